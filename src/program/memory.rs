@@ -1,0 +1,94 @@
+//! A device's pages, and which of their bytes the program itself supplied.
+
+use super::{Address, Device, Location, Page};
+
+#[derive(Clone, Debug)]
+pub struct Memory {
+    device: Device,
+    /// All pages, one after another. Bytes that were not emitted hold the machine's power-on state.
+    bytes: Vec<u8>,
+    emitted: Vec<bool>,
+    /// The page in each slot; in a finished program, the paging at its entry.
+    pub slots: Vec<Page>,
+}
+
+/// A run of emitted bytes inside one page.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Extent<'a> {
+    pub page: Page,
+    pub offset: u32,
+    pub bytes: &'a [u8],
+}
+
+impl Memory {
+    /// All zero, with nothing emitted.
+    pub fn new(device: Device) -> Self {
+        let size = device.page_size as usize * usize::from(device.page_count);
+        Self { bytes: vec![0; size], emitted: vec![false; size], slots: device.initial_slots.clone(), device }
+    }
+
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// All pages, one after another.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub fn page(&self, page: Page) -> &[u8] {
+        &self.bytes[self.page_range(page)]
+    }
+
+    /// For each byte of a page, whether the program supplied it.
+    pub fn emitted(&self, page: Page) -> &[bool] {
+        &self.emitted[self.page_range(page)]
+    }
+
+    /// Where `address` leads under the present paging.
+    pub fn locate(&self, address: Address) -> Location {
+        Location { page: self.slots[self.device.slot_of(address)], address }
+    }
+
+    /// The index of a location in [`bytes`](Self::bytes).
+    pub fn index(&self, location: Location) -> usize {
+        self.page_range(location.page).start + (u32::from(location.address.0) % self.device.page_size) as usize
+    }
+
+    pub fn read(&self, address: Address) -> u8 {
+        self.bytes[self.index(self.locate(address))]
+    }
+
+    /// What the CPU sees from `start` on, wrapping at the top of memory.
+    pub fn view(&self, start: Address, length: usize) -> Vec<u8> {
+        (0..length).map(|n| self.read(Address(start.0.wrapping_add(n as u16)))).collect()
+    }
+
+    /// Stores the program's own bytes at an index of [`bytes`](Self::bytes).
+    pub fn emit(&mut self, index: usize, bytes: &[u8]) {
+        self.preset(index, bytes);
+        self.emitted[index..][..bytes.len()].fill(true);
+    }
+
+    /// Stores bytes that the machine, not the program, puts there.
+    pub fn preset(&mut self, index: usize, bytes: &[u8]) {
+        self.bytes[index..][..bytes.len()].copy_from_slice(bytes);
+    }
+
+    /// Every run of emitted bytes, by page and then by offset.
+    pub fn extents(&self) -> impl Iterator<Item = Extent<'_>> {
+        (0..self.device.page_count).map(Page).flat_map(move |page| {
+            let mut offset = 0;
+            self.emitted(page).chunk_by(|a, b| a == b).filter_map(move |run| {
+                let start = offset;
+                offset += run.len();
+                run[0].then(|| Extent { page, offset: start as u32, bytes: &self.page(page)[start..offset] })
+            })
+        })
+    }
+
+    fn page_range(&self, page: Page) -> std::ops::Range<usize> {
+        let size = self.device.page_size as usize;
+        usize::from(page.0) * size..(usize::from(page.0) + 1) * size
+    }
+}

@@ -1,0 +1,86 @@
+//! What assembling or loading an image yields: banked bytes, symbols, a line map and contracts.
+//!
+//! Invariant: a program is plain data. It knows nothing of syntax, file formats or the simulator.
+
+pub mod contract;
+mod device;
+mod memory;
+mod start;
+mod units;
+
+pub use contract::Contract;
+pub use device::{Device, Family};
+pub use memory::{Extent, Memory};
+pub use start::{EntrySource, Registers, Start};
+pub use units::{Address, Location, Page, TStates};
+
+use crate::source::{Origin, Sources};
+
+#[derive(Clone, Debug)]
+pub struct Program {
+    pub memory: Memory,
+    pub start: Start,
+    /// In order of definition.
+    pub symbols: Vec<Symbol>,
+    /// In order of emission. Empty unless the line map was asked for.
+    pub lines: Vec<Line>,
+    pub contracts: Vec<Contract>,
+    pub sources: Sources,
+}
+
+impl Program {
+    /// A program with no symbols or sources, as an image alone gives.
+    pub fn new(memory: Memory, start: Start) -> Self {
+        Self {
+            memory,
+            start,
+            symbols: Vec::new(),
+            lines: Vec::new(),
+            contracts: Vec::new(),
+            sources: Sources::default(),
+        }
+    }
+
+    pub fn symbol(&self, name: &str) -> Option<&Symbol> {
+        self.symbols.iter().find(|symbol| symbol.name == name)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Symbol {
+    /// The full name, as in `module.routine.loop`.
+    pub name: String,
+    pub value: i32,
+    pub kind: SymbolKind,
+    /// The page that a label lies in, where that is known.
+    pub page: Option<Page>,
+    pub origin: Option<Origin>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SymbolKind {
+    /// An address in the program.
+    Label,
+    /// A label written with a leading dot: a place inside a routine.
+    LocalLabel,
+    /// EQU, or a STRUCT's size or offset.
+    Constant,
+    /// DEFL or `=`, with its last value.
+    Variable,
+}
+
+/// The bytes that one statement emitted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Line {
+    /// Where they run, which under DISP is not where they are stored.
+    pub location: Location,
+    pub length: u32,
+    /// An instruction, as opposed to data.
+    pub is_code: bool,
+    /// Under DISP: the program copies the bytes into place itself, so their page is only the assembler's guess.
+    pub is_displaced: bool,
+    /// The statement as written, perhaps inside a macro.
+    pub origin: Origin,
+    /// The outermost macro call that led to it; `origin` again outside macros.
+    pub site: Origin,
+}

@@ -1,0 +1,69 @@
+//! How a program begins.
+
+use std::fmt;
+
+use super::Address;
+
+/// The paging at the entry is in [`Memory::slots`](super::Memory::slots).
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Start {
+    pub entry: Address,
+    pub chosen_by: EntrySource,
+    /// SP at the entry, where the source or image sets it; otherwise the target decides.
+    pub stack: Option<Address>,
+    /// The CPU state that a snapshot holds. `entry` and `stack` take precedence over its PC and SP.
+    pub registers: Option<Registers>,
+    /// Port writes, in order, that restore the hardware state that an image holds.
+    pub port_writes: Vec<(u16, u8)>,
+}
+
+impl Start {
+    pub fn at(entry: Address, chosen_by: EntrySource) -> Self {
+        Self { entry, chosen_by, stack: None, registers: None, port_writes: Vec::new() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EntrySource {
+    CommandLine,
+    /// The SAVE directive of this name.
+    Directive(&'static str),
+    End,
+    StartLabel,
+    FirstByte,
+    Image,
+}
+
+impl fmt::Display for EntrySource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::CommandLine => "--entry",
+            Self::Directive(name) => name,
+            Self::End => "END",
+            Self::StartLabel => "the label `start`",
+            Self::FirstByte => "the first byte emitted",
+            Self::Image => "the image",
+        })
+    }
+}
+
+/// The Z80's registers as a snapshot stores them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Registers {
+    pub af: u16,
+    pub bc: u16,
+    pub de: u16,
+    pub hl: u16,
+    pub af_alt: u16,
+    pub bc_alt: u16,
+    pub de_alt: u16,
+    pub hl_alt: u16,
+    pub ix: u16,
+    pub iy: u16,
+    pub sp: u16,
+    pub pc: u16,
+    pub i: u8,
+    pub r: u8,
+    pub interrupt_mode: u8,
+    pub interrupts_enabled: bool,
+}

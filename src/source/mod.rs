@@ -1,0 +1,103 @@
+//! Source files, places in them, and messages about those places.
+//!
+//! Invariant: text is bytes. Strings in a source keep the encoding that the author saved them in.
+
+mod diagnostic;
+mod files;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+pub use diagnostic::{Diagnostic, Note, Severity};
+pub use files::{Disk, Files, MemoryFiles, normalised};
+
+/// Every file that messages and the line map can point into.
+#[derive(Clone, Debug, Default)]
+pub struct Sources {
+    files: Vec<Arc<SourceFile>>,
+}
+
+impl Sources {
+    /// Registers a file. `text` is empty where only the name is known, as in debug data.
+    pub fn add(&mut self, path: impl Into<PathBuf>, text: Vec<u8>) -> FileId {
+        self.files.push(Arc::new(SourceFile { path: path.into(), text, line_starts: OnceLock::new() }));
+        FileId(self.files.len() as u32 - 1)
+    }
+
+    pub fn file(&self, id: FileId) -> &Arc<SourceFile> {
+        &self.files[id.0 as usize]
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (FileId, &SourceFile)> {
+        (0..).map(FileId).zip(self.files.iter().map(|file| &**file))
+    }
+
+    /// The line on which `span` starts.
+    pub fn origin(&self, span: Span) -> Origin {
+        Origin { file: span.file, line: self.file(span.file).line_at(span.start) }
+    }
+
+    /// `file:line`, as editors and terminals recognise it.
+    pub fn describe(&self, origin: Origin) -> String {
+        format!("{}:{}", self.file(origin.file).path.display(), origin.line)
+    }
+}
+
+#[derive(Debug)]
+pub struct SourceFile {
+    path: PathBuf,
+    text: Vec<u8>,
+    line_starts: OnceLock<Vec<u32>>,
+}
+
+impl SourceFile {
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn text(&self) -> &[u8] {
+        &self.text
+    }
+
+    /// The line, counted from 1, that holds the byte at `offset`.
+    pub fn line_at(&self, offset: u32) -> u32 {
+        self.line_starts().partition_point(|&start| start <= offset) as u32
+    }
+
+    /// The offset of the first byte of a line counted from 1.
+    pub fn line_start(&self, line: u32) -> Option<u32> {
+        self.line_starts().get((line as usize).checked_sub(1)?).copied()
+    }
+
+    /// A line counted from 1, without its ending; empty if the file has no such line.
+    pub fn line(&self, line: u32) -> &[u8] {
+        let rest = self.line_start(line).map_or(&[][..], |start| &self.text[start as usize..]);
+        &rest[..memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len())]
+    }
+
+    fn line_starts(&self) -> &[u32] {
+        self.line_starts.get_or_init(|| {
+            let ends = memchr::memchr2_iter(b'\n', b'\r', &self.text);
+            let ends = ends.filter(|&at| !self.text[at..].starts_with(b"\r\n"));
+            std::iter::once(0).chain(ends.map(|at| at as u32 + 1)).collect()
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FileId(pub u32);
+
+/// A range of bytes in one file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Span {
+    pub file: FileId,
+    pub start: u32,
+    pub end: u32,
+}
+
+/// A line of a file, counted from 1.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Origin {
+    pub file: FileId,
+    pub line: u32,
+}
