@@ -1,0 +1,3 @@
+//! The instruction table, the targets and the simulator.
+
+mod targets;
