@@ -3,6 +3,7 @@
 //! Invariant: opcodes and timings are stated once, in `table.rs`. The compiler expands that into plain static data,
 //! so nothing here costs start-up time.
 
+pub mod code;
 mod cycle;
 mod expand;
 mod form;
@@ -11,6 +12,8 @@ mod mnemonic;
 mod operand;
 mod table;
 
+pub use crate::z80;
+pub use code::{Argument, Code, CodeError};
 pub use cycle::{BusAddress, Cycle, CycleKind};
 pub use form::{Cost, Cpu, Form};
 pub use instruction::Instruction;
