@@ -3,6 +3,8 @@
 //! Data flows one way: source → [`program`] → image, or program → simulator → verdicts.
 //! Nothing outside [`cli`] prints or writes files.
 
+pub mod cache;
+
 pub mod cli;
 
 pub mod format;

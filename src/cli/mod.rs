@@ -2,6 +2,8 @@
 //!
 //! Invariant: this is the only code that prints or writes files.
 
+pub mod cache;
+pub mod image;
 pub mod output;
 
 use std::process::ExitCode;

@@ -1,1 +1,230 @@
-//! Image formats.
+//! Image formats: what `-o` writes, and what `run`, `time` and `check` read.
+//!
+//! Invariant: bytes in, and bytes or an error out. An image that would not start is refused, never written.
+
+pub mod cpc;
+pub mod elf;
+mod error;
+mod fields;
+pub mod hex;
+mod manifest;
+pub mod map;
+pub mod nex;
+mod ondra;
+mod options;
+pub mod picture;
+pub mod spectrum;
+pub mod tzx;
+mod window;
+pub mod zx0;
+
+use std::borrow::Cow;
+use std::path::Path;
+
+pub use error::FormatError;
+use error::Result;
+pub use options::{Attachment, ImageOptions};
+
+use crate::program::{Address, Device, Family, Memory, Page, Program};
+use crate::target::Target;
+
+/// The image that the extension of `path` stands for on the program's machine.
+pub fn write_image(program: &Program, path: &Path, options: &ImageOptions) -> Result<Vec<u8>> {
+    let (format, device) = Format::choose(program.memory.device(), path)?;
+    if window::used_pages(&program.memory).next().is_none() {
+        return Err(FormatError::unsupported("the program is empty: nothing was emitted"));
+    }
+    let program = &*device.map_or(Ok(Cow::Borrowed(program)), |device| moved_to(device, program).map(Cow::Owned))?;
+    if options.screen.is_some() && matches!(program.memory.device().family, Family::Cpc | Family::Ondra) {
+        return Err(FormatError::unsupported(
+            "--screen is for the Spectrum and the Next; here, INCBIN it into the screen",
+        ));
+    }
+    let name = options.name_for(format, path)?;
+    let screen = || options.screen.as_deref().map(spectrum::screen::from_file).transpose();
+    let spectrum_tape = || spectrum::tap::blocks(program, &name, screen()?.as_deref());
+    match format {
+        Format::SpectrumTap => Ok(spectrum::tap::encode(&spectrum_tape()?)),
+        Format::Tzx => {
+            Ok(spectrum_tape()?.iter().fold(tzx::empty(), |tape, block| [tape, tzx::standard_block(&block.0)].concat()))
+        }
+        Format::SpectrumSna => spectrum::sna::write(program, screen()?.as_deref()),
+        Format::Trd => {
+            use spectrum::trd::{Disc, File, Name};
+            let mut disc = options.existing.clone().map_or_else(|| Ok(Disc::empty(&name)), Disc::open)?;
+            for Attachment { name, bytes } in &options.attached {
+                let name = Name::parse(name.as_bytes());
+                disc.delete(&name);
+                disc.add(&File { name, address: 0, bytes, autostart: None, program_length: None })?;
+            }
+            disc.add_program(program, &name, screen()?.as_deref())?;
+            Ok(disc.into_bytes())
+        }
+        Format::Nex => nex::write(program, options),
+        Format::Dsk => {
+            use cpc::{amsdos::Name, dsk::Disc};
+            let mut disc =
+                options.existing.clone().map_or_else(|| Ok(Disc::formatted(options.container)), Disc::open)?;
+            for Attachment { name, bytes } in &options.attached {
+                disc.write(Name::parse(name.as_bytes())?, bytes)?;
+            }
+            disc.add_program(program, &name)?;
+            Ok(disc.into_bytes())
+        }
+        Format::Cdt => cpc::cdt::write(program, &name, &cpc::Display::default()),
+        Format::CpcSna => cpc::sna::write(program),
+        Format::Cpr => cpc::cpr::write(program),
+        Format::OndraWav if options.has_tesla_rom() => ondra::tesla::write_wav(program, &name),
+        Format::OndraTap | Format::OndraStream if options.has_tesla_rom() => {
+            Err(FormatError::unsupported("the Tesla ROM loads only sound; write a .wav"))
+        }
+        Format::OndraWav => ondra::vili::write_wav(program, &name),
+        Format::OndraTap => ondra::vili::write_tap(program, &name),
+        Format::OndraStream => ondra::stream::write(program),
+        Format::Elf => elf::write(program),
+        Format::Hex => Ok(hex::write(program)),
+    }
+}
+
+/// Whether a file of this name is to be read as an image and not as source.
+pub fn is_image(path: &Path) -> bool {
+    let extension = extension(path);
+    FORMATS.iter().any(|row| row.1 == extension)
+}
+
+/// The program that an image loads. `target` gives the machine where the image does not.
+pub fn read_image(bytes: &[u8], path: &Path, target: Option<&Target>) -> Result<Program> {
+    if bytes.is_empty() {
+        return Err(FormatError::malformed("the file is empty"));
+    }
+    let device_of = |family| target.filter(|target| target.family == family).map(Target::device);
+    let is_128k = device_of(Family::Spectrum).is_some_and(|device| device.page_count > 4);
+    match extension(path).as_str() {
+        "sna" if bytes.starts_with(cpc::sna::SIGNATURE) => cpc::sna::read(bytes),
+        "sna" => spectrum::sna::read(bytes),
+        "tap" if ondra::vili::is_tap(bytes) => ondra::vili::read_tap(bytes),
+        "tap" => spectrum::tap::read(&spectrum::tap::split(bytes)?, is_128k),
+        "tzx" => spectrum::tap::read(&tzx::standard_blocks(bytes)?, is_128k),
+        "nex" => nex::read(bytes),
+        "cpr" => cpc::cpr::read(bytes),
+        "dsk" => cpc::dsk::Disc::open(bytes.to_vec())?.program(&options::stem(path), device_of(Family::Cpc)),
+        "bin" => ondra::stream::read(bytes),
+        "elf" => elf::read(bytes, target.map_or_else(Device::none, Target::device)),
+        other => Err(FormatError::Unsupported(format!(
+            "a .{other} file cannot be read; .sna, .tap, .tzx, .nex, .dsk, .cpr, .elf and the Ondra's .bin can"
+        ))),
+    }
+}
+
+/// SP at the entry of the program's images: the machine's usual one, unless the program has its own bytes there.
+/// `None` where the machine's ROM decides.
+pub fn entry_stack(program: &Program) -> Option<Address> {
+    let window = || window::Window::new(&program.memory, &program.memory.slots);
+    match program.memory.device().family {
+        Family::Spectrum => Some(Address(spectrum::entry_registers(program).sp)),
+        Family::Next => nex::entry_stack(program, &window()).ok(),
+        Family::Cpc => Some(cpc::entry_stack(program, &window())),
+        Family::Bare | Family::Ondra => None,
+    }
+}
+
+/// What to type on the machine to start the image that [`write_image`] makes, where that is not plain.
+pub fn how_to_start(program: &Program, path: &Path, options: &ImageOptions) -> Option<String> {
+    match Format::choose(program.memory.device(), path).ok()?.0 {
+        Format::Dsk => {
+            Some(format!("RUN\"{}", fields::shown(&options.name_for(Format::Dsk, path).ok()?).to_uppercase()))
+        }
+        Format::Cdt => Some("|TAPE, then RUN\"".into()),
+        _ => None,
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Format {
+    SpectrumTap,
+    SpectrumSna,
+    Tzx,
+    Trd,
+    Nex,
+    Dsk,
+    Cdt,
+    CpcSna,
+    Cpr,
+    OndraTap,
+    OndraWav,
+    OndraStream,
+    Elf,
+    Hex,
+}
+
+/// Each format's extension and machine, and the device to assume for a program that names none.
+/// The first row with an extension is the one that such a program gets.
+const FORMATS: [(Format, &str, Option<Family>, Option<&str>); 14] = [
+    (Format::SpectrumTap, "tap", Some(Family::Spectrum), Some("ZXSPECTRUM48")),
+    (Format::SpectrumSna, "sna", Some(Family::Spectrum), Some("ZXSPECTRUM48")),
+    (Format::Tzx, "tzx", Some(Family::Spectrum), Some("ZXSPECTRUM48")),
+    (Format::Trd, "trd", Some(Family::Spectrum), Some("ZXSPECTRUM128")),
+    (Format::Nex, "nex", Some(Family::Next), Some("ZXSPECTRUMNEXT")),
+    (Format::Dsk, "dsk", Some(Family::Cpc), Some("AMSTRADCPC464")),
+    (Format::Cdt, "cdt", Some(Family::Cpc), Some("AMSTRADCPC464")),
+    (Format::CpcSna, "sna", Some(Family::Cpc), None),
+    (Format::Cpr, "cpr", Some(Family::Cpc), Some("AMSTRADCPCPLUS")),
+    (Format::OndraTap, "tap", Some(Family::Ondra), None),
+    (Format::OndraWav, "wav", Some(Family::Ondra), Some("ONDRA")),
+    (Format::OndraStream, "bin", Some(Family::Ondra), None),
+    (Format::Elf, "elf", None, None),
+    (Format::Hex, "hex", None, None),
+];
+
+impl Format {
+    /// Also gives the device to assume, if the program has none that suits.
+    fn choose(device: &Device, path: &Path) -> Result<(Self, Option<&'static str>)> {
+        let extension = extension(path);
+        let suits = |family: Option<Family>| family.is_none_or(|family| family == device.family);
+        let mut rows = FORMATS.iter().filter(|row| row.1 == extension);
+        if let Some(row) = rows.clone().find(|row| suits(row.2)) {
+            return Ok((row.0, None));
+        }
+        if let Some(&(format, _, _, assumed @ Some(_))) = rows.next().filter(|_| device.family == Family::Bare) {
+            return Ok((format, assumed));
+        }
+        let possible = FORMATS.iter().filter(|row| suits(row.2) || (device.family == Family::Bare && row.3.is_some()));
+        let possible: Vec<_> = possible.map(|row| format!(".{}", row.1)).collect();
+        let machine = if device.is_none() { "a program without a DEVICE or --target" } else { &device.name };
+        Err(FormatError::Unsupported(format!(
+            "the name must end in one of {} for {machine}; --raw=FILE writes the bare code",
+            possible.join(" ")
+        )))
+    }
+}
+
+fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// A device's memory as it is before a program is loaded.
+fn switched_on(device: Device) -> Memory {
+    let mut memory = Memory::new(device);
+    if memory.device().family == Family::Spectrum {
+        spectrum::power_on(&mut memory, None);
+    }
+    memory
+}
+
+/// A program for a bare 64K, in a machine's memory as that is paged at first.
+fn moved_to(device: &str, program: &Program) -> Result<Program> {
+    let mut memory = switched_on(Device::named(device).expect("the device is built in"));
+    let has_rom = matches!(memory.device().family, Family::Spectrum | Family::Next);
+    for extent in program.memory.extents() {
+        if extent.page != Page(0) {
+            return Err(FormatError::unsupported("this image cannot hold 64K pages; name the machine's own DEVICE"));
+        }
+        if has_rom && (extent.offset as usize) < window::BANK_SIZE {
+            let rule =
+                format!("is ROM on a {device}, the machine that this image is for; add an ORG, DEVICE or --target");
+            return Err(FormatError::Unbootable { address: Address(extent.offset as u16), rule });
+        }
+        window::store(&mut memory, extent.offset as usize, extent.bytes)?;
+    }
+    Ok(Program::new(memory, program.start.clone()))
+}

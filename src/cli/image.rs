@@ -1,0 +1,110 @@
+//! The flags of `build` that ask for images, and what it says about them afterwards.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use super::Failure;
+use crate::format::cpc::dsk::Container;
+use crate::format::nex::ScreenKind;
+use crate::format::{self, Attachment, ImageOptions, map};
+use crate::program::Program;
+use crate::target::Target;
+
+#[derive(Args, Debug, Default)]
+#[command(next_help_heading = "Images")]
+pub struct ImageArgs {
+    /// Write an image that loads and starts the program: .tap .tzx .sna .trd .nex .dsk .cdt .cpr .wav .bin .elf .hex
+    #[arg(short, long = "output", value_name = "IMAGE")]
+    pub outputs: Vec<PathBuf>,
+
+    /// The name on the tape or disc [default: the image's stem]
+    #[arg(long, requires = "outputs")]
+    name: Option<String>,
+
+    /// A loading screen for the Spectrum or Next: PNG, BMP, or a dump such as SCR
+    #[arg(long, value_name = "FILE", requires = "outputs")]
+    screen: Option<PathBuf>,
+
+    /// The kind of a NEX loading screen [default: by the picture's size]
+    #[arg(long, value_name = "KIND", requires = "screen")]
+    screen_kind: Option<ScreenKind>,
+
+    /// The palette of a NEX loading screen: a picture, or 512 bytes
+    #[arg(long, value_name = "FILE", requires = "screen")]
+    palette: Option<PathBuf>,
+
+    /// A copper list that runs while a NEX file loads
+    #[arg(long, value_name = "FILE", requires = "outputs")]
+    copper: Option<PathBuf>,
+
+    /// The oldest Next core that may load the NEX file, such as 3.1.5
+    #[arg(long, value_name = "VERSION", value_parser = core_version, requires = "outputs")]
+    core: Option<[u8; 3]>,
+
+    /// Put this file on the disc too, or at the end of the NEX file
+    #[arg(long, value_name = "FILE", requires = "outputs")]
+    attach: Vec<PathBuf>,
+
+    /// Add to the disc that is already there, and keep its other files
+    #[arg(long, requires = "outputs")]
+    add: bool,
+
+    /// The container of a new DSK
+    #[arg(long, value_name = "KIND", default_value = "extended")]
+    dsk: Container,
+
+    /// Print the whole memory layout, or write it to FILE
+    #[arg(long, value_name = "FILE", num_args = 0..=1, require_equals = true, default_missing_value = "-")]
+    map: Option<PathBuf>,
+}
+
+impl ImageArgs {
+    /// Each file that these flags ask for, with its bytes.
+    pub fn outputs(&self, program: &Program, target: Option<&Target>) -> Result<Vec<(PathBuf, Vec<u8>)>, Failure> {
+        let attachment = |path: &PathBuf| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            Ok(Attachment { name, bytes: read(path)? })
+        };
+        let mut options = ImageOptions {
+            name: self.name.clone(),
+            target,
+            screen: self.screen.as_deref().map(read).transpose()?,
+            screen_kind: self.screen_kind,
+            palette: self.palette.as_deref().map(read).transpose()?,
+            copper: self.copper.as_deref().map(read).transpose()?,
+            core: self.core,
+            attached: self.attach.iter().map(attachment).collect::<Result<_, _>>()?,
+            existing: None,
+            container: self.dsk,
+        };
+        let mut files = Vec::new();
+        for path in &self.outputs {
+            options.existing = (self.add && path.exists()).then(|| read(path)).transpose()?;
+            let image = format::write_image(program, path, &options);
+            files.push((path.clone(), image.map_err(|error| Failure::input(format!("{}: {error}", path.display())))?));
+        }
+        files.extend(self.map.iter().map(|path| (path.clone(), map::layout(program).into_bytes())));
+        Ok(files)
+    }
+
+    /// The bytes used and free in each bank, the entry, and how to start each image. Each line ends in a newline.
+    pub fn summary(&self, program: &Program) -> String {
+        let options = ImageOptions { name: self.name.clone(), ..ImageOptions::default() };
+        let hints = self.outputs.iter().filter_map(|path| {
+            Some(format!("{} starts with {}\n", path.display(), format::how_to_start(program, path, &options)?))
+        });
+        [map::summary(program)].into_iter().chain(hints).collect()
+    }
+}
+
+fn read(path: &Path) -> Result<Vec<u8>, Failure> {
+    std::fs::read(path).map_err(|error| Failure::input(format!("cannot read {}: {error}", path.display())))
+}
+
+fn core_version(text: &str) -> Result<[u8; 3], &'static str> {
+    match text.split('.').map(str::parse).collect::<Result<Vec<u8>, _>>().as_deref() {
+        Ok(&[major @ 0..16, minor @ 0..16, patch]) => Ok([major, minor, patch]),
+        _ => Err("a core version is three numbers, up to 15.15.255"),
+    }
+}

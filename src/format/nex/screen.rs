@@ -1,0 +1,307 @@
+//! The loading screens of a NEX file, from pictures or from dumps of screen memory.
+
+use super::{EXTENDED_SCREEN, SCREEN_COLOUR, SCREEN_FLAGS, TILEMAP_REGISTERS};
+use crate::format::fields::{Reader, padded, put};
+use crate::format::picture::{Picture, Pixels, Rgb};
+use crate::format::spectrum::screen::{self as ula, BITMAP_SIZE};
+use crate::format::window::{BANK_SIZE, Window};
+use crate::format::{FormatError, ImageOptions, Result};
+use crate::program::Memory;
+
+/// 256 colours, each as `RRRGGGBB` and then the lowest bit of blue.
+pub type Palette = [u8; 512];
+
+const EXTENDED_FLAG: u8 = 0x40;
+const NO_PALETTE_FLAG: u8 = 0x80;
+
+/// The second half of a LoRes or Timex screen, and our tilemap's tiles, lie this far into bank 5.
+const SECOND_HALF: usize = 0x2000;
+const LAYER_2_BANK: usize = 9;
+
+/// In the order in which a file holds them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum ScreenKind {
+    /// 256x192 in 256 colours
+    Layer2,
+    /// 256x192, two colours in each 8x8 cell
+    Ula,
+    /// 128x96 in 256 colours
+    Lores,
+    /// 512x192 in two colours
+    Hires,
+    /// 256x192, two colours in each 8x1 cell
+    Hicolour,
+    /// 320x256 in 256 colours
+    #[value(name = "layer2-320")]
+    Layer2Wide,
+    /// 640x256 in 16 colours
+    #[value(name = "layer2-640")]
+    Layer2Fine,
+    /// 320x256 in 16 colours, of up to 256 different tiles
+    Tilemap,
+}
+
+use ScreenKind::*;
+
+const KINDS: [ScreenKind; 8] = [Layer2, Ula, Lores, Hires, Hicolour, Layer2Wide, Layer2Fine, Tilemap];
+
+impl ScreenKind {
+    /// The first kind that has the picture's size.
+    pub fn of(picture: &Picture) -> Result<Self> {
+        let (width, height) = (picture.width, picture.height);
+        KINDS.into_iter().find(|kind| kind.dimensions() == (width, height)).ok_or_else(|| {
+            let sizes = "256x192, 128x96, 512x192, 320x256 or 640x256";
+            FormatError::Unsupported(format!("the picture is {width}x{height}, but a Next screen is {sizes}"))
+        })
+    }
+
+    /// The bytes that it takes in the file. A tilemap takes none, as it is part of bank 5.
+    pub fn size(self) -> usize {
+        match self {
+            Layer2 => 3 * BANK_SIZE,
+            Ula => ula::AREA.len(),
+            Lores | Hires | Hicolour => 2 * BITMAP_SIZE,
+            Layer2Wide | Layer2Fine => 5 * BANK_SIZE,
+            Tilemap => 0,
+        }
+    }
+
+    pub fn needs_v1_3(self) -> bool {
+        self.flags().0 == EXTENDED_FLAG
+    }
+
+    pub fn takes_palette(self) -> bool {
+        !matches!(self, Ula | Hires | Hicolour)
+    }
+
+    /// Where a screen that lies in bank 5 is: the offset and length of each part.
+    pub fn parts_in_bank_5(self) -> Vec<(usize, usize)> {
+        match self {
+            Ula => vec![(0, self.size())],
+            Lores | Hires | Hicolour => vec![(0, BITMAP_SIZE), (SECOND_HALF, BITMAP_SIZE)],
+            _ => Vec::new(),
+        }
+    }
+
+    fn dimensions(self) -> (usize, usize) {
+        match self {
+            Layer2 | Ula | Hicolour => (256, 192),
+            Lores => (128, 96),
+            Hires => (512, 192),
+            Layer2Wide | Tilemap => (320, 256),
+            Layer2Fine => (640, 256),
+        }
+    }
+
+    /// Its bit among the header's screen flags, and its number among the screens of V1.3.
+    fn flags(self) -> (u8, u8) {
+        match (self as u8).checked_sub(Hicolour as u8) {
+            Some(number @ 1..) => (EXTENDED_FLAG, number),
+            _ => (1 << self as u8, 0),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Screen {
+    pub kind: ScreenKind,
+    /// As the hardware holds them. For a tilemap that is not yet in bank 5: the map, then the tiles.
+    pub pixels: Vec<u8>,
+    pub palette: Option<Palette>,
+    /// HiRes's ink in bits 3 to 5, or the palette offset of the large Layer 2 screens.
+    pub colour: u8,
+    /// Next registers $6B, $6C, $6E and $6F.
+    pub tilemap_registers: [u8; 4],
+}
+
+const MAP_SIZE: usize = 40 * 32;
+
+impl Screen {
+    pub fn new(kind: ScreenKind, pixels: Vec<u8>) -> Self {
+        Self { kind, pixels, palette: None, colour: 0, tilemap_registers: [0; 4] }
+    }
+
+    pub fn from_picture(picture: &Picture, kind: ScreenKind) -> Result<Self> {
+        let (width, height) = kind.dimensions();
+        picture.require_size(width, height)?;
+        match kind {
+            Ula => return Ok(Self::new(kind, ula::from_picture(picture, 8)?)),
+            Hicolour => return Ok(Self::new(kind, ula::from_picture(picture, 1)?)),
+            Hires => return hires(picture),
+            _ => {}
+        }
+        let (indices, palette) = indexed(picture)?;
+        let at = |x: usize, y: usize| indices[y * width + x];
+        let pair = |x: usize, y: usize| at(2 * x, y) << 4 | at(2 * x + 1, y) & 15;
+        let columns = || (0..320).flat_map(|x| (0..height).map(move |y| (x, y)));
+        let screen = match kind {
+            Layer2Wide => Self::new(kind, columns().map(|(x, y)| at(x, y)).collect()),
+            Layer2Fine => Self::new(kind, columns().map(|(x, y)| pair(x, y)).collect()),
+            Tilemap => tilemap(pair)?,
+            _ => Self::new(kind, indices.clone()),
+        };
+        Ok(Self { palette: Some(palette), ..screen })
+    }
+
+    /// A picture's size or a dump's length chooses the kind, unless the options do.
+    pub(super) fn from_options(file: &[u8], options: &ImageOptions) -> Result<Self> {
+        let mut screen = if Picture::is_picture(file) {
+            let picture = Picture::decode(file)?;
+            let kind = options.screen_kind.map_or_else(|| ScreenKind::of(&picture), Ok)?;
+            let screen = Self::from_picture(&picture, kind)?;
+            if matches!(kind, Layer2Fine | Tilemap) && indexed(&picture)?.0.iter().any(|&index| index > 15) {
+                return Err(FormatError::unsupported(
+                    "this screen has 16 colours, but the picture uses more than its first 16",
+                ));
+            }
+            screen
+        } else {
+            let fits =
+                |kind: &ScreenKind| kind.size() == file.len() && options.screen_kind.is_none_or(|asked| asked == *kind);
+            let kinds: Vec<_> = KINDS.into_iter().filter(|&kind| kind != Tilemap).filter(fits).collect();
+            let [kind] = kinds[..] else {
+                let fault =
+                    if kinds.is_empty() { "does not fit" } else { "fits several kinds; choose with --screen-kind" };
+                let length = file.len();
+                return Err(FormatError::Unsupported(format!(
+                    "the screen is no PNG or BMP, and its {length} bytes {fault}"
+                )));
+            };
+            Self::new(kind, file.to_vec())
+        };
+        if let Some(file) = &options.palette {
+            if !screen.kind.takes_palette() {
+                return Err(FormatError::unsupported("a NEX file holds no palette for a ULA or Timex screen"));
+            }
+            screen.palette = Some(palette_from_file(file)?);
+        }
+        Ok(screen)
+    }
+
+    /// Copies a screen that lies in bank 5 under the program's bytes, since a stored bank 5 would wipe it.
+    /// Says whether the screen is nowhere else in the file.
+    pub(super) fn show_in(&self, window: &mut Window) -> Result<bool> {
+        let is_tilemap = self.kind == Tilemap;
+        let parts = if is_tilemap {
+            vec![(0, MAP_SIZE), (SECOND_HALF, self.pixels.len() - MAP_SIZE)]
+        } else {
+            self.kind.parts_in_bank_5()
+        };
+        let addresses = parts.into_iter().flat_map(|(offset, length)| (BANK_SIZE + offset..).take(length));
+        for (address, &byte) in addresses.zip(&self.pixels) {
+            if !window.used[address] {
+                window.claim(address, &[byte]);
+            } else if is_tilemap {
+                return Err(FormatError::unbootable(
+                    address,
+                    "holds the program's bytes, but the tilemap screen needs it",
+                ));
+            }
+        }
+        Ok(is_tilemap)
+    }
+
+    /// Describes the screen in the header, which is all that `file` holds so far, and adds its data.
+    pub(super) fn add_to(&self, file: &mut Vec<u8>) {
+        let (flag, number) = self.kind.flags();
+        let palette = self.palette.filter(|_| self.kind.takes_palette());
+        file[SCREEN_FLAGS] = flag | if self.kind.takes_palette() && palette.is_none() { NO_PALETTE_FLAG } else { 0 };
+        file[EXTENDED_SCREEN] = number;
+        file[SCREEN_COLOUR] = self.colour;
+        put(file, TILEMAP_REGISTERS, &self.tilemap_registers);
+        file.extend(palette.iter().flatten());
+        file.extend(&self.pixels[..self.kind.size()]);
+    }
+}
+
+/// Puts a file's screens where the loader would.
+pub(super) fn load(reader: &mut Reader, header: &[u8], is_extended: bool, memory: &mut Memory) -> Result<()> {
+    let is_present = |kind: &ScreenKind| match kind.flags() {
+        (flag, 0) => header[SCREEN_FLAGS] & flag != 0,
+        (flag, number) => is_extended && header[SCREEN_FLAGS] & flag != 0 && header[EXTENDED_SCREEN] == number,
+    };
+    let kinds: Vec<_> = KINDS.into_iter().filter(is_present).collect();
+    if header[SCREEN_FLAGS] & NO_PALETTE_FLAG == 0 && kinds.iter().any(|kind| kind.takes_palette()) {
+        reader.take(size_of::<Palette>(), "the palette")?;
+    }
+    for kind in kinds {
+        match &kind.parts_in_bank_5()[..] {
+            [] => memory.preset(LAYER_2_BANK * BANK_SIZE, reader.take(kind.size(), "the loading screen")?),
+            parts => {
+                for &(offset, length) in parts {
+                    memory.preset(5 * BANK_SIZE + offset, reader.take(length, "the loading screen")?);
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Each index as its own `RRRGGGBB`, as after a reset.
+pub fn default_palette() -> Palette {
+    std::array::from_fn(|at| if at % 2 == 0 { (at / 2) as u8 } else { u8::from((at / 2) & 3 != 0) })
+}
+
+pub fn palette_of(picture: &Picture) -> Result<Palette> {
+    Ok(indexed(picture)?.1)
+}
+
+fn palette_from_file(file: &[u8]) -> Result<Palette> {
+    if Picture::is_picture(file) {
+        return palette_of(&Picture::decode(file)?);
+    }
+    file.try_into().map_err(|_| {
+        FormatError::Unsupported(format!("a palette is a PNG, a BMP or 512 bytes, but this file has {}", file.len()))
+    })
+}
+
+/// Channels are cut to three bits. A picture without a palette gets one in the order in which its colours appear.
+fn indexed(picture: &Picture) -> Result<(Vec<u8>, Palette)> {
+    let entry = |&[red, green, blue]: &Rgb| [red & 0xE0 | green >> 5 << 2 | blue >> 6, blue >> 5 & 1];
+    let (indices, entries): (_, Vec<_>) = match &picture.pixels {
+        Pixels::Indexed { indices, palette } => (indices.clone(), palette.iter().map(entry).collect()),
+        Pixels::Direct(colours) => numbered(colours.iter().map(entry))
+            .ok_or_else(|| FormatError::unsupported("the picture has more than 256 of the Next's 512 colours"))?,
+    };
+    Ok((indices, padded(entries.as_flattened(), 0)))
+}
+
+/// Each item's number among the different ones, and those; `None` if there are more than 256.
+fn numbered<T: PartialEq>(items: impl Iterator<Item = T>) -> Option<(Vec<u8>, Vec<T>)> {
+    let mut distinct = Vec::new();
+    let number = |item| {
+        let index = distinct.iter().position(|known| *known == item).unwrap_or_else(|| {
+            distinct.push(item);
+            distinct.len() - 1
+        });
+        u8::try_from(index).ok()
+    };
+    Some((items.map(number).collect::<Option<_>>()?, distinct))
+}
+
+fn tilemap(pixel_pair: impl Fn(usize, usize) -> u8) -> Result<Screen> {
+    const ON_WITHOUT_ATTRIBUTES: u8 = 0xA0;
+    let tile =
+        |cell: usize| -> [u8; 32] { std::array::from_fn(|n| pixel_pair(cell % 40 * 4 + n % 4, cell / 40 * 8 + n / 4)) };
+    let (map, tiles) = numbered((0..MAP_SIZE).map(tile))
+        .ok_or_else(|| FormatError::unsupported("the picture has more than 256 different 8x8 tiles"))?;
+    let tilemap_registers = [ON_WITHOUT_ATTRIBUTES, 0, 0, (SECOND_HALF >> 8) as u8];
+    Ok(Screen { tilemap_registers, ..Screen::new(Tilemap, [&map, tiles.as_flattened()].concat()) })
+}
+
+/// The hardware shows an ink and its complement, with columns of bytes taken from each half in turn.
+fn hires(picture: &Picture) -> Result<Screen> {
+    let colour = |x, y| ula::nearest(picture.colour(x, y)) & 7;
+    let paper = colour(0, 0);
+    let mut pixels = vec![0; Hires.size()];
+    for (x, y) in (0..picture.height).flat_map(|y| (0..picture.width).map(move |x| (x, y))) {
+        if colour(x, y) == paper ^ 7 {
+            pixels[x / 8 % 2 * BITMAP_SIZE + ula::line_offset(y) + x / 16] |= 0x80 >> (x % 8);
+        } else if colour(x, y) != paper {
+            let fault =
+                format!("a HiRes screen has one colour and its complement, but the pixel at x={x}, y={y} has a third");
+            return Err(FormatError::Unsupported(fault));
+        }
+    }
+    Ok(Screen { colour: (paper ^ 7) << 3, ..Screen::new(Hires, pixels) })
+}
