@@ -3,6 +3,7 @@
 //! Invariant: this is the only code that prints or writes files.
 
 pub mod cache;
+mod generate;
 pub mod image;
 pub mod output;
 
@@ -14,7 +15,7 @@ use crate::source::Diagnostic;
 
 pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
-        Command::Nothing => Ok(()),
+        Command::Gen(arguments) => generate::run(arguments),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,
@@ -39,7 +40,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    Nothing,
+    /// Generate code or data from pictures and music
+    Gen(generate::Arguments),
 }
 
 /// Why a command ends with a non-zero status.

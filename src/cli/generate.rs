@@ -1,0 +1,73 @@
+//! `takt80 gen`: runs a generator and writes what it made.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use indicatif::ProgressBar;
+
+use super::{Failure, output};
+use crate::generate::{self, Context, GenerateError, Generated, Request};
+use crate::source::{Disk, normalised};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(subcommand)]
+    request: Request,
+    /// Where to write: source to .asm, .a80, .z80, .inc, .s or `-`, bare data to .bin or .spr [default: -]
+    #[arg(short, long, global = true, value_name = "FILE")]
+    output: Vec<PathBuf>,
+}
+
+pub fn run(arguments: Arguments) -> Result<(), Failure> {
+    let outputs = if arguments.output.is_empty() { vec![PathBuf::from("-")] } else { arguments.output };
+    let contents: Vec<_> = outputs.iter().map(|path| content_for(path)).collect::<Result<_, _>>()?;
+
+    let bar = OnceLock::new();
+    let progress = |done, total| bar.get_or_init(|| ProgressBar::new(total)).set_position(done);
+    let result = generate::run(&arguments.request, &Context { progress: &progress, ..Context::new(&Disk) });
+    bar.get().map(ProgressBar::finish_and_clear);
+    let generated = result.map_err(|error| match error {
+        GenerateError::Options(message) => Failure::Usage(message),
+        other => Failure::input(other),
+    })?;
+
+    let main_files = outputs.iter().zip(contents).map(|(path, content)| (path.as_path(), content(&generated)));
+    let side_files = generated.side_files.iter().map(|(path, bytes)| (path.as_path(), bytes.as_slice()));
+    let files: Vec<_> = main_files.chain(side_files).collect();
+    refuse_overwrites(arguments.request.input(), &files)?;
+    output::write_all(files)?;
+    eprint!("{}", generated.report);
+    Ok(())
+}
+
+type Content = fn(&Generated) -> &[u8];
+
+fn content_for(path: &Path) -> Result<Content, Failure> {
+    let source: Content = |generated| generated.source.as_bytes();
+    match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+        Some("asm" | "a80" | "z80" | "inc" | "s") => Ok(source),
+        Some("bin" | "spr") => Ok(|generated| &generated.data),
+        _ if path == Path::new("-") => Ok(source),
+        _ => Err(Failure::Usage(format!(
+            "cannot tell what to write to {}: name it .asm for source or .bin for bare data",
+            path.display()
+        ))),
+    }
+}
+
+/// A contact sheet or a click track is easily given the name of the picture or the music that it was made from.
+fn refuse_overwrites(input: &Path, files: &[(&Path, &[u8])]) -> Result<(), Failure> {
+    let identity = |path: &Path| path.canonicalize().unwrap_or_else(|_| normalised(path));
+    let mut taken = vec![identity(input)];
+    for (path, _) in files {
+        let file = identity(path);
+        if taken.contains(&file) {
+            return Err(Failure::Usage(format!(
+                "writing {} would replace the input or another output",
+                path.display()
+            )));
+        }
+        taken.push(file);
+    }
+    Ok(())
+}

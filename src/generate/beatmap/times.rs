@@ -1,0 +1,80 @@
+//! Beats that the user states: a list of times, or a tempo and a pattern.
+//!
+//! Invariant: a line that could mean two things is an error, never a guess.
+
+use super::{Beats, Music, Options, TERMINATOR, longest, too_long};
+use crate::generate::text::printable;
+
+/// One time to a line, first on it; the rest of the line, such as an Audacity label's end and text, is ignored.
+pub(super) fn from_list(file: &[u8]) -> Result<Beats, String> {
+    let (text, ..) = encoding_rs::UTF_8.decode(file);
+    let text = text.replace("\r\n", "\n");
+    let mut kicks = Vec::new();
+    for (number, line) in (1..).zip(text.split(['\n', '\r']).map(str::trim)) {
+        // Audacity starts a label's frequency range with a backslash.
+        let is_remark = line.starts_with(['#', ';', '\\']) || line.chars().all(|letter| ",\"".contains(letter));
+        let is_heading = kicks.is_empty() && line.trim_start_matches('"').starts_with(char::is_alphabetic);
+        if !is_remark && !is_heading {
+            kicks.push(first_time(line).map_err(|problem| format!("line {number}: {problem}"))?);
+        }
+    }
+    let last = kicks.iter().copied().reduce(f64::max).ok_or("it lists no times")?;
+    let account = vec!["A list does not say where the music ends; give --length if it loops.".to_owned()];
+    Ok(Beats { kicks, length: last, loop_start: 0.0, music: Music::Unheard, account })
+}
+
+fn first_time(line: &str) -> Result<f64, String> {
+    let field = line.split(|letter: char| letter.is_whitespace() || letter == ';').next().unwrap_or(line);
+    let Some((whole, rest)) = field.split_once(',') else { return seconds(field.trim_matches('"')) };
+    if whole.contains('.') || !rest.starts_with(|letter: char| letter.is_ascii_digit()) {
+        seconds(whole.trim_matches('"'))
+    } else if line[field.len()..].starts_with(['\t', ';']) {
+        // Another separator follows, so the comma is a decimal one, as Audacity writes it in some countries.
+        seconds(&field.trim_matches('"').replace(',', "."))
+    } else {
+        Err(format!("the comma in `{}` could start a fraction or a column; write a decimal point", printable(field)))
+    }
+}
+
+/// `62.5` or `1:02.5`.
+pub fn seconds(text: &str) -> Result<f64, String> {
+    let part = |part: &str| part.parse::<f64>().ok().filter(|value| (0.0..1e9).contains(value));
+    let total = text.split(':').try_fold(0.0, |total, digits| Some(total * 60.0 + part(digits)?));
+    total.ok_or_else(|| format!("`{}` is not a time such as 62.5 or 1:02.5", printable(text)))
+}
+
+pub(super) fn from_tempo(options: &Options) -> Result<Beats, String> {
+    let bpm = options.bpm.ok_or("give MUSIC or --bpm")?;
+    let steps = options.pattern.chars().filter(|letter| !" |".contains(*letter)).map(|letter| match letter {
+        'x' | 'X' | '1' => Ok(true),
+        '.' | '-' | '0' => Ok(false),
+        _ => Err(format!("a pattern has `x` for a kick and `.` for a rest, not {letter:?}")),
+    });
+    let steps: Vec<_> = steps.collect::<Result<_, _>>()?;
+    if !steps.contains(&true) {
+        return Err("the pattern has no `x`".to_owned());
+    }
+    let step = 60.0 / bpm / f64::from(options.steps_per_beat);
+    let bar = step * steps.len() as f64;
+    let bars = match (options.bars, options.length) {
+        (Some(bars), _) => bars,
+        (None, Some(length)) => (length / bar).ceil() as usize,
+        (None, None) => bars_without_drift(bar, options.rate),
+    };
+    let length = options.length.unwrap_or(bar * bars as f64);
+    if length > longest(options.rate) {
+        return Err(too_long(length, options.rate));
+    }
+    let kicks = (0..bars * steps.len()).filter(|index| steps[index % steps.len()]).map(|index| index as f64 * step);
+    let account = vec![format!("{bars} times {} at {bpm} beats a minute.", options.pattern)];
+    Ok(Beats { kicks: kicks.collect(), length, loop_start: 0.0, music: Music::Unheard, account })
+}
+
+/// The fewest bars that can loop while losing less than a frame in the longest time that a table could span.
+fn bars_without_drift(bar: f64, rate: f64) -> usize {
+    let keeps_time = |bars: &usize| {
+        let frames = *bars as f64 * bar * rate;
+        (frames - frames.round()).abs() < frames / f64::from(TERMINATOR)
+    };
+    (1..=(longest(rate) / bar) as usize).find(keeps_time).unwrap_or(1)
+}

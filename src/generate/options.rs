@@ -1,0 +1,71 @@
+//! Value parsers that the generators' options share.
+//!
+//! Invariant: whatever takes a whole number takes it in any of the assembler's notations.
+
+use std::ops::RangeInclusive;
+
+/// A whole number: `255`, `$FF`, `#FF`, `&FF`, `0xFF`, `0FFh`, `%101` or `0b101`.
+pub fn number<T: TryFrom<i64>>(text: &str) -> Result<T, String> {
+    let lower = text.trim().to_ascii_lowercase();
+    let (sign, literal) = lower.strip_prefix('-').map_or((1, lower.as_str()), |rest| (-1, rest));
+    let after = |prefixes: &[&str]| prefixes.iter().find_map(|prefix| literal.strip_prefix(prefix));
+    let hexadecimal = after(&["$", "#", "&", "0x"]).or(literal.strip_suffix('h')).map(|digits| (digits, 16));
+    let (digits, radix) = hexadecimal.or(after(&["%", "0b"]).map(|digits| (digits, 2))).unwrap_or((literal, 10));
+    let magnitude = u32::from_str_radix(digits, radix)
+        .map_err(|_| format!("`{text}` is not a whole number such as 255, $FF, 0xFF or %101"))?;
+    T::try_from(sign * i64::from(magnitude)).map_err(|_| format!("{text} is out of range"))
+}
+
+/// A parser for whole numbers inside `range`.
+pub fn number_in<T: TryFrom<i64>>(range: RangeInclusive<i64>) -> impl Fn(&str) -> Result<T, String> + Clone {
+    move |text| match range.contains(&number(text)?) {
+        true => number(text),
+        false => Err(format!("{text} is not between {} and {}", range.start(), range.end())),
+    }
+}
+
+/// A parser for numbers inside `range` that may have a fraction.
+pub fn real_in(range: RangeInclusive<f64>) -> impl Fn(&str) -> Result<f64, String> + Clone {
+    move |text| {
+        let value = text.trim().parse().or_else(|_| number::<i32>(text).map(f64::from));
+        let value = value.ok().filter(|value| range.contains(value));
+        value.ok_or_else(|| format!("`{text}` is not a number between {} and {}", range.start(), range.end()))
+    }
+}
+
+/// A parser for two values with `separator` between them.
+pub fn pair<T>(
+    separator: char,
+    part: impl Fn(&str) -> Result<T, String> + Clone,
+) -> impl Fn(&str) -> Result<(T, T), String> + Clone {
+    move |text| {
+        let (first, second) =
+            text.split_once(separator).ok_or_else(|| format!("expected two numbers with `{separator}` between"))?;
+        Ok((part(first)?, part(second)?))
+    }
+}
+
+/// A name that every assembler takes as a label.
+pub fn label(text: &str) -> Result<String, String> {
+    let starts_well = text.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_');
+    match starts_well && text.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_') {
+        true => Ok(text.to_owned()),
+        false => Err("a label is letters, digits and `_`, and does not start with a digit".to_owned()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_take_the_assemblers_notations() {
+        for text in ["177", "$B1", "#b1", "&B1", "0xB1", "0B1h", "%10110001", "0b10110001"] {
+            assert_eq!(number::<u8>(text), Ok(177), "{text}");
+        }
+        assert_eq!(number::<i8>("-$10"), Ok(-16));
+        for text in ["256", "-1", "", "$", "%2", "1.5"] {
+            assert!(number::<u8>(text).is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! How each machine stores sprite patterns and colours.
+//!
+//! Invariant: these facts are stated nowhere else in the generator.
+
+use std::fmt;
+use std::ops::RangeInclusive;
+
+use clap::ValueEnum;
+
+use crate::generate::canvas::Rgb;
+
+const NEXT_PATTERN_RAM: usize = 16384;
+/// NextReg $4B after reset. 4-bit patterns use its low nibble.
+const NEXT_TRANSPARENT: u8 = 0xE3;
+const HARDWARE_SIDE: usize = 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    /// Next, a byte a pixel
+    Next8,
+    /// Next, two pixels a byte
+    Next4,
+    /// CPC Plus, a byte a pixel
+    Cpcplus,
+    /// 1-bit with mask, row by row
+    Zx,
+    /// 1-bit with mask, column by column
+    Ondra,
+}
+
+impl Format {
+    pub(super) fn for_target(target: Option<&str>) -> Self {
+        match target.and_then(|name| name.split(':').next()) {
+            Some("cpcplus") => Self::Cpcplus,
+            Some("ondra") => Self::Ondra,
+            Some("zx48" | "zx128" | "zxplus3" | "pentagon" | "cpc464" | "cpc6128") => Self::Zx,
+            _ => Self::Next8,
+        }
+    }
+
+    pub(super) fn is_next(self) -> bool {
+        matches!(self, Self::Next8 | Self::Next4)
+    }
+
+    pub(super) fn is_one_bit(self) -> bool {
+        matches!(self, Self::Zx | Self::Ondra)
+    }
+
+    /// The width and height of a pattern, where the hardware fixes them.
+    pub(super) fn side(self) -> Option<usize> {
+        (!self.is_one_bit()).then_some(HARDWARE_SIDE)
+    }
+
+    /// The values of a pixel, the transparent one among them.
+    pub(super) fn pixel_values(self) -> RangeInclusive<u8> {
+        match self {
+            Self::Next8 => 0..=255,
+            Self::Next4 | Self::Cpcplus => 0..=15,
+            Self::Zx | Self::Ondra => 0..=2,
+        }
+    }
+
+    pub(super) fn transparent(self) -> u8 {
+        match self {
+            Self::Next8 => NEXT_TRANSPARENT,
+            Self::Next4 => NEXT_TRANSPARENT & 15,
+            Self::Cpcplus => 0,
+            Self::Zx | Self::Ondra => 2,
+        }
+    }
+
+    /// The highest level of red, green or blue.
+    fn brightest(self) -> u32 {
+        match self {
+            Self::Next8 | Self::Next4 => 7,
+            Self::Cpcplus => 15,
+            Self::Zx | Self::Ondra => 255,
+        }
+    }
+
+    fn levels(self, colour: Rgb) -> [u8; 3] {
+        colour.map(|value| ((u32::from(value) * self.brightest() + 127) / 255) as u8)
+    }
+
+    /// The nearest colour that the machine has.
+    pub(super) fn nearest(self, colour: Rgb) -> Rgb {
+        self.levels(colour).map(|level| (u32::from(level) * 255 / self.brightest()) as u8)
+    }
+
+    /// `colours` is indexed by pixel value.
+    pub(super) fn encode_palette(self, colours: &[Rgb]) -> Vec<u8> {
+        let levels = colours.iter().map(|&colour| self.levels(colour));
+        match self {
+            Self::Next8 | Self::Next4 => {
+                levels.flat_map(|[red, green, blue]| [red << 5 | green << 2 | blue >> 1, blue & 1]).collect()
+            }
+            Self::Cpcplus => levels.skip(1).flat_map(|[red, green, blue]| [red << 4 | blue, green]).collect(),
+            Self::Zx | Self::Ondra => Vec::new(),
+        }
+    }
+
+    pub(super) fn palette_layout(self) -> Option<&'static str> {
+        match self {
+            Self::Next8 | Self::Next4 => Some("From index 0, two bytes each for NextReg $44. Load at 16 * the offset."),
+            Self::Cpcplus => Some("From ink 1, two bytes each. Copy to $6422."),
+            Self::Zx | Self::Ondra => None,
+        }
+    }
+
+    pub(super) fn encode(self, pixels: &[Option<u8>], width: usize) -> Vec<u8> {
+        let value = |pixel: &Option<u8>| pixel.unwrap_or(self.transparent());
+        let (rows, columns) = (pixels.len() / width, width.div_ceil(8));
+        let masked = |row: usize, column: usize| {
+            let pixel = |bit| pixels[row * width..][..width].get(column * 8 + bit).copied().flatten();
+            [None, Some(1)].map(|wanted| (0..8).fold(0, |byte, bit| byte << 1 | u8::from(pixel(bit) == wanted)))
+        };
+        match self {
+            Self::Next8 | Self::Cpcplus => pixels.iter().map(value).collect(),
+            Self::Next4 => pixels.chunks(2).map(|pair| value(&pair[0]) << 4 | value(&pair[1])).collect(),
+            Self::Zx => (0..rows * columns).flat_map(|byte| masked(byte / columns, byte % columns)).collect(),
+            Self::Ondra => (0..rows * columns).flat_map(|byte| masked(byte % rows, byte / rows)).collect(),
+        }
+    }
+
+    pub(super) fn layout(self) -> &'static str {
+        match self {
+            Self::Next8 => "For port $5B: a byte a pixel, $E3 transparent.",
+            Self::Next4 => "For port $5B: the left pixel in the high nibble, 3 transparent.",
+            Self::Cpcplus => "For $4000 + 256 * sprite: a byte a pixel, 0 transparent.",
+            Self::Zx => "Row by row, pairs of a mask to AND and pixels to OR.",
+            Self::Ondra => "Column by column from the top, pairs of a mask to AND and pixels to OR.",
+        }
+    }
+
+    pub(super) fn check_room(self, first: usize, count: usize, folded: bool) -> Result<(), String> {
+        let size = self.encode(&[None; HARDWARE_SIDE * HARDWARE_SIDE], HARDWARE_SIDE).len();
+        let needed = (first + count) * size;
+        if !self.is_next() || needed <= NEXT_PATTERN_RAM {
+            return Ok(());
+        }
+        Err(format!(
+            "{count} patterns from number {first} need {needed} bytes, but the Next's pattern RAM has \
+             {NEXT_PATTERN_RAM} ({} patterns); use fewer --steps{}{}",
+            NEXT_PATTERN_RAM / size,
+            if folded { "" } else { ", or --fold" },
+            if self == Self::Next8 { ", or --format next4" } else { "" },
+        ))
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.to_possible_value().map_or(Ok(()), |value| f.write_str(value.get_name()))
+    }
+}
