@@ -168,7 +168,8 @@ fn stage(manifest: &mut Manifest, program: &Program, places: &[Region]) -> Resul
             run.start,
             format!(
                 "is the firmware's while it loads ($0000-$003F and $A67C-$BFFF), and there is no gap in which the \
-                 {} bytes for those areas could wait; leave one free, in the screen or a 6128's bank if need be",
+                 {} bytes for those areas could wait; leave one free: the screen will do, or a 6128's bank \
+                 together with 5 bytes outside $4000-$7FFF",
                 waiting.len()
             ),
         ),

@@ -1,0 +1,10 @@
+//! Image formats, from programs built in memory. The ignored tests load the images in outside tools.
+
+mod cpc;
+mod damage;
+mod next;
+mod ondra;
+mod portable;
+mod sample;
+mod spectrum;
+mod tools;
