@@ -1,0 +1,363 @@
+//! What every machine has: memory in 8K blocks, eight slots that show them, the clock and the interrupt line.
+//!
+//! Invariant: `routes` always agrees with the slots, the blocks and what is watched. Whatever changes one of those
+//! calls `route` again.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::keys::Matrix;
+use super::{Access, Fault, FaultKind, Moment, Picture, Watch};
+use crate::isa::CycleKind;
+use crate::program::{Address, TStates};
+use crate::target::{Timing, Waits};
+
+pub const BLOCK: usize = 0x2000;
+
+/// The mark of an address at which the hardware may want to [intercept](super::hardware::Hardware::intercept).
+pub const INTERCEPT: u8 = 8;
+
+/// Added to a route, these put it past the end of memory, so that the bounds check also tests for them.
+pub const CONTENDED: usize = 1 << 28;
+const TRAPPED: usize = 1 << 29;
+
+/// The lengths of the runs of idle clocks whose delays are tabled.
+const IDLE_RUNS: [u32; 4] = [1, 2, 5, 7];
+
+#[derive(Clone)]
+pub struct Board {
+    /// RAM, then ROM, then any blocks of the hardware's own, then the block that swallows writes to ROM.
+    pub memory: Vec<u8>,
+    pub routes: Routes,
+    /// The frame T-state.
+    pub clock: u32,
+    /// The CPU's loop runs until this clock,
+    pub cpu_limit: u32,
+    /// and is entered again until this one.
+    pub deadline: u32,
+    /// When the hardware next needs attention.
+    pub next_event: u32,
+    /// The address of the instruction that is running.
+    pub instruction: u16,
+    pub frame: u64,
+    /// What to add to `clock` for the clocks since the run began.
+    pub origin: u64,
+    /// Clocks lost to contention, or with the bus held.
+    pub waited: u64,
+    pub interrupt: bool,
+    pub bus_held: bool,
+    pub keys: Matrix,
+    pub timing: Timing,
+    pub waits: Waits,
+    /// For each frame T-state, the delay of each of the `IDLE_RUNS`. The first is also that of a memory cycle.
+    delays: Arc<[[u8; 4]]>,
+    pub blocks: Vec<Block>,
+    pub rom: Range<usize>,
+    slots: [Slot; 8],
+    /// For each address, its [`Watch`] bits and `INTERCEPT`.
+    pub marks: [u8; 0x10000],
+    /// The `Watch` bits that hold for every address.
+    pub watched_everywhere: u8,
+    /// For each slot, how many addresses are watched for reads, and how many for writes.
+    watch_counts: [[u16; 2]; 8],
+    pub watches_ports: bool,
+    pub log: Vec<Access>,
+    pub fault: Option<Fault>,
+    /// Present while the beam is being followed.
+    pub picture: Option<Picture>,
+}
+
+/// What the CPU's loop needs to know of each slot.
+#[derive(Clone, Copy, Default)]
+pub struct Routes {
+    /// What to add to an address for its index in memory.
+    pub read: [usize; 8],
+    pub write: [usize; 8],
+    /// What to add to the clock before a read, ahead of rounding it down to the alignment.
+    pub read_wait: [u32; 8],
+    pub idle_contended: [bool; 8],
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Slot {
+    pub read: usize,
+    pub write: usize,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Block {
+    pub kind: BlockKind,
+    pub contended: bool,
+    pub exempt_from_read_wait: bool,
+    /// Whether it may have changed since the program was loaded.
+    pub touched: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum BlockKind {
+    #[default]
+    Plain,
+    /// A ROM that was not supplied.
+    Missing,
+    /// The hardware handles writes, and keeps in the block what reads should give.
+    Registers,
+}
+
+impl Board {
+    /// Takes numbers of blocks. The ROM starts out missing, and the slots show the first 64K.
+    pub fn new(ram: usize, rom: usize, registers: usize, waits: Waits) -> Box<Self> {
+        let count = ram + rom + registers + 1;
+        let mut blocks = vec![Block::default(); count];
+        blocks[ram..ram + rom].fill(Block { kind: BlockKind::Missing, ..Block::default() });
+        blocks[ram + rom..count - 1].fill(Block { kind: BlockKind::Registers, touched: true, ..Block::default() });
+        let mut board = Box::new(Self {
+            memory: vec![0; count * BLOCK],
+            routes: Routes::default(),
+            clock: 0,
+            cpu_limit: 0,
+            deadline: 0,
+            next_event: 0,
+            instruction: 0,
+            frame: 0,
+            origin: 0,
+            waited: 0,
+            interrupt: false,
+            bus_held: false,
+            keys: Matrix::default(),
+            timing: Timing::default(),
+            waits,
+            delays: Arc::new([]),
+            blocks,
+            rom: ram..ram + rom,
+            slots: std::array::from_fn(|block| Slot { read: block, write: block }),
+            marks: [0; 0x10000],
+            watched_everywhere: 0,
+            watch_counts: [[0; 2]; 8],
+            watches_ports: false,
+            log: Vec::new(),
+            fault: None,
+            picture: None,
+        });
+        board.route_all();
+        board
+    }
+
+    /// Becomes a copy of a board that was loaded with the same program, skipping the blocks that neither has touched.
+    pub fn reset_to(&mut self, other: &Self) {
+        let mut memory = std::mem::take(&mut self.memory);
+        for (index, _) in self.blocks.iter().zip(&other.blocks).enumerate().filter(|(_, (a, b))| a.touched || b.touched)
+        {
+            memory[index * BLOCK..][..BLOCK].copy_from_slice(&other.memory[index * BLOCK..][..BLOCK]);
+        }
+        *self = Self {
+            memory,
+            timing: other.timing.clone(),
+            delays: other.delays.clone(),
+            blocks: other.blocks.clone(),
+            rom: other.rom.clone(),
+            log: other.log.clone(),
+            fault: other.fault.clone(),
+            picture: other.picture.clone(),
+            ..*other
+        };
+    }
+
+    /// Adopts a frame and its contention. A contended page spans `page_blocks` blocks.
+    pub fn set_timing(&mut self, timing: Timing, page_blocks: usize) {
+        let pages = &timing.contention.pages;
+        for (index, block) in self.blocks[..self.rom.start].iter_mut().enumerate() {
+            block.contended = pages.contains(&((index / page_blocks) as u16));
+        }
+        self.timing = timing;
+        self.route_all();
+    }
+
+    pub fn set_delays(&mut self, delays: Arc<[[u8; 4]]>) {
+        self.delays = delays;
+    }
+
+    pub fn slot(&self, address: u16) -> Slot {
+        self.slots[usize::from(address) / BLOCK]
+    }
+
+    /// The block that swallows writes to ROM.
+    pub fn sink(&self) -> usize {
+        self.blocks.len() - 1
+    }
+
+    /// Shows a block in a slot. Writes to ROM go nowhere.
+    pub fn map(&mut self, slot: usize, block: usize) {
+        self.map_apart(slot, block, if self.rom.contains(&block) { self.sink() } else { block });
+    }
+
+    /// Shows the 16K that start at `block` in a quarter of the address space.
+    pub fn map_quarter(&mut self, quarter: usize, block: usize) {
+        self.map(2 * quarter, block);
+        self.map(2 * quarter + 1, block + 1);
+    }
+
+    pub fn map_apart(&mut self, slot: usize, read: usize, write: usize) {
+        self.slots[slot] = Slot { read, write };
+        self.blocks[write].touched = true;
+        self.route(slot);
+    }
+
+    pub fn route_all(&mut self) {
+        (0..8).for_each(|slot| self.route(slot));
+    }
+
+    fn route(&mut self, slot: usize) {
+        let Slot { read, write } = self.slots[slot];
+        let (source, destination) = (self.blocks[read], self.blocks[write]);
+        let [reads, writes] = self.watch_counts[slot];
+        let traps_reads = reads > 0 || self.watched_everywhere & Watch::Read as u8 != 0;
+        let traps_writes = writes > 0 || self.watched_everywhere & Watch::Write as u8 != 0 || self.picture.is_some();
+        let route = |index: usize, block: Block, trapped: bool| {
+            let detour = if trapped { TRAPPED } else { usize::from(block.contended) * CONTENDED };
+            (index * BLOCK + detour).wrapping_sub(slot * BLOCK)
+        };
+        self.routes.read[slot] = route(read, source, traps_reads || source.kind == BlockKind::Missing);
+        self.routes.write[slot] = route(write, destination, traps_writes || destination.kind == BlockKind::Registers);
+        self.routes.read_wait[slot] = self.waits_in(read).read + self.waits.alignment - 1;
+        self.routes.idle_contended[slot] = source.contended && self.timing.contention.idle;
+    }
+
+    pub fn watch(&mut self, address: u16, watch: Watch, on: bool) {
+        let mark = &mut self.marks[usize::from(address)];
+        if (*mark & watch as u8 != 0) == on {
+            return;
+        }
+        *mark ^= watch as u8;
+        if watch != Watch::Execute {
+            let slot = usize::from(address) / BLOCK;
+            let count = &mut self.watch_counts[slot][usize::from(watch == Watch::Write)];
+            *count = if on { *count + 1 } else { *count - 1 };
+            self.route(slot);
+        }
+    }
+
+    #[inline]
+    pub fn is_watched(&self, address: u16, watch: Watch) -> bool {
+        (self.marks[usize::from(address)] | self.watched_everywhere) & watch as u8 != 0
+    }
+
+    /// The index in memory of what a read of `address` gives.
+    #[inline]
+    pub fn index(&self, address: u16) -> usize {
+        self.slots[usize::from(address) / BLOCK].read * BLOCK + usize::from(address) % BLOCK
+    }
+
+    #[inline]
+    pub fn peek(&self, address: u16) -> u8 {
+        self.memory[self.index(address)]
+    }
+
+    /// Stores a byte where a write would, in no time and unobserved.
+    pub fn poke(&mut self, address: u16, value: u8) {
+        let index = self.slot(address).write * BLOCK + usize::from(address) % BLOCK;
+        self.memory[index] = value;
+    }
+
+    pub fn is_missing(&self, address: u16) -> bool {
+        self.blocks[self.slot(address).read].kind == BlockKind::Missing
+    }
+
+    fn waits_in(&self, block: usize) -> Waits {
+        if self.blocks[block].exempt_from_read_wait { Waits { read: 0, ..self.waits } } else { self.waits }
+    }
+
+    /// The delay of `clocks` contended clocks in a row from `t`. One clock stands also for a memory cycle.
+    #[inline(always)]
+    pub fn delay(&self, t: u32, clocks: u32) -> u32 {
+        let run = |t: u32, column: usize| self.delays.get(t as usize).map_or(0, |delays| u32::from(delays[column]));
+        match clocks {
+            1 => run(t, 0),
+            2 => run(t, 1),
+            5 => run(t, 2),
+            7 => run(t, 3),
+            _ => (0..clocks).fold(t, |t, _| t + run(t, 0) + 1) - t - clocks,
+        }
+    }
+
+    /// For a cycle that is due at `t`: when it ends, and how much of its waiting was contention.
+    pub fn cycle(&self, kind: CycleKind, clocks: u32, address: u16, t: u32) -> (u32, u32) {
+        let slot = self.slot(address);
+        let block = if kind == CycleKind::Write { slot.write } else { slot.read };
+        let (start, slow) = (self.waits_in(block).start(kind, t), self.blocks[block].contended);
+        let contention = &self.timing.contention;
+        let delay = match kind {
+            CycleKind::Idle if slow && contention.idle => self.delay(start, clocks),
+            CycleKind::In | CycleKind::Out if contention.ports => {
+                // Fuse's and SkoolKit's table: the ULA contends the port as an address, and its own ports again.
+                let first = if slow { self.delay(start, 1) } else { 0 };
+                let rest = if address & 1 == 0 { 1 } else { 3 * u32::from(slow) };
+                first + self.delay(start + first + 1, rest)
+            }
+            CycleKind::Fetch | CycleKind::Read | CycleKind::Write if slow => self.delay(start, 1),
+            _ => 0,
+        };
+        (start + delay + clocks, delay)
+    }
+
+    /// Lets a cycle's time pass.
+    pub fn spend(&mut self, kind: CycleKind, clocks: u32, address: u16) {
+        let delay;
+        (self.clock, delay) = self.cycle(kind, clocks, address, self.clock);
+        self.waited += u64::from(delay);
+    }
+
+    #[inline]
+    pub fn moment(&self, t: u32) -> Moment {
+        Moment { clock: TStates(self.origin.wrapping_add(t.into())), frame: self.frame, t }
+    }
+
+    /// Has the hardware asked again, after this instruction, when it next needs attention.
+    pub fn reschedule(&mut self) {
+        (self.cpu_limit, self.deadline, self.next_event) = (0, 0, 0);
+    }
+
+    /// Makes sure that the hardware gets attention by `t`, if that is still to come.
+    pub fn wake_at(&mut self, t: u32) {
+        if t > self.clock {
+            self.next_event = self.next_event.min(t);
+        }
+    }
+
+    /// Whether an interrupt pulse that starts at `start` is on now. Asks for attention at both its edges.
+    pub fn pulse(&mut self, start: u32) -> bool {
+        let end = start + self.timing.interrupt;
+        self.wake_at(start);
+        self.wake_at(end);
+        (start..end).contains(&self.clock)
+    }
+
+    pub fn fail(&mut self, kind: FaultKind) {
+        let fault = Fault { kind, instruction: Address(self.instruction), at: self.moment(self.clock) };
+        self.fault.get_or_insert(fault);
+        self.reschedule();
+    }
+
+    /// Stops the run for a port whose device is not modelled.
+    pub fn fail_on_port(&mut self, port: u16, device: &str) {
+        self.fail(FaultKind::Unmodelled(format!("port ${port:04X} ({device})")));
+    }
+}
+
+/// The delays that a frame's contention gives, for [`Board::set_delays`].
+pub fn delay_table(timing: &Timing) -> Arc<[[u8; 4]]> {
+    if timing.contention.pages.is_empty() {
+        return Arc::new([]);
+    }
+    let delays_at = |t: u32| {
+        IDLE_RUNS.map(|clocks| ((0..clocks).fold(t, |t, _| t + u32::from(timing.delay(t)) + 1) - t - clocks) as u8)
+    };
+    // Every line but the last is like the first, and a run of idle clocks can begin just ahead of the screen.
+    let (first, line) = (timing.first_pixel - timing.contention.lead, timing.line);
+    let mut table = vec![[0; 4]; first.saturating_sub(8) as usize];
+    table.extend((first.saturating_sub(8)..first + line).map(delays_at));
+    for _ in 2..timing.screen_lines {
+        table.extend_from_within(first as usize..(first + line) as usize);
+    }
+    table.extend((table.len() as u32..first + timing.screen_lines * line).map(delays_at));
+    table.into()
+}

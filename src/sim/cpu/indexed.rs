@@ -1,0 +1,139 @@
+//! The opcodes after `DD` and `FD`.
+//!
+//! Invariant: a prefix that the next opcode ignores is an instruction by itself, as it is in the instruction table.
+
+use super::{Bus, Core, high, join};
+
+/// For each opcode, whether a prefix changes it.
+const TAKES_PREFIX: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut opcode = 0;
+    while opcode < 256 {
+        let (source, destination) = (matches!(opcode & 7, 4..=6), matches!(opcode >> 3 & 7, 4..=6));
+        table[opcode] = match opcode {
+            0x76 => false,
+            0x00..0x40 => opcode & 0x0F == 9 || matches!(opcode, 0x21..=0x26 | 0x2A..=0x2E | 0x34..=0x36),
+            0x40..0x80 => source || destination,
+            0x80..0xC0 => source,
+            _ => matches!(opcode, 0xCB | 0xE1 | 0xE3 | 0xE5 | 0xE9 | 0xF9),
+        };
+        opcode += 1;
+    }
+    table
+};
+
+impl<B: Bus> Core<'_, B> {
+    /// Takes the index register's value and gives its new one.
+    #[inline(always)]
+    #[rustfmt::skip]
+    pub(super) fn indexed_instruction(&mut self, mut index: u16) -> u16 {
+        if !TAKES_PREFIX[usize::from(self.bus.peek(self.pc))] {
+            self.bar_interrupt();
+            return index;
+        }
+        let opcode = self.fetch();
+        decode!(opcode {
+            // (IX+d)
+            0x46 0x4E 0x56 0x5E 0x66 0x6E 0x7E => {
+                let address = self.displaced(index);
+                let value = self.bus.read(address);
+                self.set_operand(opcode >> 3, value);
+            },
+            0x70 0x71 0x72 0x73 0x74 0x75 0x77 => {
+                let (address, value) = (self.displaced(index), self.operand(opcode));
+                self.bus.write(address, value);
+            },
+            0x36 => {
+                let (address, value) = self.displaced_with_byte(index);
+                self.bus.write(address, value);
+            },
+            0x86 0x8E 0x96 0x9E 0xA6 0xAE 0xB6 0xBE => {
+                let address = self.displaced(index);
+                let value = self.bus.read(address);
+                self.arithmetic(opcode, value);
+            },
+            0x34 0x35 => {
+                let address = self.displaced(index);
+                let value = self.read_to_modify(address);
+                let result = self.count(opcode, value);
+                self.bus.write(address, result);
+            },
+            0xCB => {
+                let (address, operation) = self.displaced_with_byte(index);
+                let value = self.read_to_modify(address);
+                if let Some(result) = self.bit_operation(operation, value, high(address)) {
+                    self.bus.write(address, result);
+                    if operation & 7 != 6 {
+                        self.set_operand(operation, result);
+                    }
+                }
+            },
+
+            // IX whole
+            0x21 => index = self.next_word(),
+            0x2A => index = self.load_word(),
+            0x22 => self.store_word(index),
+            0x09 0x19 0x29 0x39 => index = self.add_words(index, if opcode == 0x29 { index } else { self.pair(opcode) }),
+            0x23 0x2B => {
+                self.idle_on_refresh(2);
+                index = index.wrapping_add_signed(if opcode == 0x23 { 1 } else { -1 });
+            },
+            0xE1 => index = self.pop(),
+            0xE5 => {
+                self.idle_on_refresh(1);
+                self.push(index);
+            },
+            0xE3 => index = self.exchange_with_stack(index),
+            0xE9 => self.pc = index,
+            0xF9 => {
+                self.idle_on_refresh(2);
+                self.cpu.sp = index;
+            },
+
+            // IXH and IXL, which stand in for H and L
+            _ => {
+                std::mem::swap(&mut self.hl, &mut index);
+                self.on_halves(opcode);
+                std::mem::swap(&mut self.hl, &mut index);
+            },
+        });
+        index
+    }
+
+    #[inline(always)]
+    fn on_halves(&mut self, opcode: u8) {
+        let half = if opcode & 8 == 0 { high(self.hl) } else { self.hl as u8 };
+        match opcode {
+            0x00..0x40 => {
+                let value = if opcode & 7 == 6 { self.next_byte() } else { self.count(opcode, half) };
+                self.hl = if opcode & 8 == 0 { join(value, self.hl as u8) } else { join(high(self.hl), value) };
+            }
+            0x40..0x80 => {
+                let value = self.operand(opcode);
+                self.set_operand(opcode >> 3, value);
+            }
+            0x80.. => self.arithmetic(opcode, if opcode & 1 == 0 { high(self.hl) } else { self.hl as u8 }),
+        }
+    }
+
+    #[inline(always)]
+    fn displaced(&mut self, index: u16) -> u16 {
+        let address = self.add_displacement(index);
+        self.idle_on_operand(5);
+        address
+    }
+
+    #[inline(always)]
+    fn displaced_with_byte(&mut self, index: u16) -> (u16, u8) {
+        let (address, byte) = (self.add_displacement(index), self.next_byte());
+        self.idle_on_operand(2);
+        (address, byte)
+    }
+
+    #[inline(always)]
+    fn add_displacement(&mut self, index: u16) -> u16 {
+        let address = index.wrapping_add_signed((self.next_byte() as i8).into());
+        self.cpu.memptr = address;
+        address
+    }
+}

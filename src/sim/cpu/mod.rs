@@ -1,0 +1,374 @@
+//! The Z80 and Z80N, exact to the bus cycle, with the undocumented flags, MEMPTR and Q.
+//!
+//! Invariant: the CPU knows nothing of the computer around it. Every clock passes through the [`Bus`], in the order
+//! that the instruction table gives; a test over every opcode holds the two together.
+
+/// A `match` on an opcode in which each listed value gets its own copy of the arm, with the opcode a constant in it.
+/// The compiler then decodes the register fields, and one jump reaches the finished instruction.
+macro_rules! decode {
+    ($opcode:ident { $($($value:literal)+ => $body:expr,)* $(_ => $otherwise:expr,)? }) => {
+        match $opcode {
+            $($($value => {
+                #[allow(unused_variables)]
+                let $opcode: u8 = $value;
+                $body
+            })+)*
+            $(_ => $otherwise,)?
+        }
+    };
+}
+
+mod alu;
+mod extended;
+mod indexed;
+mod unprefixed;
+
+pub(super) use extended::pixel_row_offset;
+
+use crate::program::Registers;
+
+/// The computer as the CPU sees it. Each method is one machine cycle, and takes that cycle's time.
+pub trait Bus {
+    fn fetch(&mut self, address: u16) -> u8;
+    fn read(&mut self, address: u16) -> u8;
+    fn write(&mut self, address: u16, value: u8);
+    fn idle(&mut self, address: u16, clocks: u32);
+    fn input(&mut self, port: u16) -> u8;
+    fn output(&mut self, port: u16, value: u8);
+
+    /// What a fetch would give. Takes no time.
+    fn peek(&self, address: u16) -> u8;
+
+    /// Whether to go on to the instruction at `pc`.
+    fn proceeds(&self, pc: u16) -> bool;
+
+    /// The first byte of the instruction at `pc` has been fetched.
+    fn began(&mut self, _pc: u16) {}
+
+    /// The CPU has halted or enabled interrupts, so the run should end with this instruction.
+    fn pause(&mut self) {}
+
+    /// The Z80N's NEXTREG. Takes no time.
+    fn write_next_register(&mut self, _register: u8, _value: u8) {}
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Cpu {
+    pub a: u8,
+    pub f: u8,
+    pub bc: u16,
+    pub de: u16,
+    pub hl: u16,
+    pub af_alt: u16,
+    pub bc_alt: u16,
+    pub de_alt: u16,
+    pub hl_alt: u16,
+    pub ix: u16,
+    pub iy: u16,
+    pub sp: u16,
+    pub pc: u16,
+    pub memptr: u16,
+    pub i: u8,
+    pub interrupt_mode: u8,
+    pub iff1: bool,
+    pub iff2: bool,
+    /// PC is then already past the HALT.
+    pub halted: bool,
+    pub is_z80n: bool,
+    /// Opcode fetches so far. R follows from it, and the three fields below hold its value after an instruction, which
+    /// spares every other instruction from clearing them.
+    fetches: u64,
+    flags_computed_at: u64,
+    interrupt_barred_at: u64,
+    iff2_read_at: u64,
+    /// Bit 7 of R, and below it the difference between R and `fetches`.
+    r_origin: u8,
+}
+
+impl Cpu {
+    pub fn new(registers: &Registers, is_z80n: bool) -> Self {
+        let &Registers { af, bc, de, hl, af_alt, bc_alt, de_alt, hl_alt, ix, iy, sp, pc, i, interrupt_mode, .. } =
+            registers;
+        let ([a, f], enabled) = (af.to_be_bytes(), registers.interrupts_enabled);
+        let mut cpu = Self {
+            a,
+            f,
+            bc,
+            de,
+            hl,
+            af_alt,
+            bc_alt,
+            de_alt,
+            hl_alt,
+            ix,
+            iy,
+            sp,
+            pc,
+            i,
+            interrupt_mode,
+            is_z80n,
+            iff1: enabled,
+            iff2: enabled,
+            fetches: 1,
+            ..Self::default()
+        };
+        cpu.set_r(registers.r);
+        cpu
+    }
+
+    /// Runs one instruction, and then more for as long as the bus [proceeds](Bus::proceeds).
+    #[inline(always)]
+    pub fn run<B: Bus>(&mut self, bus: B) -> B {
+        let Self { a, f, bc, de, hl, pc, fetches, .. } = *self;
+        let mut core = Core { a, f, bc, de, hl, pc, fetches, cpu: self, bus };
+        loop {
+            core.instruction();
+            if !core.bus.proceeds(core.pc) {
+                break;
+            }
+        }
+        let Core { a, f, bc, de, hl, pc, fetches, bus, .. } = core;
+        (self.a, self.f, self.bc, self.de, self.hl, self.pc, self.fetches) = (a, f, bc, de, hl, pc, fetches);
+        bus
+    }
+
+    /// Not straight after EI, nor after a prefix.
+    pub fn accepts_interrupt(&self) -> bool {
+        self.iff1 && self.interrupt_barred_at != self.fetches
+    }
+
+    /// Enters the handler, once the bus has spent the 7 clocks of the acknowledgement. IM 0 is taken to read `rst $38`.
+    pub fn interrupt(&mut self, bus: &mut impl Bus, vector: u8) {
+        // An NMOS Z80 clears IFF2 before `ld a,i` has copied it (Zilog's Z80 Family Q&A).
+        if self.iff2_read_at == self.fetches && !self.is_z80n {
+            self.f &= !alu::PARITY;
+        }
+        (self.iff1, self.iff2, self.halted) = (false, false, false);
+        self.fetches += 1;
+        for byte in self.pc.to_be_bytes() {
+            self.sp = self.sp.wrapping_sub(1);
+            bus.write(self.sp, byte);
+        }
+        let entry = u16::from_be_bytes([self.i, vector]);
+        self.pc = match self.interrupt_mode {
+            2 => u16::from_le_bytes([bus.read(entry), bus.read(entry.wrapping_add(1))]),
+            _ => 0x38,
+        };
+        self.memptr = self.pc;
+    }
+
+    /// Counts the fetches that a halted CPU has made.
+    pub fn stay_halted(&mut self, fetches: u32) {
+        self.fetches += u64::from(fetches);
+    }
+
+    pub fn r(&self) -> u8 {
+        self.r_origin & 0x80 | self.r_origin.wrapping_add(self.fetches as u8) & 0x7F
+    }
+
+    pub fn set_r(&mut self, r: u8) {
+        self.r_origin = r & 0x80 | r.wrapping_sub(self.fetches as u8) & 0x7F;
+    }
+
+    /// F if the last instruction computed it, else 0. SCF and CCF leak it into bits 3 and 5.
+    pub fn q(&self) -> u8 {
+        if self.flags_computed_at == self.fetches { self.f } else { 0 }
+    }
+
+    /// Makes [`q`](Self::q) follow F, as after an instruction that computed the flags.
+    pub fn latch_q(&mut self) {
+        self.flags_computed_at = self.fetches;
+    }
+
+    pub fn registers(&self) -> Registers {
+        let &Self { bc, de, hl, af_alt, bc_alt, de_alt, hl_alt, ix, iy, sp, pc, i, interrupt_mode, .. } = self;
+        let (af, r, interrupts_enabled) = (u16::from_be_bytes([self.a, self.f]), self.r(), self.iff1);
+        Registers {
+            af,
+            bc,
+            de,
+            hl,
+            af_alt,
+            bc_alt,
+            de_alt,
+            hl_alt,
+            ix,
+            iy,
+            sp,
+            pc,
+            i,
+            r,
+            interrupt_mode,
+            interrupts_enabled,
+        }
+    }
+}
+
+/// A CPU as it runs. The busiest registers are copied out of `cpu`, and every method is inlined, so that they stay in
+/// the host's registers.
+struct Core<'a, B> {
+    a: u8,
+    f: u8,
+    bc: u16,
+    de: u16,
+    hl: u16,
+    pc: u16,
+    fetches: u64,
+    cpu: &'a mut Cpu,
+    bus: B,
+}
+
+#[inline(always)]
+fn high(pair: u16) -> u8 {
+    (pair >> 8) as u8
+}
+
+#[inline(always)]
+fn join(high: u8, low: u8) -> u16 {
+    u16::from(high) << 8 | u16::from(low)
+}
+
+impl<B: Bus> Core<'_, B> {
+    #[inline(always)]
+    fn fetch(&mut self) -> u8 {
+        let opcode = self.bus.fetch(self.pc);
+        self.pc = self.pc.wrapping_add(1);
+        self.fetches += 1;
+        opcode
+    }
+
+    #[inline(always)]
+    fn next_byte(&mut self) -> u8 {
+        let byte = self.bus.read(self.pc);
+        self.pc = self.pc.wrapping_add(1);
+        byte
+    }
+
+    #[inline(always)]
+    fn next_word(&mut self) -> u16 {
+        let low = self.next_byte();
+        join(self.next_byte(), low)
+    }
+
+    /// Idle clocks straight after a fetch, while the refresh address is still on the bus.
+    #[inline(always)]
+    fn idle_on_refresh(&mut self, clocks: u32) {
+        let origin = self.cpu.r_origin;
+        let r = origin & 0x80 | origin.wrapping_add(self.fetches as u8) & 0x7F;
+        self.bus.idle(join(self.cpu.i, r), clocks);
+    }
+
+    /// Idle clocks straight after a byte of the instruction was read.
+    #[inline(always)]
+    fn idle_on_operand(&mut self, clocks: u32) {
+        self.bus.idle(self.pc.wrapping_sub(1), clocks);
+    }
+
+    #[inline(always)]
+    fn push(&mut self, value: u16) {
+        let sp = self.cpu.sp;
+        self.cpu.sp = sp.wrapping_sub(2);
+        self.bus.write(sp.wrapping_sub(1), high(value));
+        self.bus.write(sp.wrapping_sub(2), value as u8);
+    }
+
+    #[inline(always)]
+    fn pop(&mut self) -> u16 {
+        let sp = self.cpu.sp;
+        self.cpu.sp = sp.wrapping_add(2);
+        let low = self.bus.read(sp);
+        join(self.bus.read(sp.wrapping_add(1)), low)
+    }
+
+    /// `ld rr,(nn)`
+    #[inline(always)]
+    fn load_word(&mut self) -> u16 {
+        let address = self.next_word();
+        self.cpu.memptr = address.wrapping_add(1);
+        let low = self.bus.read(address);
+        join(self.bus.read(address.wrapping_add(1)), low)
+    }
+
+    /// `ld (nn),rr`
+    #[inline(always)]
+    fn store_word(&mut self, value: u16) {
+        let address = self.next_word();
+        self.cpu.memptr = address.wrapping_add(1);
+        self.bus.write(address, value as u8);
+        self.bus.write(address.wrapping_add(1), high(value));
+    }
+
+    /// `ex (sp),rr`
+    #[inline(always)]
+    fn exchange_with_stack(&mut self, value: u16) -> u16 {
+        let (sp, old) = (self.cpu.sp, self.pop());
+        self.bus.idle(sp.wrapping_add(1), 1);
+        self.push(value);
+        self.bus.idle(sp, 2);
+        self.cpu.memptr = old;
+        old
+    }
+
+    /// The read of a read-modify-write, with the clock in which the CPU works on it.
+    #[inline(always)]
+    fn read_to_modify(&mut self, address: u16) -> u8 {
+        let value = self.bus.read(address);
+        self.bus.idle(address, 1);
+        value
+    }
+
+    #[inline(always)]
+    fn jump(&mut self, address: u16) {
+        (self.pc, self.cpu.memptr) = (address, address);
+    }
+
+    /// B, C, D, E, H, L, (HL) or A, by the low three bits of `field`.
+    #[inline(always)]
+    fn operand(&mut self, field: u8) -> u8 {
+        match field & 7 {
+            0 => high(self.bc),
+            1 => self.bc as u8,
+            2 => high(self.de),
+            3 => self.de as u8,
+            4 => high(self.hl),
+            5 => self.hl as u8,
+            6 => self.bus.read(self.hl),
+            _ => self.a,
+        }
+    }
+
+    #[inline(always)]
+    fn set_operand(&mut self, field: u8, value: u8) {
+        match field & 7 {
+            0 => self.bc = join(value, self.bc as u8),
+            1 => self.bc = join(high(self.bc), value),
+            2 => self.de = join(value, self.de as u8),
+            3 => self.de = join(high(self.de), value),
+            4 => self.hl = join(value, self.hl as u8),
+            5 => self.hl = join(high(self.hl), value),
+            6 => self.bus.write(self.hl, value),
+            _ => self.a = value,
+        }
+    }
+
+    /// BC, DE, HL or SP, by bits 4 and 5 of the opcode.
+    #[inline(always)]
+    fn pair(&self, opcode: u8) -> u16 {
+        match opcode >> 4 & 3 {
+            0 => self.bc,
+            1 => self.de,
+            2 => self.hl,
+            _ => self.cpu.sp,
+        }
+    }
+
+    #[inline(always)]
+    fn set_pair(&mut self, opcode: u8, value: u16) {
+        match opcode >> 4 & 3 {
+            0 => self.bc = value,
+            1 => self.de = value,
+            2 => self.hl = value,
+            _ => self.cpu.sp = value,
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! What a run tells its observer, and how it ends.
+//!
+//! Invariant: the observer is called only between instructions, so the machine that it is handed is always whole.
+
+use super::{Machine, Physical};
+use crate::program::{Address, TStates};
+
+/// Follows a run. Each method may read the machine, change it, change what is watched, or [stop](Machine::stop) it.
+/// `()` observes nothing.
+#[allow(unused_variables)]
+pub trait Observer {
+    /// The instruction at PC is about to run: it is [watched](Watch::Execute), or [all are](Machine::watch_all).
+    /// After a stop here, the next run begins with that instruction and does not report it again.
+    fn instruction(&mut self, machine: &mut Machine) {}
+
+    /// A watched access, reported in order once its instruction has ended.
+    fn access(&mut self, machine: &mut Machine, access: &Access) {}
+
+    /// A HALT has been fetched, and the CPU now waits. PC is past it.
+    fn halt(&mut self, machine: &mut Machine) {}
+
+    /// An interrupt was accepted, and PC is at its handler.
+    fn interrupt(&mut self, machine: &mut Machine, interrupt: &Interrupt) {}
+
+    /// A frame of `length` clocks has ended. The machine is a few clocks into the next, and its picture is complete.
+    fn frame(&mut self, machine: &mut Machine, length: TStates) {}
+}
+
+impl Observer for () {}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Watch {
+    Execute = 1,
+    /// Data and operand bytes, but not opcodes.
+    Read = 2,
+    Write = 4,
+}
+
+/// A point in a run. On the Next, clocks are the CPU's at the speed that it then has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Moment {
+    /// Clocks since the run began.
+    pub clock: TStates,
+    /// Counted from 0.
+    pub frame: u64,
+    /// Clocks since that frame began. An access can lie a few clocks past the frame's length.
+    pub t: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Access {
+    pub kind: AccessKind,
+    /// The address, port or NextReg number.
+    pub address: u16,
+    /// The byte of memory that it reached. `None` for a port, a NextReg or a write to ROM.
+    pub physical: Option<Physical>,
+    pub value: u8,
+    /// When it took effect: for memory, the end of its cycle. A video fetch at this time or later sees a write.
+    pub at: Moment,
+    /// The instruction that made it; for a DMA transfer or an interrupt, the last one before.
+    pub instruction: Address,
+    /// Whether it changes a hardware sprite's position, attributes or pixels.
+    pub is_sprite_register: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AccessKind {
+    Read,
+    Write,
+    PortWrite,
+    /// By the NEXTREG instruction. A write through port $253B is a `PortWrite`.
+    NextRegister,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Interrupt {
+    /// When the CPU accepted it.
+    pub at: Moment,
+    pub return_address: Address,
+    /// SP before the return address was pushed.
+    pub stack: Address,
+    /// Whether it ended a HALT.
+    pub woke: bool,
+    /// There was no ROM to handle it. The stand-in has already run, and PC is back at the return address.
+    pub stand_in: bool,
+}
+
+/// A run ends between two instructions, as soon as either figure is reached.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limit {
+    pub clock: TStates,
+    pub frame: u64,
+}
+
+impl Limit {
+    /// Until the machine's clock shows this.
+    pub fn clock(clock: TStates) -> Self {
+        Self { clock, frame: u64::MAX }
+    }
+
+    /// Until this frame begins: 100 runs frames 0 to 99.
+    pub fn frame(frame: u64) -> Self {
+        Self { clock: TStates(u64::MAX), frame }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    Limit,
+    /// The observer asked for it.
+    Requested,
+}
+
+/// The program did something whose outcome the simulator cannot know. The machine will run no further.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the instruction at {instruction} {kind} (frame {}, T {})", at.frame, at.t)]
+pub struct Fault {
+    pub kind: FaultKind,
+    pub instruction: Address,
+    pub at: Moment,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum FaultKind {
+    #[error("leads into ROM at {0}, and no ROM was given with --rom")]
+    RomJump(Address),
+    #[error("reads ROM at {0}, and no ROM was given with --rom")]
+    RomRead(Address),
+    #[error("leads to {0}, where the firmware would be, and no ROM was given with --rom")]
+    Firmware(Address),
+    /// Names the port or call.
+    #[error("uses {0}, which the simulator does not model")]
+    Unmodelled(String),
+}

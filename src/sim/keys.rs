@@ -1,0 +1,130 @@
+//! Scripted input: which keys are down in which frames.
+//!
+//! Invariant: keys change only as a frame begins. A script names keys, so one script serves every machine that has them.
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::SetupError;
+use crate::source::Files;
+
+/// Long enough for firmware that waits for a key to settle.
+const TAP_FRAMES: u64 = 5;
+
+/// Lines such as `50 space` (a tap), `100..199 q p` (held, both frames included) and `300.. joy-fire` (to the end).
+#[derive(Clone, Debug, Default)]
+pub struct KeyScript {
+    name: String,
+    holds: Vec<Hold>,
+}
+
+#[derive(Clone, Debug)]
+struct Hold {
+    line: usize,
+    frames: Range<u64>,
+    keys: Vec<String>,
+}
+
+impl KeyScript {
+    pub fn read(path: &Path, files: &dyn Files) -> Result<Self, SetupError> {
+        let name = path.display().to_string();
+        let bytes = files.read(path).map_err(|error| SetupError(format!("cannot read {name}: {error}")))?;
+        Self::parse(&encoding_rs::UTF_8.decode(&bytes).0, &name)
+    }
+
+    /// `name` is for messages.
+    pub fn parse(text: &str, name: &str) -> Result<Self, SetupError> {
+        let mut holds = Vec::new();
+        for (line, text) in (1..).zip(text.lines().flat_map(|line| line.split('\r'))) {
+            let mistake = |message: &str| SetupError(format!("{name}:{line}: {message}"));
+            let text = text.split(['#', ';']).next().unwrap_or_default().to_lowercase();
+            match text.split_whitespace().collect::<Vec<_>>()[..] {
+                [] | ["version", "1"] => {}
+                ["version", ..] => return Err(mistake("this takt80 reads key scripts of version 1")),
+                [when, ref keys @ ..] => {
+                    let wanted =
+                        format!("`{when}` is not a frame (`50`) or a rising range of frames (`50..99`, `50..`)");
+                    let frames = frames(when).ok_or_else(|| mistake(&wanted))?;
+                    if keys.is_empty() {
+                        return Err(mistake("the line names no key"));
+                    }
+                    holds.push(Hold { line, frames, keys: keys.iter().map(|&key| key.to_owned()).collect() });
+                }
+            }
+        }
+        Ok(Self { name: name.to_owned(), holds })
+    }
+
+    pub(super) fn timeline(&self, keyboard: &Keyboard) -> Result<Timeline, SetupError> {
+        let mut edges = Vec::new();
+        for hold in &self.holds {
+            for key in &hold.keys {
+                let switches = keyboard.switches(key).ok_or_else(|| {
+                    let names: Vec<_> = keyboard.names().collect();
+                    let known = if names.is_empty() { "none".to_owned() } else { names.join(" ") };
+                    SetupError(format!("{}:{}: this machine has no key `{key}`; it has {known}", self.name, hold.line))
+                })?;
+                edges.extend(
+                    switches.into_iter().flat_map(|at| [(hold.frames.start, at, 1), (hold.frames.end, at, -1)]),
+                );
+            }
+        }
+        edges.sort_unstable();
+        let (mut holders, mut matrix) = ([[0; 8]; 16], Matrix::default());
+        let changes = edges.into_iter().map(|(frame, (row, bit), change)| {
+            holders[row][bit] += change;
+            matrix[row] = matrix[row] & !(1 << bit) | u8::from(holders[row][bit] > 0) << bit;
+            (frame, matrix)
+        });
+        Ok(Timeline(changes.collect()))
+    }
+}
+
+fn frames(text: &str) -> Option<Range<u64>> {
+    let number = |text: &str| text.parse::<u32>().ok().map(u64::from);
+    let range = match text.split_once("..") {
+        None => number(text)?..number(text)? + TAP_FRAMES,
+        Some((first, "")) => number(first)?..u64::MAX,
+        Some((first, last)) => number(first)?..number(last)? + 1,
+    };
+    (!range.is_empty()).then_some(range)
+}
+
+/// A set bit for each switch that is closed, by row.
+pub type Matrix = [u8; 16];
+
+/// The matrix from each frame at which it changes.
+#[derive(Clone, Default)]
+pub(super) struct Timeline(Arc<[(u64, Matrix)]>);
+
+impl Timeline {
+    pub fn at(&self, frame: u64) -> Matrix {
+        let changes = &self.0[..self.0.partition_point(|change| change.0 <= frame)];
+        changes.last().map(|change| change.1).unwrap_or_default()
+    }
+}
+
+pub struct Keyboard {
+    /// The names in each row from bit 0, with `_` where there is no switch.
+    pub rows: &'static [&'static str],
+    /// Further names, each for one or more of those in the rows.
+    pub chords: &'static [(&'static str, &'static str)],
+}
+
+impl Keyboard {
+    fn names(&self) -> impl Iterator<Item = &'static str> {
+        let switches = self.rows.iter().flat_map(|row| row.split(' ')).filter(|&name| name != "_");
+        switches.chain(self.chords.iter().map(|chord| chord.0))
+    }
+
+    /// The row and bit of each switch that a key closes.
+    fn switches(&self, key: &str) -> Option<Vec<(usize, usize)>> {
+        let names = self.chords.iter().find(|chord| chord.0 == key).map_or(key, |chord| chord.1);
+        let find = |name: &str| {
+            let mut rows = self.rows.iter().enumerate();
+            rows.find_map(|(row, names)| Some((row, names.split(' ').position(|own| own == name && own != "_")?)))
+        };
+        names.split(' ').map(find).collect()
+    }
+}

@@ -1,0 +1,277 @@
+//! A whole computer with a program in it: its registers, memory, clock and beam.
+//!
+//! Invariant: a machine is plain data. A clone runs on exactly as the original would, on any thread.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::board::{BLOCK, Board};
+use super::cpu::Cpu;
+use super::hardware::Hardware;
+use super::keys::Timeline;
+use super::load::Placement;
+use super::{Fetches, KeyScript, Moment, Picture, Register, SetupError, Watch};
+use crate::isa::{self, Cycle, CycleKind, Instruction};
+use crate::program::{Address, Location, Registers, TStates};
+use crate::target::Timing;
+
+/// A byte of the machine's memory, whatever the paging. RAM comes first, in page order, and ROM after it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Physical(pub u32);
+
+/// Made by [`new`](Self::new), and driven by [`run`](Self::run).
+#[derive(Clone)]
+pub struct Machine {
+    pub(super) cpu: Cpu,
+    pub(super) board: Box<Board>,
+    pub(super) hardware: Box<dyn Hardware>,
+    pub(super) placement: Arc<Placement>,
+    pub(super) keys: Timeline,
+    pub(super) control: Control,
+}
+
+/// How the run is being steered.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Control {
+    pub stand_in_cost: u32,
+    pub stand_in_runs: u64,
+    pub halt_phase: Option<u32>,
+    /// The halted CPU was taken straight to the present clock, and still owes its forced phase.
+    pub owes_phase: bool,
+    /// The observer has been told of the instruction at PC, or of the HALT that the CPU is in.
+    pub announced: bool,
+    pub stop_requested: bool,
+}
+
+/// State.
+impl Machine {
+    /// Becomes a copy of `other`. If both are clones of one machine, this is much cheaper than a new clone.
+    pub fn reset_to(&mut self, other: &Self) {
+        if !Arc::ptr_eq(&self.placement, &other.placement) {
+            return *self = other.clone();
+        }
+        self.board.reset_to(&other.board);
+        (self.cpu, self.hardware) = (other.cpu.clone(), other.hardware.clone());
+        (self.keys, self.control) = (other.keys.clone(), other.control);
+    }
+
+    #[inline]
+    pub fn cpu(&self) -> &Cpu {
+        &self.cpu
+    }
+
+    #[inline]
+    pub fn pc(&self) -> Address {
+        Address(self.cpu.pc)
+    }
+
+    pub fn registers(&self) -> Registers {
+        self.cpu.registers()
+    }
+
+    pub fn register(&self, register: Register) -> u16 {
+        register.get(&self.cpu)
+    }
+
+    /// An 8-bit register takes the low byte. Setting PC also ends a HALT.
+    pub fn set_register(&mut self, register: Register, value: u16) {
+        register.set(&mut self.cpu, value);
+        if register == Register::Pc {
+            (self.cpu.halted, self.control.announced) = (false, false);
+        }
+        self.board.deadline = 0;
+    }
+
+    /// The address of the last instruction that ran.
+    #[inline]
+    pub fn last_instruction(&self) -> Address {
+        Address(self.board.instruction)
+    }
+
+    /// The instruction that the CPU would find at an address.
+    pub fn instruction_at(&self, address: Address) -> Instruction {
+        let bytes: [u8; 4] = std::array::from_fn(|offset| self.board.peek(address.0.wrapping_add(offset as u16)));
+        isa::decode(&bytes, if self.cpu.is_z80n { isa::Cpu::Z80N } else { isa::Cpu::Z80 })
+    }
+
+    /// Replaces the scripted input. Its frames are the machine's.
+    pub fn set_keys(&mut self, script: &KeyScript) -> Result<(), SetupError> {
+        self.keys = script.timeline(&self.hardware.keyboard())?;
+        self.press_keys();
+        Ok(())
+    }
+
+    /// How often the stand-in has run for a missing ROM's interrupt handler, and what it is charged each time.
+    pub fn stand_in(&self) -> Option<(u64, TStates)> {
+        (self.control.stand_in_runs > 0).then(|| (self.control.stand_in_runs, TStates(self.stand_in_cost().into())))
+    }
+}
+
+/// Memory.
+impl Machine {
+    #[inline]
+    pub fn peek(&self, address: Address) -> u8 {
+        self.board.peek(address.0)
+    }
+
+    pub fn peek_word(&self, address: Address) -> u16 {
+        u16::from_le_bytes([self.board.peek(address.0), self.board.peek(address.0.wrapping_add(1))])
+    }
+
+    /// Stores a byte where the CPU would, in no time and unobserved.
+    pub fn poke(&mut self, address: Address, value: u8) {
+        self.board.poke(address.0, value);
+    }
+
+    /// The 64K that the CPU sees. A missing ROM shows as zeros.
+    pub fn view(&self) -> Vec<u8> {
+        (0..=u16::MAX).map(|address| self.board.peek(address)).collect()
+    }
+
+    /// All memory, indexed by [`Physical`].
+    pub fn memory(&self) -> &[u8] {
+        &self.board.memory
+    }
+
+    /// What a read of `address` reaches under the present paging.
+    #[inline]
+    pub fn physical(&self, address: Address) -> Physical {
+        Physical(self.board.index(address.0) as u32)
+    }
+
+    /// Where each 8K slot starts: the present paging.
+    pub fn paging(&self) -> [Physical; 8] {
+        std::array::from_fn(|slot| self.physical(Address((slot * BLOCK) as u16)))
+    }
+
+    /// Where a place in the program was loaded. `None` if the machine has no room for its page.
+    pub fn place_of(&self, location: Location) -> Option<Physical> {
+        self.placement.physical(location)
+    }
+
+    /// The place in the program that `address` shows under the present paging. `None` in ROM and in memory that the
+    /// program's device does not have.
+    #[inline]
+    pub fn locate(&self, address: Address) -> Option<Location> {
+        self.placement.page(self.board.slot(address.0).read).map(|page| Location { page, address })
+    }
+
+    /// Whether `address` shows a ROM that was not supplied.
+    pub fn is_missing_rom(&self, address: Address) -> bool {
+        self.board.is_missing(address.0)
+    }
+}
+
+/// Time.
+impl Machine {
+    /// When the next instruction starts.
+    #[inline]
+    pub fn now(&self) -> Moment {
+        let alignment = self.board.waits.alignment;
+        self.board.moment((self.board.clock + alignment - 1) & alignment.wrapping_neg())
+    }
+
+    /// The present frame's geometry and contention, which a Next, CPC or Ondra program can change.
+    pub fn timing(&self) -> &Timing {
+        &self.board.timing
+    }
+
+    /// The present waits that do not depend on the beam.
+    pub fn waits(&self) -> crate::target::Waits {
+        self.board.waits
+    }
+
+    /// Clocks lost so far to contention, to DMA and to the Ondra's picture.
+    #[inline]
+    pub fn waited(&self) -> TStates {
+        TStates(self.board.waited)
+    }
+
+    /// When a cycle that is due at frame T-state `t` ends, with `address` on the bus under the present paging.
+    /// `t` must not be more than a few clocks past the frame.
+    pub fn cycle_end(&self, cycle: Cycle, address: Address, t: u32) -> u32 {
+        self.board.cycle(cycle.kind, cycle.clocks.into(), address.0, t).0
+    }
+
+    /// Whether the length of such a cycle depends on where the beam is.
+    pub fn is_contended(&self, kind: CycleKind, address: Address) -> bool {
+        let (slot, contention) = (self.board.slot(address.0), &self.board.timing.contention);
+        let slow = |block: usize| self.board.blocks[block].contended;
+        match kind {
+            CycleKind::Fetch | CycleKind::Read => slow(slot.read),
+            CycleKind::Write => slow(slot.write),
+            CycleKind::Idle => contention.idle && slow(slot.read),
+            CycleKind::In | CycleKind::Out => {
+                contention.ports && !contention.pages.is_empty() && (slow(slot.read) || address.0 & 1 == 0)
+            }
+        }
+    }
+
+    /// The part of each frame for which the CPU is stopped: the Ondra's picture, while that is on.
+    pub fn stall(&self) -> Option<Range<u32>> {
+        self.hardware.stall(&self.board)
+    }
+
+    /// In how many ways a HALT can meet an interrupt: 4, but 5 on the Next at 28 MHz and 1 on the CPC.
+    pub fn halt_phases(&self) -> u32 {
+        (4 + self.board.waits.read) / self.board.waits.alignment
+    }
+
+    /// Has every HALT that waits for an interrupt accept it `phase` clocks after it is raised. `None` leaves that to
+    /// the program's own timing.
+    pub fn force_halt_phase(&mut self, phase: Option<u32>) {
+        self.control.halt_phase = phase;
+    }
+}
+
+/// Watching.
+impl Machine {
+    /// Reports, or stops reporting, one kind of access to one address, in whichever page is there.
+    pub fn watch(&mut self, address: Address, watch: Watch, on: bool) {
+        self.board.watch(address.0, watch, on);
+    }
+
+    /// The same for all addresses. It leaves the watches on single addresses as they are.
+    pub fn watch_all(&mut self, watch: Watch, on: bool) {
+        let others = self.board.watched_everywhere & !(watch as u8);
+        self.board.watched_everywhere = if on { others | watch as u8 } else { others };
+        self.board.route_all();
+    }
+
+    /// Reports, or stops reporting, writes to ports and NextRegs.
+    pub fn watch_ports(&mut self, on: bool) {
+        self.board.watches_ports = on;
+    }
+
+    /// Ends the run as soon as the observer returns.
+    pub fn stop(&mut self) {
+        self.control.stop_requested = true;
+        self.board.deadline = 0;
+    }
+}
+
+/// The beam.
+impl Machine {
+    /// When the video hardware, as it is now set up, reads a byte. `None` if the byte is not displayed.
+    pub fn fetches(&self, physical: Physical) -> Option<Fetches> {
+        self.hardware.fetches(&self.board, physical.0 as usize)
+    }
+
+    /// From the first displayed line to the end of the last, sprites in the border included.
+    pub fn displayed(&self) -> Range<u32> {
+        self.hardware.displayed(&self.board)
+    }
+
+    /// Starts or stops drawing the picture, which slows the run. Start before the beam enters the frame that you want.
+    pub fn record_picture(&mut self, on: bool) {
+        if on != self.board.picture.is_some() {
+            self.board.picture = on.then(|| self.hardware.blank_picture(&self.board)).flatten();
+            self.board.route_all();
+        }
+    }
+
+    /// The picture being recorded. It is a whole frame when one has just ended.
+    pub fn picture(&self) -> Option<&Picture> {
+        self.board.picture.as_ref()
+    }
+}
