@@ -5,9 +5,7 @@ use takt80::program::TStates;
 use takt80::source::MemoryFiles;
 use takt80::target::Target;
 
-pub fn target(spec: &str) -> Target {
-    Target::load(spec, &MemoryFiles::default()).unwrap()
-}
+use crate::rig::target;
 
 fn own(text: &str) -> Result<Target, String> {
     Target::load("my.toml", &MemoryFiles::default().with("my.toml", text)).map_err(|error| error.to_string())

@@ -28,6 +28,8 @@ impl<B: Bus> Core<'_, B> {
     #[rustfmt::skip]
     pub(super) fn indexed_instruction(&mut self, mut index: u16) -> u16 {
         if !TAKES_PREFIX[usize::from(self.bus.peek(self.pc))] {
+            // Q outlasts the prefix (SingleStepTests, `DD 37`).
+            self.cpu.flags_computed_at += u64::from(self.cpu.flags_computed_at + 1 == self.fetches);
             self.bar_interrupt();
             return index;
         }
