@@ -331,6 +331,13 @@ impl Board {
         (start..end).contains(&self.clock)
     }
 
+    /// For a frame of fixed length: that length if it has ended. Asks for attention then.
+    pub fn end_of_frame(&mut self) -> Option<u32> {
+        let length = self.timing.frame();
+        self.wake_at(length);
+        (self.clock >= length).then_some(length)
+    }
+
     pub fn fail(&mut self, kind: FaultKind) {
         let fault = Fault { kind, instruction: Address(self.instruction), at: self.moment(self.clock) };
         self.fault.get_or_insert(fault);

@@ -9,6 +9,9 @@ use super::board::Board;
 use super::cpu::Cpu;
 use super::keys::Keyboard;
 use super::{AccessKind, FaultKind, Fetches, Picture};
+use crate::target::Target;
+
+pub type Built = (Box<Board>, Box<dyn Hardware>);
 
 #[allow(unused_variables)]
 pub trait Hardware: Send + Sync {
@@ -17,10 +20,8 @@ pub trait Hardware: Send + Sync {
     /// Catches up with the clock, sets the interrupt line, and asks through [`Board::wake_at`] for its next turn. Gives
     /// the length of the frame if that has ended.
     fn advance(&mut self, board: &mut Board) -> Option<u32> {
-        let length = board.timing.frame();
-        board.wake_at(length);
         board.interrupt = board.pulse(0);
-        (board.clock >= length).then_some(length)
+        board.end_of_frame()
     }
 
     /// The clock has been set back by the `length` of the frame that ended.
@@ -61,6 +62,9 @@ pub trait Hardware: Send + Sync {
     fn stand_in(&mut self, board: &mut Board) -> bool {
         false
     }
+
+    /// Its firmware has booted, and now starts the program.
+    fn leave_firmware(&mut self, board: &mut Board, cpu: &mut Cpu, target: &Target) {}
 
     /// Shows these blocks in the eight slots, as far as its paging allows.
     fn page_in(&mut self, board: &mut Board, blocks: [usize; 8]) {}
@@ -103,6 +107,15 @@ impl Clone for Box<dyn Hardware> {
 
 /// A CPU and 64K of RAM.
 pub struct Bare;
+
+impl Bare {
+    pub fn build(target: &Target) -> Built {
+        let mut board = Board::new(8, 0, 0, target.waits());
+        board.set_timing(target.timing(), 8);
+        (0..8).for_each(|slot| board.map(slot, slot));
+        (board, Box::new(Self))
+    }
+}
 
 impl Hardware for Bare {
     fn duplicate(&self) -> Box<dyn Hardware> {

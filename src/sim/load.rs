@@ -2,69 +2,156 @@
 //!
 //! Invariant: every byte that the program emitted finds a place, or the machine is refused.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use super::board::{BLOCK, BlockKind, Board};
+use super::board::{BLOCK, BlockKind, Board, INTERCEPT};
+use super::cpc::{self, Cpc};
 use super::cpu::Cpu;
-use super::hardware::{Bare, Hardware};
+use super::hardware::{Bare, Built};
 use super::keys::Timeline;
 use super::machine::Control;
+use super::next::Next;
+use super::ondra::{self, Ondra};
 use super::spectrum::Spectrum;
-use super::{Machine, Physical, Rom, SetupError};
+use super::{Limit, Machine, Physical, Rom, SetupError};
+use crate::format;
 use crate::program::{Address, Device, Family, Location, Memory, Page, Program, Registers};
 use crate::target::Target;
+
+/// When a CPC's or Ondra's firmware has set itself up, and by when it must have.
+const BOOT_FRAMES: Range<u64> = 150..300;
 
 impl Machine {
     /// The program's device may differ from the target's. Where the two number their pages alike, as a 128K and a Next
     /// do, every page keeps its number; otherwise what the program has in its slots goes to the same addresses.
     pub fn new(program: &Program, target: &Target, rom: Option<&Rom>) -> Result<Self, SetupError> {
-        let (mut board, mut hardware) = build(target, rom)?;
         let memory = &program.memory;
-        let placement = if numbers_pages_alike(memory.device(), &target.device()) {
-            let block_in = |slot: usize| memory.index(memory.locate(Address((slot * BLOCK) as u16))) / BLOCK;
-            hardware.page_in(&mut board, std::array::from_fn(block_in));
-            Placement::new(memory, &board, (0..board.rom.start).map(|block| (block, block)))
-        } else {
-            Placement::by_address(memory, &board)
-        };
-        placement.load(memory, &mut board, target)?;
-        for &(port, value) in &program.start.port_writes {
-            hardware.output(&mut board, port, value);
-        }
-        let cpu = Cpu::new(&start_registers(program, target), target.is_z80n());
-        board.instruction = cpu.pc;
+        let rom = rom.filter(|_| !is_cartridge(memory, target));
+        let (board, hardware) = build(target, rom)?;
         let control = Control { stand_in_cost: target.rom.stand_in, ..Control::default() };
-        Ok(Self { cpu, board, hardware, placement: Arc::new(placement), keys: Timeline::default(), control })
+        let cpu = Cpu::new(&Registers::default(), target.is_z80n());
+        let mut machine = Self { cpu, board, hardware, placement: Arc::default(), keys: Timeline::default(), control };
+
+        let firmware: &[_] = match target.family {
+            Family::Cpc => &cpc::FIRMWARE,
+            Family::Ondra => &ondra::FIRMWARE,
+            _ => &[],
+        };
+        let booted = if rom.is_some() && !firmware.is_empty() { Some(machine.boot(target)?) } else { None };
+
+        let Self { board, hardware, .. } = &mut machine;
+        let pairs = match numbered_blocks(memory, target, board, rom.is_some()) {
+            Some(pairs) => {
+                let first_place = |own: usize| pairs.iter().find(|pair| pair.0 == own).map_or(0, |pair| pair.1);
+                hardware.page_in(board, std::array::from_fn(|slot| first_place(block_at(memory, slot))));
+                pairs
+            }
+            None => addressed_blocks(memory, board),
+        };
+        let placement = Placement::load(memory, &pairs, board, target)?;
+        for address in
+            firmware.iter().cloned().flatten().chain([0x38]).filter(|_| !firmware.is_empty() && rom.is_none())
+        {
+            let index = memory.index(memory.locate(Address(address)));
+            board.marks[usize::from(address)] =
+                if emitted_in(memory, index / BLOCK)[index % BLOCK] { 0 } else { INTERCEPT };
+        }
+        for &(port, value) in &program.start.port_writes {
+            hardware.output(board, port, value);
+        }
+        board.instruction = program.start.entry.0;
+        machine.cpu = Cpu::new(&start_registers(program, target, booted), target.is_z80n());
+        machine.placement = Arc::new(placement);
+        Ok(machine)
+    }
+
+    /// Firmware that lives partly in RAM has to put itself there. Gives the registers that it then has.
+    fn boot(&mut self, target: &Target) -> Result<Registers, SetupError> {
+        let failure = |cause: String| SetupError(format!("the ROM does not start {}: {cause}", target.name()));
+        for frame in BOOT_FRAMES {
+            self.run(Limit::frame(frame), &mut ()).map_err(|fault| failure(fault.to_string()))?;
+            if self.cpu.iff1 {
+                self.hardware.leave_firmware(&mut self.board, &mut self.cpu, target);
+                (self.board.frame, self.board.clock, self.board.origin, self.board.waited) = (0, 0, 0, 0);
+                self.board.reschedule();
+                self.control.announced = false;
+                return Ok(Registers { interrupts_enabled: false, ..self.cpu.registers() });
+            }
+        }
+        Err(failure("it never enables interrupts".to_owned()))
     }
 }
 
-fn build(target: &Target, rom: Option<&Rom>) -> Result<(Box<Board>, Box<dyn Hardware>), SetupError> {
-    if let Some(model) = target.spectrum {
-        return Spectrum::build(target, model, rom);
+fn build(target: &Target, rom: Option<&Rom>) -> Result<Built, SetupError> {
+    match (target.spectrum, &target.next, &target.cpc, target.ondra, rom) {
+        (Some(model), ..) => Spectrum::build(target, model, rom),
+        (_, Some(figures), ..) => Next::build(target, figures, rom),
+        (_, _, Some(model), ..) => Cpc::build(target, model, rom),
+        (.., Some(model), _) => Ondra::build(target, model, rom),
+        (.., Some(_)) => Err(SetupError(format!("{} has no ROM", target.name()))),
+        _ => Ok(Bare::build(target)),
     }
-    if rom.is_some() {
-        return Err(SetupError(format!("{} has no ROM", target.name())));
-    }
-    let mut board = Board::new(8, 0, 0, target.waits());
-    board.set_timing(target.timing(), 8);
-    (0..8).for_each(|slot| board.map(slot, slot));
-    Ok((board, Box::new(Bare)))
 }
 
-fn start_registers(program: &Program, target: &Target) -> Registers {
-    let start = target.start;
-    let usual = Registers { sp: start.sp, iy: start.iy, i: start.i, interrupt_mode: start.im, ..Registers::default() };
-    let registers = program.start.registers.unwrap_or(usual);
+/// An image's own registers come first. SP moves from its usual place if the program has bytes there.
+fn start_registers(program: &Program, target: &Target, booted: Option<Registers>) -> Registers {
+    let (start, is_native) = (target.start, program.memory.device().family == target.family);
+    let others = match booted {
+        None if is_native && target.family == Family::Spectrum => format::spectrum::entry_registers(program),
+        _ => booted.unwrap_or_default(),
+    };
+    let usual_stack = || is_native.then(|| format::entry_stack(program)).flatten().map_or(start.sp, |stack| stack.0);
+    let registers = program.start.registers.unwrap_or_else(|| match booted {
+        Some(registers) => Registers { sp: usual_stack(), ..registers },
+        None => Registers { sp: usual_stack(), iy: start.iy, i: start.i, interrupt_mode: start.im, ..others },
+    });
     Registers { pc: program.start.entry.0, sp: program.start.stack.map_or(registers.sp, |stack| stack.0), ..registers }
 }
 
-fn numbers_pages_alike(one: &Device, other: &Device) -> bool {
-    let has_spectrum_banks =
-        |device: &Device| matches!(device.family, Family::Spectrum | Family::Next) && device.page_count >= 8;
-    has_spectrum_banks(one) && has_spectrum_banks(other) || one.family == Family::Cpc && other.family == Family::Cpc
+/// A program for the Plus with code at $0000 of page 0 starts from its cartridge, with no firmware.
+fn is_cartridge(memory: &Memory, target: &Target) -> bool {
+    has_cartridge_pages(memory, target) && memory.emitted(Page(0))[0]
 }
 
-/// Which of the machine's 8K blocks holds each of the program's.
+fn has_cartridge_pages(memory: &Memory, target: &Target) -> bool {
+    target.cpc.as_ref().is_some_and(|cpc| cpc.plus) && memory.device().name == target.device().name
+}
+
+/// Pairs of a block of the program's and one of the machine's that holds it, if both number their pages alike.
+fn numbered_blocks(memory: &Memory, target: &Target, board: &Board, has_rom: bool) -> Option<Vec<(usize, usize)>> {
+    let has_banks =
+        |device: &Device| matches!(device.family, Family::Spectrum | Family::Next) && device.page_count >= 8;
+    let (own, machines) = (memory.device(), &target.device());
+    if !(has_banks(own) && has_banks(machines) || own.family == Family::Cpc && machines.family == Family::Cpc) {
+        return None;
+    }
+    let count = memory.bytes().len() / BLOCK;
+    let ram = (0..count.min(board.rom.start)).filter(|_| !is_cartridge(memory, target)).map(|block| (block, block));
+    // Any other program for the Plus may be shipped on a disc or a cartridge, so its pages are put in both.
+    let cartridge = (0..count).zip(board.rom.clone()).filter(|&(block, _)| {
+        let is_used = is_cartridge(memory, target) || emitted_in(memory, block).contains(&true);
+        has_cartridge_pages(memory, target) && is_used && !(has_rom && board.holds_rom(board.rom.start + block))
+    });
+    Some(ram.chain(cartridge).collect())
+}
+
+/// Bytes that the program emits where the machine has ROM are taken to be that ROM.
+fn addressed_blocks(memory: &Memory, board: &Board) -> Vec<(usize, usize)> {
+    let pairs = (0..8).map(|slot| (block_at(memory, slot), board.slot((slot * BLOCK) as u16).read));
+    pairs.filter(|(own, machines)| !board.rom.contains(machines) || emitted_in(memory, *own).contains(&true)).collect()
+}
+
+fn block_at(memory: &Memory, slot: usize) -> usize {
+    memory.index(memory.locate(Address((slot * BLOCK) as u16))) / BLOCK
+}
+
+fn emitted_in(memory: &Memory, block: usize) -> &[bool] {
+    let page_size = memory.device().page_size as usize;
+    &memory.emitted(Page((block * BLOCK / page_size) as u16))[block * BLOCK % page_size..][..BLOCK]
+}
+
+/// Which of the machine's 8K blocks holds each of the program's, and the other way round.
 #[derive(Default)]
 pub(super) struct Placement {
     page_size: usize,
@@ -73,45 +160,27 @@ pub(super) struct Placement {
 }
 
 impl Placement {
-    /// Takes pairs of a program's block and a machine's.
-    fn new(memory: &Memory, board: &Board, pairs: impl Iterator<Item = (usize, usize)>) -> Self {
+    fn load(memory: &Memory, pairs: &[(usize, usize)], board: &mut Board, target: &Target) -> Result<Self, SetupError> {
         let page_size = memory.device().page_size as usize;
-        let (mut machine_blocks, mut program_pages) =
-            (vec![None; memory.bytes().len() / BLOCK], vec![None; board.blocks.len()]);
-        for (own, machines) in pairs.filter(|&(own, _)| own * BLOCK < memory.bytes().len()) {
-            machine_blocks[own] = Some(machines);
+        let mut machine_blocks = vec![None; memory.bytes().len() / BLOCK];
+        let mut program_pages = vec![None; board.blocks.len()];
+        for &(own, machines) in pairs {
+            machine_blocks[own].get_or_insert(machines);
             program_pages[machines] = Some(Page((own * BLOCK / page_size) as u16));
-        }
-        Self { page_size, machine_blocks, program_pages }
-    }
-
-    /// Bytes that the program emits where the machine has ROM are taken to be that ROM.
-    fn by_address(memory: &Memory, board: &Board) -> Self {
-        let pairs = (0..=u16::MAX).step_by(BLOCK).filter_map(|address| {
-            let (own, machines) = (memory.index(memory.locate(Address(address))) / BLOCK, board.slot(address).read);
-            (!board.rom.contains(&machines) || emitted_in(memory, own).contains(&true)).then_some((own, machines))
-        });
-        Self::new(memory, board, pairs)
-    }
-
-    fn load(&self, memory: &Memory, board: &mut Board, target: &Target) -> Result<(), SetupError> {
-        for (own, machines) in self.machine_blocks.iter().enumerate() {
-            let (bytes, emitted) = (&memory.bytes()[own * BLOCK..][..BLOCK], emitted_in(memory, own));
-            let Some(machines) = *machines else {
-                if emitted.contains(&true) {
-                    let (page, device) = (own * BLOCK / self.page_size, &memory.device().name);
-                    return Err(SetupError(format!("{} has no place for page {page} of {device}", target.name())));
-                }
-                continue;
-            };
+            board.blocks[machines].kind = BlockKind::Plain;
             // What a ROM or its firmware has put there stays wherever the program has nothing to say.
-            for ((byte, &new), &emitted) in board.memory[machines * BLOCK..].iter_mut().zip(bytes).zip(emitted) {
+            let bytes = memory.bytes()[own * BLOCK..].iter().zip(emitted_in(memory, own));
+            for (byte, (&new, &emitted)) in board.memory[machines * BLOCK..].iter_mut().zip(bytes) {
                 *byte = if emitted || new != 0 { new } else { *byte };
             }
-            board.blocks[machines].kind = BlockKind::Plain;
         }
         board.route_all();
-        Ok(())
+        let mut unplaced = (0..machine_blocks.len()).filter(|&own| machine_blocks[own].is_none());
+        if let Some(own) = unplaced.find(|&own| emitted_in(memory, own).contains(&true)) {
+            let (page, device) = (own * BLOCK / page_size, &memory.device().name);
+            return Err(SetupError(format!("{} has no place for page {page} of {device}", target.name())));
+        }
+        Ok(Self { page_size, machine_blocks, program_pages })
     }
 
     pub fn physical(&self, location: Location) -> Option<Physical> {
@@ -124,9 +193,4 @@ impl Placement {
     pub fn page(&self, machines_block: usize) -> Option<Page> {
         self.program_pages[machines_block]
     }
-}
-
-fn emitted_in(memory: &Memory, block: usize) -> &[bool] {
-    let page_size = memory.device().page_size as usize;
-    &memory.emitted(Page((block * BLOCK / page_size) as u16))[block * BLOCK % page_size..][..BLOCK]
 }

@@ -8,12 +8,15 @@
 mod ay;
 mod board;
 mod bus;
+mod cpc;
 pub mod cpu;
 mod event;
 mod hardware;
 mod keys;
 mod load;
 mod machine;
+mod next;
+mod ondra;
 mod picture;
 mod register;
 mod rom;

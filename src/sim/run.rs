@@ -73,7 +73,7 @@ impl Machine {
     /// Stops at the end of the frame at the latest.
     pub(super) fn stand_still_until(&mut self, t: u32) {
         while self.attend_to_hardware().is_none() && self.board.clock < t {
-            self.board.clock = t.min(self.board.next_event);
+            self.board.clock = t.min(self.board.next_event).max(self.board.clock);
         }
     }
 

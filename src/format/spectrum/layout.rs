@@ -137,7 +137,7 @@ pub(super) fn is_128k(memory: &Memory) -> bool {
 }
 
 pub(super) fn require_128k_at_most(memory: &Memory) -> Result<()> {
-    let Some(page) = used_pages(memory).find(|page| page.0 > BANK_BITS.into()) else { return Ok(()) };
+    let Some(page) = used_pages(memory).find(|page| page.0 > u16::from(BANK_BITS)) else { return Ok(()) };
     Err(FormatError::Unsupported(format!(
         "page {page} lies beyond 128K, where each clone pages in its own way; save such pages with SAVETRD or SAVEBIN"
     )))

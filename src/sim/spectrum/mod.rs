@@ -8,7 +8,7 @@ pub mod ula;
 use super::ay::Ay;
 use super::board::{BLOCK, Board, INTERCEPT, delay_table};
 use super::cpu::Cpu;
-use super::hardware::Hardware;
+use super::hardware::{Built, Hardware};
 use super::keys::Keyboard;
 use super::{FaultKind, Fetches, Picture, Rom, SetupError};
 use crate::target::{self, FloatingBus, Paging, Target};
@@ -38,11 +38,7 @@ pub struct Spectrum {
 }
 
 impl Spectrum {
-    pub fn build(
-        target: &Target,
-        model: target::Spectrum,
-        rom: Option<&Rom>,
-    ) -> Result<(Box<Board>, Box<dyn Hardware>), SetupError> {
+    pub fn build(target: &Target, model: target::Spectrum, rom: Option<&Rom>) -> Result<Built, SetupError> {
         let (ram_banks, rom_banks) = match model.paging {
             Paging::None => (4, 1),
             Paging::Zx128 => (8, 2),

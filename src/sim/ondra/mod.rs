@@ -1,0 +1,230 @@
+//! The Tesla Ondra SPO 186, whose CPU stands still while the picture is shown.
+//!
+//! Invariant: the stall is one stretch that follows the 8253's count of lines. Ports and timing are those of the MiSTer
+//! core, which leaves a program one line less than JOndra does.
+
+mod timer;
+
+use std::ops::Range;
+
+use super::board::{BLOCK, Board};
+use super::cpu::Cpu;
+use super::hardware::{Built, Hardware};
+use super::keys::Keyboard;
+use super::{FaultKind, Fetches, Layer, Picture, Rom, SetupError};
+use crate::target::{self, Target};
+use timer::Timer;
+
+/// The restarts that the system keeps in RAM.
+pub const FIRMWARE: [Range<u16>; 2] = [0x0001..0x0038, 0x0066..0x0069];
+
+/// Bits of port 3.
+const VIDEO: u8 = 0x01;
+const RAM_AT_0: u8 = 0x02;
+const INPUTS: u8 = 0x04;
+
+const SCREEN: usize = 0xD800;
+const COLUMNS: u32 = 40;
+const PICTURE_LINES: usize = 256;
+
+/// A request for the bus is granted within this many clocks, the length of the longest instruction.
+const LONGEST_INSTRUCTION: u32 = 23;
+
+const KEYBOARD: Keyboard = Keyboard {
+    rows: &[
+        "r e w t q",
+        "f d s g a",
+        "c x z v symbol",
+        "space",
+        "_ digits cs _ shift",
+        "j k l h enter",
+        "u i o y p",
+        "n m up b control",
+        "_ left down _ right",
+        "joy-right joy-left joy-up joy-down joy-fire",
+    ],
+    chords: &[
+        ("1", "digits q"),
+        ("2", "digits w"),
+        ("3", "digits e"),
+        ("4", "digits r"),
+        ("5", "digits t"),
+        ("6", "digits y"),
+        ("7", "digits u"),
+        ("8", "digits i"),
+        ("9", "digits o"),
+        ("0", "digits p"),
+    ],
+};
+
+#[derive(Clone)]
+pub struct Ondra {
+    port_3: u8,
+    /// The counters of microseconds in a line, and of lines.
+    horizontal: Timer,
+    vertical: Timer,
+    /// Whether this frame's stall has begun, and when the present one ends.
+    has_stalled: bool,
+    release: u32,
+    lines_drawn: usize,
+}
+
+impl Ondra {
+    /// With a ROM, the machine is as at power-on; without, as the ROM would hand it to a program.
+    pub fn build(target: &Target, model: target::Ondra, rom: Option<&Rom>) -> Result<Built, SetupError> {
+        let (mut board, timing) = (Board::new(8, 2, 1, target.waits()), target.timing());
+        if let Some(rom) = rom {
+            // A chip of 2K repeats through its socket.
+            let bytes = rom.sized(&[4, 16], target)?;
+            let sockets: Vec<_> =
+                bytes.chunks(bytes.len() / 2).flat_map(|chip| chip.repeat(BLOCK / chip.len())).collect();
+            board.install_rom(board.rom.start, &sockets);
+        }
+        let vsync_line = timing.lines - timing.first_pixel / timing.line;
+        let mut ondra = Self {
+            port_3: if rom.is_some() { 0 } else { RAM_AT_0 | u8::from(model.video) * VIDEO },
+            horizontal: Timer::new([timing.line / 2, 0, 0]),
+            vertical: Timer::new([timing.screen_lines, vsync_line, timing.lines]),
+            has_stalled: false,
+            release: 0,
+            lines_drawn: 0,
+        };
+        board.set_timing(timing, 8);
+        ondra.keys_changed(&mut board);
+        ondra.page(&mut board);
+        Ok((board, Box::new(ondra)))
+    }
+
+    fn page(&self, board: &mut Board) {
+        (0..8).for_each(|slot| board.map(slot, slot));
+        if self.port_3 & RAM_AT_0 == 0 {
+            board.map_quarter(0, board.rom.start);
+        }
+        if self.port_3 & INPUTS != 0 {
+            board.map_apart(7, board.rom.end, board.sink());
+        }
+    }
+
+    /// Takes the picture's lines from the counters. Any other shape of frame would not show on a television.
+    fn apply_counters(&self, board: &mut Board) {
+        let [shown, vsync_line, lines] = self.vertical.counts;
+        let is_usual = 2 * self.horizontal.counts[0] == board.timing.line && lines == board.timing.lines;
+        if is_usual && (1..=255).contains(&shown) && (shown..lines).contains(&vsync_line) {
+            (board.timing.screen_lines, board.timing.first_pixel) = (shown, (lines - vsync_line) * board.timing.line);
+        } else if self.port_3 & VIDEO != 0 {
+            let line = self.horizontal.counts[0];
+            let frame =
+                format!("a picture of {shown} lines in {lines}, of {line} µs each (any IN sets the 8253 counters)");
+            board.fail(FaultKind::Unmodelled(frame));
+        }
+    }
+}
+
+impl Hardware for Ondra {
+    fn duplicate(&self) -> Box<dyn Hardware> {
+        Box::new(self.clone())
+    }
+
+    fn advance(&mut self, board: &mut Board) -> Option<u32> {
+        self.draw(board);
+        // Counters that are changed during the picture take effect in the next frame.
+        if !self.has_stalled {
+            self.apply_counters(board);
+        }
+        if let Some(stall) = self.stall(board).filter(|_| !self.has_stalled) {
+            board.wake_at(stall.start);
+            if stall.contains(&board.clock) {
+                // A real Z80 yields in the middle of an instruction. What this one has overrun by, it waits at the end.
+                let overrun = Some(board.clock - stall.start).filter(|&clocks| clocks <= LONGEST_INSTRUCTION);
+                (self.has_stalled, self.release) = (true, stall.end + overrun.unwrap_or(0));
+            }
+        }
+        board.bus_held = board.clock < self.release;
+        board.wake_at(self.release);
+        board.interrupt = board.pulse(0);
+        board.end_of_frame()
+    }
+
+    fn begin_frame(&mut self, _: &mut Board, length: u32) {
+        (self.has_stalled, self.release, self.lines_drawn) = (false, self.release.saturating_sub(length), 0);
+    }
+
+    /// The counters take their data from the address bus, in any IN.
+    fn input(&mut self, board: &mut Board, port: u16) -> u8 {
+        let ([high, low], register) = (port.to_be_bytes(), self.port_3 >> 4 & 3);
+        self.horizontal.write(register, high);
+        self.vertical.write(register, low.rotate_left(1));
+        board.reschedule();
+        0xFF
+    }
+
+    /// The beeper, the LEDs and the Melodik, on the ports with A0 or A1 low, cost no time and give nothing back.
+    fn output(&mut self, board: &mut Board, port: u16, value: u8) {
+        if port & 8 == 0 {
+            self.draw(board);
+            if (std::mem::replace(&mut self.port_3, value) ^ value) & VIDEO != 0 {
+                board.reschedule();
+            }
+            self.page(board);
+        }
+    }
+
+    fn stall(&self, board: &Board) -> Option<Range<u32>> {
+        (self.port_3 & VIDEO != 0).then(|| board.timing.first_pixel - board.timing.line..board.timing.screen_end())
+    }
+
+    fn intercept(&self, board: &Board, cpu: &Cpu) -> Option<FaultKind> {
+        board.empty_firmware_at(cpu.pc)
+    }
+
+    fn stand_in(&mut self, board: &mut Board) -> bool {
+        board.empty_firmware_at(0x38).is_some()
+    }
+
+    fn leave_firmware(&mut self, board: &mut Board, _: &mut Cpu, target: &Target) {
+        let (video, lines) = (target.ondra.is_some_and(|model| model.video), target.timing().screen_lines);
+        self.vertical.counts[0] = lines;
+        self.output(board, 3, RAM_AT_0 | u8::from(video) * VIDEO);
+    }
+
+    fn keyboard(&self) -> Keyboard {
+        KEYBOARD
+    }
+
+    /// The rows repeat through $E000 to $FFFF. A clear bit 5 in row 15 says that a Melodik is fitted.
+    fn keys_changed(&mut self, board: &mut Board) {
+        let mut rows = board.keys.map(|down| !down);
+        rows[15] &= !0x20;
+        board.memory[board.rom.end * BLOCK..][..BLOCK]
+            .chunks_mut(rows.len())
+            .for_each(|chunk| chunk.copy_from_slice(&rows));
+    }
+
+    fn blank_picture(&self, board: &Board) -> Option<Picture> {
+        Some(Picture::blank([8 * COLUMNS as usize, PICTURE_LINES], 1, board.timing.first_pixel.into(), 2 * COLUMNS))
+    }
+
+    fn draw(&mut self, board: &mut Board) {
+        let (Some(picture), timing) = (&mut board.picture, &board.timing) else { return };
+        let begun = board.clock.saturating_sub(timing.first_pixel).div_ceil(timing.line) as usize;
+        for y in self.lines_drawn..begun.min(PICTURE_LINES) {
+            // The counter runs down from the number of lines, and its lowest bit is wired to the top of the address.
+            let low = timing.screen_lines.checked_sub(y as u32).filter(|&count| count > 0 && self.port_3 & VIDEO != 0);
+            for (x, pixel) in picture.row_mut(y).iter_mut().enumerate() {
+                let byte = low
+                    .map_or(0, |count| board.memory[(0xFF - x / 8) << 8 | usize::from((count as u8).rotate_right(1))]);
+                *pixel = [if byte << (x % 8) & 0x80 != 0 { 0xFF } else { 0 }; 3];
+            }
+            self.lines_drawn = y + 1;
+        }
+    }
+
+    fn fetches(&self, board: &Board, index: usize) -> Option<Fetches> {
+        let (timing, count) = (&board.timing, u32::from((index as u8).rotate_left(1)));
+        let is_shown = (SCREEN..0x10000).contains(&index) && count > 0 && self.port_3 & VIDEO != 0;
+        let line = timing.screen_lines.checked_sub(count).filter(|_| is_shown)?;
+        let column = 0xFF - (index as u32 >> 8);
+        let first = timing.first_pixel + line * timing.line + 2 * column;
+        Some(Fetches { layer: Layer::Pixels, line, column, first, count: 1, step: timing.line })
+    }
+}
