@@ -5,6 +5,7 @@
 mod arkos;
 mod audio;
 mod ay;
+mod bass;
 mod dump;
 mod kicks;
 mod midi;
