@@ -3,9 +3,12 @@
 //! Data flows one way: source → [`program`] → image, or program → simulator → verdicts.
 //! Nothing outside [`cli`] prints or writes files.
 
+pub mod assemble;
 pub mod cache;
 
 pub mod cli;
+
+pub mod expand;
 
 pub mod format;
 
@@ -18,5 +21,7 @@ pub mod program;
 pub mod sim;
 
 pub mod source;
+
+pub mod syntax;
 
 pub mod target;

@@ -3,6 +3,7 @@
 //! Invariant: bytes in, and bytes or an error out. An image that would not start is refused, never written.
 
 pub mod cpc;
+pub mod debug;
 pub mod elf;
 mod error;
 mod fields;

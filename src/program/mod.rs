@@ -5,12 +5,14 @@
 pub mod contract;
 mod device;
 mod memory;
+mod operator;
 mod start;
 mod units;
 
 pub use contract::Contract;
 pub use device::{Device, Family};
 pub use memory::{Extent, Memory};
+pub use operator::{Binary, Unary, truth};
 pub use start::{EntrySource, Registers, Start};
 pub use units::{Address, Location, Page, TStates};
 

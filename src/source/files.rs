@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::io;
+use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
 pub trait Files {
@@ -12,12 +12,19 @@ pub trait Files {
     fn list(&self, folder: &Path) -> Vec<OsString>;
 }
 
+const SIZE_LIMIT: u64 = 256 << 20;
+
 /// The real file system.
 pub struct Disk;
 
 impl Files for Disk {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        std::fs::read(path)
+        let file = std::fs::File::open(path)?;
+        let mut bytes = Vec::with_capacity(file.metadata()?.len().min(SIZE_LIMIT) as usize + 1);
+        if file.take(SIZE_LIMIT + 1).read_to_end(&mut bytes)? as u64 > SIZE_LIMIT {
+            return Err(io::Error::other(format!("it is over the limit of {} MiB", SIZE_LIMIT >> 20)));
+        }
+        Ok(bytes)
     }
 
     fn list(&self, folder: &Path) -> Vec<OsString> {

@@ -20,7 +20,11 @@ pub struct Sources {
 impl Sources {
     /// Registers a file. `text` is empty where only the name is known, as in debug data.
     pub fn add(&mut self, path: impl Into<PathBuf>, text: Vec<u8>) -> FileId {
-        self.files.push(Arc::new(SourceFile { path: path.into(), text, line_starts: OnceLock::new() }));
+        self.add_shared(Arc::new(SourceFile { path: path.into(), text, line_starts: OnceLock::new() }))
+    }
+
+    pub fn add_shared(&mut self, file: Arc<SourceFile>) -> FileId {
+        self.files.push(file);
         FileId(self.files.len() as u32 - 1)
     }
 
@@ -51,6 +55,22 @@ pub struct SourceFile {
 }
 
 impl SourceFile {
+    /// Honours a byte-order mark. Without one the bytes stay as they are.
+    pub fn decode(path: PathBuf, mut text: Vec<u8>) -> Result<Self, &'static str> {
+        match encoding_rs::Encoding::for_bom(&text) {
+            Some((encoding, length)) if encoding == encoding_rs::UTF_8 => drop(text.drain(..length)),
+            Some((encoding, _)) => text = encoding.decode(&text).0.into_owned().into_bytes(),
+            None => {}
+        }
+        // Old editors pad the end of a file with zeros, but no text has one near its start.
+        if text.trim_ascii_end().iter().take(16).rev().skip_while(|&&byte| byte == 0).any(|&byte| byte == 0) {
+            return Err(
+                "it holds zero bytes, so it is binary, UTF-32, or UTF-16 without a byte-order mark; save it as UTF-8",
+            );
+        }
+        Ok(Self { path, text, line_starts: OnceLock::new() })
+    }
+
     pub fn path(&self) -> &Path {
         &self.path
     }

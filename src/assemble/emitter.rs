@@ -1,0 +1,472 @@
+//! Where bytes go: into one stream in the order they come, and into the device's pages.
+//!
+//! Emitting only appends to the stream. A run of bytes is copied into its page when the address jumps, a slot ends or
+//! something reads memory, and only then is it checked against what was there.
+
+use std::ops::Range;
+
+use super::Options;
+use crate::program::{Address, Device, Location, Memory, Page};
+
+/// What `$$` gives without a device, and for an address outside the 64K. The values are sjasmplus's.
+pub const NO_PAGE: i16 = 0x7F00;
+const PAGE_OUT_OF_BOUNDS: i16 = 0x7F80;
+const TOP: i32 = 0x10000;
+const FAULT_LIMIT: usize = 20;
+
+/// Every byte emitted, in order.
+#[derive(Clone, Debug, Default)]
+pub struct Stream {
+    pub bytes: Vec<u8>,
+    /// The offset and address at which each run of consecutive addresses begins.
+    jumps: Vec<(usize, i32)>,
+}
+
+impl Stream {
+    /// The runs of consecutive addresses from an offset on, each with its first address.
+    pub fn runs(&self, from: usize) -> impl Iterator<Item = (i32, &[u8])> {
+        let starts = || std::iter::once((0, 0)).chain(self.jumps.iter().copied());
+        let ends = starts().skip(1).map(|jump| jump.0).chain([self.bytes.len()]);
+        starts().zip(ends).filter(move |&((start, _), end)| end > start.max(from)).map(
+            move |((start, address), end)| {
+                (address + from.saturating_sub(start) as i32, &self.bytes[start.max(from)..end])
+            },
+        )
+    }
+}
+
+pub struct Emitter {
+    pub stream: Stream,
+    /// Where the next byte is stored, and what DISP adds to that to give `$`.
+    stored: i32,
+    shift: i32,
+    /// The first stored address at which more than appending is needed.
+    limit: i32,
+    displacement: Option<Option<Page>>,
+    /// The first is the flat memory of a source with no DEVICE.
+    machines: Vec<Machine>,
+    current: usize,
+    /// How much of the stream is in memory.
+    flushed: usize,
+    content: Content,
+    /// How many open files take the stream.
+    captures: u32,
+    saves_stream: bool,
+    long_addresses: bool,
+    /// The bytes of the current machine that the source means to replace.
+    patchable: Patchable,
+    /// Where each run of code that was not saved at once went: machine, bytes of its memory, offset in the stream.
+    runs: Vec<(usize, Range<usize>, usize)>,
+    open_spill: Option<(Spill, usize)>,
+    pub faults: Vec<Fault>,
+}
+
+pub struct Machine {
+    pub memory: Memory,
+    pub slot: usize,
+    pub guards: Vec<Guard>,
+    pub ram_top: Option<i32>,
+    pub first_byte: Option<Location>,
+    /// For each byte, whether it is code that no file holds yet. Empty until some is.
+    unsaved: Vec<bool>,
+}
+
+/// What happens at the end of a slot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Guard {
+    /// The source has not paged this slot.
+    Untouched,
+    None,
+    Error,
+    Warning,
+    /// Go on at its start, in the next page.
+    NextPage,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Content {
+    Code,
+    /// Zeros that only set space aside, so code may be put over them.
+    Reserved,
+    /// Memory passed over.
+    Kept,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub enum Patchable {
+    Addresses(Range<i32>),
+    All,
+}
+
+/// Places are offsets in the stream.
+pub enum Fault {
+    Overlap { at: usize, earlier: usize, address: Address, count: usize },
+    Spill { at: usize, kind: Spill, excess: usize },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Spill {
+    PastTop { is_fatal: bool },
+    PastGuard { slot: usize, is_fatal: bool },
+    IntoUntouchedSlot { page: Page, slot: usize },
+    PastLastPage,
+}
+
+impl Emitter {
+    pub fn new(options: &Options) -> Self {
+        Self {
+            stream: Stream::default(),
+            stored: 0,
+            shift: 0,
+            limit: TOP,
+            displacement: None,
+            machines: vec![Machine::new(Memory::new(Device::none()))],
+            current: 0,
+            flushed: 0,
+            content: Content::Code,
+            captures: 0,
+            saves_stream: options.saves_stream,
+            long_addresses: options.long_addresses,
+            patchable: Patchable::Addresses(0..0),
+            runs: Vec::new(),
+            open_spill: None,
+            faults: Vec::new(),
+        }
+    }
+
+    /// `$`
+    #[inline]
+    pub fn address(&self) -> i32 {
+        self.stored + self.shift
+    }
+
+    #[inline]
+    pub fn stored_address(&self) -> i32 {
+        self.stored
+    }
+
+    /// `$$`
+    #[inline]
+    pub fn page(&self) -> i16 {
+        self.displacement.flatten().map_or_else(|| self.page_at(self.address()), |page| page.0 as i16)
+    }
+
+    #[inline]
+    pub fn page_at(&self, address: i32) -> i16 {
+        match u16::try_from(address) {
+            _ if !self.has_device() => NO_PAGE,
+            Ok(address) => self.machine().memory.locate(Address(address)).page.0 as i16,
+            Err(_) => PAGE_OUT_OF_BOUNDS,
+        }
+    }
+
+    /// Where the next byte will run.
+    pub fn location(&self) -> Location {
+        let mapped = self.machine().memory.locate(Address(self.address() as u16));
+        Location { page: self.displacement.flatten().unwrap_or(mapped.page), ..mapped }
+    }
+
+    pub fn is_displaced(&self) -> bool {
+        self.displacement.is_some()
+    }
+
+    #[inline]
+    pub fn has_device(&self) -> bool {
+        self.current != 0
+    }
+
+    /// Addresses are cut to 16 bits unless `--longptr` lifts that.
+    pub fn has_long_addresses(&self) -> bool {
+        self.long_addresses && !self.has_device()
+    }
+
+    #[inline]
+    pub fn machine(&self) -> &Machine {
+        &self.machines[self.current]
+    }
+
+    pub fn device(&self) -> &Device {
+        self.machine().memory.device()
+    }
+
+    /// The device's memory with all bytes so far.
+    pub fn memory(&mut self) -> &Memory {
+        self.flush();
+        &self.machine().memory
+    }
+
+    #[inline]
+    pub fn write_instruction(&mut self, bytes: [u8; 4], length: u8) {
+        let end = self.stored + i32::from(length);
+        if end >= self.limit {
+            return self.write(&bytes[..usize::from(length)]);
+        }
+        // A copy of fixed size needs no call and no branch.
+        let new_length = self.stream.bytes.len() + usize::from(length);
+        self.stream.bytes.extend_from_slice(&bytes);
+        self.stream.bytes.truncate(new_length);
+        self.stored = end;
+    }
+
+    pub fn write(&mut self, mut bytes: &[u8]) {
+        while !bytes.is_empty() {
+            if self.stored >= self.limit {
+                self.open_spill(Spill::PastTop { is_fatal: false });
+                self.shift -= TOP;
+                self.set_limit();
+                continue;
+            }
+            let (now, later) = bytes.split_at(bytes.len().min((self.limit - self.stored) as usize));
+            self.stream.bytes.extend_from_slice(now);
+            (self.stored, bytes) = (self.stored + now.len() as i32, later);
+            if self.stored == self.limit {
+                self.flush();
+                self.leave_slot();
+                self.set_limit();
+            }
+        }
+    }
+
+    /// Emits zeros that only set space aside.
+    pub fn reserve(&mut self, length: usize) {
+        self.write_as(Content::Reserved, |emitter| emitter.write(&vec![0; length]));
+    }
+
+    /// Moves on without changing memory. The stream gets what memory holds.
+    pub fn skip(&mut self, length: usize) {
+        self.write_as(Content::Kept, |emitter| {
+            let (memory, start) = (&emitter.machine().memory, Address(emitter.stored as u16));
+            emitter.write(&if emitter.has_device() { memory.view(start, length) } else { vec![0; length] });
+        });
+    }
+
+    fn write_as(&mut self, content: Content, write: impl FnOnce(&mut Self)) {
+        self.flush();
+        self.content = content;
+        write(self);
+        self.flush();
+        self.content = Content::Code;
+    }
+
+    /// ORG. Under DISP only `$` moves.
+    pub fn set_address(&mut self, address: i32, patchable: Patchable) {
+        if self.is_displaced() {
+            self.shift = address - self.stored;
+            return self.set_limit();
+        }
+        self.set_stored_address(address, patchable);
+    }
+
+    pub fn set_stored_address(&mut self, address: i32, patchable: Patchable) {
+        self.change(|emitter| (emitter.stored, emitter.patchable) = (address, patchable));
+    }
+
+    /// DISP with its address and perhaps its page, or ENT.
+    pub fn displace(&mut self, displacement: Option<(i32, Option<Page>)>) {
+        self.shift = displacement.map_or(0, |(address, _)| address - self.stored);
+        self.displacement = displacement.map(|(_, page)| page);
+        if matches!(self.open_spill, Some((Spill::PastTop { .. }, _))) && self.stored < TOP {
+            self.close_spill();
+        }
+        self.set_limit();
+    }
+
+    /// Selects the device of this name, and tells whether it had been used in this pass.
+    pub fn select(&mut self, name: &str) -> bool {
+        let known = self.machines.iter().position(|machine| machine.memory.device().name.eq_ignore_ascii_case(name));
+        known.inspect(|&index| self.change(|emitter| emitter.current = index)).is_some()
+    }
+
+    /// Adds and selects a device.
+    pub fn adopt(&mut self, memory: Memory) {
+        self.change(|emitter| {
+            emitter.current = emitter.machines.len();
+            emitter.machines.push(Machine::new(memory));
+        });
+    }
+
+    /// For changing the paging.
+    pub fn page_machine(&mut self, page: impl FnOnce(&mut Machine)) {
+        self.change(|emitter| page(&mut emitter.machines[emitter.current]));
+    }
+
+    /// From here on the stream goes to a file, until [`end_capture`](Self::end_capture). Returns its length so far.
+    pub fn begin_capture(&mut self) -> usize {
+        self.flush();
+        self.captures += 1;
+        self.stream.bytes.len()
+    }
+
+    pub fn end_capture(&mut self) {
+        self.flush();
+        self.captures -= 1;
+    }
+
+    /// Notes that a file now holds these bytes of [`Memory::bytes`], so other code may replace them.
+    pub fn mark_saved(&mut self, indexes: Range<usize>) {
+        self.flush();
+        let unsaved = &mut self.machines[self.current].unsaved;
+        let end = indexes.end.min(unsaved.len());
+        unsaved[indexes.start.min(end)..end].fill(false);
+    }
+
+    pub fn finish(&mut self) {
+        self.change(|_| {});
+    }
+
+    /// The device of this name, or else the last one that got any bytes.
+    pub fn take_machine(&mut self, name: Option<&str>) -> Machine {
+        let named = self.machines.iter().position(|machine| Some(&*machine.memory.device().name) == name);
+        let is_real = |index: &usize| *index != 0 && self.machines[*index].first_byte.is_some();
+        let used = std::iter::once(self.current).chain((0..self.machines.len()).rev()).find(is_real);
+        let fallback = if self.machines[0].first_byte.is_some() { 0 } else { self.machines.len() - 1 };
+        self.machines.swap_remove(named.or(used).unwrap_or(fallback))
+    }
+
+    fn change(&mut self, change: impl FnOnce(&mut Self)) {
+        self.flush();
+        self.close_spill();
+        let before = self.stored;
+        change(self);
+        if self.stored != before {
+            self.stream.jumps.push((self.stream.bytes.len(), self.stored));
+        }
+        if self.stored >= TOP && !self.has_long_addresses() {
+            self.open_spill(Spill::PastTop { is_fatal: self.has_device() });
+        }
+        self.set_limit();
+    }
+
+    fn set_limit(&mut self) {
+        let size = self.device().page_size as i32;
+        self.limit =
+            if (0..TOP).contains(&self.stored) { ((self.stored / size + 1) * size).min(TOP) } else { i32::MAX };
+        if self.is_displaced() && !self.has_long_addresses() {
+            self.limit = self.limit.min(TOP - self.shift);
+        }
+    }
+
+    fn leave_slot(&mut self) {
+        let (size, has_long_addresses) = (self.device().page_size as i32, self.has_long_addresses());
+        let (has_device, machine) = (self.has_device(), &mut self.machines[self.current]);
+        if self.stored > TOP || self.stored % size != 0 && self.stored != TOP {
+            return;
+        }
+        let slot = ((self.stored - 1) / size) as usize;
+        let page = machine.memory.slots[slot];
+        let spill = match machine.guards[slot] {
+            Guard::NextPage if page.0 + 1 < machine.memory.device().page_count => {
+                machine.memory.slots[slot].0 += 1;
+                let step = self.stored - slot as i32 * size;
+                self.stored -= step;
+                self.shift += if self.displacement.is_some() { step } else { 0 };
+                self.stream.jumps.push((self.stream.bytes.len(), self.stored));
+                return;
+            }
+            Guard::NextPage => Spill::PastLastPage,
+            guard @ (Guard::Error | Guard::Warning) => Spill::PastGuard { slot, is_fatal: guard == Guard::Error },
+            _ if self.stored == TOP && has_long_addresses => return,
+            _ if self.stored == TOP => Spill::PastTop { is_fatal: has_device },
+            // With its first page in a slot, the next slot holds what it always has.
+            _ if machine.guards[slot + 1] != Guard::Untouched
+                || page == machine.memory.device().initial_slots[slot] =>
+            {
+                return;
+            }
+            _ => Spill::IntoUntouchedSlot { page, slot: slot + 1 },
+        };
+        if self.stored == TOP && self.has_device() && matches!(spill, Spill::PastGuard { .. }) {
+            return self.open_spill(Spill::PastTop { is_fatal: true });
+        }
+        self.open_spill(spill);
+    }
+
+    fn open_spill(&mut self, spill: Spill) {
+        if matches!(spill, Spill::PastTop { is_fatal: true }) {
+            self.close_spill();
+        }
+        self.open_spill.get_or_insert((spill, self.stream.bytes.len()));
+    }
+
+    fn close_spill(&mut self) {
+        if let Some((kind, at)) = self.open_spill.take().filter(|&(_, at)| at < self.stream.bytes.len()) {
+            self.add_fault(Fault::Spill { at, kind, excess: self.stream.bytes.len() - at });
+        }
+    }
+
+    fn add_fault(&mut self, fault: Fault) {
+        // A device's own limits are errors in both dialects, so warnings must not crowd them out.
+        let is_same_kind = |other: &&Fault| match (other, &fault) {
+            (Fault::Spill { kind: other, .. }, Fault::Spill { kind, .. }) => other == kind,
+            (Fault::Overlap { .. }, Fault::Overlap { .. }) => true,
+            _ => false,
+        };
+        if self.faults.iter().filter(is_same_kind).count() < FAULT_LIMIT {
+            self.faults.push(fault);
+        }
+    }
+
+    fn flush(&mut self) {
+        let at = std::mem::replace(&mut self.flushed, self.stream.bytes.len());
+        let length = self.flushed - at;
+        let start = self.stored - length as i32;
+        if length == 0 || self.content == Content::Kept || !(0..TOP).contains(&start) {
+            return;
+        }
+        let location = self.machine().memory.locate(Address(start as u16));
+        let index = self.machine().memory.index(location);
+        self.check_overlap(at, start, index..index + length);
+        let is_saved = self.captures > 0 || self.saves_stream && !self.has_device();
+        let is_unsaved = self.content == Content::Code && !is_saved;
+        let machine = &mut self.machines[self.current];
+        machine.memory.emit(index, &self.stream.bytes[at..]);
+        if self.content == Content::Code {
+            machine.first_byte.get_or_insert(location);
+        }
+        if is_unsaved {
+            if machine.unsaved.is_empty() {
+                machine.unsaved = vec![false; machine.memory.bytes().len()];
+            }
+            self.runs.push((self.current, index..index + length, at));
+        }
+        machine.unsaved.get_mut(index..index + length).unwrap_or_default().fill(is_unsaved);
+    }
+
+    fn check_overlap(&mut self, at: usize, start: i32, indexes: Range<usize>) {
+        let (machine, Patchable::Addresses(patchable)) = (self.machine(), &self.patchable) else { return };
+        let unsaved = machine.unsaved.get(indexes.clone()).unwrap_or_default();
+        if self.faults.len() >= 10 * FAULT_LIMIT || !unsaved.iter().fold(false, |any, &unsaved| any | unsaved) {
+            return;
+        }
+        let (old, new) = (&machine.memory.bytes()[indexes.clone()], &self.stream.bytes[at..]);
+        let is_lost = |&offset: &usize| {
+            unsaved[offset] && old[offset] != new[offset] && !patchable.contains(&(start + offset as i32))
+        };
+        let mut lost = (0..unsaved.len()).filter(is_lost);
+        let Some(first) = lost.next() else { return };
+        let index = indexes.start + first;
+        let run = self.runs.iter().rev().find(|run| run.0 == self.current && run.1.contains(&index));
+        let earlier = run.map_or(at, |(_, indexes, at)| at + (index - indexes.start));
+        let fault = Fault::Overlap {
+            at: at + first,
+            earlier,
+            address: Address((start + first as i32) as u16),
+            count: 1 + lost.count(),
+        };
+        self.add_fault(fault);
+    }
+}
+
+impl Machine {
+    fn new(memory: Memory) -> Self {
+        let slots = memory.slots.len();
+        Self {
+            memory,
+            slot: slots - 1,
+            guards: vec![Guard::Untouched; slots],
+            ram_top: None,
+            first_byte: None,
+            unsaved: Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,386 @@
+//! Runs statements, with an explicit stack of the files, macro calls and repeats in progress.
+//!
+//! Each use of a file or macro has a slot for each of its statements. A slot keeps the statement's node for as long as
+//! the defines and the syntax stay the same, so later passes and rounds neither substitute nor parse.
+
+use std::cell::Cell;
+
+use bumpalo::Bump;
+use foldhash::HashMap;
+
+use super::arguments::Arguments;
+use super::blocks::{Condition, Repeat};
+use super::{Assembler, Outcome, Stop, limits};
+use crate::expand::Bindings;
+use crate::source::{Diagnostic, FileId, Span};
+use crate::syntax::{Action, BlockWord, Expr, Name, Node, Statement};
+
+/// The statements of one file, or of one string from Lua.
+pub struct Block<'a> {
+    pub file: FileId,
+    pub text: &'a [u8],
+    pub statements: &'a [Statement],
+    /// For text that is in no file, the place that produced it.
+    pub origin: Option<Span>,
+}
+
+/// One use of a run of statements: an inclusion, or a macro call with its arguments.
+#[derive(Clone, Copy)]
+pub struct Instance<'a> {
+    pub block: &'a Block<'a>,
+    pub first: usize,
+    pub slots: &'a [Slot<'a>],
+    pub bindings: Option<&'a Bindings<'a>>,
+    /// The MACRO statement, whose parameters the bindings belong to.
+    pub definition: Option<&'a Node<'a>>,
+}
+
+#[derive(Default)]
+pub struct Slot<'a> {
+    node: Cell<Option<&'a Node<'a>>>,
+    /// The environment in which `node` is right; 0 for none.
+    environment: Cell<u32>,
+    /// The instance that the statement starts, counted from 1.
+    child: Cell<u32>,
+}
+
+pub struct Frame<'a> {
+    pub instance: &'a Instance<'a>,
+    /// Indexes of the block's statements.
+    pub next: usize,
+    pub end: usize,
+    pub kind: FrameKind<'a>,
+    /// How many IFs were open before it.
+    pub outer_conditions: usize,
+    /// The statement that started it.
+    pub caller: Current<'a>,
+}
+
+pub enum FrameKind<'a> {
+    File,
+    Macro(Name),
+    Repeat(Repeat<'a>),
+    Lua,
+}
+
+/// The statement that is running.
+#[derive(Clone, Copy)]
+pub struct Current<'a> {
+    pub block: &'a Block<'a>,
+    pub statement: &'a Statement,
+    pub node: &'a Node<'a>,
+    pub slot: &'a Slot<'a>,
+}
+
+pub struct Stack<'a> {
+    pub current: Current<'a>,
+    /// The innermost frame, and those around it. Below the main file is one that has no statements.
+    pub frame: Frame<'a>,
+    pub outer: Vec<Frame<'a>>,
+    pub conditions: Vec<Condition>,
+    /// Stands for the defines and the syntax in force.
+    environment: u32,
+    environments: HashMap<(u64, u32), u32>,
+    instances: Vec<&'a Instance<'a>>,
+    /// How many statements this pass has been given.
+    work: u64,
+}
+
+impl<'a> Stack<'a> {
+    pub fn new(arena: &'a Bump) -> Self {
+        let block = &*arena.alloc(Block { file: FileId(0), text: b"", statements: &[], origin: None });
+        let node = arena.alloc(Node { text: b"", label: None, head: Name::NONE, rest: 0, action: Action::None });
+        let current =
+            Current { block, statement: arena.alloc(Statement::whole(0..0)), node, slot: arena.alloc(Slot::default()) };
+        let instance = arena.alloc(Instance { block, first: 0, slots: &[], bindings: None, definition: None });
+        let frame = Frame { instance, next: 0, end: 0, kind: FrameKind::Lua, outer_conditions: 0, caller: current };
+        let (outer, conditions, environments, instances) = Default::default();
+        Self { current, frame, outer, conditions, environment: 0, environments, instances, work: 0 }
+    }
+
+    pub fn begin_pass(&mut self) {
+        self.work = 0;
+    }
+
+    /// Drops whatever END left open.
+    pub fn unwind(&mut self) {
+        self.outer.truncate(1);
+        if let Some(bottom) = self.outer.pop() {
+            self.frame = bottom;
+        }
+        self.conditions.clear();
+    }
+
+    /// From the innermost outwards.
+    pub fn frames(&self) -> impl Iterator<Item = &Frame<'a>> {
+        std::iter::once(&self.frame).chain(self.outer.iter().rev()).take(self.outer.len())
+    }
+
+    /// The instance that the running statement started when it last ran with this text.
+    #[inline]
+    pub fn known_child(&self) -> Option<&'a Instance<'a>> {
+        let slot = self.current.slot;
+        let is_own = slot.node.get().is_some_and(|node| std::ptr::eq(node, self.current.node));
+        self.instances.get((slot.child.get() as usize).wrapping_sub(1)).copied().filter(|_| is_own)
+    }
+
+    pub fn remember_child(&mut self, instance: &'a Instance<'a>) {
+        if self.current.slot.node.get().is_some_and(|node| std::ptr::eq(node, self.current.node)) {
+            self.instances.push(instance);
+            self.current.slot.child.set(self.instances.len() as u32);
+        }
+    }
+}
+
+impl<'a> Assembler<'a> {
+    /// Runs until only `depth` frames are left.
+    pub(super) fn run(&mut self, depth: usize) -> Outcome {
+        while self.stack.outer.len() > depth {
+            let outcome = if self.stack.frame.next < self.stack.frame.end { self.step() } else { self.end_frame() };
+            if let Err(stop @ (Stop::Pass | Stop::Build)) = outcome {
+                return Err(stop);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn step(&mut self) -> Outcome {
+        let node = self.fetch()?;
+        if self.trace.is_on {
+            self.trace_statement();
+        }
+        self.execute(node)
+    }
+
+    /// Makes the frame's next statement the current one.
+    #[inline]
+    pub(super) fn fetch(&mut self) -> Outcome<&'a Node<'a>> {
+        let Frame { instance, next, .. } = self.stack.frame;
+        let (statement, slot) = (&instance.block.statements[next], &instance.slots[next - instance.first]);
+        self.stack.frame.next += 1;
+        self.stack.current = Current { block: instance.block, statement, slot, node: self.stack.current.node };
+        let node = match slot.node.get() {
+            Some(node) if slot.environment.get() == self.stack.environment => node,
+            _ => self.fill_slot()?,
+        };
+        self.stack.current.node = node;
+        Ok(node)
+    }
+
+    fn fill_slot(&mut self) -> Outcome<&'a Node<'a>> {
+        let Current { block, statement, slot, .. } = self.stack.current;
+        let text = statement.code(block.text);
+        if statement.word == BlockWord::LuaScript {
+            return Ok(self.parser.statement(b"", false));
+        }
+        let (node, is_volatile) = self.substitute(text, |assembler, substituted| match substituted {
+            Some(text) => assembler.parser.passing_statement(text, statement.in_column_0),
+            None => assembler.parser.statement(text, statement.in_column_0),
+        })?;
+        if self.options.takes_shortcuts {
+            if slot.node.replace(Some(node)).is_none_or(|old| old.text != node.text) {
+                slot.child.set(0);
+            }
+            slot.environment.set(if is_volatile { 0 } else { self.stack.environment });
+        }
+        Ok(node)
+    }
+
+    /// Must follow every change to the defines or the syntax.
+    pub(super) fn environment_changed(&mut self) {
+        let next = self.stack.environments.len() as u32 + 1;
+        let key = (self.defines.fingerprint(), self.parser.syntax_index());
+        self.stack.environment = *self.stack.environments.entry(key).or_insert(next);
+    }
+
+    #[inline]
+    pub(super) fn execute(&mut self, node: &'a Node<'a>) -> Outcome {
+        if node.label.is_some() || self.macros.claims(node.head) {
+            return self.execute_named(node);
+        }
+        self.perform(node, &node.action)
+    }
+
+    /// For a statement with a label, or whose word may be a macro's or a structure's name.
+    fn execute_named(&mut self, node: &'a Node<'a>) -> Outcome {
+        if let Some(statement) = node.label.and_then(|label| self.unindented_statement(label, node)) {
+            self.stack.current.node = statement;
+            return self.execute(statement);
+        }
+        let is_claimed = self.macros.claims(node.head);
+        let definition = if is_claimed { self.macros.get(node.head) } else { None };
+        if (is_claimed || matches!(node.action, Action::Other(_)))
+            && definition.is_none()
+            && let Some(structure) = self.structure_used_by(node)
+        {
+            return self.instantiate(structure, node);
+        }
+        if let Some(label) = node.label.filter(|_| definition.is_some() || !defines_own_label(node)) {
+            self.define_address_label(label, node);
+        }
+        match definition {
+            Some(definition) => self.call(definition, node),
+            None => self.perform(node, &node.action),
+        }
+    }
+
+    #[inline]
+    fn perform(&mut self, node: &'a Node<'a>, action: &Action<'a>) -> Outcome {
+        match *action {
+            Action::Fixed { bytes, length } => self.emit_instruction(bytes, length),
+            Action::Patched { bytes, length, field, at, value } => {
+                self.patched_instruction(bytes, length, field, at, value)
+            }
+            Action::None => Ok(()),
+            _ => self.perform_slowly(node, action),
+        }
+    }
+
+    fn perform_slowly(&mut self, node: &'a Node<'a>, action: &Action<'a>) -> Outcome {
+        match *action {
+            Action::Code(operations) => operations.iter().try_for_each(|operation| self.operation(operation)),
+            Action::Data(pieces) => self.data(pieces),
+            Action::Assign(value) => self.assign(node, value),
+            Action::Directive(directive, parsed) => {
+                self.directive(directive, node, &mut Arguments::of(node, Some(parsed)))
+            }
+            Action::Other(_) => match self.structure_used_by(node) {
+                Some(structure) => self.instantiate(structure, node),
+                None => self.unknown_word(node),
+            },
+            Action::Repeat((count, body)) => self.repeat_statement(count, body),
+            Action::Boundary { is_local } => {
+                self.stop_sizes(is_local);
+                Ok(())
+            }
+            Action::Noticed((action, notices)) => {
+                notices.iter().for_each(|notice| self.notice(notice));
+                self.perform(node, action)
+            }
+            Action::Invalid => Err(self.report_invalid(node)),
+            Action::Fixed { .. } | Action::Patched { .. } | Action::None => self.perform(node, action),
+        }
+    }
+
+    fn repeat_statement(&mut self, count: &Expr, body: &'a Node<'a>) -> Outcome {
+        let (count, current, depth) = (self.evaluate(count), self.stack.current, self.stack.outer.len());
+        if !(1..=limits::REPEATS).contains(&count) {
+            return Err(self.error(format!("the repeat count is {count}; it can be from 1 to {}", limits::REPEATS)));
+        }
+        self.take_on_work(count as usize)?;
+        for _ in 0..count {
+            self.stack.current = Current { node: body, ..current };
+            self.execute(body)?;
+            self.run(depth)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn new_instance(
+        &self,
+        block: &'a Block<'a>,
+        statements: std::ops::Range<usize>,
+        bindings: Option<&'a Bindings<'a>>,
+        definition: Option<&'a Node<'a>>,
+    ) -> &'a Instance<'a> {
+        let slots = self.arenas.nodes.alloc_slice_fill_default(statements.len());
+        self.arenas.nodes.alloc(Instance { block, first: statements.start, slots, bindings, definition })
+    }
+
+    /// Starts on all of an instance's statements.
+    #[inline]
+    pub(super) fn enter(&mut self, instance: &'a Instance<'a>, kind: FrameKind<'a>) -> Outcome {
+        self.push_frame(instance, instance.first..instance.first + instance.slots.len(), kind)
+    }
+
+    #[inline]
+    pub(super) fn push_frame(
+        &mut self,
+        instance: &'a Instance<'a>,
+        statements: std::ops::Range<usize>,
+        kind: FrameKind<'a>,
+    ) -> Outcome {
+        if self.stack.outer.len() >= limits::NESTING {
+            return Err(self.too_deep(&kind));
+        }
+        self.take_on_work(statements.len())?;
+        if let FrameKind::Macro(_) = kind {
+            self.scope.enter_call();
+        }
+        let (outer_conditions, caller) = (self.stack.conditions.len(), self.stack.current);
+        let frame = Frame { instance, next: statements.start, end: statements.end, kind, outer_conditions, caller };
+        self.stack.outer.push(std::mem::replace(&mut self.stack.frame, frame));
+        Ok(())
+    }
+
+    #[cold]
+    fn too_deep(&mut self, kind: &FrameKind) -> Stop {
+        let subject = match kind {
+            FrameKind::Macro(name) => format!("the macro `{}` is called", self.parser.names.display(*name)),
+            FrameKind::File => "this file is included".into(),
+            _ => "this block is nested".into(),
+        };
+        let error = Diagnostic::error(format!("{subject} more than {} levels deep", limits::NESTING));
+        self.abandon(error.with_help("it probably uses itself with no condition that stops it"))
+    }
+
+    /// Counts statements that are about to run against the limits.
+    #[inline]
+    pub(super) fn take_on_work(&mut self, statements: usize) -> Outcome {
+        let before = self.stack.work;
+        self.stack.work += statements as u64 + 1;
+        if before >> 12 == self.stack.work >> 12 {
+            return Ok(());
+        }
+        let message = if self.stack.work > limits::STATEMENTS {
+            format!("the source expands to more than {} statements", limits::STATEMENTS)
+        } else if self.arenas.nodes.allocated_bytes() > limits::MEMORY {
+            format!("the expanded source needs more than {} MiB", limits::MEMORY >> 20)
+        } else {
+            return self.check_output_size(0);
+        };
+        Err(self.abandon(Diagnostic::error(message)))
+    }
+
+    fn end_frame(&mut self) -> Outcome {
+        self.close_conditions();
+        if matches!(self.stack.frame.kind, FrameKind::Repeat(_)) && self.begin_next_round()? {
+            return Ok(());
+        }
+        if matches!(self.stack.frame.kind, FrameKind::Macro(_) | FrameKind::File) && self.sizes.is_active() {
+            self.stop_sizes(false);
+        }
+        let outer = self.stack.outer.pop().expect("the bottom frame is never run");
+        let ended = std::mem::replace(&mut self.stack.frame, outer);
+        self.stack.current = ended.caller;
+        match ended.kind {
+            FrameKind::Macro(_) => self.scope.leave_call(),
+            FrameKind::File => self.trace_file(ended.instance.block.file, false),
+            FrameKind::Repeat(_) => self.trace_passed(ended.end..ended.end + 1, false),
+            FrameKind::Lua => {}
+        }
+        Ok(())
+    }
+
+    /// Lets `read` take arguments from text that is not the running statement's. Faults point at that statement.
+    pub(super) fn with_passing_text<T>(
+        &mut self,
+        text: &'a [u8],
+        read: impl FnOnce(&mut Self, &mut Arguments<'a>) -> T,
+    ) -> T {
+        let node =
+            &*self.arenas.nodes.alloc(Node { text, label: None, head: Name::NONE, rest: 0, action: Action::None });
+        let outer = std::mem::replace(&mut self.stack.current.node, node);
+        let result = read(self, &mut Arguments::of(node, None));
+        self.stack.current.node = outer;
+        result
+    }
+}
+
+/// Whether the statement gives its label some other meaning than its address.
+#[inline]
+fn defines_own_label(node: &Node) -> bool {
+    use crate::syntax::Directive::{Equ, Macro};
+    matches!(node.plain_action(), Action::Assign(_) | Action::Directive(Equ | Macro, _))
+}

@@ -1,0 +1,21 @@
+//! The limits that turn a runaway source into a quick error. docs/language.md lists them.
+
+/// Macro calls, repeats and includes inside one another.
+pub const NESTING: usize = 1000;
+/// The count of one DUP.
+pub const REPEATS: i32 = 10_000_000;
+/// The rounds of a WHILE that sets no limit of its own.
+pub const WHILE_ROUNDS: i32 = 100_000;
+/// Statements in one pass.
+pub const STATEMENTS: u64 = 50_000_000;
+/// Bytes emitted in one pass, and the size of one saved file.
+pub const OUTPUT: usize = 64 << 20;
+/// Bytes of parsed and substituted statements.
+pub const MEMORY: usize = 512 << 20;
+/// Passes in which no further label is resolved.
+pub const PASSES: u32 = 50;
+pub const LUA_MEMORY: usize = 512 << 20;
+/// Lua blocks that start one another through `_pc`.
+pub const LUA_NESTING: u32 = 50;
+/// Errors, and likewise warnings, that are kept. The rest are counted.
+pub const MESSAGES: usize = 100;

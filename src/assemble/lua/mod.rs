@@ -1,0 +1,286 @@
+//! LUA blocks and INCLUDELUA.
+//!
+//! Invariant: a script reaches files and programs only through the assembler, so its writes are staged like any
+//! other output and it starts nothing unless the host allows that. One state serves all passes.
+
+mod bindings;
+mod file;
+mod system;
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::time::Instant;
+
+use foldhash::HashMap;
+use mlua::{Function, HookTriggers, Lua, Value, Variadic, VmState};
+
+use super::arguments::Arguments;
+use super::interpreter::{Block, Current, FrameKind};
+use super::{Assembler, Outcome, Stop, limits};
+use crate::source::{Diagnostic, FileId, Span};
+use crate::syntax::{BlockWord, Statement};
+
+/// The permanent functions pass each call on to whichever block is running, which alone can lend the assembler.
+const DISPATCHER: &str = "local host
+    return function(new) local old = host; host = new; return old end,
+        function(index) return function(...) return host(index, ...) end end";
+
+#[derive(Default)]
+pub struct Scripts {
+    /// Made on first use: most sources have no Lua.
+    engine: Option<Rc<Engine>>,
+    /// By file and offset.
+    compiled: HashMap<(FileId, u32), Function>,
+    /// How many blocks are running.
+    depth: u32,
+    /// Set by a binding that must end more than the script.
+    stop: Option<Stop>,
+    default_files: file::Defaults,
+}
+
+struct Engine {
+    lua: Lua,
+    set_host: Function,
+    deadline: Rc<Cell<Instant>>,
+}
+
+impl<'a> Assembler<'a> {
+    pub(super) fn lua_block(&mut self, arguments: &mut Arguments<'a>) -> Outcome {
+        let (block, next) = (self.stack.frame.instance.block, self.stack.frame.next);
+        let statements = block.statements.get(next..self.stack.frame.end.min(next + 2));
+        let Some([script @ Statement { word: BlockWord::LuaScript, .. }, closer]) = statements else {
+            return Err(self.error("this LUA has no ENDLUA"));
+        };
+        let pass = arguments
+            .choice(&[("pass1", Some(1)), ("pass2", Some(2)), ("pass3", Some(3)), ("allpass", None)])
+            .unwrap_or(Some(3));
+        self.trace_passed(next..next + 1, true);
+        self.trace_passed(next + 1..next + 2, false);
+        self.stack.frame.next += 2;
+        if !arguments.is_empty() {
+            return Err(self.expected(arguments, "PASS1, PASS2, PASS3 or ALLPASS"));
+        }
+        self.observe_pass();
+        if pass.is_some_and(|pass| pass != self.pass.number) {
+            return Ok(());
+        }
+        let (opening, emitted) = (self.stack.current, self.emitter.stream.bytes.len());
+        let origin = block.origin.unwrap_or(Span { file: block.file, start: closer.start, end: closer.end });
+        let is_early = pass.is_some_and(|pass| pass < 3);
+        let outcome = self.run_script(block.file, script.start, script.code(block.text), origin, is_early);
+        self.stack.current.statement = closer;
+        let is_excused = self.comment_has("luamc-ok");
+        self.stack.current = opening;
+        if pass.is_some() && self.emitter.stream.bytes.len() > emitted && !is_excused {
+            self.warn(
+                "luamc",
+                "this block emits bytes in one pass only, which moves the labels after it; use LUA ALLPASS",
+            );
+        }
+        outcome
+    }
+
+    pub(super) fn include_lua(&mut self, arguments: &mut Arguments<'a>) -> Outcome {
+        let name = self.file_name(arguments)?;
+        self.observe_pass();
+        let (path, bytes) = self.read_input(&name)?;
+        if self.pass.count > 1 {
+            return Ok(());
+        }
+        let file = crate::source::SourceFile::decode(path, bytes.to_vec())
+            .map_err(|cause| self.abandon(Diagnostic::error(cause)))?;
+        let file = self.arenas.sources.alloc(file.into());
+        let id = self.sources.add_shared(file.clone());
+        self.run_script(id, 0, file.text(), self.statement_span(), true)
+    }
+
+    /// `is_early` if the last pass will not run it, so that its messages must be kept.
+    fn run_script(&mut self, file: FileId, offset: u32, text: &[u8], origin: Span, is_early: bool) -> Outcome {
+        if self.lua.depth >= limits::LUA_NESTING {
+            return Err(self.abandon(Diagnostic::error(format!(
+                "Lua blocks start one another more than {} deep",
+                limits::LUA_NESTING
+            ))));
+        }
+        let engine =
+            self.engine().map_err(|error| self.abandon(Diagnostic::error(format!("cannot start Lua: {error}"))))?;
+        if self.lua.depth == 0 {
+            engine.deadline.set(Instant::now() + self.options.lua_time_limit);
+        }
+        let (outer, kept_early) = (self.stack.current, self.report.keeps_early_messages);
+        let block =
+            self.arenas.nodes.alloc(Block { file: origin.file, text: b"", statements: &[], origin: Some(origin) });
+        let statement = self.arenas.nodes.alloc(Statement::whole(0..0));
+        self.stack.current = Current {
+            block,
+            statement,
+            node: self.parser.statement(b"", false),
+            slot: self.arenas.nodes.alloc(Default::default()),
+        };
+        self.report.keeps_early_messages |= is_early;
+        self.lua.depth += 1;
+        let result =
+            self.compiled(&engine.lua, file, offset, text).and_then(|script| self.call_script(&engine, &script));
+        self.lua.depth -= 1;
+        let outcome = match (self.lua.stop, result) {
+            (Some(stop), _) => Err(stop),
+            (None, Ok(())) => Ok(()),
+            (None, Err(error)) => Err(self.script_failed(&error, Instant::now() > engine.deadline.get())),
+        };
+        self.lua.stop = self.lua.stop.filter(|_| self.lua.depth > 0);
+        (self.stack.current, self.report.keeps_early_messages) = (outer, kept_early);
+        outcome
+    }
+
+    fn compiled(&mut self, lua: &Lua, file: FileId, offset: u32, text: &[u8]) -> mlua::Result<Function> {
+        if let Some(script) =
+            self.lua.compiled.get(&(file, offset)).filter(|_| self.stack.frame.instance.block.origin.is_none())
+        {
+            return Ok(script.clone());
+        }
+        // Blank lines in front make Lua's line numbers the file's.
+        let source = self.sources.file(file);
+        let padded = [&vec![b'\n'; source.line_at(offset) as usize - 1], text].concat();
+        let script =
+            lua.load(padded).set_name(format!("={}", file.0)).set_mode(mlua::chunk::ChunkMode::Text).into_function()?;
+        Ok(self.lua.compiled.entry((file, offset)).insert_entry(script).get().clone())
+    }
+
+    fn call_script(&mut self, engine: &Engine, script: &Function) -> mlua::Result<()> {
+        let assembler = RefCell::new(self);
+        engine.lua.scope(|scope| {
+            let host = scope.create_function(
+                |lua, (index, first, second, rest): (usize, Value, Value, Variadic<Value>)| {
+                    // A finaliser can call in while a binding is running.
+                    let mut assembler = assembler.try_borrow_mut().map_err(mlua::Error::external)?;
+                    bindings::call(index, &mut assembler, &bindings::Call { lua, first, second, rest })
+                },
+            )?;
+            let outer: Value = engine.set_host.call(host)?;
+            let result = script.call::<()>(());
+            engine.set_host.call::<()>(outer).and(result)
+        })
+    }
+
+    fn engine(&mut self) -> mlua::Result<Rc<Engine>> {
+        if let Some(engine) = &self.lua.engine {
+            return Ok(engine.clone());
+        }
+        let lua = system::new_state(self.host.allows_shell())?;
+        lua.set_memory_limit(limits::LUA_MEMORY)?;
+        let (set_host, bind): (Function, Function) = lua.load(DISPATCHER).set_name("=takt80").call(())?;
+        bindings::install(&lua, &bind)?;
+        self.lua.default_files = file::install(&lua, &self.messages.standard_output, &self.messages.standard_error)?;
+        let deadline = Rc::new(Cell::new(Instant::now()));
+        watch_the_clock(&lua, deadline.clone(), 100_000)?;
+        Ok(self.lua.engine.insert(Rc::new(Engine { lua, set_host, deadline })).clone())
+    }
+
+    fn script_failed(&mut self, error: &mlua::Error, is_out_of_time: bool) -> Stop {
+        let (mut cause, mut traceback) = (error, "");
+        while let mlua::Error::CallbackError { cause: inner, traceback: trace } = cause {
+            (cause, traceback) = (inner, trace);
+        }
+        let full = match cause {
+            mlua::Error::SyntaxError { message, .. } | mlua::Error::RuntimeError(message) => message.clone(),
+            mlua::Error::MemoryError(_) => format!("it needs more than {} MiB", limits::LUA_MEMORY >> 20),
+            other => other.to_string(),
+        };
+        let (message, own_traceback) = full.split_once("\nstack traceback:").unwrap_or((&full, ""));
+        let located = |line: &'_ str| {
+            let (file, rest) = line.trim_start().split_once(':')?;
+            let (line, rest) = rest.split_once(':')?;
+            Some((self.line_span(file, line.parse().ok()?)?, rest.trim().to_owned()))
+        };
+        let in_trace = || own_traceback.lines().chain(traceback.lines()).find_map(located).map(|found| found.0);
+        let (span, message) =
+            located(message).map_or_else(|| (in_trace(), message.to_owned()), |(span, rest)| (Some(span), rest));
+        let error = Diagnostic { span, ..Diagnostic::error(format!("Lua: {message}")) };
+        if is_out_of_time {
+            let message = format!("Lua has run for more than {} seconds", self.options.lua_time_limit.as_secs());
+            return self.abandon(Diagnostic { message, ..error.with_help("`--lua-seconds N` raises the limit") });
+        }
+        if matches!(cause, mlua::Error::MemoryError(_)) {
+            self.abandon(error)
+        } else {
+            self.report_root_cause(Default::default(), error)
+        }
+    }
+
+    /// A line of the file that a chunk is named after.
+    fn line_span(&self, chunk: &str, line: u32) -> Option<Span> {
+        let (file, source) = self.sources.iter().nth(chunk.trim_start_matches('=').parse().ok()?)?;
+        let (start, text) = (source.line_start(line)?, source.line(line));
+        Some(Span {
+            file,
+            start: start + (text.len() - text.trim_ascii_start().len()) as u32,
+            end: start + text.len() as u32,
+        })
+    }
+
+    /// The script's line, while it or text that it made is the running statement.
+    #[inline]
+    pub(super) fn lua_span(&self) -> Option<Span> {
+        if self.lua.depth == 0 || self.stack.current.block.origin.is_none() || !self.is_reporting() {
+            return None;
+        }
+        let lua = &self.lua.engine.as_ref()?.lua;
+        let place = |level| {
+            lua.inspect_stack(level, |debug| self.line_span(&debug.source().source?, debug.current_line()? as u32))
+        };
+        (1..).map_while(place).flatten().next()
+    }
+
+    /// `_pc` and `_pl`.
+    fn assemble_from_lua(&mut self, text: &[u8], in_column_0: bool) -> Outcome {
+        let (current, depth) = (self.stack.current, self.stack.outer.len());
+        let outcome = if text.iter().any(|byte| b":;/\n\r".contains(byte)) {
+            let indented =
+                self.arenas.nodes.alloc_slice_copy(&[if in_column_0 { b"" } else { &b" "[..] }, text].concat());
+            let block = self.split_block(current.block.file, indented, current.block.origin);
+            let instance =
+                self.new_instance(block, 0..block.statements.len(), self.stack.frame.instance.bindings, None);
+            self.enter(instance, FrameKind::Lua)
+        } else {
+            self.take_on_work(0).and_then(|()| self.assemble_one(text.trim_ascii_end(), in_column_0))
+        };
+        let outcome = outcome.and(self.run(depth));
+        self.stack.current = current;
+        outcome
+    }
+
+    fn assemble_one(&mut self, text: &[u8], in_column_0: bool) -> Outcome {
+        let parse = |assembler: &mut Self, changed: Option<&[u8]>| {
+            assembler.parser.passing_statement(changed.unwrap_or(text), in_column_0)
+        };
+        let (node, _) = self.substitute(text, parse)?;
+        self.stack.current.node = node;
+        if in_column_0 {
+            self.stack.current.statement = &const { Statement { in_column_0: true, ..Statement::whole(0..0) } };
+        }
+        if self.trace.is_on {
+            self.trace_statement();
+        }
+        self.execute(node)
+    }
+
+    /// Lua's `os.date` is the one calendar that takt80 carries.
+    pub(super) fn format_local_time(&mut self, format: &str, seconds: u64) -> Vec<u8> {
+        let date = Lua::new_with(mlua::StdLib::OS, Default::default())
+            .and_then(|lua| lua.load("return os.date(...)").call::<String>((format, seconds)));
+        date.unwrap_or_default().into_bytes()
+    }
+}
+
+fn watch_the_clock(lua: &Lua, deadline: Rc<Cell<Instant>>, instructions: u32) -> mlua::Result<()> {
+    lua.set_global_hook(HookTriggers::new().every_nth_instruction(instructions), move |lua, _| {
+        if Instant::now() <= deadline.get() {
+            return Ok(VmState::Continue);
+        }
+        // From now on every instruction fails, so that `pcall` cannot swallow the error.
+        if instructions > 1 {
+            watch_the_clock(lua, deadline.clone(), 1)?;
+        }
+        Err(mlua::Error::runtime("out of time"))
+    })
+}

@@ -1,0 +1,105 @@
+//! The parts of Lua's library that reach outside the build.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use mlua::{Function, Lua, MultiValue, Result, Table, Value};
+
+use super::bindings::Call;
+use crate::assemble::Assembler;
+
+const POPEN: &str = "popen";
+
+/// Without `allows_shell`, nothing in the state can run native code.
+pub fn new_state(allows_shell: bool) -> Result<Lua> {
+    // SAFETY: the user has asked that the source may run whatever it likes, native modules included.
+    let lua = if allows_shell { unsafe { Lua::unsafe_new() } } else { Lua::new() };
+    let globals = lua.globals();
+    lua.set_named_registry_value(POPEN, globals.get::<Table>("io")?.get::<Function>("popen")?)?;
+    if allows_shell {
+        return Ok(lua);
+    }
+    let package: Table = globals.get("package")?;
+    package.set(
+        "loadlib",
+        lua.create_function(|_, _: MultiValue| Err::<(), _>(refusal("package.loadlib loads native code")))?,
+    )?;
+    let searcher = lua.create_function(|_, _: MultiValue| Ok("no native module, as those need `--allow-shell`"))?;
+    package.get::<Table>("searchers")?.set(3, searcher)?;
+    // Lua does not check compiled chunks, so a crafted one could do anything.
+    let text_only = "local load, search = load, package.searchpath
+        function _G.load(chunk, name, _, ...) return load(chunk, name, 't', ...) end
+        package.searchers[2] = function(name)
+            local path, tried = search(name, package.path)
+            if not path then return tried end
+            return assert(loadfile(path)), path
+        end";
+    lua.load(text_only).set_name("=takt80").exec()?;
+    Ok(lua)
+}
+
+pub fn execute(assembler: &mut Assembler, call: &Call) -> Result<MultiValue> {
+    let Some(command) = call.get::<Option<String>>(0)? else { return call.reply(assembler.host.allows_shell()) };
+    need_shell(assembler, "os.execute starts another program")?;
+    let status = assembler.run_command(&command).map_err(mlua::Error::runtime)?;
+    call.reply(((status == 0).then_some(true), "exit", status))
+}
+
+pub fn popen(assembler: &mut Assembler, call: &Call) -> Result<MultiValue> {
+    need_shell(assembler, "io.popen starts another program")?;
+    assembler.reveal_outputs().map_err(mlua::Error::runtime)?;
+    call.lua.named_registry_value::<Function>(POPEN)?.call(call.from(0))
+}
+
+/// The error is reported at once, as a script that catches it would otherwise go on without the command's work.
+fn need_shell(assembler: &mut Assembler, what: &str) -> Result<()> {
+    if assembler.host.allows_shell() {
+        return Ok(());
+    }
+    let error = refusal(what);
+    assembler.lua.stop =
+        Some(assembler.abandon(crate::source::Diagnostic::error(format!("{what}, which needs `--allow-shell`"))));
+    Err(error)
+}
+
+fn refusal(what: &str) -> mlua::Error {
+    mlua::Error::runtime(format!("{what}, which needs `--allow-shell`"))
+}
+
+pub fn remove(assembler: &mut Assembler, call: &Call) -> Result<MultiValue> {
+    move_file(assembler, call, None)
+}
+
+pub fn rename(assembler: &mut Assembler, call: &Call) -> Result<MultiValue> {
+    move_file(assembler, call, Some(call.path(1)?))
+}
+
+fn move_file(assembler: &mut Assembler, call: &Call, to: Option<std::path::PathBuf>) -> Result<MultiValue> {
+    let from = call.path(0)?;
+    let Ok(Some(bytes)) = assembler.read_path(&from) else {
+        return call.reply((Value::Nil, format!("{}: No such file or directory", from.display()), 2));
+    };
+    assembler.outputs.set_by_lua(&from, None);
+    if let Some(to) = to {
+        assembler.outputs.set_by_lua(&to, Some(Rc::new(RefCell::new(bytes.to_vec()))));
+    }
+    call.reply(true)
+}
+
+pub fn load_file(assembler: &mut Assembler, call: &Call) -> Result<MultiValue> {
+    let path = call.path(0)?;
+    let Ok(Some(bytes)) = assembler.read_path_in_any_case(&path) else {
+        return call.reply((Value::Nil, format!("cannot open {}", path.display())));
+    };
+    let file = crate::source::SourceFile::decode(path.clone(), bytes.to_vec()).map_err(mlua::Error::runtime)?;
+    let chunk =
+        call.lua.load(file.text()).set_name(format!("@{}", path.display())).set_mode(mlua::chunk::ChunkMode::Text);
+    let chunk = match call.get::<Option<Table>>(2)? {
+        Some(environment) => chunk.set_environment(environment),
+        None => chunk,
+    };
+    match chunk.into_function() {
+        Ok(function) => call.reply(function),
+        Err(error) => call.reply((Value::Nil, error.to_string())),
+    }
+}

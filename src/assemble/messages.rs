@@ -1,0 +1,132 @@
+//! The directives that talk to the user or to other programs: ASSERT, DISPLAY and SHELLEXEC.
+
+use std::io::Write;
+
+use super::arguments::Arguments;
+use super::outputs::Contents;
+use super::{Assembler, Outcome, Stop, limits};
+use crate::source::Diagnostic;
+use crate::syntax::{Expr, Extent};
+
+#[derive(Default)]
+pub struct Messages {
+    /// DISPLAY's lines.
+    pub displayed: Vec<u8>,
+    /// What Lua has printed, in all passes.
+    pub standard_output: Contents,
+    pub standard_error: Contents,
+}
+
+impl Messages {
+    pub fn begin_pass(&mut self) {
+        self.displayed.clear();
+    }
+}
+
+impl<'a> Assembler<'a> {
+    pub(super) fn assert(&mut self, arguments: &mut Arguments<'a>) -> Outcome {
+        let (expression, extent) = (self.expression(arguments)?, arguments.last());
+        let remark = if arguments.comma() { arguments.rest() } else { b"" };
+        if self.evaluate(expression) != 0 || !self.is_reporting() {
+            return Ok(());
+        }
+        Err(self.assertion_failed(expression, extent, remark))
+    }
+
+    fn assertion_failed(&mut self, expression: &Expr, extent: Extent, remark: &[u8]) -> Stop {
+        let remark = String::from_utf8_lossy(remark);
+        let mut error = Diagnostic::error(format!(
+            "the assertion fails{}{}",
+            if remark.is_empty() { "" } else { ": " },
+            remark.trim_matches('"')
+        ));
+        if let Expr::Binary(_, [left, right]) = expression {
+            let taint = self.evaluation.taint;
+            let (left, right) = (self.evaluate(left), self.evaluate(right));
+            error.help = Some(format!("the left side is {left} (${left:X}) and the right side {right} (${right:X})"));
+            self.evaluation.taint = taint;
+        }
+        self.report_at(extent, error)
+    }
+
+    pub(super) fn display(&mut self, arguments: &mut Arguments<'a>) -> Outcome {
+        let (mut line, mut style) = (b"> ".to_vec(), b'H');
+        loop {
+            while arguments.eat(b'/') {
+                match arguments.word().map(<[u8]>::to_ascii_uppercase).as_deref() {
+                    Some(&[key @ (b'A' | b'B' | b'C' | b'D' | b'H')]) => style = key,
+                    Some(b"L" | b"T") => {}
+                    _ => return Err(self.error_at(arguments.last(), "the keys of DISPLAY are /A, /B, /C, /D and /H")),
+                }
+                if !arguments.comma() {
+                    return Err(self.expected(arguments, "a comma"));
+                }
+            }
+            match self.string(arguments)? {
+                Some(text) => line.extend_from_slice(text),
+                None => write_number(&mut line, self.value(arguments)?, std::mem::replace(&mut style, b'H')),
+            }
+            if !arguments.comma() {
+                break;
+            }
+        }
+        if !self.pass.is_tentative && self.messages.displayed.len() < limits::OUTPUT {
+            self.messages.displayed.extend(line);
+            self.messages.displayed.push(b'\n');
+        }
+        Ok(())
+    }
+
+    pub(super) fn shell_exec(&mut self, arguments: &mut Arguments<'a>) -> Outcome {
+        let mut command = self.text(arguments, "a command")?;
+        if arguments.comma() {
+            command.push(b' ');
+            command.extend(self.text(arguments, "the command's parameters")?);
+        }
+        self.need_shell("SHELLEXEC")?;
+        self.observe_pass();
+        // A command that packs or starts the output must not be given a broken one.
+        if self.pass.is_tentative || self.report.error_count() > 0 {
+            return Ok(());
+        }
+        match self.run_command(&String::from_utf8_lossy(&command)) {
+            Ok(0) => Ok(()),
+            Ok(status) => Err(self.error(format!("the command ended with status {status}"))),
+            Err(message) => Err(self.error(message)),
+        }
+    }
+
+    fn need_shell(&mut self, what: &str) -> Outcome {
+        if self.host.allows_shell() {
+            return Ok(());
+        }
+        Err(self.error(format!("{what} starts another program, which needs `--allow-shell`")))
+    }
+
+    /// The command finds the files saved so far, and what it writes is read afresh.
+    pub(super) fn run_command(&mut self, command: &str) -> Result<i32, String> {
+        self.reveal_outputs()?;
+        self.host.shell(command)
+    }
+
+    pub(super) fn reveal_outputs(&mut self) -> Result<(), String> {
+        self.update_output();
+        self.host.reveal(&self.outputs.all())?;
+        self.outputs.hand_over();
+        self.inputs.forget();
+        Ok(())
+    }
+}
+
+fn write_number(line: &mut Vec<u8>, value: i32, style: u8) {
+    let (value, byte) = (value as u32, value as u8);
+    let written = match style {
+        b'A' => write!(line, "0x{value:04X}, {value}"),
+        b'B' => write!(line, "%{:04b}'{:04b}", byte >> 4, byte & 15),
+        b'C' if byte.is_ascii_graphic() || byte == b' ' => write!(line, "'{}'", char::from(byte)),
+        b'C' => write!(line, "'\\x{byte:02X}'"),
+        b'D' => write!(line, "{value}"),
+        _ => write!(line, "0x{value:04X}"),
+    };
+    written.expect("a vector takes all that is written to it");
+}

@@ -1,0 +1,101 @@
+//! What the caller chooses and supplies.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::syntax::Syntax;
+use crate::target::Target;
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub syntax: Syntax,
+    /// If not, one warning lists the lines that sjasmplus would assemble differently.
+    pub dialect_is_chosen: bool,
+    pub defines: Vec<(String, String)>,
+    /// In the order in which they are searched.
+    pub include_paths: Vec<PathBuf>,
+    /// Stands in for a missing DEVICE line, and gives the listing its costs.
+    pub target: Option<Target>,
+    /// An expression that overrides the source's own entry.
+    pub entry: Option<String>,
+    /// Goes before each file name that the source saves to.
+    pub output_prefix: String,
+    /// Without a device, addresses may pass $FFFF.
+    pub long_addresses: bool,
+    /// The caller saves [`Assembly::stream`](super::Assembly::stream), so without a device no byte is ever lost.
+    pub saves_stream: bool,
+    /// Where EXPORT writes. The default is the first source's name with `.exp`.
+    pub exports: Option<PathBuf>,
+    /// As after `-W`: `all`, `no-fake`, ...
+    pub warnings: Vec<String>,
+    pub record: Record,
+    /// How long one Lua block may run.
+    pub lua_time_limit: Duration,
+    /// Reuse parses and leave out passes that would change nothing. Off only to test that both are sound.
+    pub takes_shortcuts: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            syntax: Syntax::default(),
+            dialect_is_chosen: false,
+            defines: Vec::new(),
+            include_paths: vec![PathBuf::new()],
+            target: None,
+            entry: None,
+            output_prefix: String::new(),
+            long_addresses: false,
+            saves_stream: false,
+            exports: None,
+            warnings: Vec::new(),
+            record: Record::default(),
+            lua_time_limit: Duration::from_secs(5),
+            takes_shortcuts: true,
+        }
+    }
+}
+
+/// The parts of the result that cost time, and are empty unless asked for.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Record {
+    pub symbols: bool,
+    pub lines: bool,
+    pub contracts: bool,
+    pub listing: bool,
+    /// The listing ends with the symbols.
+    pub listing_symbols: bool,
+    /// The listing gives each instruction's cost.
+    pub listing_costs: bool,
+    pub sld: bool,
+}
+
+impl Record {
+    /// What the simulator and the checks need.
+    pub fn for_analysis() -> Self {
+        Self { symbols: true, lines: true, contracts: true, ..Self::default() }
+    }
+}
+
+/// What the assembler cannot do by itself. Each method's error is a message for the user.
+pub trait Host {
+    /// Whether the source may start programs and load native code.
+    fn allows_shell(&self) -> bool {
+        false
+    }
+
+    /// Puts the files saved so far where a program about to start will find them. `None` stands for a removed file.
+    fn reveal(&mut self, _files: &[(PathBuf, Option<Vec<u8>>)]) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// Runs a command in the system's shell, and returns its exit status.
+    fn shell(&mut self, _command: &str) -> Result<i32, String> {
+        Err("this host starts no programs".into())
+    }
+}
+
+/// A host that permits nothing.
+pub struct Sealed;
+
+impl Host for Sealed {}

@@ -1,0 +1,187 @@
+//! What assembling yields, copied out of the assembler's tables.
+
+use std::path::PathBuf;
+
+use super::symbols::Kind;
+use super::{Assembler, Stream};
+use crate::format::debug::labels::{self, Label, LabelKind};
+use crate::format::debug::{listing, sld};
+use crate::program::{Address, EntrySource, Line, Memory, Page, Program, Start, Symbol, SymbolKind};
+use crate::source::Diagnostic;
+use crate::target::Target;
+
+pub struct Assembly {
+    pub program: Program,
+    /// Their spans point into the program's sources.
+    pub diagnostics: Vec<Diagnostic>,
+    pub stream: Stream,
+    /// The address given with END.
+    pub end_address: Option<Address>,
+    /// The files that the source saves; `None` for one that its Lua removes.
+    pub outputs: Vec<(PathBuf, Option<Vec<u8>>)>,
+    /// The files that were read, beside the sources that were given.
+    pub inputs: Vec<PathBuf>,
+    /// What Lua printed.
+    pub standard_output: Vec<u8>,
+    /// DISPLAY's lines, after what Lua wrote to `io.stderr`.
+    pub displayed: Vec<u8>,
+    pub listing: Vec<u8>,
+    pub sld: Vec<u8>,
+    pub passes: u32,
+}
+
+impl Assembly {
+    pub fn succeeded(&self) -> bool {
+        !self.diagnostics.iter().any(Diagnostic::is_error)
+    }
+}
+
+impl<'a> Assembler<'a> {
+    pub(super) fn into_assembly(mut self) -> Assembly {
+        self.stack.unwind();
+        self.emitter.finish();
+        self.warn_of_differences();
+        self.stage_side_files();
+        let (memory, start) = self.start();
+        let record = self.options.record;
+        let listing = if record.listing { self.listing(&memory) } else { Vec::new() };
+        let sld = if record.sld { self.sld() } else { Vec::new() };
+        let symbols = if record.symbols { self.program_symbols() } else { Vec::new() };
+        let lines = self.trace.lines.iter().filter(|_| record.lines).map(|line| Line {
+            location: line.location,
+            length: line.length,
+            is_code: line.is_code,
+            is_displaced: line.is_displaced,
+            origin: self.sources.origin(line.span),
+            site: self.sources.origin(line.site),
+        });
+        let lines = lines.collect();
+        Assembly {
+            program: Program {
+                memory,
+                start,
+                symbols,
+                lines,
+                contracts: self.contracts.attached,
+                sources: self.sources,
+            },
+            diagnostics: self.report.into_diagnostics(),
+            stream: self.emitter.stream,
+            end_address: self.layout.end_address,
+            outputs: self.outputs.all(),
+            inputs: self.inputs.paths(),
+            standard_output: self.messages.standard_output.take(),
+            displayed: [self.messages.standard_error.take(), self.messages.displayed].concat(),
+            listing,
+            sld,
+            passes: self.pass.count,
+        }
+    }
+
+    /// The program's memory, paged as at its entry, and that entry.
+    fn start(&mut self) -> (Memory, Start) {
+        let given = self.options.entry.as_deref().filter(|_| self.report.error_count() == 0).and_then(|text| {
+            let value = self.evaluate_alone(text).and_then(|value| match u16::try_from(value) {
+                Ok(address) => Ok(Address(address)),
+                Err(_) => Err(Box::new(Diagnostic::error(format!("{value} is not an address")))),
+            });
+            let explained =
+                |error: Box<Diagnostic>| Diagnostic { message: format!("--entry: {}", error.message), ..*error };
+            value.map_err(|error| self.report_as_it_is(explained(error))).ok()
+        });
+        let saved = self.layout.entry.take();
+        let machine = self.emitter.take_machine(saved.as_ref().map(|saved| &*saved.1));
+        let (mut memory, label) = (machine.memory, self.parser.names.find(b"start"));
+        let label = label.and_then(|name| self.symbols.get(name).meaning);
+        memory.slots = saved.as_ref().map_or_else(|| memory.device().initial_slots.clone(), |saved| saved.2.clone());
+        let first_byte = machine.first_byte.unwrap_or_else(|| memory.locate(Address(0)));
+        let start = match (given, saved, self.layout.end_address, label) {
+            (Some(entry), saved, ..) => {
+                Start { stack: saved.and_then(|saved| saved.0.stack), ..Start::at(entry, EntrySource::CommandLine) }
+            }
+            (None, Some((start, ..)), ..) => return (memory, start),
+            (None, None, Some(entry), _) => Start::at(entry, EntrySource::End),
+            (None, None, None, Some(label)) => Start::at(Address(label.value as u16), EntrySource::StartLabel),
+            (None, None, None, None) => Start::at(first_byte.address, EntrySource::FirstByte),
+        };
+        // The entry's own page is mapped: that of the label which named it, or else of the only label there.
+        let named = self.options.entry.as_deref().and_then(|text| self.parser.names.find(text.trim().as_bytes()));
+        let named = named.and_then(|name| self.symbols.get(name).meaning).or(label.filter(|_| given.is_none()));
+        let is_there = |meaning: &super::symbols::Meaning| {
+            meaning.kind == Kind::Label && meaning.value == i32::from(start.entry.0)
+        };
+        let meaning = named.filter(is_there).or_else(|| self.symbols.defined().map(|symbol| symbol.2).find(is_there));
+        let page = if start.chosen_by == EntrySource::FirstByte {
+            Some(first_byte.page)
+        } else {
+            meaning.map(|meaning| Page(meaning.page as u16))
+        };
+        if let Some(page) = page.filter(|page| page.0 < memory.device().page_count) {
+            let slot = memory.device().slot_of(start.entry);
+            memory.slots[slot] = page;
+        }
+        (memory, start)
+    }
+
+    fn program_symbols(&self) -> Vec<Symbol> {
+        let symbols = self.symbols.defined().map(|(name, symbol, meaning)| {
+            let kind = match meaning.kind {
+                Kind::Label | Kind::StructData if !self.parser.names.text(name).contains(&b'>') => SymbolKind::Label,
+                Kind::Label | Kind::StructData | Kind::LocalLabel => SymbolKind::LocalLabel,
+                Kind::Constant | Kind::PagedConstant | Kind::StructLayout => SymbolKind::Constant,
+                Kind::Variable => SymbolKind::Variable,
+            };
+            let has_page = !matches!(meaning.kind, Kind::Constant | Kind::StructLayout | Kind::Variable);
+            let page = u16::try_from(meaning.page)
+                .ok()
+                .filter(|&page| has_page && page < super::emitter::NO_PAGE as u16)
+                .map(Page);
+            let origin = symbol.span.map(|span| self.sources.origin(span));
+            Symbol { name: self.parser.names.display(name).into_owned(), value: meaning.value, kind, page, origin }
+        });
+        symbols.collect()
+    }
+
+    /// Every symbol, sorted as the side files list them.
+    pub(super) fn label_table(&self) -> Vec<Label<'a>> {
+        let labels = self.symbols.defined().map(|(name, symbol, meaning)| {
+            let kind = match meaning.kind {
+                Kind::Label | Kind::LocalLabel | Kind::StructData => LabelKind::Address,
+                Kind::Constant | Kind::PagedConstant => LabelKind::Constant,
+                Kind::Variable => LabelKind::Variable,
+                Kind::StructLayout => LabelKind::StructLayout,
+            };
+            Label {
+                name: self.parser.names.text(name),
+                value: meaning.value,
+                page: meaning.page,
+                kind,
+                is_used: symbol.is_used,
+            }
+        });
+        labels::sorted(labels.collect())
+    }
+
+    fn listing(&self, memory: &Memory) -> Vec<u8> {
+        let by_device =
+            || Target::for_device(memory.device()).or_else(|| Target::for_device(&crate::program::Device::none()));
+        let target =
+            self.options.record.listing_costs.then(|| self.options.target.clone().or_else(by_device)).flatten();
+        let mut listing =
+            listing::write(&self.trace.listing, &self.emitter.stream.bytes, &self.sources, target.as_ref());
+        if self.options.record.listing_symbols {
+            labels::write_listing_table(&mut listing, &self.label_table());
+        }
+        listing
+    }
+
+    fn sld(&mut self) -> Vec<u8> {
+        for &(index, name) in &self.trace.sld_symbols {
+            if let sld::Event::Symbol(entry) = &mut self.trace.sld[index].event {
+                (entry.is_used, entry.is_measured) =
+                    (self.symbols.get(name).is_used, self.symbols.get(name).is_measured);
+            }
+        }
+        sld::write(&self.trace.sld, &self.trace.sld_keywords, &self.sources)
+    }
+}

@@ -1,0 +1,109 @@
+//! The directives that write files for debuggers and other sources: labels, breakpoints and exports.
+
+use std::path::PathBuf;
+
+use super::arguments::Arguments;
+use super::{Assembler, Outcome};
+use crate::format::debug::breakpoints::{Breakpoint, Debugger};
+use crate::format::debug::labels;
+use crate::program::Address;
+use crate::syntax::Expr;
+
+#[derive(Default)]
+pub struct SideFiles {
+    exports: Vec<u8>,
+    /// With the size of a page, or `None` for plain addresses.
+    labels_list: Option<(PathBuf, Option<u32>)>,
+    cspect_map: Option<(PathBuf, u32)>,
+    breakpoint_list: Option<(PathBuf, Debugger)>,
+    breakpoints: Vec<Breakpoint>,
+}
+
+impl<'a> Assembler<'a> {
+    pub(super) fn export(&mut self, arguments: &mut Arguments<'a>) -> Outcome {
+        let written = self.label_name(arguments)?;
+        let reference = crate::syntax::Reference { name: written, at: arguments.last().start };
+        let value = self.evaluate(&Expr::Label(reference));
+        labels::write_equate(&mut self.side_files.exports, self.parser.names.text(written), value);
+        Ok(())
+    }
+
+    pub(super) fn labels_list(&mut self, arguments: &mut Arguments<'a>) -> Outcome {
+        self.need_device()?;
+        let path = self.output_path(arguments)?;
+        let is_plain = self.next_value(arguments)?.is_some_and(|flag| flag != 0);
+        self.side_files.labels_list = Some((path, (!is_plain).then_some(self.emitter.device().page_size)));
+        Ok(())
+    }
+
+    pub(super) fn cspect_map(&mut self, arguments: &mut Arguments<'a>) -> Outcome {
+        self.need_device()?;
+        let path = match arguments.peek() {
+            Some(_) => self.output_path(arguments)?,
+            None => {
+                self.path_to_write(&format!("{}.map", self.sources.file(self.statement_span().file).path().display()))
+            }
+        };
+        self.side_files.cspect_map = Some((path, self.emitter.device().page_size));
+        Ok(())
+    }
+
+    pub(super) fn breakpoint_list(&mut self, arguments: &mut Arguments<'a>) -> Outcome {
+        let path = self.output_path(arguments)?;
+        let debugger = arguments.choice(&Debugger::NAMES).unwrap_or(Debugger::Unreal);
+        match self.side_files.breakpoint_list.replace((path, debugger)) {
+            Some(_) => Err(self.error("there is already a BPLIST")),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn set_breakpoint(&mut self, arguments: &mut Arguments<'a>) -> Outcome {
+        let has_address = !matches!(arguments.peek(), None | Some(b'"' | b'\''));
+        let address = if has_address { self.value(arguments)? } else { self.emitter.address() };
+        let has_condition = if has_address { arguments.comma() } else { !arguments.is_empty() };
+        let condition = has_condition.then(|| self.text(arguments, "a condition in quotes")).transpose()?;
+        if self.side_files.breakpoint_list.is_none() {
+            self.warn("bpfile", "there is no BPLIST for this breakpoint to go into");
+            return Ok(());
+        }
+        let condition = condition.map(|condition| String::from_utf8_lossy(&condition).into_owned());
+        self.side_files.breakpoints.push(Breakpoint { address: Address(address as u16), condition });
+        Ok(())
+    }
+
+    pub(super) fn sld_options(&mut self, arguments: &mut Arguments<'a>) -> Outcome {
+        if arguments.keyword("comment") {
+            while let Some(keyword) = arguments.take_while(|byte| byte > b' ' && byte != b',') {
+                if self.trace.records_sld && !self.trace.sld_keywords.contains(&keyword) {
+                    self.trace.sld_keywords.push(keyword);
+                }
+                arguments.comma();
+            }
+        } else if let Some(change) = arguments.choice(&[("swapon", 1), ("swapoff", -1)]) {
+            self.trace.sld_swaps = self.trace.sld_swaps.saturating_add_signed(change);
+        } else {
+            return Err(self.expected(arguments, "COMMENT, SWAPON or SWAPOFF"));
+        }
+        Ok(())
+    }
+
+    /// After the last pass.
+    pub(super) fn stage_side_files(&mut self) {
+        let SideFiles { exports, labels_list, cspect_map, breakpoint_list, breakpoints } =
+            std::mem::take(&mut self.side_files);
+        if let Some(path) = self
+            .options
+            .exports
+            .clone()
+            .or_else(|| (!exports.is_empty()).then(|| self.first_source().with_extension("exp")))
+        {
+            self.stage(path, exports);
+        }
+        if labels_list.is_some() || cspect_map.is_some() {
+            let table = self.label_table();
+            labels_list.map(|(path, page_size)| self.stage(path, labels::unreal_list(&table, page_size)));
+            cspect_map.map(|(path, page_size)| self.stage(path, labels::cspect_map(&table, page_size)));
+        }
+        breakpoint_list.map(|(path, debugger)| self.stage(path, debugger.script(&breakpoints).into_bytes()));
+    }
+}

@@ -1,0 +1,145 @@
+//! Lists of labels: symbol and export files, and the maps of Unreal Speccy and CSpect.
+
+use std::cmp::Ordering;
+
+use super::push_hex;
+use crate::program::{Symbol, SymbolKind};
+
+pub struct Label<'a> {
+    pub name: &'a [u8],
+    pub value: i32,
+    /// From $7F00 up where it has none.
+    pub page: i16,
+    pub kind: LabelKind,
+    pub is_used: bool,
+}
+
+/// The numbers are CSpect's.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LabelKind {
+    Address = 0,
+    Constant = 1,
+    Variable = 2,
+    StructLayout = 4,
+}
+
+const CSPECT_ROM: u32 = 3;
+
+pub fn sorted(mut labels: Vec<Label>) -> Vec<Label> {
+    labels.sort_unstable_by(|left, right| by_name(left.name, right.name));
+    labels
+}
+
+fn by_name(left: &[u8], right: &[u8]) -> Ordering {
+    let same = left.iter().zip(right).take_while(|(left, right)| left == right).count();
+    let (left, right) = (&left[same..], &right[same..]);
+    left.iter().map(u8::to_ascii_lowercase).cmp(right.iter().map(u8::to_ascii_lowercase)).then_with(|| left.cmp(right))
+}
+
+/// Source that defines every symbol but those local to a macro call.
+pub fn symbol_file(symbols: &[Symbol]) -> Vec<u8> {
+    let mut symbols: Vec<_> = symbols.iter().filter(|symbol| !symbol.name.contains('>')).collect();
+    symbols.sort_unstable_by(|left, right| by_name(left.name.as_bytes(), right.name.as_bytes()));
+    let mut text = Vec::new();
+    symbols.iter().for_each(|symbol| write_equate(&mut text, symbol.name.as_bytes(), symbol.value));
+    text
+}
+
+pub fn write_equate(text: &mut Vec<u8>, name: &[u8], value: i32) {
+    text.extend_from_slice(name);
+    text.extend_from_slice(b": EQU 0x");
+    push_hex(text, value as u32, 8);
+    text.push(b'\n');
+}
+
+/// Reads `name: EQU value` lines, as this assembler and others write them. The error is the number of a bad line.
+pub fn read_symbol_file(text: &str) -> Result<Vec<Symbol>, usize> {
+    let lines = text.split(['\n', '\r']).map(|line| line.split(';').next().unwrap_or_default().trim());
+    let mut symbols = Vec::new();
+    for line in lines.filter(|line| !line.is_empty()) {
+        let words: Vec<_> = line
+            .split(|letter: char| letter.is_whitespace() || letter == ':')
+            .filter(|word| !word.is_empty())
+            .collect();
+        let symbol = match words[..] {
+            [name, equ, value] if equ.eq_ignore_ascii_case("equ") || equ == "=" => {
+                crate::syntax::number(value).map(|value| (name, value))
+            }
+            _ => None,
+        };
+        let (name, value) =
+            symbol.ok_or_else(|| 1 + text[..line.as_ptr().addr() - text.as_ptr().addr()].matches('\n').count())?;
+        symbols.push(Symbol { name: name.into(), value, kind: SymbolKind::Label, page: None, origin: None });
+    }
+    // The file does not say which labels are local, but their names begin with another's.
+    let names: foldhash::HashSet<_> = symbols.iter().map(|symbol| symbol.name.clone()).collect();
+    for symbol in symbols
+        .iter_mut()
+        .filter(|symbol| symbol.name.rsplit_once('.').is_some_and(|(parent, _)| names.contains(parent)))
+    {
+        symbol.kind = SymbolKind::LocalLabel;
+    }
+    Ok(symbols)
+}
+
+/// The table at the end of a listing. `X` marks a label that nothing uses.
+pub fn write_listing_table(text: &mut Vec<u8>, labels: &[Label]) {
+    text.extend_from_slice(b"\nValue    Label\n------ - -----------------------------------------------------------\n");
+    for label in labels {
+        text.extend_from_slice(b"0x");
+        push_hex(
+            text,
+            label.value as u32,
+            (label.value as u32).checked_ilog(16).map_or(4, |highest| (highest + 1).max(4)),
+        );
+        text.extend_from_slice(if label.is_used { b"   " } else { b" X " });
+        text.extend_from_slice(label.name);
+        text.push(b'\n');
+    }
+}
+
+/// `PP:OOOO name`, or with no page size `:AAAA name`.
+pub fn unreal_list(labels: &[Label], page_size: Option<u32>) -> Vec<u8> {
+    let mut text = Vec::new();
+    for label in labels {
+        if let Some(page) = label.real_page().filter(|_| page_size.is_some()) {
+            text.extend(format!("{page:02}").bytes());
+        }
+        text.push(b':');
+        push_hex(&mut text, label.value as u32 % page_size.unwrap_or(0x10000), 4);
+        text.push(b' ');
+        text.extend_from_slice(label.name);
+        text.push(b'\n');
+    }
+    text
+}
+
+/// Address, place in all of memory, kind, and the name in capitals with `@` before a local part.
+pub fn cspect_map(labels: &[Label], page_size: u32) -> Vec<u8> {
+    let (mut text, names): (_, foldhash::HashSet<_>) = (Vec::new(), labels.iter().map(|label| label.name).collect());
+    for label in labels {
+        let page = label.real_page().filter(|_| label.kind == LabelKind::Address);
+        let kind = if label.kind == LabelKind::Address && page.is_none() { CSPECT_ROM } else { label.kind as u32 };
+        for (value, digits) in [
+            (label.value as u32 & 0xFFFF, 8),
+            (page.unwrap_or(0) * page_size + label.value as u32 % page_size, 8),
+            (kind, 2),
+        ] {
+            push_hex(&mut text, value, digits);
+            text.push(b' ');
+        }
+        let start = text.len();
+        text.extend(label.name.iter().map(u8::to_ascii_uppercase));
+        if let Some(dot) = memchr::memrchr_iter(b'.', label.name).find(|&dot| names.contains(&label.name[..dot])) {
+            text[start + dot] = b'@';
+        }
+        text.push(b'\n');
+    }
+    text
+}
+
+impl Label<'_> {
+    fn real_page(&self) -> Option<u32> {
+        (0..0x7F00).contains(&self.page).then_some(self.page as u32)
+    }
+}

@@ -1,0 +1,135 @@
+//! The listing: each statement with its line, address and bytes, and if asked its cost.
+
+use super::{LineFinder, push_hex};
+use crate::isa;
+use crate::source::{Sources, Span};
+use crate::target::Target;
+
+const BYTES_PER_LINE: usize = 4;
+/// More bytes than this, as from INCBIN or DS, are cut short.
+const BYTES_SHOWN: usize = 128;
+
+/// A row's bytes run to the next row's offset.
+pub struct Row<'a> {
+    pub place: Span,
+    pub kind: RowKind,
+    /// Indentation, code and comment.
+    pub text: [&'a [u8]; 3],
+    pub address: i32,
+    pub stream_offset: u32,
+    pub include_depth: u8,
+    /// It comes from a macro, a repeat or Lua.
+    pub is_expanded: bool,
+    pub filter: Filter,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum RowKind {
+    Code,
+    Other,
+    /// In a false IF, a macro's definition or a Lua script.
+    Skipped,
+    Opened,
+    Closed,
+}
+
+/// What OPT has chosen to leave out.
+#[derive(Clone, Copy, Default)]
+pub struct Filter {
+    pub is_off: bool,
+    pub only_active: bool,
+    pub only_bytes: bool,
+}
+
+pub fn write(rows: &[Row], stream: &[u8], sources: &Sources, costs: Option<&Target>) -> Vec<u8> {
+    let text_length: usize = rows.iter().flat_map(|row| row.text).map(<[u8]>::len).sum();
+    let (mut listing, mut lines) = (Vec::with_capacity(text_length + 32 * rows.len()), LineFinder::default());
+    let ends = rows.iter().skip(1).map(|next| next.stream_offset as usize).chain([stream.len()]);
+    for (row, end) in rows.iter().zip(ends) {
+        let (bytes, Filter { is_off, only_active, only_bytes }) =
+            (&stream[row.stream_offset as usize..end], row.filter);
+        if let RowKind::Opened | RowKind::Closed = row.kind {
+            let (event, path) =
+                (if row.kind == RowKind::Opened { "opened" } else { "closed" }, sources.file(row.place.file).path());
+            listing.extend(format!("# file {event}: {}\n", path.display()).bytes());
+        } else if !(is_off || only_bytes && bytes.is_empty() || only_active && row.kind == RowKind::Skipped) {
+            let cost =
+                costs.map(|target| if row.kind == RowKind::Code { cost_of(bytes, target) } else { String::new() });
+            write_row(&mut listing, row, lines.line_of(row.place, sources), bytes, cost.as_deref());
+        }
+    }
+    listing
+}
+
+#[inline]
+fn write_row(listing: &mut Vec<u8>, row: &Row, line: u32, bytes: &[u8], cost: Option<&str>) {
+    let [indent, code, comment] = row.text;
+    if code.ends_with(b"\n") || code.ends_with(b"\r") {
+        for (line, text) in (line..).zip(code.trim_ascii_end().split(|&byte| byte == b'\n')) {
+            write_columns(listing, row, line, row.address, &[], cost.map(|_| ""));
+            listing.extend_from_slice(text.trim_ascii_end());
+            listing.push(b'\n');
+        }
+        return;
+    }
+    let is_cut =
+        bytes.len() > BYTES_SHOWN || bytes.len() > 2 * BYTES_PER_LINE && bytes.iter().all(|&byte| byte == bytes[0]);
+    let mut chunks = if is_cut { &bytes[..BYTES_PER_LINE - 1] } else { bytes }.chunks(BYTES_PER_LINE);
+    let after_bytes = write_columns(listing, row, line, row.address, chunks.next().unwrap_or_default(), cost);
+    if is_cut {
+        listing[after_bytes..][..3].copy_from_slice(b"...");
+    }
+    listing.extend_from_slice(indent);
+    listing.extend_from_slice(code);
+    listing.extend_from_slice(comment);
+    end_line(listing);
+    for (address, chunk) in (row.address..).step_by(BYTES_PER_LINE).skip(1).zip(chunks) {
+        write_columns(listing, row, line, address, chunk, None);
+        end_line(listing);
+    }
+}
+
+/// Returns where the bytes end.
+#[inline]
+fn write_columns(listing: &mut Vec<u8>, row: &Row, line: u32, address: i32, bytes: &[u8], cost: Option<&str>) -> usize {
+    let (mut number, start) = (itoa::Buffer::new(), listing.len());
+    let number = number.format(line).as_bytes();
+    listing.resize(start + 5usize.saturating_sub(number.len()), b' ');
+    listing.extend_from_slice(number);
+    listing.extend_from_slice([b"   ", b"+  ", b"++ "][usize::from(row.include_depth.min(2))]);
+    push_hex(listing, address as u32, 4);
+    let end = listing.len() + 3 * BYTES_PER_LINE + 1;
+    for &byte in bytes {
+        listing.push(b' ');
+        push_hex(listing, byte.into(), 2);
+    }
+    let after_bytes = listing.len();
+    if row.kind == RowKind::Skipped {
+        listing.extend_from_slice(b" ~");
+    }
+    listing.resize(end, b' ');
+    if let Some(cost) = cost {
+        listing.extend(format!("{cost:>5} ").bytes());
+    }
+    listing.push(if row.is_expanded { b'>' } else { b' ' });
+    after_bytes
+}
+
+fn end_line(listing: &mut Vec<u8>) {
+    while listing.last() == Some(&b' ') {
+        listing.pop();
+    }
+    listing.push(b'\n');
+}
+
+/// Without contention: `taken/not taken` where those differ.
+fn cost_of(mut bytes: &[u8], target: &Target) -> String {
+    let (mut taken, mut not_taken) = (0, 0);
+    while !bytes.is_empty() {
+        let form = isa::decode(bytes, isa::Cpu::Z80N).form;
+        let cost = target.cost(form);
+        (taken, not_taken) = (taken + cost.taken.0, not_taken + cost.not_taken.0);
+        bytes = bytes.get(usize::from(form.length())..).unwrap_or_default();
+    }
+    if taken == not_taken { taken.to_string() } else { format!("{taken}/{not_taken}") }
+}

@@ -1,0 +1,122 @@
+//! From text to statements: splitting, tokens and grammar.
+//!
+//! Invariant: parsing is pure. A [`Node`] depends only on its text and the [`Syntax`] in force, never on addresses,
+//! scope or the pass, so one parse serves every place and pass in which that text appears.
+
+mod directive;
+mod expression;
+mod fake;
+mod grammar;
+mod instruction;
+mod keyword;
+mod literal;
+mod names;
+mod notice;
+mod settings;
+mod split;
+mod statement;
+mod token;
+
+use bumpalo::Bump;
+
+pub use directive::Directive;
+pub use expression::{Expr, Query, Reference, Width};
+pub use grammar::Item;
+pub use instruction::{Field, Operation};
+pub use keyword::{Head, Keyword};
+pub use literal::number;
+pub use names::{Name, Names};
+pub use notice::{Extent, Notice, NoticeKind, SyntaxError};
+pub use settings::{Brackets, Dialect, Fakes, InstructionSet, Syntax};
+pub use split::{BlockWord, Split, Statement, is_blank, is_name_byte, opens_string, split, string_end};
+pub use statement::{Action, Label, LabelKind, Node, ParsedArgument, Piece};
+
+use token::Token;
+
+/// Parses statements into an arena, and remembers the names and the recent statements that it has seen.
+pub struct Parser<'a> {
+    pub names: Names<'a>,
+    arena: &'a Bump,
+    syntax: Syntax,
+    /// Every syntax used so far; the present one's index is part of each memo key.
+    syntaxes: Vec<Syntax>,
+    syntax_index: u32,
+    memo: Vec<Option<(u32, &'a Node<'a>)>>,
+    tokens: Vec<Token>,
+    notices: Vec<Notice<'a>>,
+}
+
+/// Small enough to stay in the processor's cache; most of a program is the same few thousand statements.
+const MEMO_SIZE: usize = 4096;
+
+impl<'a> Parser<'a> {
+    /// `memoise` is off only in tests that hold the caches to the plain result.
+    pub fn new(arena: &'a Bump, syntax: Syntax, memoise: bool) -> Self {
+        Self {
+            names: Names::new(arena),
+            arena,
+            syntax,
+            syntaxes: vec![syntax],
+            syntax_index: 0,
+            memo: vec![None; if memoise { MEMO_SIZE } else { 0 }],
+            tokens: Vec::new(),
+            notices: Vec::new(),
+        }
+    }
+
+    pub fn syntax(&self) -> Syntax {
+        self.syntax
+    }
+
+    /// A small number that stands for the present syntax.
+    pub fn syntax_index(&self) -> u32 {
+        self.syntax_index
+    }
+
+    pub fn set_syntax(&mut self, syntax: Syntax) {
+        let index = self.syntaxes.iter().position(|known| *known == syntax).unwrap_or_else(|| {
+            self.syntaxes.push(syntax);
+            self.syntaxes.len() - 1
+        });
+        (self.syntax, self.syntax_index) = (syntax, index as u32);
+    }
+
+    /// Parses a statement whose text lives as long as the arena. A label is allowed only `in_column_0`.
+    #[inline]
+    pub fn statement(&mut self, text: &'a [u8], in_column_0: bool) -> &'a Node<'a> {
+        self.memoised(text, in_column_0, |_| text)
+    }
+
+    /// Parses a statement that substitution or Lua produced.
+    pub fn passing_statement(&mut self, text: &[u8], in_column_0: bool) -> &'a Node<'a> {
+        self.memoised(text, in_column_0, |arena| arena.alloc_slice_copy(text))
+    }
+
+    #[inline]
+    fn memoised(&mut self, text: &[u8], in_column_0: bool, keep: impl FnOnce(&'a Bump) -> &'a [u8]) -> &'a Node<'a> {
+        let hash = names::hash(text);
+        // The tag holds the settings exactly, and enough of the hash to spare most comparisons of text.
+        let tag = ((hash >> 48) as u32) << 16 | self.syntax_index << 1 | u32::from(in_column_0);
+        let slot = hash as usize % MEMO_SIZE;
+        if let Some(&Some((known, node))) = self.memo.get(slot)
+            && known == tag
+            && node.text == text
+        {
+            return node;
+        }
+        let node = self.parse_statement(keep(self.arena), in_column_0, 0);
+        if let Some(entry) = self.memo.get_mut(slot) {
+            *entry = Some((tag, node));
+        }
+        node
+    }
+
+    /// What the last call to [`expression`](Self::expression) or [`items`](Self::items) had to remark on.
+    pub fn take_notices(&mut self) -> Vec<Notice<'a>> {
+        std::mem::take(&mut self.notices)
+    }
+
+    fn notice(&mut self, kind: NoticeKind, extent: Extent, message: &str) {
+        self.notices.push(Notice { kind, extent, message: self.arena.alloc_str(message) });
+    }
+}

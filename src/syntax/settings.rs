@@ -1,0 +1,85 @@
+//! The choices that change how text is read.
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Syntax {
+    pub dialect: Dialect,
+    pub instructions: InstructionSet,
+    /// Several instructions in one statement are separated by `,,`, not `,`.
+    pub double_comma: bool,
+    pub brackets: Brackets,
+    pub fakes: Fakes,
+    pub any_case: bool,
+    /// `m` stands for `(hl)`, as on the 8080.
+    pub m_is_memory: bool,
+    /// Substitution leaves the parts of a name between underscores alone.
+    pub whole_words: bool,
+    pub warnings_are_errors: bool,
+    pub reverse_pop: bool,
+    pub directives_in_column_0: bool,
+    /// Text is converted from Windows-1251 to code page 866.
+    pub to_cp866: bool,
+}
+
+impl Syntax {
+    /// Applies the letters of `--syntax=`, or returns the first one that is unknown.
+    pub fn apply_letters(&mut self, letters: &str) -> Result<(), char> {
+        for letter in letters.chars() {
+            match letter {
+                'a' => self.double_comma = true,
+                'b' => self.brackets = Brackets::RoundIsMemory,
+                'B' => self.brackets = Brackets::SquareIsMemory,
+                'f' => self.fakes = Fakes::Warned,
+                'F' => self.fakes = Fakes::Refused,
+                'i' => self.any_case = true,
+                'M' => self.m_is_memory = true,
+                's' => self.whole_words = true,
+                'w' => self.warnings_are_errors = true,
+                // sjasmplus reserves these and gives them no effect.
+                'l' | 'L' => {}
+                unknown => return Err(unknown),
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether `Ld` and `Hl` are keywords.
+    pub fn mixes_case(self) -> bool {
+        self.any_case || self.dialect == Dialect::Takt80
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Dialect {
+    /// sjasmplus's language with its traps removed
+    #[default]
+    Takt80,
+    /// sjasmplus's exact bytes, with a warning at each trap
+    Sjasmplus,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum InstructionSet {
+    #[default]
+    Z80,
+    Z80N,
+    /// The Z80N with the CSpect emulator's debugging opcodes.
+    CSpect,
+    I8080,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Brackets {
+    /// `(x)` is memory where the instruction can read memory, and else a value.
+    #[default]
+    Relaxed,
+    RoundIsMemory,
+    SquareIsMemory,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Fakes {
+    #[default]
+    Allowed,
+    Warned,
+    Refused,
+}
