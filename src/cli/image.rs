@@ -88,6 +88,11 @@ impl ImageArgs {
         Ok(files)
     }
 
+    /// ELF files and the map name them.
+    pub fn needs_symbols(&self) -> bool {
+        !self.outputs.is_empty() || self.map.is_some()
+    }
+
     /// The bytes used and free in each bank, the entry, and how to start each image. Each line ends in a newline.
     pub fn summary(&self, program: &Program) -> String {
         let options = ImageOptions { name: self.name.clone(), ..ImageOptions::default() };

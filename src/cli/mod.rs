@@ -2,26 +2,38 @@
 //!
 //! Invariant: this is the only code that prints or writes files.
 
+mod build;
 pub mod cache;
 mod generate;
+mod host;
 pub mod image;
+pub mod input;
 pub mod output;
+mod report;
+mod sjasmplus;
+mod source;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::source::Diagnostic;
+use crate::source::{Diagnostic, Sources};
 
 pub fn main() -> ExitCode {
-    let result = match Cli::parse().command {
+    let arguments = sjasmplus::arguments();
+    if arguments.iter().any(|argument| argument == "--help=warnings") {
+        print!("{}", sjasmplus::warnings_help());
+        return ExitCode::SUCCESS;
+    }
+    let result = match Cli::parse_from(arguments).command {
+        Command::Build(arguments) => build::run(&arguments),
         Command::Gen(arguments) => generate::run(arguments),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,
         Err(Failure::Reported) => ExitCode::FAILURE,
         Err(Failure::Input(diagnostic)) => {
-            eprintln!("error: {}", diagnostic.message);
+            report::MessageArgs::default().print([&*diagnostic], &Sources::default());
             ExitCode::FAILURE
         }
         Err(Failure::Usage(message)) => {
@@ -32,7 +44,7 @@ pub fn main() -> ExitCode {
 }
 
 #[derive(Parser)]
-#[command(version, about)]
+#[command(version, about, args_override_self = true)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -40,17 +52,23 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Assemble, and write what the source saves and each image that -o names
+    Build(build::Arguments),
     /// Generate code or data from pictures and music
     Gen(generate::Arguments),
 }
 
 /// Why a command ends with a non-zero status.
+#[derive(Debug, thiserror::Error)]
 pub enum Failure {
     /// The messages are already printed. Status 1.
+    #[error("see above")]
     Reported,
     /// A fault in the input that has no place in a source. Status 1.
+    #[error("{}", .0.message)]
     Input(Box<Diagnostic>),
     /// A wrong command line. Status 2.
+    #[error("{0}")]
     Usage(String),
 }
 

@@ -17,6 +17,14 @@ pub fn write_all<'a>(files: impl IntoIterator<Item = (&'a Path, &'a [u8])>) -> R
     staged.into_iter().try_for_each(|(path, file)| file.commit().map_err(|error| failure(path, error)))
 }
 
+/// Likewise, where `None` stands for a file to remove.
+pub fn apply(files: &[(PathBuf, Option<Vec<u8>>)]) -> Result<(), Failure> {
+    write_all(files.iter().filter_map(|(path, bytes)| Some((&**path, &**bytes.as_ref()?))))?;
+    files.iter().filter(|(path, bytes)| bytes.is_none() && path.is_file()).try_for_each(|(path, _)| {
+        std::fs::remove_file(path).map_err(|error| Failure::input(format!("cannot remove {}: {error}", path.display())))
+    })
+}
+
 enum Staged<'a> {
     File(NamedTempFile, PathBuf),
     /// A pipe or device cannot be swapped in.

@@ -1,0 +1,198 @@
+//! `takt80 build`
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueEnum};
+
+use super::image::ImageArgs;
+use super::source::{self, SourceArgs};
+use super::{Failure, output};
+use crate::assemble::{self, Assembly, Options, Record, Source};
+use crate::format::debug::{dependencies, labels};
+use crate::format::hex;
+use crate::program::Address;
+use crate::source::normalised;
+
+#[derive(Args, Debug)]
+#[command(after_help = "Example:\n  takt80 build game.asm -o game.tap --sld")]
+pub struct Arguments {
+    /// Assembled one after another, as one program; `-` is the standard input
+    #[arg(value_name = "SOURCE", required = true)]
+    sources: Vec<PathBuf>,
+
+    #[command(flatten)]
+    images: ImageArgs,
+
+    #[command(flatten)]
+    files: FileArgs,
+
+    #[command(flatten)]
+    source: SourceArgs,
+
+    /// What to print; `lst` and `lstlab` print the listing as well as warnings and errors
+    #[arg(long, value_name = "LEVEL", default_value = "all", help_heading = "Messages")]
+    msg: Verbosity,
+
+    // Accepted for sjasmplus's scripts. There is no logo, a failed build leaves no file, and paths are shown as given.
+    #[arg(long, alias = "cleanonerror", hide = true)]
+    nologo: bool,
+    #[arg(long, hide = true, num_args = 0..=1, require_equals = true, default_missing_value = "rel", value_parser = ["on", "rel", "off"])]
+    fullpath: Option<String>,
+}
+
+#[derive(Args, Debug)]
+#[command(next_help_heading = "Other files")]
+struct FileArgs {
+    /// Write every byte in the order emitted; `-` is the standard output
+    #[arg(long, value_name = "FILE")]
+    raw: Option<PathBuf>,
+
+    /// Write the same as Intel HEX
+    #[arg(long, value_name = "FILE")]
+    hex: Option<PathBuf>,
+
+    /// Write a listing [default: the source's name with .lst]
+    #[arg(long, value_name = "FILE", require_equals = true)]
+    lst: Option<Option<PathBuf>>,
+
+    /// End the listing with the labels
+    #[arg(long, value_name = "sort", require_equals = true, value_parser = ["sort"], hide_possible_values = true)]
+    lstlab: Option<Option<String>>,
+
+    /// Show in the listing what each instruction costs on the target
+    #[arg(long)]
+    lstcost: bool,
+
+    /// Write the labels as EQU lines
+    #[arg(long, value_name = "FILE")]
+    sym: Option<PathBuf>,
+
+    /// Where EXPORT writes [default: the source's name with .exp]
+    #[arg(long, value_name = "FILE")]
+    exp: Option<PathBuf>,
+
+    /// Write Source Level Debugging data, for DeZog [default: the source's name with .sld.txt]
+    #[arg(long, value_name = "FILE", require_equals = true)]
+    sld: Option<Option<PathBuf>>,
+
+    /// Write a make rule that names every file written and read
+    #[arg(long, value_name = "FILE")]
+    deps: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
+enum Verbosity {
+    None,
+    Err,
+    War,
+    Lst,
+    Lstlab,
+    All,
+}
+
+pub fn run(arguments: &Arguments) -> Result<(), Failure> {
+    let sources = arguments.sources.iter().map(|path| source::read(path)).collect::<Result<Vec<_>, _>>()?;
+    let header = assemble::header(&sources[0]);
+    let target = arguments.source.targets(&header, sources[0].path())?.into_iter().next();
+    let options = arguments.options(arguments.source.options(&header, target.as_ref())?);
+    let (mut assembly, host) = arguments.source.assemble(&sources, &options);
+    arguments.print_messages(&assembly);
+    if !assembly.succeeded() {
+        return Err(Failure::Reported);
+    }
+    let mut asked_for = arguments.images.outputs(&assembly.program, target.as_ref())?;
+    asked_for.extend(arguments.files.outputs(&mut assembly, sources[0].path()));
+    spare_sources(
+        asked_for.iter().map(|file| &file.0).chain(&arguments.files.exp).chain(&arguments.files.deps),
+        &assembly,
+    )?;
+    let mut files = std::mem::take(&mut assembly.outputs);
+    files.extend(asked_for.into_iter().map(|(path, bytes)| (path, Some(bytes))));
+    if let Some(path) = &arguments.files.deps {
+        let written = files.iter().filter(|file| file.1.is_some()).map(|file| &*file.0);
+        let read = sources.iter().map(Source::path).chain(assembly.inputs.iter().map(|path| &**path));
+        let rule =
+            dependencies::make_rule(written.filter(|path| *path != Path::new("-")), read.filter(|path| path.exists()));
+        files.push((path.clone(), Some(rule.into_bytes())));
+    }
+    output::apply(&files)?;
+    host.keep_files();
+    if arguments.msg == Verbosity::All {
+        let _ = std::io::stderr().write_all(arguments.images.summary(&assembly.program).as_bytes());
+    }
+    Ok(())
+}
+
+impl Arguments {
+    fn options(&self, options: Options) -> Options {
+        let (files, prints_listing) = (&self.files, matches!(self.msg, Verbosity::Lst | Verbosity::Lstlab));
+        let record = Record {
+            symbols: files.sym.is_some() || self.images.needs_symbols(),
+            listing: files.lst.is_some() || files.lstcost || prints_listing,
+            listing_symbols: files.lstlab.is_some() || self.msg == Verbosity::Lstlab,
+            listing_costs: files.lstcost,
+            sld: files.sld.is_some(),
+            ..Record::default()
+        };
+        // An image is made from memory, so bytes that only the stream keeps would be missing from it.
+        let saves_stream = (files.raw.is_some() || files.hex.is_some()) && self.images.outputs.is_empty();
+        Options { record, saves_stream, exports: files.exp.clone(), ..options }
+    }
+
+    fn print_messages(&self, assembly: &Assembly) {
+        let takes_stdout = [&self.files.raw, &self.files.hex].into_iter().flatten().any(|path| path == Path::new("-"));
+        // A closed pipe is no reason to fail a build.
+        let _ = if takes_stdout {
+            std::io::stderr().write_all(&assembly.standard_output)
+        } else {
+            std::io::stdout().write_all(&assembly.standard_output)
+        };
+        let _ = match self.msg {
+            Verbosity::All => std::io::stderr().write_all(&assembly.displayed),
+            Verbosity::Lst | Verbosity::Lstlab => std::io::stderr().write_all(&assembly.listing),
+            _ => Ok(()),
+        };
+        let is_shown = |is_error: bool| self.msg >= if is_error { Verbosity::Err } else { Verbosity::War };
+        let shown = assembly.diagnostics.iter().filter(|diagnostic| is_shown(diagnostic.is_error()));
+        self.source.messages.print(shown, &assembly.program.sources);
+    }
+}
+
+impl FileArgs {
+    fn outputs(&self, assembly: &mut Assembly, source: &Path) -> Vec<(PathBuf, Vec<u8>)> {
+        let source = if source == Path::new("<stdin>") { Path::new("asm") } else { source };
+        let or_beside =
+            |path: &Option<PathBuf>, extension| path.clone().unwrap_or_else(|| source.with_extension(extension));
+        let listing = self.lst.as_ref().or(self.lstcost.then_some(&None)).map(|path| or_beside(path, "lst"));
+        let files = [
+            self.hex.clone().map(|path| (path, intel_hex(assembly))),
+            self.raw.clone().map(|path| (path, std::mem::take(&mut assembly.stream.bytes))),
+            listing.map(|path| (path, std::mem::take(&mut assembly.listing))),
+            self.sym.clone().map(|path| (path, labels::symbol_file(&assembly.program.symbols))),
+            self.sld.as_ref().map(|path| (or_beside(path, "sld.txt"), std::mem::take(&mut assembly.sld))),
+        ];
+        files.into_iter().flatten().collect()
+    }
+}
+
+fn intel_hex(assembly: &Assembly) -> Vec<u8> {
+    let mut writer = hex::Hex::default();
+    assembly.stream.runs(0).for_each(|(address, bytes)| writer.push(Address(address as u16), bytes));
+    writer.finish(assembly.end_address)
+}
+
+/// A slip such as `--lst=game.asm` must not cost the user a source.
+fn spare_sources<'p>(mut outputs: impl Iterator<Item = &'p PathBuf>, assembly: &Assembly) -> Result<(), Failure> {
+    let is_source = |output: &&PathBuf| {
+        let is_same = |source: &Path| source.file_name() == output.file_name() && identity(source) == identity(output);
+        assembly.program.sources.iter().any(|(_, file)| is_same(file.path()))
+    };
+    outputs
+        .find(is_source)
+        .map_or(Ok(()), |path| Err(Failure::input(format!("{} is a source, so it is not overwritten", path.display()))))
+}
+
+fn identity(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| normalised(path))
+}
