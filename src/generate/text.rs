@@ -68,7 +68,7 @@ impl SourceText {
 
 /// `text` on one line, with nothing that a terminal would act on.
 pub fn printable(text: &str) -> String {
-    text.replace(|letter: char| letter.is_control() || letter.is_whitespace(), " ").trim().to_owned()
+    text.replace(|letter: char| letter.is_control() || letter.is_whitespace(), " ")
 }
 
 /// `1 pattern`, `2 patterns`.

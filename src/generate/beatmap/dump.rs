@@ -3,7 +3,7 @@
 //! A dump has no instruments, but a player starts each note of a drum with the same register values. So notes are
 //! grouped by their first frames, and the groups serve as a score's instruments.
 //!
-//! Invariant: groups are numbered from 1 in order of falling kick likeness, the same in every run.
+//! Invariant: groups are numbered from 1 with the likeliest kicks first, the same in every run.
 
 use foldhash::HashMap;
 

@@ -62,9 +62,9 @@ struct Drum {
 }
 
 impl Drum {
-    /// Noise and held tones have best matches too, but those neither stand apart nor start.
+    /// Noise and held tones have best matches too, but those do not recur, stand apart and start.
     fn is_distinct(&self) -> bool {
-        self.separation > 1.15 && self.rise > 1.3 && self.merit > 0.0
+        self.attacks.len() >= 3 && self.separation > 1.15 && self.rise > 1.3
     }
 
     fn strikes_near(&self, place: usize) -> bool {
@@ -112,7 +112,11 @@ impl Listener {
     /// The drums that strike near a place, which the user will have given only roughly.
     fn drums_at(&self, example: usize) -> Vec<Drum> {
         let seeds = [example - 30, example - 15, example - 5, example + 10, example + 25];
-        seeds.par_iter().filter_map(|&seed| self.drum(seed)).filter(|drum| drum.strikes_near(example)).collect()
+        let mut drums: Vec<_> = seeds.par_iter().filter_map(|&seed| self.drum(seed)).collect();
+        // The example may lie under a loud note, and another hit of its drum give a better start.
+        drums.extend(self.loudest_drums());
+        drums.retain(|drum| drum.strikes_near(example));
+        drums
     }
 
     fn drum(&self, seed: usize) -> Option<Drum> {

@@ -2,7 +2,7 @@
 //!
 //! Invariant: a drum's number is its note on channel 10; every other channel is one instrument, 200 + the channel.
 
-use midly::{Format, MetaMessage, MidiMessage, Smf, Timing, TrackEventKind};
+use midly::{Format, MetaMessage, MidiMessage, Smf, Timing, Track, TrackEventKind};
 
 use super::score::{Hit, Instrument, Score};
 
@@ -13,6 +13,12 @@ const GENERAL_MIDI_KICK: &[u16] = &[35, 36];
 
 pub fn read(file: &[u8]) -> Result<Score, String> {
     let song = Smf::parse(file).map_err(|error| format!("not a readable MIDI file: {error}"))?;
+    // The parser stops quietly at damage, which would lose the notes after it.
+    let is_whole =
+        |track: &Track| track.iter().any(|event| event.kind == TrackEventKind::Meta(MetaMessage::EndOfTrack));
+    if let Some(number) = song.tracks.iter().position(|track| !is_whole(track)) {
+        return Err(format!("track {} is cut short or damaged", number + 1));
+    }
     let mut events = Vec::new();
     let mut tick = 0;
     for track in &song.tracks {

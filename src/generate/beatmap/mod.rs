@@ -190,6 +190,9 @@ fn write(beats: &Beats, options: &Options, input: &Path) -> Result<Generated, St
         summary.push(format!("The loop is not a whole number of frames: the table drifts {drift:+.2} on each lap."));
     }
 
+    if options.clicks.is_some() && map.seconds(map.length) > preview::LONGEST_CLICK_TRACK {
+        return Err(format!("--clicks stops at {}; give a --length", clock(preview::LONGEST_CLICK_TRACK)));
+    }
     let side_files = [
         options.sheet.clone().map(|path| (path, preview::picture(&map, &beats.music))),
         options.clicks.clone().map(|path| (path, preview::clicks(&map, &beats.music))),

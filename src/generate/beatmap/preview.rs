@@ -24,6 +24,7 @@ const BEAT: Rgb = [255, 70, 70];
 const BEAT_GUIDE: Rgb = [110, 50, 58];
 const LOOP: Rgb = [80, 220, 120];
 
+pub const LONGEST_CLICK_TRACK: f64 = 3600.0;
 const CLICK_RATE: u32 = 22050;
 const CLICK_HERTZ: f32 = 2000.0;
 const CLICK_SECONDS: f32 = 0.02;
@@ -37,7 +38,7 @@ pub(super) fn picture(map: &Map, music: &Music) -> Vec<u8> {
     };
     let height = if let Music::Recording(_) = music { WAVE_HEIGHT } else { LANE_HEIGHT * lanes.len().max(1) };
     let strips = Strips { seconds_each: 15.0 * (length / 15.0 / MOST_STRIPS).ceil(), height, length };
-    let count = (length / strips.seconds_each) as usize + 1;
+    let count = (length / strips.seconds_each).ceil() as usize;
     let mut canvas = Canvas::new(STRIP_WIDTH + 2 * MARGIN, count * strips.pitch() + LETTER_HEIGHT);
 
     for start in (0..count).map(|strip| strip as f64 * strips.seconds_each) {
@@ -60,8 +61,9 @@ pub(super) fn picture(map: &Map, music: &Music) -> Vec<u8> {
         Music::Recording(recording) => draw_wave(&mut canvas, &strips, recording),
         Music::Unheard => {}
     }
+    let last_column = strips.seconds_each * (count as f64 - 1.0 / STRIP_WIDTH as f64);
     for frame in [map.loop_start, map.length] {
-        let (left, top) = strips.place(map.seconds(frame));
+        let (left, top) = strips.place(map.seconds(frame).min(last_column));
         canvas.fill((left - 2, top), (2, height + 4), LOOP);
     }
     canvas.to_png()

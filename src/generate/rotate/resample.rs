@@ -7,7 +7,7 @@
 //! Invariant: a pixel only ever goes to a part that has a share of it, so no ink is invented or travels.
 
 use super::shape::{Dot, Lattice, PIXEL, Shape};
-use super::topology::{CLEAR, Choice, Grid, Part, Parts};
+use super::topology::{Anchor, CLEAR, Choice, Grid, Part, Parts};
 
 /// Pixels of border around a grid: one that a shape's edge may spill into, and one that stays clear.
 const BORDER: i32 = 2;
@@ -18,18 +18,18 @@ pub fn resample(shape: &Shape, from: Lattice, onto: Lattice, radians: f64) -> Sh
     if shape.dots().is_empty() || radians == 0.0 && (square(from) || from.pixel_size == onto.pixel_size) {
         return shape.moved((onto.phase.0 - from.phase.0, onto.phase.1 - from.phase.1));
     }
-    let source = Window::around(shape.dots().iter().map(|dot| (f64::from(dot.x), f64::from(dot.y))), from);
+    let place = |dot: &Dot| (f64::from(dot.x), f64::from(dot.y));
+    let source = Window::around(shape.dots().iter().map(place), from);
     let mut inks = source.grid(None);
     for dot in shape.dots() {
-        let (column, row) = source.position((f64::from(dot.x), f64::from(dot.y)));
-        inks.cells[row as usize * source.width + column as usize] = Some(dot.ink);
+        inks.cells[source.pixel_before(place(dot))] = Some(dot.ink);
     }
     let parts = Parts::find(&inks);
 
     let (forward, back) = (rotation(radians, from, onto), rotation(-radians, onto, from));
     let corners = [(-PIXEL, -PIXEL), (PIXEL, -PIXEL), (-PIXEL, PIXEL), (PIXEL, PIXEL)];
     let reach = shape.dots().iter().flat_map(|dot| corners.map(|(x, y)| (f64::from(dot.x + x), f64::from(dot.y + y))));
-    let target = Window::around(reach.map(forward), onto);
+    let target = Window::around(reach.map(&forward), onto);
     let mut turned = target.grid(CLEAR);
     let mut choices = Vec::new();
     for (pixel, owner) in turned.cells.iter_mut().enumerate() {
@@ -40,7 +40,12 @@ pub fn resample(shape: &Shape, from: Lattice, onto: Lattice, radians: f64) -> Sh
             choices.extend(shares.iter().map(|&(part, share)| Choice { pixel, part, share }));
         }
     }
-    let turned = parts.restore(turned, choices);
+    let anchors = shape.dots().iter().map(|dot| {
+        let first = target.pixel_before(forward(place(dot)));
+        let pixels = [0, 1, target.width, target.width + 1].map(|step| first + step);
+        Anchor { part: parts.grid.cells[source.pixel_before(place(dot))], pixels }
+    });
+    let turned = parts.restore(turned, choices, &anchors.collect::<Vec<_>>());
     Shape::new(turned.cells.iter().enumerate().filter_map(|(pixel, &part)| {
         let (x, y) = target.middle(pixel);
         Some(Dot { x, y, ink: parts.ink(part)? })
@@ -81,6 +86,8 @@ fn shares(grid: &Grid<Part>, (x, y): (f64, f64)) -> Vec<(Part, f64)> {
 
     let mut shares: Vec<(Part, f64)> = Vec::new();
     for (part, weight) in corners.into_iter().zip(weights) {
+        // Rounded, so that a line midway between two columns goes to one of them all along.
+        let weight = (weight * 4096.0).round() / 4096.0;
         match shares.iter_mut().find(|known| known.0 == part) {
             Some(known) => known.1 += weight,
             None => shares.push((part, weight)),
@@ -127,6 +134,12 @@ impl Window {
 
     fn middle(&self, pixel: usize) -> (i32, i32) {
         (self.first.0 + (pixel % self.width) as i32 * PIXEL, self.first.1 + (pixel / self.width) as i32 * PIXEL)
+    }
+
+    /// The nearest pixel whose middle is neither right of nor below a place.
+    fn pixel_before(&self, place: (f64, f64)) -> usize {
+        let (column, row) = self.position(place);
+        row as usize * self.width + column as usize
     }
 
     /// In pixels from the middle of the first.

@@ -1,7 +1,8 @@
 //! Keeping lines joined, holes open and separate patches apart.
 //!
 //! A figure is a part (pixels of one ink that touch at sides or corners) or an island (the same, of any ink). Each
-//! should stay one piece with its number of holes, and touch no other figure of its kind and ink.
+//! should stay one piece with its number of holes, and touch no other figure of its kind and ink. A part should
+//! also show near each of its pixels, or a line could be "mended" down to one dot.
 //!
 //! Invariant: the pixels on a grid's border are clear, so every other pixel has eight neighbours.
 
@@ -18,6 +19,11 @@ const LEAST_SHARE: f64 = 0.1;
 const MOST_ROUNDS: usize = 12;
 /// Pairs of changes to try in one picture.
 const MOST_PAIRS: usize = 1500;
+
+// The weights of faults, beside 1 for a contact. An anchor is worth a loose piece, which a later change can join.
+const BARE_ANCHOR: i32 = 7;
+const WRONG_PIECE: i32 = 6;
+const WRONG_HOLE: i32 = 4;
 
 #[derive(Clone)]
 pub struct Grid<T> {
@@ -50,6 +56,13 @@ pub struct Choice {
     pub share: f64,
 }
 
+/// Where a pixel of the unturned sprite has gone.
+pub struct Anchor {
+    pub part: Part,
+    /// The four pixels around that point, one of which should be the part's.
+    pub pixels: [usize; 4],
+}
+
 /// The figures of an unturned sprite.
 pub struct Parts {
     pub grid: Grid<Part>,
@@ -72,7 +85,7 @@ impl Parts {
     }
 
     /// Changes the pixels of `turned` that cost least, for as long as that brings its figures closer to these.
-    pub fn restore(&self, turned: Grid<Part>, mut choices: Vec<Choice>) -> Grid<Part> {
+    pub fn restore(&self, turned: Grid<Part>, mut choices: Vec<Choice>, anchors: &[Anchor]) -> Grid<Part> {
         let mut held = vec![0.0; turned.cells.len()];
         for choice in choices.iter().filter(|choice| turned.cells[choice.pixel] == choice.part) {
             held[choice.pixel] = choice.share;
@@ -80,7 +93,8 @@ impl Parts {
         choices.retain(|choice| choice.share >= LEAST_SHARE);
         choices.sort_by(|a, b| (held[a.pixel] - a.share).total_cmp(&(held[b.pixel] - b.share)));
 
-        let mut drawing = Drawing::of(self, &turned, Drawing::of(self, &self.grid, Vec::new()).counts);
+        let wanted = Drawing::of(self, &self.grid, Vec::new(), &[]).counts;
+        let mut drawing = Drawing::of(self, &turned, wanted, anchors);
         let mut pairs_left = MOST_PAIRS;
         for _ in 0..MOST_ROUNDS {
             if drawing.faults == 0 || !(drawing.mend(&choices) || drawing.mend_by_pair(&choices, &mut pairs_left)) {
@@ -135,7 +149,9 @@ struct Drawing<'a> {
     grid: Grid<Part>,
     counts: Vec<Counts>,
     wanted: Vec<Counts>,
-    /// How far the counts are from those wanted, plus the contacts between figures that should be apart.
+    /// For each pixel, the anchors around it.
+    anchors: Vec<Vec<&'a Anchor>>,
+    /// How far the counts are from those wanted, plus bare anchors and contacts between figures.
     faults: i32,
     /// The number of the last search that reached each pixel.
     reached: Vec<u32>,
@@ -143,7 +159,7 @@ struct Drawing<'a> {
 }
 
 impl<'a> Drawing<'a> {
-    fn of(parts: &'a Parts, grid: &Grid<Part>, mut wanted: Vec<Counts>) -> Self {
+    fn of(parts: &'a Parts, grid: &Grid<Part>, mut wanted: Vec<Counts>, anchors: &'a [Anchor]) -> Self {
         let (figures, pixels) = (2 * parts.inks.len(), grid.cells.len());
         wanted.resize(figures, Counts::default());
         let mut drawing = Self {
@@ -151,11 +167,16 @@ impl<'a> Drawing<'a> {
             grid: Grid { width: grid.width, cells: vec![CLEAR; pixels] },
             counts: vec![Counts::default(); figures],
             wanted,
+            anchors: vec![Vec::new(); pixels],
             faults: 0,
             reached: vec![0; pixels],
             searches: 0,
         };
         drawing.faults = (0..figures).map(|figure| drawing.misfit(figure)).sum();
+        for anchor in anchors {
+            drawing.faults += BARE_ANCHOR;
+            anchor.pixels.iter().for_each(|&pixel| drawing.anchors[pixel].push(anchor));
+        }
         for (pixel, &part) in grid.cells.iter().enumerate() {
             drawing.set(pixel, part);
         }
@@ -207,6 +228,9 @@ impl<'a> Drawing<'a> {
     /// Keeps the change only if it leaves fewer than `faults`.
     fn improves(&mut self, choice: Choice, faults: i32) -> bool {
         let old = self.grid.cells[choice.pixel];
+        if old == choice.part {
+            return false;
+        }
         self.set(choice.pixel, choice.part);
         let better = self.faults < faults;
         if !better {
@@ -221,6 +245,11 @@ impl<'a> Drawing<'a> {
             if self.parts.figure(level, old) != self.parts.figure(level, part) {
                 self.count(level, pixel, old, -1);
                 self.count(level, pixel, part, 1);
+            }
+        }
+        for anchor in &self.anchors[pixel] {
+            if anchor.pixels.iter().all(|&near| self.grid.cells[near] != anchor.part) {
+                self.faults += BARE_ANCHOR * (i32::from(anchor.part == old) - i32::from(anchor.part == part));
             }
         }
         self.grid.cells[pixel] = part;
@@ -284,9 +313,8 @@ impl<'a> Drawing<'a> {
         self.grid.neighbours(pixel).into_iter().filter(|&near| looks_joined(self.grid.cells[near])).count() as i32
     }
 
-    /// A lost or broken figure is worse than a wrong hole, and that is worse than any likely number of contacts.
     fn misfit(&self, figure: usize) -> i32 {
         let (counts, wanted) = (self.counts[figure], self.wanted[figure]);
-        6 * (counts.pieces - wanted.pieces).abs() + 4 * (counts.holes - wanted.holes).abs()
+        WRONG_PIECE * (counts.pieces - wanted.pieces).abs() + WRONG_HOLE * (counts.holes - wanted.holes).abs()
     }
 }

@@ -1,0 +1,67 @@
+//! The generators, driven through the words that users type.
+
+mod audio;
+mod command;
+mod dumps;
+mod rotate;
+mod scores;
+
+use takt80::generate::{Context, Generated, Request, run};
+use takt80::source::MemoryFiles;
+
+/// Runs `KIND INPUT OPTIONS` with `file` as the input.
+fn attempt(command: &str, file: &[u8]) -> Result<Generated, String> {
+    let words: Vec<_> = command.split(' ').map(str::to_owned).collect();
+    let files = MemoryFiles::default().with(&words[1], file);
+    let request = Request::parse_words(&words).map_err(|error| error.to_string())?;
+    run(&request, &Context::new(&files)).map_err(|error| error.to_string())
+}
+
+#[track_caller]
+fn generate(command: &str, file: &[u8]) -> Generated {
+    attempt(command, file).unwrap()
+}
+
+#[track_caller]
+fn assert_refused(command: &str, file: &[u8], reason: &str) {
+    let message = attempt(command, file).map(|generated| generated.report).unwrap_err();
+    assert!(message.contains(reason), "{message}");
+}
+
+/// A beat map's frames, without the terminator.
+#[track_caller]
+fn frames(generated: &Generated) -> Vec<u16> {
+    let mut words: Vec<_> = generated.data.as_chunks().0.iter().map(|&word| u16::from_le_bytes(word)).collect();
+    assert_eq!(words.pop(), Some(0xFFFF));
+    words
+}
+
+/// A beat map's loop point and length.
+fn lap(generated: &Generated) -> std::ops::Range<u16> {
+    let constant = |name| generated.source.lines().find_map(|line| line.strip_prefix(name)).unwrap().parse().unwrap();
+    constant("beatmap_loop_point equ ")..constant("beatmap_loop_frames equ ")
+}
+
+/// A seeded stream of numbers below 32768.
+fn random(mut seed: u32) -> impl FnMut() -> u32 {
+    move || {
+        seed = seed.wrapping_mul(1_103_515_245).wrapping_add(12345);
+        seed >> 17
+    }
+}
+
+/// Cuts and corrupts a good file; any answer will do but a panic or a hang.
+fn survives_damage(command: &str, file: &[u8]) {
+    let mut next = random(1);
+    for _ in 0..150 {
+        let mut damaged = file.to_vec();
+        for _ in 0..3 {
+            damaged[next() as usize % file.len()] = next() as u8;
+        }
+        for input in [&damaged[..], &file[..next() as usize % file.len()]] {
+            if let Ok(generated) = attempt(command, input) {
+                assert!(!generated.data.is_empty());
+            }
+        }
+    }
+}
