@@ -58,6 +58,16 @@ fn a_short_clip_of_bare_kicks_keeps_the_soft_ones() {
 }
 
 #[test]
+fn a_wav_may_omit_its_length_but_not_fall_short_of_it() {
+    let mut file = wav(8000, 1, 2.0, |time| kick(time % 0.5));
+    assert_refused("beatmap a.wav", &file[..20000], "cannot decode the audio");
+    for size_field in [4, 40] {
+        file[size_field..][..4].fill(0xFF);
+    }
+    assert_eq!(frames(&generate("beatmap a.wav", &file)), [0, 25, 50, 75]);
+}
+
+#[test]
 fn sound_without_kicks_is_refused() {
     let mut noise = random(3);
     assert_refused("beatmap a.wav", &wav(8000, 1, 5.0, |_| 0.0), "silent");

@@ -11,6 +11,8 @@ use roxmltree::{Document, Node};
 use super::score::{Hit, Instrument, MOST_EVENTS, Score, endless};
 use super::unpack;
 
+/// Instruments are judged by name and use alone. This likeness lets use break a tie, but never make a guess.
+const UNHEARD: f64 = 0.01;
 const MOST_LINES: usize = 512;
 
 pub fn read(file: &[u8], subsong: usize) -> Result<Score, String> {
@@ -29,7 +31,7 @@ pub fn read(file: &[u8], subsong: usize) -> Result<Score, String> {
     for (index, instrument) in instruments.enumerate() {
         let name = text(instrument, &["name", "title"]).unwrap_or_default().to_owned();
         let number = value(instrument, &["number"]).unwrap_or(index);
-        score.instruments.insert(number as u16, Instrument { name, likeness: 0.0 });
+        score.instruments.insert(number as u16, Instrument { name, likeness: UNHEARD });
     }
     Ok(score)
 }

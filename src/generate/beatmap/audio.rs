@@ -2,7 +2,7 @@
 //!
 //! Invariant: sample 0 is the start of the music; an encoder's delay is removed where the file states it.
 
-use std::io::Cursor;
+use std::io::{Cursor, ErrorKind};
 
 use symphonia::core::errors::Error;
 use symphonia::core::formats::TrackType;
@@ -31,7 +31,7 @@ pub fn decode(file: Vec<u8>, options: &Options) -> Result<Recording, String> {
     let mut container =
         probe.probe(&Default::default(), stream, Default::default(), Default::default()).map_err(unknown)?;
     let track = container.default_track(TrackType::Audio).ok_or("it has no audio track")?;
-    let track_id = track.id;
+    let (track_id, states_length) = (track.id, track.num_frames.is_some());
     let parameters = track.codec_params.as_ref().and_then(|codec| codec.audio()).ok_or("its codec is unknown")?;
     let rate =
         parameters.sample_rate.filter(|&rate| rate >= 1000).ok_or("its sample rate is missing or under 1 kHz")?;
@@ -40,7 +40,12 @@ pub fn decode(file: Vec<u8>, options: &Options) -> Result<Recording, String> {
 
     let mut recording = Recording { samples: Vec::new(), rate };
     let mut channels: Vec<Vec<f32>> = Vec::new();
-    while let Some(packet) = container.next_packet().map_err(damaged)? {
+    // A WAV that was written to a pipe states no length, and simply stops.
+    let end_of_stream = |error| match error {
+        Error::IoError(cause) if cause.kind() == ErrorKind::UnexpectedEof && !states_length => Ok(None),
+        other => Err(damaged(other)),
+    };
+    while let Some(packet) = container.next_packet().or_else(end_of_stream)? {
         if packet.track_id != track_id {
             continue;
         }

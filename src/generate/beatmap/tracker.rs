@@ -129,7 +129,7 @@ impl<'a> Player<'a> {
         if jumps || self.place.row >= self.rows() {
             let position = exit.position.unwrap_or(self.place.position + 1);
             self.place.position = if position < self.module.order.len() { position } else { self.module.restart };
-            // FastTracker 2 starts the next pattern at the row of the last E60 (OpenMPT's "E60 bug" test case).
+            // FastTracker 2 starts the next pattern at the row of the last E60 (its "E60 bug").
             let marked = self.loop_rows.iter().copied().max().filter(|_| self.module.is_xm && !jumps);
             self.place.row = exit.row.or(marked).filter(|&row| row < self.rows()).unwrap_or(0);
             self.loop_rows.fill(0);
