@@ -4,16 +4,13 @@
 
 use std::ops::RangeInclusive;
 
-/// A whole number: `255`, `$FF`, `#FF`, `&FF`, `0xFF`, `0FFh`, `%101` or `0b101`.
+use crate::syntax;
+
+/// A whole number as a source would write it.
 pub fn number<T: TryFrom<i64>>(text: &str) -> Result<T, String> {
-    let lower = text.trim().to_ascii_lowercase();
-    let (sign, literal) = lower.strip_prefix('-').map_or((1, lower.as_str()), |rest| (-1, rest));
-    let after = |prefixes: &[&str]| prefixes.iter().find_map(|prefix| literal.strip_prefix(prefix));
-    let hexadecimal = after(&["$", "#", "&", "0x"]).or(literal.strip_suffix('h')).map(|digits| (digits, 16));
-    let (digits, radix) = hexadecimal.or(after(&["%", "0b"]).map(|digits| (digits, 2))).unwrap_or((literal, 10));
-    let magnitude = u32::from_str_radix(digits, radix)
-        .map_err(|_| format!("`{text}` is not a whole number such as 255, $FF, 0xFF or %101"))?;
-    T::try_from(sign * i64::from(magnitude)).map_err(|_| format!("{text} is out of range"))
+    let value = syntax::number(text.trim())
+        .ok_or_else(|| format!("`{text}` is not a whole number such as 255, $FF, 0xFF or %101"))?;
+    T::try_from(value.into()).map_err(|_| format!("{text} is out of range"))
 }
 
 /// A parser for whole numbers inside `range`.

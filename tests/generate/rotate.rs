@@ -126,9 +126,12 @@ fn narrow_pixels_keep_a_shape_in_proportion() {
     assert_eq!(turned[1], steps("--steps 1", &drawn(|x, y| (2..14).contains(&x) && (7..9).contains(&y)))[0]);
 }
 
+/// X, Y and ink.
+type Dots = Vec<(i32, i32, u8)>;
+
 /// The opaque pixels that the Next shows for each angle. It reads the pattern with the axes swapped for the rotate
 /// bit, after undoing the mirrors, which act on the screen's axes.
-fn shown_by_next(options: &str, file: &[u8], angles: usize, first: usize) -> (usize, Vec<Vec<(i32, i32, u8)>>) {
+fn shown_by_next(options: &str, file: &[u8], angles: usize, first: usize) -> (usize, Vec<Dots>) {
     let generated = generate(&format!("rotate a.png --tables t --first-pattern {first} {options}"), file);
     let four_bit = options.contains("next4");
     let tables: Vec<_> = generated.side_files[0].1.chunks(angles).collect();
@@ -201,7 +204,7 @@ fn rgb_and_rgba_are_numbered_from_dark_to_light() {
     for file in [encode(16, png::ColorType::Rgb, &rgb), encode(16, png::ColorType::Rgba, &rgba)] {
         let generated = generate("rotate a.png --steps 1 --palette p", &file);
         assert_eq!(generated.data, wanted);
-        assert_eq!(generated.side_files[0].1, [0b000_000_10, 1, 0b111_001_00, 0, 0xFF, 1]);
+        assert_eq!(generated.side_files[0].1, [0x02, 1, 0xE4, 0, 0xFF, 1]);
     }
 }
 
