@@ -10,6 +10,7 @@ use super::{Assembler, Outcome, Stop};
 use crate::source::Diagnostic;
 use crate::syntax::{Action, Expr, Extent, Item, Name, Node, ParsedArgument, SyntaxError, is_blank, is_name_byte};
 
+#[derive(Clone, Copy)]
 pub struct Arguments<'a> {
     text: &'a [u8],
     at: usize,
@@ -293,9 +294,9 @@ impl<'a> Assembler<'a> {
         Ok(FileName { text, is_angled, extent: arguments.last })
     }
 
-    /// A word that begins as a label does.
+    /// The name of a define, a macro or a module.
     pub(super) fn name(&mut self, arguments: &mut Arguments<'a>, what: &str) -> Outcome<&'a [u8]> {
-        let begins_name = |first: u8| first.is_ascii_alphabetic() || first == b'_' || !first.is_ascii();
+        let begins_name = |first: u8| first.is_ascii_alphabetic() || b"_.".contains(&first) || !first.is_ascii();
         arguments
             .peek()
             .filter(|&first| begins_name(first))

@@ -278,8 +278,8 @@ impl<'a> Assembler<'a> {
             Some(label) => (self.parser.names.text(label.name), super::labels::label_extent(label)),
             None => (self.name(arguments, "the macro's name")?, arguments.last()),
         };
-        if !name[0].is_ascii_alphabetic() && name[0] != b'_' && name[0].is_ascii() {
-            return Err(self.error_at(extent, "a macro's name must begin with a letter or `_`"));
+        if !name[0].is_ascii_alphabetic() && !b"_.".contains(&name[0]) && name[0].is_ascii() {
+            return Err(self.error_at(extent, "a macro's name must begin with a letter, `_` or `.`"));
         }
         let parameters = self.parameters(arguments)?;
         let (name, block) = (self.parser.names.intern(name), self.stack.frame.instance.block);

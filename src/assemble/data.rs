@@ -200,7 +200,8 @@ impl<'a> Assembler<'a> {
         let message = format!("the size is {length}, so the address moves back");
         self.warn_at(extent, "negativeblock", message);
         let (from, mask) =
-            (self.emitter.stored_address(), if self.emitter.has_long_addresses() { (1 << 30) - 1 } else { 0xFFFF });
+            (self.emitter.stored_address(), if self.emitter.has_long_addresses() { (1 << 29) - 1 } else { 0xFFFF });
+        self.stop_all_sizes();
         // `ds limit-$` turns negative when the code has outgrown its space, so what follows may not overwrite it.
         self.emitter.set_stored_address(from.wrapping_add(length) & mask, Patchable::Addresses(0..0));
         Ok(())

@@ -102,7 +102,8 @@ impl<'a> Assembler<'a> {
         let filter = &mut self.trace.listing_filter;
         match (&*name.to_ascii_lowercase(), value) {
             ("push", "") => self.saved_options.push((*syntax, *filter)),
-            ("pop", "") => (*syntax, *filter) = self.saved_options.pop().ok_or("OPT POP without an OPT PUSH")?,
+            ("pop", "") if let Some(saved) = self.saved_options.pop() => (*syntax, *filter) = saved,
+            ("pop", "") => self.warn("opt", "OPT POP without an OPT PUSH"),
             ("reset", "") => {
                 // The CPU that the command line chose is not the source's to undo, but the Next's extensions are.
                 let instructions = if syntax.instructions == InstructionSet::I8080 {
@@ -133,9 +134,7 @@ impl<'a> Assembler<'a> {
             // A failed build never leaves a broken file.
             ("--cleanonerror", "") => {}
             _ if option.strip_prefix("-W").is_some_and(|switch| self.report.switches.apply(switch)) => {}
-            _ if option.starts_with("-W") => {
-                self.report(crate::source::Diagnostic::warning(format!("there is no warning `{}`", &option[2..])));
-            }
+            _ if option.starts_with("-W") => self.warn("opt", format!("there is no warning `{}`", &option[2..])),
             _ => return Err(format!("OPT has no option `{option}`")),
         }
         Ok(())

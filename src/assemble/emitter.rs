@@ -145,10 +145,21 @@ impl Emitter {
         self.stored
     }
 
-    /// `$$`
+    /// `$$`, which under DISP is the page that it names or else the one being stored to.
+    pub fn current_page(&self) -> i16 {
+        self.page_of_label(self.stored)
+    }
+
+    /// That of a label here.
     #[inline]
     pub fn page(&self) -> i16 {
-        self.displacement.flatten().map_or_else(|| self.page_at(self.address()), |page| page.0 as i16)
+        self.page_of_label(self.address())
+    }
+
+    /// The page that DISP names, or else the one mapped at the address.
+    #[inline]
+    pub fn page_of_label(&self, address: i32) -> i16 {
+        self.displacement.flatten().map_or_else(|| self.page_at(address), |page| page.0 as i16)
     }
 
     #[inline]
@@ -229,21 +240,18 @@ impl Emitter {
 
     /// Emits zeros that only set space aside.
     pub fn reserve(&mut self, length: usize) {
-        self.write_as(Content::Reserved, |emitter| emitter.write(&vec![0; length]));
+        self.write_zeros(Content::Reserved, length);
     }
 
-    /// Moves on without changing memory. The stream gets what memory holds.
+    /// Moves on without changing memory. The stream gets zeros.
     pub fn skip(&mut self, length: usize) {
-        self.write_as(Content::Kept, |emitter| {
-            let (memory, start) = (&emitter.machine().memory, Address(emitter.stored as u16));
-            emitter.write(&if emitter.has_device() { memory.view(start, length) } else { vec![0; length] });
-        });
+        self.write_zeros(Content::Kept, length);
     }
 
-    fn write_as(&mut self, content: Content, write: impl FnOnce(&mut Self)) {
+    fn write_zeros(&mut self, content: Content, length: usize) {
         self.flush();
         self.content = content;
-        write(self);
+        self.write(&vec![0; length]);
         self.flush();
         self.content = Content::Code;
     }

@@ -55,16 +55,24 @@ impl<'a> Assembler<'a> {
                     0
                 })
             }
+            Expr::Unrelocated(operand) => self.unshifted(operand),
             Expr::Unary(operator, operand) => operator.apply(self.value_of(operand)),
             Expr::Query(query, Reference { name: Name::NONE, .. }) => self.about_here(query),
             Expr::Query(query, reference) => self.about_label(query, reference),
             Expr::Temporary { number, forward } => self.temporary(number, forward),
             Expr::Peek(width, address) => {
-                let address = self.value_of(address);
+                let address = self.unshifted(address);
                 self.peek(width, address)
             }
             Expr::Number { .. } | Expr::Label(_) => self.value_of(expression),
         }
+    }
+
+    fn unshifted(&mut self, expression: &Expr) -> i32 {
+        let shift = std::mem::take(&mut self.evaluation.shift);
+        let value = self.value_of(expression);
+        self.evaluation.shift = shift;
+        value
     }
 
     #[inline]
@@ -120,11 +128,9 @@ impl<'a> Assembler<'a> {
         if query != Query::Page && !self.emitter.is_displaced() {
             self.error_in_operands("`$$$` and `$$$$` have a meaning only between DISP and ENT");
         }
-        if query != Query::StoredAddress {
-            self.need_device_for("the number of a page");
-        }
         match query {
-            Query::Page => self.emitter.page().into(),
+            Query::Page if self.need_device_for("the number of a page") => self.emitter.current_page().into(),
+            Query::StoredPage if !self.emitter.has_device() => -1,
             Query::StoredPage => self.emitter.page_at(self.emitter.stored_address()).into(),
             _ => self.emitter.stored_address(),
         }
@@ -135,7 +141,7 @@ impl<'a> Assembler<'a> {
             let name = self.resolve(reference.name);
             return truth(self.exists(name));
         }
-        if matches!(query, Query::Page | Query::StoredPage) {
+        if query == Query::Page {
             self.need_device_for("the number of a page");
         }
         if query == Query::Size {

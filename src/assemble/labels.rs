@@ -177,7 +177,7 @@ impl<'a> Assembler<'a> {
     /// The meaning of a symbol set to the value that was evaluated last.
     #[inline]
     pub(super) fn meaning_of_value(&self, kind: Kind, value: i32, relocation: Movement) -> Meaning {
-        let (taint, page) = (self.evaluation.taint.lasting(), self.emitter.page_at(value));
+        let (taint, page) = (self.evaluation.taint.lasting(), self.emitter.page_of_label(value));
         Meaning { value, page, taint, relocation, ..self.meaning_here(kind) }
     }
 
@@ -204,7 +204,8 @@ impl<'a> Assembler<'a> {
             );
         }
         if self.trace.records_sld && meaning.kind != Kind::Variable {
-            let parts = self.name_parts(label.name);
+            let is_offset = matches!(label.kind, LabelKind::Offset(1..) | LabelKind::AtOperand);
+            let parts = sld::NameParts { is_offset, ..self.name_parts(label.name) };
             self.trace_symbol(name, parts, meaning);
         }
         name
@@ -213,6 +214,13 @@ impl<'a> Assembler<'a> {
     /// Tells whether the name was free.
     #[inline]
     pub(super) fn define_symbol(&mut self, name: Name, meaning: Meaning, extent: Extent) -> bool {
+        if self.pass.count == 3
+            && self.is_sjasmplus()
+            && meaning.kind != Kind::Variable
+            && self.symbols.get(name).meaning.is_none()
+        {
+            self.error_at(extent, "this label appears only in the last pass, too late for anything that uses it");
+        }
         let Err(first) = self.symbols.define(name, meaning, self.span_of(extent)) else { return true };
         let error = Diagnostic::error(format!("`{}` is already defined", self.parser.names.display(name)));
         let is_repeated = first == Some(self.span_of(extent));
@@ -245,6 +253,7 @@ impl<'a> Assembler<'a> {
             local: bare(text).strip_prefix(b".").unwrap_or_default(),
             field: b"",
             is_in_macro,
+            is_offset: false,
         }
     }
 

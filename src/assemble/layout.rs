@@ -5,13 +5,15 @@ use super::emitter::{Emitter, Fault, Guard, Patchable, Spill};
 use super::{Assembler, Options, Outcome, Stop};
 use crate::format::spectrum::power_on;
 use crate::program::{Address, Binary, Device, Family, Memory, Page, Start};
-use crate::source::Diagnostic;
+use crate::source::{Diagnostic, Span};
 use crate::syntax::{Expr, InstructionSet, Name, Query, Reference};
 
 pub struct Layout {
     /// A source's only DEVICE applies from its first line. With none, the target's does.
     global: Option<Choice>,
+    global_span: Span,
     chosen: Vec<Choice>,
+    /// Kept from pass to pass, as a DEVICE may come before its DEFDEVICE.
     defined: Vec<Device>,
     /// From the last SAVE directive that starts the program: how, on which device, with what paging.
     pub entry: Option<(Start, String, Vec<Page>)>,
@@ -23,7 +25,14 @@ type Choice = (Device, Option<i32>);
 
 impl Layout {
     pub fn new(options: &Options) -> Self {
-        Self { global: stand_in(options), chosen: Vec::new(), defined: Vec::new(), entry: None, end_address: None }
+        Self {
+            global: stand_in(options),
+            global_span: Span::default(),
+            chosen: Vec::new(),
+            defined: Vec::new(),
+            entry: None,
+            end_address: None,
+        }
     }
 }
 
@@ -34,9 +43,10 @@ fn stand_in(options: &Options) -> Option<Choice> {
 impl<'a> Assembler<'a> {
     pub(super) fn begin_layout(&mut self) {
         self.emitter = Emitter::new(self.options);
-        (self.layout.chosen, self.layout.defined, self.layout.entry) = Default::default();
+        (self.layout.chosen, self.layout.entry) = Default::default();
         if let Some((device, ram_top)) = self.layout.global.clone() {
             self.select_device(device, ram_top);
+            self.trace_device(self.layout.global_span, None);
         }
     }
 
@@ -133,7 +143,7 @@ impl<'a> Assembler<'a> {
 
     fn as_address(&mut self, value: i32, arguments: &Arguments) -> i32 {
         if self.emitter.has_long_addresses() {
-            return self.check_range(value, 0..=1 << 30, "the address", arguments.last()).unwrap_or(0);
+            return self.check_range(value, -(1 << 29)..=1 << 29, "the address", arguments.last()).unwrap_or(0);
         }
         if !crate::syntax::Width::Word.holds(value) {
             self.truncated(value, false, crate::syntax::Width::Word, arguments.last());
@@ -144,11 +154,11 @@ impl<'a> Assembler<'a> {
     pub(super) fn disp(&mut self, arguments: &mut Arguments<'a>) -> Outcome {
         let address = self.value(arguments)?;
         let address = self.as_address(address, arguments);
-        let page = arguments.comma().then(|| self.page_number(arguments)).transpose()?;
         if self.emitter.is_displaced() {
             let warning = Diagnostic::warning("DISP inside another DISP is ignored");
             return Err(self.report(warning.with_help("ORG changes the address inside a DISP block")));
         }
+        let page = arguments.comma().then(|| self.page_number(arguments)).transpose()?;
         if let Some(page) = page.filter(|page| page.0 as i16 != self.emitter.page_at(address)) {
             self.warn("dispmempage", format!("page {page} is not the one mapped at this address"));
         }
@@ -180,7 +190,7 @@ impl<'a> Assembler<'a> {
                 self.report_at(extent, Diagnostic::error(format!("there is no device `{name}`")).with_help(help))
             );
         };
-        let ram_top = self.next_value(arguments)?.filter(|&ram_top| ram_top != 0);
+        let ram_top = self.next_value(arguments)?;
         if let Some(ram_top) = ram_top.filter(|&ram_top| ram_top != -1) {
             self.check_range(ram_top, 0x5D00..=0xFFFF, "RAMTOP", arguments.last())?;
         }
@@ -197,12 +207,19 @@ impl<'a> Assembler<'a> {
         if ram_top.is_some() && device.family != Family::Spectrum {
             self.warn("noramtop", format!("{} has no RAMTOP", device.name));
         }
+        let is_next = device.family == Family::Next;
         self.layout.chosen.push((device.clone(), ram_top));
         self.select_device(device, ram_top);
         if ram_top.is_some_and(|ram_top| Some(ram_top) != self.emitter.machine().ram_top) {
             self.warn("devramtop", "this device is already set up with another RAMTOP");
         }
-        self.trace_device();
+        if self.layout.global.is_none() {
+            self.trace_device(self.site(), self.lua_span());
+        }
+        self.layout.global_span = self.site();
+        if is_next && self.parser.syntax().instructions == InstructionSet::I8080 {
+            self.error("the Next has no 8080");
+        }
     }
 
     fn select_device(&mut self, device: Device, ram_top: Option<i32>) {
@@ -231,15 +248,16 @@ impl<'a> Assembler<'a> {
             let given = self.next_value_in(arguments, 0..=i32::from(page_count) - 1, "the page")?;
             initial_slots.push(Page(given.map_or(following, |page| page as u16)));
         }
-        // sjasmplus keeps the first definition, so a file that holds one can be included twice.
+        // The same definition may come again, as it does in each pass.
         let device = Device { name, family: Family::Bare, page_size, page_count, initial_slots };
         match self.device_named(&device.name) {
-            Some(known) if known != device && !self.is_sjasmplus() => {
+            Some(known) if known != device => {
                 Err(self.error_at(extent, "there is already another device of this name"))
             }
             Some(_) => Ok(()),
             None => {
                 self.layout.defined.push(device);
+                self.pass.is_unsettled = true;
                 Ok(())
             }
         }
@@ -260,7 +278,16 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
+    /// Likewise, but sjasmplus only warns of paging without a device.
+    fn need_paging(&mut self) -> Outcome {
+        if self.is_sjasmplus() && !self.emitter.has_device() {
+            return Err(self.report(Diagnostic::warning("without a DEVICE there is no paging, so this does nothing")));
+        }
+        self.need_device()
+    }
+
     pub(super) fn page(&mut self, arguments: &mut Arguments<'a>) -> Outcome {
+        self.need_paging()?;
         let page = self.page_number(arguments)?;
         self.emitter.page_machine(|machine| {
             machine.memory.slots[machine.slot] = page;
@@ -309,7 +336,7 @@ impl<'a> Assembler<'a> {
 
     /// A slot's number, or its first address.
     fn slot_number(&mut self, arguments: &mut Arguments<'a>) -> Outcome<usize> {
-        self.need_device()?;
+        self.need_paging()?;
         let (value, device) = (self.value(arguments)?, self.emitter.device());
         let (size, count) = (device.page_size as i32, device.initial_slots.len() as i32);
         let slot = if value >= count && value % size == 0 { value / size } else { value };

@@ -62,6 +62,7 @@ pub struct Record {
     pub symbols: bool,
     pub lines: bool,
     pub contracts: bool,
+    pub symbol_file: bool,
     pub listing: bool,
     /// The listing ends with the symbols.
     pub listing_symbols: bool,

@@ -189,9 +189,9 @@ impl<'a> Assembler<'a> {
     }
 
     pub(super) fn file_size(&mut self, arguments: &mut Arguments<'a>) -> Outcome {
-        let size = self.value_in(arguments, 0..=limits::OUTPUT as i32, "the size")? as usize;
-        match self.outputs.size.replace(size) {
-            Some(other) if other != size => Err(self.error(format!("this output already has a SIZE of {other}"))),
+        let size = usize::try_from(self.value_in(arguments, -1..=limits::OUTPUT as i32, "the size")?).ok();
+        match std::mem::replace(&mut self.outputs.size, size) {
+            Some(other) if Some(other) != size => Err(self.error(format!("this output already has a SIZE of {other}"))),
             _ => Ok(()),
         }
     }

@@ -108,8 +108,11 @@ impl<'a> Assembler<'a> {
     pub(super) fn relocate_table(&mut self, arguments: &mut Arguments<'a>) -> Outcome {
         let base = if arguments.is_empty() { 0 } else { self.value(arguments)? };
         (self.relocation.is_in_use, self.relocation.is_table_used) = (true, true);
-        let table =
-            self.relocation.entries_before.iter().flat_map(|entry| (entry.wrapping_sub(base) as u16).to_le_bytes());
+        let Relocation { entries, entries_before, .. } = &self.relocation;
+        let table = entries
+            .iter()
+            .chain(entries_before.iter().skip(entries.len()))
+            .flat_map(|entry| (entry.wrapping_sub(base) as u16).to_le_bytes());
         self.emit_data(&table.collect::<Vec<_>>())
     }
 
@@ -143,7 +146,9 @@ impl<'a> Assembler<'a> {
     /// The movement that the table can correct in a value of this width. Any other draws a warning.
     pub(super) fn movement_in_data(&mut self, width: Width, expression: &Expr, value: i32) -> Movement {
         match (self.movement_of(expression, value), width) {
-            (movement @ Movement::Address, Width::Word) | (movement @ Movement::High, Width::Byte) => return movement,
+            (movement @ Movement::Address, Width::Word) | (movement @ Movement::High, Width::Byte | Width::Word) => {
+                return movement;
+            }
             (Movement::Fixed, _) => {}
             (Movement::Address, Width::Byte) if self.relocation.is_high() => {}
             _ if self.relocation.block.is_none() => {}
@@ -166,10 +171,17 @@ impl<'a> Assembler<'a> {
             Field::Word | Field::Address => self.relocate_data(Width::Word, offset, expression, value),
             Field::Byte | Field::Displacement => self.relocate_data(Width::Byte, offset, expression, value),
             Field::WordBigEndian if self.relocation.is_high() => {
-                let is_address = self.movement_in_data(Width::Word, expression, value) == Movement::Address;
-                self.record_relocation(if is_address { Movement::High } else { Movement::Fixed }, offset);
+                let movement = self.movement_in_data(Width::Word, expression, value);
+                let offset = offset + usize::from(movement == Movement::High);
+                self.record_relocation(if movement == Movement::Address { Movement::High } else { movement }, offset);
             }
-            Field::WordBigEndian => self.relocate_data(Width::Triple, offset, expression, value),
+            Field::WordBigEndian => {
+                if self.movement_of(expression, value) != Movement::Fixed && self.relocation.block.is_some() {
+                    self.error_in_operands(
+                        "PUSH stores its value high byte first, which a relocation table cannot correct",
+                    );
+                }
+            }
             Field::Relative => {
                 if self.movement_of(expression, value) != self.movement_here() && self.relocation.block.is_some() {
                     self.warn("relunstable", "the distance to this target changes with relocation");

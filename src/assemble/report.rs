@@ -19,8 +19,8 @@ pub struct Report {
     diagnostics: Vec<Diagnostic>,
     /// Those that only an early pass can raise.
     lasting: Vec<Diagnostic>,
-    /// Place and wording, without the numbers that change from round to round.
-    seen: HashSet<(Option<Span>, String)>,
+    /// Place, whether it is an error, and wording, without the numbers that change from round to round.
+    seen: HashSet<(Option<Span>, bool, String)>,
     errors: usize,
     warnings: usize,
     /// Lines that sjasmplus would accept and assemble differently.
@@ -61,7 +61,7 @@ impl Report {
     fn add(&mut self, diagnostic: Diagnostic) {
         let wording =
             diagnostic.message.replace(|letter: char| letter.is_ascii_hexdigit() && !letter.is_lowercase(), "");
-        if !self.seen.insert((diagnostic.span, wording)) {
+        if !self.seen.insert((diagnostic.span, diagnostic.is_error(), wording)) {
             return;
         }
         let count = if diagnostic.is_error() { &mut self.errors } else { &mut self.warnings };
@@ -112,7 +112,7 @@ impl<'a> Assembler<'a> {
         let span = self.span_of(extent);
         if self.is_sjasmplus() {
             self.warn_at(extent, "trap", message);
-        } else if !self.options.dialect_is_chosen && self.report.seen.insert((Some(span), String::new())) {
+        } else if !self.options.dialect_is_chosen && self.report.seen.insert((Some(span), false, String::new())) {
             self.report.differences.push(Note { span, text: message.into() });
         }
     }

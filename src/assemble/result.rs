@@ -25,6 +25,7 @@ pub struct Assembly {
     pub standard_output: Vec<u8>,
     /// DISPLAY's lines, after what Lua wrote to `io.stderr`.
     pub displayed: Vec<u8>,
+    pub symbol_file: Vec<u8>,
     pub listing: Vec<u8>,
     pub sld: Vec<u8>,
     pub passes: u32,
@@ -45,6 +46,7 @@ impl<'a> Assembler<'a> {
         let (memory, start) = self.start();
         let record = self.options.record;
         let listing = if record.listing { self.listing(&memory) } else { Vec::new() };
+        let symbol_file = if record.symbol_file { labels::symbol_file(&self.label_table()) } else { Vec::new() };
         let sld = if record.sld { self.sld() } else { Vec::new() };
         let symbols = if record.symbols { self.program_symbols() } else { Vec::new() };
         let lines = self.trace.lines.iter().filter(|_| record.lines).map(|line| Line {
@@ -72,6 +74,7 @@ impl<'a> Assembler<'a> {
             inputs: self.inputs.paths(),
             standard_output: self.messages.standard_output.take(),
             displayed: [self.messages.standard_error.take(), self.messages.displayed].concat(),
+            symbol_file,
             listing,
             sld,
             passes: self.pass.count,
@@ -159,7 +162,17 @@ impl<'a> Assembler<'a> {
                 is_used: symbol.is_used,
             }
         });
-        labels::sorted(labels.collect())
+        // sjasmplus also lists the name that it tried first for a label which it then found in an outer scope.
+        let tried =
+            self.parser.names.iter().filter(|&name| self.is_sjasmplus() && self.symbols.is_used_but_undefined(name));
+        let tried = tried.map(|name| Label {
+            name: self.parser.names.text(name),
+            value: 0,
+            page: 0,
+            kind: LabelKind::Undefined,
+            is_used: true,
+        });
+        labels::sorted(labels.chain(tried).collect())
     }
 
     fn listing(&self, memory: &Memory) -> Vec<u8> {

@@ -51,7 +51,7 @@ impl Assembler<'_> {
         if is_address && self.symbols.get(name).is_measured {
             self.sizes.open.push(Measure {
                 name,
-                from: self.emitter.stored_address(),
+                from: self.emitter.stream.bytes.len() as i32,
                 depth: self.source_depth(),
                 is_local,
             });
@@ -78,7 +78,7 @@ impl Assembler<'_> {
     }
 
     fn stop_measures(&mut self, stops: impl Fn(&Measure) -> bool) {
-        let (Sizes { open, known, .. }, here) = (&mut self.sizes, self.emitter.stored_address());
+        let (Sizes { open, known, .. }, here) = (&mut self.sizes, self.emitter.stream.bytes.len() as i32);
         known.extend(open.extract_if(.., |measure| stops(measure)).map(|measure| (measure.name, here - measure.from)));
     }
 

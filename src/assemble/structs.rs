@@ -10,7 +10,7 @@ use super::relocation::Movement;
 use super::symbols::{Kind, Meaning, Taint};
 use super::{Assembler, Outcome, Stop, limits};
 use crate::source::Diagnostic;
-use crate::syntax::{Action, Directive, Extent, Head, LabelKind, Name, Node, Width};
+use crate::syntax::{Action, Directive, Expr, Extent, Head, LabelKind, Name, Node, Width};
 
 /// Fields, and likewise members, in one structure. Nesting could otherwise double them with each line.
 const MEMBER_LIMIT: usize = 100_000;
@@ -204,7 +204,7 @@ impl<'a> Assembler<'a> {
         self.report_at(node.head_extent(), error.with_help(help))
     }
 
-    fn value_member(&mut self, width: Width, expression: &crate::syntax::Expr, extent: Extent) -> Member<'a> {
+    fn value_member(&mut self, width: Width, expression: &Expr, extent: Extent) -> Member<'a> {
         let value = self.sized_value(width, expression, extent);
         Member::Value(width, value, self.movement_in_data(width, expression, value))
     }
@@ -299,12 +299,20 @@ impl<'a> Assembler<'a> {
     fn given_value(&mut self, width: Width, arguments: &mut Arguments<'a>) -> Outcome<Option<Member<'a>>> {
         let expression = match arguments.peek() {
             None | Some(b',' | b'}') => None,
-            // A brace opens a later field's values, unless it reads memory.
-            Some(b'{') if !self.emitter.has_device() => None,
-            Some(b'{') => self.try_expression(arguments).ok(),
+            Some(b'{') if !self.reads_memory(*arguments) => None,
             Some(_) => Some(self.expression(arguments)?),
         };
         Ok(expression.map(|expression| self.value_member(width, expression, arguments.last())))
+    }
+
+    /// Whether a `{` reads memory, and does not open a later field's values. As in sjasmplus, what could be a byte
+    /// is taken for a value.
+    fn reads_memory(&mut self, mut ahead: Arguments<'a>) -> bool {
+        let Ok(mut first) = self.try_expression(&mut ahead) else { return false };
+        while let Expr::Binary(_, [left, _]) = first {
+            first = left;
+        }
+        matches!(first, Expr::Peek(_, address) if self.emitter.has_device() && self.evaluate(address) > 0xFF)
     }
 
     pub(super) fn instantiate(&mut self, structure: Rc<Structure<'a>>, node: &'a Node<'a>) -> Outcome {
@@ -312,11 +320,14 @@ impl<'a> Assembler<'a> {
         let (mut arguments, mut meaning) = (Arguments::of(node, parsed), self.meaning_here(Kind::StructData));
         let is_overlay = arguments.eat(b'=');
         if is_overlay {
-            self.named_label(node)?;
+            if node.label.is_none() {
+                return Err(self.report(Diagnostic::warning("with no label, this neither emits nor defines anything")));
+            }
             let expression = self.expression(&mut arguments)?;
             let address = self.evaluate(expression);
-            let movement = self.movement_of(expression, address);
-            meaning = self.meaning_of_value(Kind::StructData, address, movement);
+            let movement =
+                Some(self.movement_of(expression, address)).filter(|&movement| movement == Movement::Address);
+            meaning = self.meaning_of_value(Kind::StructData, address, movement.unwrap_or(Movement::Fixed));
         }
         match node.label {
             Some(label) if matches!(label.kind, LabelKind::Temporary(_)) => self.define_address_label(label, node),
@@ -325,10 +336,10 @@ impl<'a> Assembler<'a> {
                 let name = self.define_label(label, meaning);
                 self.set_size(name, structure.size);
                 for &(field, offset) in &structure.fields {
-                    let (value, stored_address) = (meaning.value.wrapping_add(offset), meaning.stored_address + offset);
-                    let page = if self.emitter.is_displaced() { meaning.page } else { self.emitter.page_at(value) };
+                    let value = meaning.value.wrapping_add(offset);
+                    let page = self.emitter.page_of_label(value);
                     let field = self.parser.names.join(name, field);
-                    self.define_symbol(field, Meaning { value, stored_address, page, ..meaning }, label_extent(label));
+                    self.define_symbol(field, Meaning { value, page, ..meaning }, label_extent(label));
                 }
                 self.trace_fields(label.name, name, &structure.fields);
             }

@@ -149,6 +149,10 @@ impl Symbols {
         (meaning, is_guess)
     }
 
+    pub fn is_used_but_undefined(&self, name: Name) -> bool {
+        self.get(name).is_used && self.get(name).meaning.is_none()
+    }
+
     pub fn is_defined_in_this_pass(&self, name: Name) -> bool {
         u32::from(self.get(name).defined_in) == self.pass
     }

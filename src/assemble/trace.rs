@@ -214,8 +214,11 @@ impl<'a> Assembler<'a> {
         self.add_sld(-1, self.emitter.address(), Event::Module { name: self.parser.names.text(module), opens });
     }
 
-    pub(super) fn trace_device(&mut self) {
-        self.add_sld(-1, -1, Event::Device(Box::new(self.emitter.device().clone())));
+    pub(super) fn trace_device(&mut self, site: Span, definition: Option<Span>) {
+        if self.trace.records_sld && self.emitter.has_device() {
+            let event = Event::Device(Box::new(self.emitter.device().clone()));
+            self.trace.sld.push(Entry { site, definition, page: -1, value: -1, event });
+        }
     }
 
     fn add_sld(&mut self, page: i16, value: i32, event: Event<'a>) {

@@ -32,6 +32,7 @@ pub const WARNINGS: &[Warning] = &[
     on("nexstack", "a NEX's stack lies over code or data"),
     on("noramtop", "RAMTOP given to a device that has none"),
     on("opkeyword", "a label named like an operator"),
+    on("opt", "OPT POP with nothing to restore, or an unknown id after -W"),
     on("orgpage", "ORG pages a slot that its address is not in"),
     on("out0", "`out (c),0`, which sends 255 on some CPUs"),
     off("rdlow", "a read of memory below 256, often a slip for a value"),

@@ -9,7 +9,7 @@ use super::image::ImageArgs;
 use super::source::{self, SourceArgs};
 use super::{Failure, output};
 use crate::assemble::{self, Assembly, Options, Record, Source};
-use crate::format::debug::{dependencies, labels};
+use crate::format::debug::dependencies;
 use crate::format::hex;
 use crate::program::Address;
 use crate::source::normalised;
@@ -128,7 +128,8 @@ impl Arguments {
     fn options(&self, options: Options) -> Options {
         let (files, prints_listing) = (&self.files, matches!(self.msg, Verbosity::Lst | Verbosity::Lstlab));
         let record = Record {
-            symbols: files.sym.is_some() || self.images.needs_symbols(),
+            symbols: self.images.needs_symbols(),
+            symbol_file: files.sym.is_some(),
             listing: files.lst.is_some() || files.lstcost || prints_listing,
             listing_symbols: files.lstlab.is_some() || self.msg == Verbosity::Lstlab,
             listing_costs: files.lstcost,
@@ -169,7 +170,7 @@ impl FileArgs {
             self.hex.clone().map(|path| (path, intel_hex(assembly))),
             self.raw.clone().map(|path| (path, std::mem::take(&mut assembly.stream.bytes))),
             listing.map(|path| (path, std::mem::take(&mut assembly.listing))),
-            self.sym.clone().map(|path| (path, labels::symbol_file(&assembly.program.symbols))),
+            self.sym.clone().map(|path| (path, std::mem::take(&mut assembly.symbol_file))),
             self.sld.as_ref().map(|path| (or_beside(path, "sld.txt"), std::mem::take(&mut assembly.sld))),
         ];
         files.into_iter().flatten().collect()

@@ -17,7 +17,7 @@ const CONTEXT: usize = 120;
 #[derive(Args, Clone, Copy, Debug, Default)]
 #[command(next_help_heading = "Messages")]
 pub struct MessageArgs {
-    /// `short` gives one line for each message, for editors: FILE:LINE:COLUMN: error: TEXT
+    /// `short` gives one line for each message, for editors, as FILE:LINE:COLUMN: error: TEXT; `sjasmplus` begins it FILE(LINE):
     #[arg(long, value_name = "FORMAT", default_value = "full")]
     errors: Format,
 
@@ -31,6 +31,7 @@ enum Format {
     #[default]
     Full,
     Short,
+    Sjasmplus,
 }
 
 #[derive(Clone, Copy, Debug, Default, ValueEnum)]
@@ -63,7 +64,7 @@ impl MessageArgs {
             if self.errors == Format::Full && *shown <= SHOWN_IN_FULL {
                 write_full(&mut text, diagnostic, sources, self.colours(&std::io::stderr()));
             } else {
-                text.extend(short(diagnostic, sources).bytes());
+                text.extend(one_line(diagnostic, sources, self.errors).bytes());
             }
         }
         // With nowhere to write messages, there is nowhere to say so either.
@@ -71,25 +72,30 @@ impl MessageArgs {
     }
 }
 
-fn short(diagnostic: &Diagnostic, sources: &Sources) -> String {
+fn one_line(diagnostic: &Diagnostic, sources: &Sources, format: Format) -> String {
     let place = diagnostic.span.map(|span| {
         let (excerpt, range) = Excerpt::of(span, sources);
-        format!("{}:{}:{}: ", excerpt.name, excerpt.line, excerpt.text[..range.start].chars().count() + 1)
+        match format {
+            Format::Sjasmplus => format!("{}({}): ", excerpt.name, excerpt.line),
+            _ => format!("{}:{}:{}: ", excerpt.name, excerpt.line, excerpt.text[..range.start].chars().count() + 1),
+        }
     });
-    format!("{}{}: {}\n", place.unwrap_or_default(), kind(diagnostic), printable(diagnostic.message.as_bytes()))
+    // The id goes last, where editors' patterns take it for part of the text.
+    let id = diagnostic.id.map(|id| format!(" [{id}]")).unwrap_or_default();
+    format!("{}{}: {}{id}\n", place.unwrap_or_default(), severity(diagnostic), printable(diagnostic.message.as_bytes()))
 }
 
-fn kind(diagnostic: &Diagnostic) -> String {
-    let severity = if diagnostic.is_error() { "error" } else { "warning" };
-    diagnostic.id.map_or(severity.into(), |id| format!("{severity}[{id}]"))
+fn severity(diagnostic: &Diagnostic) -> &'static str {
+    if diagnostic.is_error() { "error" } else { "warning" }
 }
 
 fn write_full(text: &mut Vec<u8>, diagnostic: &Diagnostic, sources: &Sources, colours: bool) {
     let Some(span) = diagnostic.span else {
         let help = diagnostic.help.as_ref().map(|help| format!("  help: {help}\n"));
-        return text.extend([short(diagnostic, sources), help.unwrap_or_default()].concat().bytes());
+        return text.extend([one_line(diagnostic, sources, Format::Short), help.unwrap_or_default()].concat().bytes());
     };
-    let (colour, kind) = (if diagnostic.is_error() { Color::Red } else { Color::Yellow }, kind(diagnostic));
+    let colour = if diagnostic.is_error() { Color::Red } else { Color::Yellow };
+    let kind = diagnostic.id.map_or(severity(diagnostic).into(), |id| format!("{}[{id}]", severity(diagnostic)));
     let notes = diagnostic.related.iter().chain(&diagnostic.expansion).map(|note| (note.span, &*note.text));
     let own = (!diagnostic.related.iter().any(|note| note.span == span)).then_some((span, "here"));
     let places: Vec<_> =

@@ -21,6 +21,8 @@ pub enum Expr<'a> {
     },
     /// `{address}` or `{b address}`
     Peek(Width, &'a Expr<'a>),
+    /// `norel label`
+    Unrelocated(&'a Expr<'a>),
     Unary(Unary, &'a Expr<'a>),
     Binary(Binary, &'a [Expr<'a>; 2]),
 }
@@ -41,7 +43,6 @@ pub enum Query {
     StoredPage,
     Exists,
     Size,
-    Unrelocated,
 }
 
 impl Query {

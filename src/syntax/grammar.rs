@@ -247,6 +247,9 @@ fn atom<'t, 'a: 't, E: Fault<'t>>(arena: &'a Bump) -> impl Rule<'t, Tokens<'t>, 
     let query = select! { Token { kind: Kind::Query(query), .. } => query }
         .then(word.or(word.delimited_by(open, close)))
         .map(|(query, label)| Expr::Query(query, label));
+    let unrelocated = kind(Kind::Unrelocated, "a value")
+        .ignore_then(leaf().or(nested(arena).delimited_by(open, close)))
+        .map(move |label| Expr::Unrelocated(arena.alloc(label)));
     let pair = kind(Kind::Pair, "a value")
         .ignore_then(nested(arena).then_ignore(kind(Kind::Comma, "`,`")).then(nested(arena)).delimited_by(open, close))
         .map(move |(high, low)| Expr::binary(Binary::Pair, high, low, arena));
@@ -255,7 +258,7 @@ fn atom<'t, 'a: 't, E: Fault<'t>>(arena: &'a Bump) -> impl Rule<'t, Tokens<'t>, 
         .then_ignore(kind(Kind::CloseCurly, "`}`"))
         .map(move |(width, address)| Expr::Peek(width, arena.alloc(address)));
     // An operator's name with no operand after it is a label: ROM listings have `ABS`.
-    choice((leaf(), nested(arena).delimited_by(open, close), query, pair, peek, word.map(Expr::Label)))
+    choice((leaf(), nested(arena).delimited_by(open, close), query, unrelocated, pair, peek, word.map(Expr::Label)))
         .labelled("a value")
 }
 

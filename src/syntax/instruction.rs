@@ -85,10 +85,7 @@ impl<'a> Parser<'a> {
             word.end as usize,
             if is_branch(mnemonic) { Reading::BranchOperands } else { Reading::Operands },
         )?;
-        let mut arguments = self.arguments(text)?;
-        if mnemonic == Mnemonic::Pop && self.syntax.reverse_pop {
-            arguments.reverse();
-        }
+        let arguments = self.arguments(text)?;
         let is_list = matches!(mnemonic, Mnemonic::Inc | Mnemonic::Dec | Mnemonic::Push | Mnemonic::Pop);
         let (mut operations, mut rest) = (Operations::new(), &arguments[..]);
         loop {
@@ -113,6 +110,9 @@ impl<'a> Parser<'a> {
                 self.notice_two_instructions(mnemonic, word.to(after[0].extent));
             }
             rest = after;
+        }
+        if mnemonic == Mnemonic::Pop && self.syntax.reverse_pop {
+            operations.reverse();
         }
         Ok(self.action(&operations))
     }
@@ -305,6 +305,10 @@ impl<'a> Parser<'a> {
         }
         if is_memory && mnemonic == Ld {
             readings.push(AtWord);
+            // Where a Z80 would read memory, a CPU that cannot must not load the address instead.
+            if arguments[0].register.is_some_and(is_pair) && arguments[0].bracket.is_none() {
+                return readings;
+            }
         }
         let must_be_memory =
             is_memory && (argument.bracket == Some(Bracket::Square) || self.syntax.brackets != Brackets::Relaxed);
@@ -344,7 +348,9 @@ impl<'a> Parser<'a> {
             }
             _ => register.is_condition(),
         };
-        is_label || self.names.keyword(word.name).is_mixed_case
+        let is_value =
+            bracket == Some(Bracket::Round) && self.syntax.brackets == Brackets::SquareIsMemory && mnemonic == Ld;
+        is_label || is_value || self.names.keyword(word.name).is_mixed_case
     }
 
     #[inline]

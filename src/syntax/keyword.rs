@@ -163,7 +163,7 @@ fn operator(word: &[u8]) -> Option<Kind> {
         b"abs" => Kind::Prefix(Unary::Absolute),
         b"exist" => Kind::Query(super::Query::Exists),
         b"sizeof" => Kind::Query(super::Query::Size),
-        b"norel" => Kind::Query(super::Query::Unrelocated),
+        b"norel" => Kind::Unrelocated,
         b"pair" => Kind::Pair,
         _ => return None,
     })

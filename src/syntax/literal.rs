@@ -27,7 +27,7 @@ pub(super) fn read_number(text: &[u8]) -> Result<(i32, Option<&[u8]>), String> {
         [digits @ .., b'd' | b'D'] | digits => (10, digits),
     };
     let is_separator = |byte: &u8| matches!(byte, b'\'' | b'_');
-    if digits.first().is_none_or(is_separator) || digits.last().is_some_and(is_separator) {
+    if digits.split(is_separator).any(<[u8]>::is_empty) {
         return Err("this number lacks a digit".into());
     }
     let digit = |byte: u8| {

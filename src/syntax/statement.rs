@@ -148,7 +148,9 @@ impl<'a> Parser<'a> {
             node.rest = (text.len() - rest.len()) as u32;
             return Ok(Action::Directive(Directive::Line, self.arena.alloc(Cell::new(None))));
         }
-        if in_column_0 && text.first().is_some_and(|&first| !is_blank(first)) {
+        let allows_repeat = self.syntax.directives_in_column_0 || self.syntax.dialect == Dialect::Takt80;
+        let is_repeat = allows_repeat && matches!(text, [b'.', b'0'..=b'9' | b'(', ..]);
+        if in_column_0 && !is_repeat && text.first().is_some_and(|&first| !is_blank(first)) {
             let label = self.label(text)?;
             (node.label, start) =
                 (Some(&*self.arena.alloc(label)), label.length as usize + usize::from(!label.is_bare));
@@ -163,7 +165,8 @@ impl<'a> Parser<'a> {
             [b'=', ..] if node.label.is_some() => return self.assignment(text, start + 1),
             _ => {}
         }
-        let word = Extent::new(start, name_end(text, start));
+        let after_at = if text[start] == b'@' { skip_blanks(text, start + 1) } else { start };
+        let word = Extent::new(start, name_end(text, after_at));
         if word.start == word.end {
             let found = Extent::new(start, start + 1);
             return Err(SyntaxError::new(found, "expected an instruction, a directive or the name of a macro"));
@@ -171,7 +174,7 @@ impl<'a> Parser<'a> {
         (node.head, node.rest) = (self.names.intern(word.of(text)), word.end);
         // `@` hides a macro of the same name.
         let keyword = match word.of(text) {
-            [b'@', bare @ ..] => super::Keyword::of(bare),
+            [b'@', bare @ ..] => super::Keyword::of(bare.trim_ascii_start()),
             _ => self.names.keyword(node.head),
         };
         let rest = word.end as usize;
@@ -238,7 +241,7 @@ impl<'a> Parser<'a> {
         };
         let end = text[from..].iter().position(ends_count).map_or(text.len(), |length| from + length + 1);
         let (count, extent) = self.expression(&text[..end], from)?;
-        let is_whole = text[from] == b'(' || count.is_literal();
+        let is_whole = text[from] == b'(' || count.is_literal() && !text[from..end].contains(&b'.');
         if !is_whole || skip_blanks(&text[..end], extent.end as usize) < end {
             return Err(SyntaxError::new(
                 Extent::new(from, end),

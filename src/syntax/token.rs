@@ -87,8 +87,9 @@ pub(super) enum Kind {
     #[token(b"}")]
     CloseCurly,
     Register(Operand),
-    /// `exist`, `sizeof` or `norel`.
+    /// `exist` or `sizeof`.
     Query(Query),
+    Unrelocated,
     Pair,
     /// `1_f`, which looks forward, or `1_b`.
     Temporary(bool),

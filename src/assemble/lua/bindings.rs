@@ -22,13 +22,13 @@ type Binding = fn(&mut Assembler, &Call) -> Result<MultiValue>;
 /// A name with no table before it is global. `get` and `set` serve the variables in `sj`.
 const BINDINGS: &[(&str, Binding)] = &[
     ("_c sj.calc", |assembler, call| {
-        let text = call.text(0)?;
+        let Ok(text) = call.text(0) else { return call.reply(0) };
         let value =
             assembler.substitute(&text, |assembler, changed| assembler.evaluate_passing(changed.unwrap_or(&text)));
         call.reply(value.and_then(|value| value.0).unwrap_or(0))
     }),
-    ("_pc sj.parse_code", |assembler, call| parse(assembler, &call.text(0)?, false).and(call.reply(()))),
-    ("_pl sj.parse_line", |assembler, call| parse(assembler, &call.text(0)?, true).and(call.reply(()))),
+    ("_pc sj.parse_code", |assembler, call| parse(assembler, call, false)),
+    ("_pl sj.parse_line", |assembler, call| parse(assembler, call, true)),
     ("sj.add_byte", |assembler, call| emit(assembler, &[call.number(0)? as u8])),
     ("sj.add_word", |assembler, call| emit(assembler, &(call.number(0)? as u16).to_le_bytes())),
     ("sj.get_byte", |assembler, call| call.reply(assembler.peek(Width::Byte, call.number(0)?))),
@@ -36,7 +36,9 @@ const BINDINGS: &[(&str, Binding)] = &[
     ("sj.error", |assembler, call| say(assembler, Diagnostic::error(call.message()?))),
     ("sj.warning", |assembler, call| say(assembler, Diagnostic::warning(call.message()?))),
     ("sj.exit os.exit", exit),
-    ("sj.file_exists", |assembler, call| call.reply(matches!(assembler.read_path(&call.path(0)?), Ok(Some(_))))),
+    ("sj.file_exists", |assembler, call| {
+        call.reply(call.path(0).is_ok_and(|path| matches!(assembler.read_path_in_any_case(&path), Ok(Some(_)))))
+    }),
     ("sj.get_define", get_define),
     ("sj.insert_define", insert_define),
     ("sj.get_label", get_label),
@@ -190,8 +192,8 @@ fn go_on(assembler: &mut Assembler, outcome: Outcome) -> Result<MultiValue> {
     Ok(MultiValue::new())
 }
 
-fn parse(assembler: &mut Assembler, text: &[u8], in_column_0: bool) -> Result<MultiValue> {
-    let outcome = assembler.assemble_from_lua(text, in_column_0);
+fn parse(assembler: &mut Assembler, call: &Call, in_column_0: bool) -> Result<MultiValue> {
+    let outcome = if call.first.is_nil() { Ok(()) } else { assembler.assemble_from_lua(&call.text(0)?, in_column_0) };
     go_on(assembler, outcome)
 }
 
@@ -246,7 +248,7 @@ fn get_define(assembler: &mut Assembler, call: &Call) -> Result<MultiValue> {
 
 fn insert_define(assembler: &mut Assembler, call: &Call) -> Result<MultiValue> {
     let keep = |index| Ok::<_, mlua::Error>(&*assembler.arenas.nodes.alloc_slice_copy(&call.text(index)?));
-    let (name, text) = (keep(0).unwrap_or_default(), if call.second.is_nil() { &[] } else { keep(1)? });
+    let (name, text) = (keep(0).unwrap_or_default().trim_ascii(), if call.second.is_nil() { &[] } else { keep(1)? });
     let is_valid =
         assembler.parser.is_label(name) && !b"@.".contains(&name[0]) && name.iter().copied().all(is_name_byte);
     let is_new = is_valid && assembler.defines.set(name, Definition::Text(text));
@@ -274,7 +276,7 @@ fn insert_label(assembler: &mut Assembler, call: &Call) -> Result<MultiValue> {
     let name = assembler.full_name(written);
     let is_free = !assembler.symbols.is_defined_in_this_pass(name);
     if is_free {
-        assembler.define_label(&Label { name: written, kind: LabelKind::Aside, length: 0, is_bare: false }, meaning);
+        assembler.define_label(&Label { name: written, kind: LabelKind::Plain, length: 0, is_bare: false }, meaning);
     }
     call.reply(is_free)
 }

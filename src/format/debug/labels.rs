@@ -21,6 +21,8 @@ pub enum LabelKind {
     Constant = 1,
     Variable = 2,
     StructLayout = 4,
+    /// Only a symbol file lists these.
+    Undefined,
 }
 
 const CSPECT_ROM: u32 = 3;
@@ -37,11 +39,12 @@ fn by_name(left: &[u8], right: &[u8]) -> Ordering {
 }
 
 /// Source that defines every symbol but those local to a macro call.
-pub fn symbol_file(symbols: &[Symbol]) -> Vec<u8> {
-    let mut symbols: Vec<_> = symbols.iter().filter(|symbol| !symbol.name.contains('>')).collect();
-    symbols.sort_unstable_by(|left, right| by_name(left.name.as_bytes(), right.name.as_bytes()));
+pub fn symbol_file(labels: &[Label]) -> Vec<u8> {
     let mut text = Vec::new();
-    symbols.iter().for_each(|symbol| write_equate(&mut text, symbol.name.as_bytes(), symbol.value));
+    labels
+        .iter()
+        .filter(|label| !label.name.contains(&b'>'))
+        .for_each(|label| write_equate(&mut text, label.name, label.value));
     text
 }
 
@@ -85,7 +88,7 @@ pub fn read_symbol_file(text: &str) -> Result<Vec<Symbol>, usize> {
 /// The table at the end of a listing. `X` marks a label that nothing uses.
 pub fn write_listing_table(text: &mut Vec<u8>, labels: &[Label]) {
     text.extend_from_slice(b"\nValue    Label\n------ - -----------------------------------------------------------\n");
-    for label in labels {
+    for label in defined(labels) {
         text.extend_from_slice(b"0x");
         push_hex(
             text,
@@ -101,7 +104,7 @@ pub fn write_listing_table(text: &mut Vec<u8>, labels: &[Label]) {
 /// `PP:OOOO name`, or with no page size `:AAAA name`.
 pub fn unreal_list(labels: &[Label], page_size: Option<u32>) -> Vec<u8> {
     let mut text = Vec::new();
-    for label in labels {
+    for label in defined(labels) {
         if let Some(page) = label.real_page().filter(|_| page_size.is_some()) {
             text.extend(format!("{page:02}").bytes());
         }
@@ -117,7 +120,7 @@ pub fn unreal_list(labels: &[Label], page_size: Option<u32>) -> Vec<u8> {
 /// Address, place in all of memory, kind, and the name in capitals with `@` before a local part.
 pub fn cspect_map(labels: &[Label], page_size: u32) -> Vec<u8> {
     let (mut text, names): (_, foldhash::HashSet<_>) = (Vec::new(), labels.iter().map(|label| label.name).collect());
-    for label in labels {
+    for label in defined(labels) {
         let page = label.real_page().filter(|_| label.kind == LabelKind::Address);
         let kind = if label.kind == LabelKind::Address && page.is_none() { CSPECT_ROM } else { label.kind as u32 };
         for (value, digits) in [
@@ -136,6 +139,10 @@ pub fn cspect_map(labels: &[Label], page_size: u32) -> Vec<u8> {
         text.push(b'\n');
     }
     text
+}
+
+fn defined<'l>(labels: &'l [Label<'l>]) -> impl Iterator<Item = &'l Label<'l>> {
+    labels.iter().filter(|label| label.kind != LabelKind::Undefined)
 }
 
 impl Label<'_> {

@@ -44,6 +44,8 @@ pub struct NameParts<'a> {
     /// A structure's field, which goes with the last part.
     pub field: &'a [u8],
     pub is_in_macro: bool,
+    /// `label+1` or `label+*`
+    pub is_offset: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -142,7 +144,7 @@ fn write_event(text: &mut Vec<u8>, start: usize, event: &Event) {
 }
 
 fn write_symbol(text: &mut Vec<u8>, symbol: &Symbol) {
-    let NameParts { module, main, local, field, is_in_macro } = symbol.parts;
+    let NameParts { module, main, local, field, is_in_macro, is_offset } = symbol.parts;
     let field: [&[u8]; 2] = [if field.is_empty() { b"" } else { b"." }, field];
     let (after_main, after_local) = if local.is_empty() { (field, [&[][..]; 2]) } else { ([&[][..]; 2], field) };
     for part in [b"L|", module, b",", main, after_main[0], after_main[1], b",", local, after_local[0], after_local[1]] {
@@ -152,6 +154,7 @@ fn write_symbol(text: &mut Vec<u8>, symbol: &Symbol) {
         (!local.is_empty(), ",+local"),
         (symbol.kind == SymbolKind::Constant, ",+equ"),
         (is_in_macro, ",+macro"),
+        (is_offset, ",+smc"),
         (symbol.moves, ",+reloc"),
         (symbol.moves_high, ",+reloc_high"),
         (symbol.is_used, ",+used"),
