@@ -18,6 +18,11 @@ const SYSTEM: Range<usize> = PRINTER_BUFFER.start..0x6000;
 
 const TR_DOS: u16 = 0x3D13;
 const READ_SECTORS: u8 = 5;
+const NEXT_SECTOR: u16 = 0x5CF4;
+
+/// TR-DOS 5.03 ORs the count into a seek command at $3E48. In MAME's Pentagon, a count of $A0 made that a write
+/// command and wiped part of a track. Counts under $20 leave it a seek.
+const SECTORS_AT_ONCE: u8 = 16;
 
 /// The end of the 48K ROM's OUT command: `out (c),a`, `ret`. It can page away the code that jumps to it.
 const OUT_AND_RETURN: u16 = 0x1E7D;
@@ -132,10 +137,16 @@ fn loader(table: Vec<u8>, finish: Code) -> Code {
         ld hl,table;
       next:
         ld a,(hl); inc hl; ld bc,{PAGING_PORT}; out (c),a;
-        ld e,(hl); inc hl; ld d,(hl); inc hl; ld b,(hl); inc hl; ld a,(hl); inc hl;
+        ld e,(hl); inc hl; ld d,(hl); inc hl; ld a,(hl); inc hl; ld b,(hl); inc hl;
         push hl;
-        ld h,a; ld l,0; ld c,{READ_SECTORS}; call {TR_DOS};
-        di;
+        ld h,b; ld l,0;
+      more:
+        ld b,{SECTORS_AT_ONCE}; cp b; jr nc,read; ld b,a;
+      read:
+        sub b; push af;
+        push hl; push bc; ld c,{READ_SECTORS}; call {TR_DOS}; di; pop bc; pop hl;
+        ld a,h; add a,b; ld h,a; ld de,({NEXT_SECTOR});
+        pop af; jr nz,more;
         pop hl;
         ld a,(hl); or a; jr nz,next;
     };
