@@ -16,6 +16,9 @@ impl<'a> Assembler<'a> {
         arguments: &mut Arguments<'a>,
     ) -> Outcome {
         use Directive::*;
+        if matches!(directive, Output | OutputEnd | FilePosition | TapOut | TapEnd | HexOut | HexEnd) {
+            self.refuse_in_packed_block()?;
+        }
         match directive {
             Equ => self.equ(node, arguments),
             Module => self.module(arguments),
@@ -77,7 +80,7 @@ impl<'a> Assembler<'a> {
             EndRepeat => Err(self.error("this ends no DUP, REPT or WHILE")),
             EndLua => Err(self.error("ENDLUA without a LUA")),
             Defl | Byte | Word | Triple | DoubleWord => unreachable!("these have actions of their own"),
-            _ => self.save(directive, node, arguments),
+            _ => self.save(directive, arguments),
         }?;
         self.finish(arguments)
     }

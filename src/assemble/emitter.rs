@@ -59,6 +59,17 @@ pub struct Emitter {
     runs: Vec<(usize, Range<usize>, usize)>,
     open_spill: Option<(Spill, usize)>,
     pub faults: Vec<Fault>,
+    diversion: Option<Diversion>,
+}
+
+/// What to return to after bytes that were assembled only to be packed.
+struct Diversion {
+    first: usize,
+    jumps: usize,
+    address: i32,
+    stored: i32,
+    shift: i32,
+    displacement: Option<Option<Page>>,
 }
 
 pub struct Machine {
@@ -131,6 +142,7 @@ impl Emitter {
             runs: Vec::new(),
             open_spill: None,
             faults: Vec::new(),
+            diversion: None,
         }
     }
 
@@ -310,6 +322,34 @@ impl Emitter {
         self.captures -= 1;
     }
 
+    /// From here on, bytes are assembled for `address` as under DISP, but reach no memory or file.
+    pub fn divert(&mut self, address: i32) {
+        self.finish();
+        let (first, jumps) = (self.stream.bytes.len(), self.stream.jumps.len());
+        let (stored, shift, displacement) = (self.stored, self.shift, self.displacement);
+        self.diversion = Some(Diversion { first, jumps, address, stored, shift, displacement });
+        (self.stored, self.shift, self.displacement) = (address, 0, Some(None));
+        self.set_limit();
+    }
+
+    /// The stream up to where that began.
+    pub fn undiverted(&self) -> &[u8] {
+        &self.stream.bytes[..self.diversion.as_ref().map_or(self.stream.bytes.len(), |diversion| diversion.first)]
+    }
+
+    /// Ends that. Returns the bytes, and whether their addresses ran on without a break.
+    pub fn take_diverted(&mut self) -> (Vec<u8>, bool) {
+        self.finish();
+        let Diversion { first, jumps, address, stored, shift, displacement } =
+            self.diversion.take().expect("bytes are diverted");
+        let bytes = self.stream.bytes.split_off(first);
+        let is_whole = self.is_displaced() && self.address() % TOP == (address + bytes.len() as i32) % TOP;
+        self.stream.jumps.truncate(jumps);
+        (self.flushed, self.stored, self.shift, self.displacement) = (first, stored, shift, displacement);
+        self.set_limit();
+        (bytes, is_whole)
+    }
+
     /// Notes that a file now holds these bytes of [`Memory::bytes`], so other code may replace them.
     pub fn mark_saved(&mut self, indexes: Range<usize>) {
         self.flush();
@@ -346,7 +386,7 @@ impl Emitter {
     }
 
     fn set_limit(&mut self) {
-        let size = self.device().page_size as i32;
+        let size = if self.diversion.is_some() { TOP } else { self.device().page_size as i32 };
         self.limit =
             if (0..TOP).contains(&self.stored) { ((self.stored / size + 1) * size).min(TOP) } else { i32::MAX };
         if self.is_displaced() && !self.has_long_addresses() {
@@ -418,7 +458,7 @@ impl Emitter {
         let at = std::mem::replace(&mut self.flushed, self.stream.bytes.len());
         let length = self.flushed - at;
         let start = self.stored - length as i32;
-        if length == 0 || self.content == Content::Kept || !(0..TOP).contains(&start) {
+        if length == 0 || self.content == Content::Kept || self.diversion.is_some() || !(0..TOP).contains(&start) {
             return;
         }
         let location = self.machine().memory.locate(Address(start as u16));

@@ -140,6 +140,15 @@ impl<'a> Assembler<'a> {
 
     /// Emits what `[,offset[,length]]` selects. Negative values count from the end.
     pub(super) fn emit_part(&mut self, contents: Outcome<&[u8]>, arguments: &mut Arguments<'a>) -> Outcome {
+        let part = self.part_of(contents, arguments)?;
+        self.emit_data(part)
+    }
+
+    pub(super) fn part_of<'c>(
+        &mut self,
+        contents: Outcome<&'c [u8]>,
+        arguments: &mut Arguments<'a>,
+    ) -> Outcome<&'c [u8]> {
         let has_offset = arguments.comma() && arguments.peek() != Some(b',');
         let offset = if has_offset { self.value(arguments)? } else { 0 };
         let (length, contents) = (self.next_value(arguments)?, contents?);
@@ -151,7 +160,7 @@ impl<'a> Assembler<'a> {
                 "the file has {size} bytes, but the part from {start} to {end} is asked for"
             )));
         }
-        self.emit_data(&contents[start as usize..end as usize])
+        Ok(&contents[start as usize..end as usize])
     }
 
     /// Searches as INCLUDE does, and returns the path and the bytes.

@@ -57,6 +57,7 @@ pub use options::{Host, Options, Record, Sealed};
 pub use result::Assembly;
 pub use warnings::{WARNINGS, Warning};
 
+use crate::cache::{Cache, MemoryCache};
 use crate::expand::{Defines, Substitution};
 use crate::source::{Files, SourceFile, Sources};
 use crate::syntax::Parser;
@@ -123,6 +124,8 @@ struct Assembler<'a> {
     layout: layout::Layout,
     outputs: outputs::Outputs,
     saves: save::Saves,
+    /// For a host that has no cache of its own.
+    cache: MemoryCache,
     side_files: side_files::SideFiles,
     messages: messages::Messages,
     trace: trace::Trace<'a>,
@@ -170,6 +173,7 @@ impl<'a> Assembler<'a> {
             layout: layout::Layout::new(options),
             outputs: Default::default(),
             saves: Default::default(),
+            cache: MemoryCache::default(),
             side_files: Default::default(),
             messages: Default::default(),
             trace: Default::default(),
@@ -177,6 +181,10 @@ impl<'a> Assembler<'a> {
             report: Default::default(),
             lua: Default::default(),
         }
+    }
+
+    fn cache(&self) -> &dyn Cache {
+        self.host.cache().unwrap_or(&self.cache)
     }
 
     fn is_sjasmplus(&self) -> bool {

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::cache::Cache;
 use crate::syntax::Syntax;
 use crate::target::Target;
 
@@ -83,6 +84,11 @@ pub trait Host {
     /// Whether the source may start programs and load native code.
     fn allows_shell(&self) -> bool {
         false
+    }
+
+    /// Where slow results are kept from one build to the next.
+    fn cache(&self) -> Option<&dyn Cache> {
+        None
     }
 
     /// Puts the files saved so far where a program about to start will find them. `None` stands for a removed file.

@@ -152,7 +152,7 @@ impl<'a> Assembler<'a> {
 
     pub(super) fn update_output(&mut self) {
         let Some(output) = &mut self.outputs.open else { return };
-        let (bytes, mut contents) = (&self.emitter.stream.bytes[output.taken..], output.contents.borrow_mut());
+        let (bytes, mut contents) = (&self.emitter.undiverted()[output.taken..], output.contents.borrow_mut());
         let end = output.position + bytes.len();
         if !bytes.is_empty() {
             let length = contents.len().max(end);

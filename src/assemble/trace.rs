@@ -51,6 +51,14 @@ impl Trace<'_> {
         (self.is_on, self.records_lines, self.records_sld, self.records_listing) = Default::default();
     }
 
+    /// For when the stream has lost its bytes from `length` on.
+    pub fn cut_stream(&mut self, length: usize) {
+        let rows = self.listing.iter_mut().rev().map(|row| &mut row.stream_offset);
+        let lines = self.lines.iter_mut().rev().map(|line| &mut line.stream_offset);
+        let is_beyond = |offset: &&mut u32| **offset as usize > length;
+        rows.take_while(is_beyond).chain(lines.take_while(is_beyond)).for_each(|offset| *offset = length as u32);
+    }
+
     /// The statement that emitted a byte of the stream.
     pub fn span_at(&self, stream_offset: usize) -> Option<Span> {
         let index = self.lines.partition_point(|line| line.stream_offset as usize <= stream_offset);

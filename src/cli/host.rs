@@ -4,18 +4,21 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::Command;
 
+use super::cache::DiskCache;
 use super::output;
 use crate::assemble::Host;
+use crate::cache::Cache;
 
 pub struct System {
     allows_shell: bool,
+    cache: DiskCache,
     /// What each file held before it was written for another program to read.
     replaced: BTreeMap<PathBuf, Option<Vec<u8>>>,
 }
 
 impl System {
     pub fn new(allows_shell: bool) -> Self {
-        Self { allows_shell, replaced: BTreeMap::new() }
+        Self { allows_shell, cache: DiskCache::from_environment(), replaced: BTreeMap::new() }
     }
 
     /// For a build that has succeeded.
@@ -27,6 +30,10 @@ impl System {
 impl Host for System {
     fn allows_shell(&self) -> bool {
         self.allows_shell
+    }
+
+    fn cache(&self) -> Option<&dyn Cache> {
+        Some(&self.cache)
     }
 
     fn reveal(&mut self, files: &[(PathBuf, Option<Vec<u8>>)]) -> Result<(), String> {

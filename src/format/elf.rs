@@ -156,6 +156,8 @@ pub struct Linked<'a> {
 pub struct Section<'a> {
     /// Where the bytes are stored: a CPU address, or an offset into the pages of a device that the file names.
     pub load_address: usize,
+    /// Where they run.
+    pub address: usize,
     pub bytes: &'a [u8],
 }
 
@@ -187,7 +189,11 @@ impl<'a> Linked<'a> {
             });
             let load_address = load_address.unwrap_or(section.address()) as usize;
             load_addresses.insert(section.index().0, load_address);
-            sections.push(Section { load_address, bytes: section.data().map_err(fault)? });
+            sections.push(Section {
+                load_address,
+                address: section.address() as usize,
+                bytes: section.data().map_err(fault)?,
+            });
         }
 
         let mut symbols = Vec::new();
@@ -212,7 +218,7 @@ impl<'a> Linked<'a> {
 
     fn load_into(&self, memory: &mut Memory) -> Result<()> {
         let size = if self.device.is_some() { memory.bytes().len() } else { ALL.end };
-        for &Section { load_address, bytes } in &self.sections {
+        for &Section { load_address, bytes, .. } in &self.sections {
             if load_address + bytes.len() > size {
                 return Err(FormatError::Malformed(format!("the section at ${load_address:X} lies outside memory")));
             }

@@ -40,6 +40,11 @@ impl ImageOptions<'_> {
         self.target.and_then(|target| target.ondra.as_ref()).is_some_and(|ondra| ondra.rom == OndraRom::Tesla)
     }
 
+    /// The name on a tape that a directive saves to `path`.
+    pub fn tape_name(path: &Path) -> Vec<u8> {
+        Self::default().name_for(Format::SpectrumTap, path).unwrap_or_default()
+    }
+
     /// A name that was asked for must fit; one taken from the path is made to.
     pub(super) fn name_for(&self, format: Format, path: &Path) -> Result<Vec<u8>> {
         let (length, is_upper_case) = match format {

@@ -79,6 +79,14 @@ impl Boot {
     }
 }
 
+/// Refuses a single file with an entry that `RUN"` would not survive loading.
+pub fn require_runnable(file: &File) -> Result<()> {
+    let mut addresses = (usize::from(file.address)..).take(file.bytes.len());
+    let Some(address) = addresses.find(|address| file.entry != 0 && !LOADABLE.contains(address)) else { return Ok(()) };
+    let rule = "is outside $0040-$A67B, all that `RUN\"` can load; give no address and length, and a loader is added";
+    Err(FormatError::unbootable(address, rule))
+}
+
 pub(super) fn part_name(program: Name, index: usize) -> Name {
     program.with_extension(format!("{:03}", index + 1).as_bytes())
 }

@@ -9,4 +9,4 @@ mod loader;
 pub mod sna;
 
 pub(super) use hardware::entry_stack;
-pub use loader::Display;
+pub use loader::{Display, require_runnable};

@@ -20,7 +20,7 @@ pub const COPPER_SIZE: usize = 2048;
 const USUAL_STACK: Address = Address(0x5D58);
 
 /// How much of the program's stack the loaders use before they start it.
-pub const LOADER_STACK: usize = 10;
+const LOADER_STACK: usize = 10;
 
 const HEADER_SIZE: usize = 512;
 
@@ -211,6 +211,20 @@ pub(super) fn entry_stack(program: &Program, window: &Window) -> Result<Address>
         FormatError::Full(format!(
             "$4000-$FFFF is full at the entry, but the loader needs {LOADER_STACK} bytes of stack"
         ))
+    })
+}
+
+/// What is wrong with a stack that the source chose, if anything.
+pub fn stack_fault(memory: &Memory, slots: &[Page], stack: Address) -> Option<String> {
+    let top = stack_top(stack);
+    if top < BANK_SIZE + LOADER_STACK {
+        return Some(format!(
+            "the loader needs {LOADER_STACK} bytes of RAM under the stack, but {stack} is too near the ROM"
+        ));
+    }
+    let has_data = Window::new(memory, slots).bytes[top - LOADER_STACK..top].iter().any(|&byte| byte != 0);
+    has_data.then(|| {
+        format!("the loader overwrites up to {LOADER_STACK} bytes under {stack}, and the program has data there")
     })
 }
 

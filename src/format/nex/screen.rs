@@ -1,5 +1,7 @@
 //! The loading screens of a NEX file, from pictures or from dumps of screen memory.
 
+use std::ops::Range;
+
 use super::{EXTENDED_SCREEN, SCREEN_COLOUR, SCREEN_FLAGS, TILEMAP_REGISTERS};
 use crate::format::fields::{Reader, padded, put};
 use crate::format::picture::{Picture, Pixels, Rgb};
@@ -16,7 +18,8 @@ const NO_PALETTE_FLAG: u8 = 0x80;
 
 /// The second half of a LoRes or Timex screen, and our tilemap's tiles, lie this far into bank 5.
 const SECOND_HALF: usize = 0x2000;
-const LAYER_2_BANK: usize = 9;
+const BANK_5: usize = 5 * BANK_SIZE;
+const LAYER_2: usize = 9 * BANK_SIZE;
 
 /// In the order in which a file holds them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -74,13 +77,14 @@ impl ScreenKind {
         !matches!(self, Ula | Hires | Hicolour)
     }
 
-    /// Where a screen that lies in bank 5 is: the offset and length of each part.
-    pub fn parts_in_bank_5(self) -> Vec<(usize, usize)> {
-        match self {
-            Ula => vec![(0, self.size())],
-            Lores | Hires | Hicolour => vec![(0, BITMAP_SIZE), (SECOND_HALF, BITMAP_SIZE)],
-            _ => Vec::new(),
-        }
+    /// Where the loader puts it, as indexes of the Next's memory.
+    pub fn places(self) -> Vec<Range<usize>> {
+        let (starts, length): (&[usize], _) = match self {
+            Ula => (&[BANK_5], self.size()),
+            Lores | Hires | Hicolour => (&[BANK_5, BANK_5 + SECOND_HALF], BITMAP_SIZE),
+            _ => (&[LAYER_2], self.size()),
+        };
+        starts.iter().map(|&start| start..start + length).collect()
     }
 
     fn dimensions(self) -> (usize, usize) {
@@ -182,12 +186,11 @@ impl Screen {
     /// Says whether the screen is nowhere else in the file.
     pub(super) fn show_in(&self, window: &mut Window) -> Result<bool> {
         let is_tilemap = self.kind == Tilemap;
-        let parts = if is_tilemap {
-            vec![(0, MAP_SIZE), (SECOND_HALF, self.pixels.len() - MAP_SIZE)]
-        } else {
-            self.kind.parts_in_bank_5()
-        };
-        let addresses = parts.into_iter().flat_map(|(offset, length)| (BANK_SIZE + offset..).take(length));
+        let tiles = BANK_5 + SECOND_HALF;
+        let places =
+            if is_tilemap { vec![BANK_5..BANK_5 + MAP_SIZE, tiles..BANK_5 + BANK_SIZE] } else { self.kind.places() };
+        let addresses =
+            places.into_iter().flatten().take_while(|&index| index < LAYER_2).map(|index| index - BANK_5 + BANK_SIZE);
         for (address, &byte) in addresses.zip(&self.pixels) {
             if !window.used[address] {
                 window.claim(address, &[byte]);
@@ -224,15 +227,8 @@ pub(super) fn load(reader: &mut Reader, header: &[u8], is_extended: bool, memory
     if header[SCREEN_FLAGS] & NO_PALETTE_FLAG == 0 && kinds.iter().any(|kind| kind.takes_palette()) {
         reader.take(size_of::<Palette>(), "the palette")?;
     }
-    for kind in kinds {
-        match &kind.parts_in_bank_5()[..] {
-            [] => memory.preset(LAYER_2_BANK * BANK_SIZE, reader.take(kind.size(), "the loading screen")?),
-            parts => {
-                for &(offset, length) in parts {
-                    memory.preset(5 * BANK_SIZE + offset, reader.take(length, "the loading screen")?);
-                }
-            }
-        }
+    for place in kinds.into_iter().flat_map(ScreenKind::places) {
+        memory.preset(place.start, reader.take(place.len(), "the loading screen")?);
     }
     Ok(())
 }

@@ -15,4 +15,4 @@ pub mod trd;
 mod trd_loader;
 
 pub use layout::entry_registers;
-pub use system::{DEFAULT_RAMTOP, power_on};
+pub use system::power_on;

@@ -9,7 +9,9 @@ use crate::program::{Address, EntrySource, Memory, Page, Program, Registers, Sta
 
 const HEADER_SIZE: usize = 27;
 const SIZE_48K: usize = HEADER_SIZE + 3 * BANK_SIZE;
-const SIZE_128K: usize = HEADER_SIZE + 4 + 8 * BANK_SIZE;
+const SIZE_128K: usize = HEADER_SIZE + 4 + MOST_MEMORY;
+
+pub const MOST_MEMORY: usize = 8 * BANK_SIZE;
 
 const WHITE_BORDER: u8 = 7;
 const INTERRUPTS_ENABLED: u8 = 4;
@@ -26,7 +28,7 @@ pub(in crate::format) fn write(program: &Program, screen: Option<&[u8]>) -> Resu
     for (address, &byte) in screen::AREA.zip(screen.unwrap_or_default()).filter(|(at, _)| !layout.main.used[*at]) {
         memory.preset(usize::from(memory.device().initial_slots[1].0) * BANK_SIZE + address - ROM.end, &[byte]);
     }
-    Ok(encode(&memory, layout.entry, stack, layout.paging))
+    Ok(encode(&memory, layout.entry, stack, Page((layout.paging & BANK_BITS).into())))
 }
 
 /// What SAVESNA writes, and the stack with which it starts the program.
@@ -47,11 +49,11 @@ pub fn save(memory: &Memory, entry: Address) -> Saved {
     };
     let basic_stack = system::ramtop(memory).map(system::stack_under).filter(is_intact);
     let stack = basic_stack.unwrap_or(Address(if is_128k { 0x6000 } else { 0x4002 }));
-    let file = encode(memory, entry, stack, ROM_48K.wrapping_add(memory.slots[3].0 as u8));
+    let file = encode(memory, entry, stack, memory.slots[3]);
     Saved { file, stack, spoils_screen: !is_128k && basic_stack.is_none() }
 }
 
-fn encode(memory: &Memory, entry: Address, stack: Address, paging: u8) -> Vec<u8> {
+fn encode(memory: &Memory, entry: Address, stack: Address, paged: Page) -> Vec<u8> {
     let mut registers = system::registers(entry, stack);
     if !layout::is_128k(memory) {
         let mut ram = memory.bytes().to_vec();
@@ -59,11 +61,11 @@ fn encode(memory: &Memory, entry: Address, stack: Address, paging: u8) -> Vec<u8
         registers.sp = stack.0.wrapping_sub(2);
         return [&header(&registers), &ram[ROM.end..]].concat();
     }
-    let (first, rest) = bank_order(Page((paging ^ ROM_48K).into()));
+    let (first, rest) = bank_order(paged);
     let mut file = header(&registers);
     first.iter().for_each(|&page| file.extend(memory.page(page)));
     // The last byte says that the TR-DOS ROM is not paged in.
-    file.extend(entry.0.to_le_bytes().into_iter().chain([paging, 0]));
+    file.extend(entry.0.to_le_bytes().into_iter().chain([ROM_48K.wrapping_add(paged.0 as u8), 0]));
     rest.for_each(|page| file.extend(memory.page(page)));
     file
 }

@@ -6,7 +6,7 @@ use super::screen;
 use crate::format::fields::word;
 use crate::program::{Address, Memory, Registers};
 
-pub const DEFAULT_RAMTOP: u16 = 0x5D5B;
+pub(super) const DEFAULT_RAMTOP: u16 = 0x5D5B;
 
 /// The system variables, the channels and an empty BASIC program.
 pub(super) const VARIABLES: std::ops::Range<usize> = 0x5C00..0x5CCE;
@@ -91,8 +91,7 @@ pub(super) fn registers(entry: Address, stack: Address) -> Registers {
 /// The names are those of the Spectrum's manual. Variables that are not listed are zero.
 const BYTE_VARIABLES: &[(u16, &[u8])] = &[
     (0x5C00, &[0xFF, 0, 0, 0, 0xFF]), // KSTATE: no key is down
-    (0x5C0A, &[20]),                  // REPPER
-    (0x5C0B, &[1]),                   // DEFADD
+    (0x5C09, &[20, 1]),               // REPDEL, REPPER
     (0x5C38, &[0x40]),                // RASP
     (0x5C3A, &[0xFF]),                // ERR_NR: no error
     (0x5C3B, &[0xCC]),                // FLAGS

@@ -27,6 +27,16 @@ pub enum Kind {
     Code,
 }
 
+impl Kind {
+    /// The byte by which BASIC knows an array of this kind.
+    pub fn array_name(self, letter: u8) -> Result<u8> {
+        if !letter.is_ascii_alphabetic() {
+            return Err(FormatError::unsupported("an array is named by a letter from A to Z"));
+        }
+        Ok(letter & 0x1F | if self == Self::Characters { 0xC0 } else { 0x80 })
+    }
+}
+
 /// A flag, a payload and their checksum.
 #[derive(Clone, Debug)]
 pub struct Block(pub Vec<u8>);
@@ -58,7 +68,11 @@ pub(in crate::format) fn blocks(program: &Program, name: &[u8], screen: Option<&
 /// The same for the one-line SAVETAP, which passes over bytes in ROM and takes any entry. Also gives SP at the entry.
 pub fn save(memory: &Memory, entry: Address, name: &[u8]) -> Result<(Vec<u8>, Address)> {
     layout::require_128k_at_most(memory)?;
-    let layout = Layout::new(memory, &Start::at(entry, EntrySource::Image));
+    let mut layout = Layout::new(memory, &Start::at(entry, EntrySource::Image));
+    if layout.stack().is_err() {
+        // sjasmplus never loads this area, so a source that fills all memory does not count on it.
+        layout.main.used[0x5B00..0x5E00].fill(false);
+    }
     let stack = layout.stack()?;
     Ok((encode(&tape_loader::blocks(layout, name, None)?), stack))
 }

@@ -48,6 +48,7 @@ impl Name {
             memchr::memrchr(b'.', text).map_or((text, &[][..]), |dot| (&text[..dot], &text[dot + 1..]));
         let extension = match extension.len() {
             0 | 1 => padded::<1>(extension, b' ').to_vec(),
+            _ if extension[0] == b'B' => vec![b'B'],
             _ => padded::<3>(extension, b' ').to_vec(),
         };
         Self { stem: padded(stem, b' '), extension }
