@@ -17,12 +17,21 @@ pub const BLOCK: usize = 0x2000;
 /// The mark of an address at which the hardware may want to [intercept](super::hardware::Hardware::intercept).
 pub const INTERCEPT: u8 = 8;
 
-/// Added to a route, these put it past the end of memory, so that the bounds check also tests for them.
-pub const CONTENDED: usize = 1 << 28;
-const TRAPPED: usize = 1 << 29;
+/// Added to a route, these put it past the end of memory, so that the bounds check also tests for them. A block is
+/// uneven if it does not wait as the others do: it is contended, or exempt from the wait on reads.
+pub const UNEVEN: usize = 1 << 28;
+pub const TRAPPED: usize = 1 << 29;
 
-/// The lengths of the runs of idle clocks whose delays are tabled.
-const IDLE_RUNS: [u32; 4] = [1, 2, 5, 7];
+/// The runs of contended cycles whose delays are tabled: whether a memory cycle leads, and the idle clocks.
+const RUNS: [(bool, u32); 8] =
+    [(true, 0), (false, 1), (false, 2), (false, 5), (false, 7), (true, 1), (true, 2), (true, 7)];
+
+/// For each of the `RUNS`, its delay at each frame T-state from `start` to the end of contention.
+#[derive(Clone, Default)]
+pub struct Delays {
+    start: u32,
+    runs: [Arc<[u8]>; RUNS.len()],
+}
 
 #[derive(Clone)]
 pub struct Board {
@@ -49,8 +58,10 @@ pub struct Board {
     pub keys: Matrix,
     pub timing: Timing,
     pub waits: Waits,
-    /// For each frame T-state, the delay of each of the `IDLE_RUNS`. The first is also that of a memory cycle.
-    delays: Arc<[[u8; 4]]>,
+    delays: Delays,
+    /// The present instruction's trapped cycles, whose effects wait until it has ended.
+    pub traps: [Trap; 8],
+    pub trap_count: usize,
     pub blocks: Vec<Block>,
     pub rom: Range<usize>,
     slots: [Slot; 8],
@@ -73,9 +84,16 @@ pub struct Routes {
     /// What to add to an address for its index in memory.
     pub read: [usize; 8],
     pub write: [usize; 8],
-    /// What to add to the clock before a read, ahead of rounding it down to the alignment.
-    pub read_wait: [u32; 8],
     pub idle_contended: [bool; 8],
+}
+
+#[derive(Clone, Copy)]
+pub struct Trap {
+    pub kind: CycleKind,
+    pub address: u16,
+    pub value: u8,
+    pub clock: u32,
+    pub instruction: u16,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -105,12 +123,12 @@ pub enum BlockKind {
 
 impl Board {
     /// Takes numbers of blocks. The ROM starts out missing, and the slots show the first 64K.
-    pub fn new(ram: usize, rom: usize, registers: usize, waits: Waits) -> Box<Self> {
+    pub fn new(ram: usize, rom: usize, registers: usize, waits: Waits) -> Self {
         let count = ram + rom + registers + 1;
         let mut blocks = vec![Block::default(); count];
         blocks[ram..ram + rom].fill(Block { kind: BlockKind::Missing, ..Block::default() });
         blocks[ram + rom..count - 1].fill(Block { kind: BlockKind::Registers, touched: true, ..Block::default() });
-        let mut board = Box::new(Self {
+        let mut board = Self {
             memory: vec![0; count * BLOCK],
             routes: Routes::default(),
             clock: 0,
@@ -126,7 +144,9 @@ impl Board {
             keys: Matrix::default(),
             timing: Timing::default(),
             waits,
-            delays: Arc::new([]),
+            delays: Delays::default(),
+            traps: [Trap { kind: CycleKind::Idle, address: 0, value: 0, clock: 0, instruction: 0 }; 8],
+            trap_count: 0,
             blocks,
             rom: ram..ram + rom,
             slots: std::array::from_fn(|block| Slot { read: block, write: block }),
@@ -137,7 +157,7 @@ impl Board {
             log: Vec::new(),
             fault: None,
             picture: None,
-        });
+        };
         board.route_all();
         board
     }
@@ -172,7 +192,7 @@ impl Board {
         self.route_all();
     }
 
-    pub fn set_delays(&mut self, delays: Arc<[[u8; 4]]>) {
+    pub fn set_delays(&mut self, delays: Delays) {
         self.delays = delays;
     }
 
@@ -212,13 +232,17 @@ impl Board {
         let [reads, writes] = self.watch_counts[slot];
         let traps_reads = reads > 0 || self.watched_everywhere & Watch::Read as u8 != 0;
         let traps_writes = writes > 0 || self.watched_everywhere & Watch::Write as u8 != 0 || self.picture.is_some();
-        let route = |index: usize, block: Block, trapped: bool| {
-            let detour = if trapped { TRAPPED } else { usize::from(block.contended) * CONTENDED };
+        let route = |index: usize, uneven: bool, trapped: bool| {
+            let detour = usize::from(trapped) * TRAPPED + usize::from(uneven) * UNEVEN;
             (index * BLOCK + detour).wrapping_sub(slot * BLOCK)
         };
-        self.routes.read[slot] = route(read, source, traps_reads || source.kind == BlockKind::Missing);
-        self.routes.write[slot] = route(write, destination, traps_writes || destination.kind == BlockKind::Registers);
-        self.routes.read_wait[slot] = self.waits_in(read).read + self.waits.alignment - 1;
+        self.routes.read[slot] = route(
+            read,
+            source.contended || self.waits_in(read) != self.waits,
+            traps_reads || source.kind == BlockKind::Missing,
+        );
+        self.routes.write[slot] =
+            route(write, destination.contended, traps_writes || destination.kind == BlockKind::Registers);
         self.routes.idle_contended[slot] = source.contended && self.timing.contention.idle;
     }
 
@@ -266,16 +290,15 @@ impl Board {
         if self.blocks[block].exempt_from_read_wait { Waits { read: 0, ..self.waits } } else { self.waits }
     }
 
-    /// The delay of `clocks` contended clocks in a row from `t`. One clock stands also for a memory cycle.
+    /// The delay of a run of contended cycles from `t`: perhaps a memory cycle, and then idle clocks.
     #[inline(always)]
-    pub fn delay(&self, t: u32, clocks: u32) -> u32 {
-        let run = |t: u32, column: usize| self.delays.get(t as usize).map_or(0, |delays| u32::from(delays[column]));
-        match clocks {
-            1 => run(t, 0),
-            2 => run(t, 1),
-            5 => run(t, 2),
-            7 => run(t, 3),
-            _ => (0..clocks).fold(t, |t, _| t + run(t, 0) + 1) - t - clocks,
+    pub fn delay(&self, t: u32, leads: bool, idle: u32) -> u32 {
+        let tabled = |t: u32, run: usize| {
+            self.delays.runs[run].get(t.wrapping_sub(self.delays.start) as usize).map_or(0, |&delay| delay.into())
+        };
+        match RUNS.iter().position(|&run| run == (leads, idle)) {
+            Some(run) => tabled(t, run),
+            None => run_delay(t, (leads, idle), |t| tabled(t, 0)),
         }
     }
 
@@ -286,14 +309,14 @@ impl Board {
         let (start, slow) = (self.waits_in(block).start(kind, t), self.blocks[block].contended);
         let contention = &self.timing.contention;
         let delay = match kind {
-            CycleKind::Idle if slow && contention.idle => self.delay(start, clocks),
+            CycleKind::Idle if slow && contention.idle => self.delay(start, false, clocks),
             CycleKind::In | CycleKind::Out if contention.ports => {
                 // Fuse's and SkoolKit's table: the ULA contends the port as an address, and its own ports again.
-                let first = if slow { self.delay(start, 1) } else { 0 };
+                let first = if slow { self.delay(start, true, 0) } else { 0 };
                 let rest = if address & 1 == 0 { 1 } else { 3 * u32::from(slow) };
-                first + self.delay(start + first + 1, rest)
+                first + self.delay(start + first + 1, false, rest)
             }
-            CycleKind::Fetch | CycleKind::Read | CycleKind::Write if slow => self.delay(start, 1),
+            CycleKind::Fetch | CycleKind::Read | CycleKind::Write if slow => self.delay(start, true, 0),
             _ => 0,
         };
         (start + delay + clocks, delay)
@@ -350,21 +373,25 @@ impl Board {
     }
 }
 
+#[inline(always)]
+fn run_delay(t: u32, (leads, idle): (bool, u32), delay: impl Fn(u32) -> u32) -> u32 {
+    let (first, length) = if leads { (delay(t), 3) } else { (0, 0) };
+    (0..idle).fold(first, |so_far, clock| so_far + delay(t + length + clock + so_far))
+}
+
 /// The delays that a frame's contention gives, for [`Board::set_delays`].
-pub fn delay_table(timing: &Timing) -> Arc<[[u8; 4]]> {
+pub fn delay_table(timing: &Timing) -> Delays {
     if timing.contention.pages.is_empty() {
-        return Arc::new([]);
+        return Delays::default();
     }
-    let delays_at = |t: u32| {
-        IDLE_RUNS.map(|clocks| ((0..clocks).fold(t, |t, _| t + u32::from(timing.delay(t)) + 1) - t - clocks) as u8)
-    };
-    // Every line but the last is like the first, and a run of idle clocks can begin just ahead of the screen.
-    let (first, line) = (timing.first_pixel - timing.contention.lead, timing.line);
-    let mut table = vec![[0; 4]; first.saturating_sub(8) as usize];
-    table.extend((first.saturating_sub(8)..first + line).map(delays_at));
-    for _ in 2..timing.screen_lines {
-        table.extend_from_within(first as usize..(first + line) as usize);
-    }
-    table.extend((table.len() as u32..first + timing.screen_lines * line).map(delays_at));
-    table.into()
+    // A run can begin just ahead of a line's contention, and from there every line is like the first.
+    let start = (timing.first_pixel - timing.contention.lead).saturating_sub(10);
+    let runs = RUNS.map(|run| {
+        let delay_at = |t: u32| run_delay(t, run, |t| timing.delay(t).into()) as u8;
+        let mut table =
+            (start..start + timing.line).map(delay_at).collect::<Vec<_>>().repeat(timing.screen_lines as usize);
+        table.extend((start + table.len() as u32..timing.screen_end()).map(delay_at));
+        table.into()
+    });
+    Delays { start, runs }
 }

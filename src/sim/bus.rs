@@ -3,30 +3,55 @@
 //! Invariant: they keep the same time. The fast bus only shortens cycles that need nothing but memory and a wait, and
 //! hands all others to the full one.
 
-use std::hint::cold_path;
-
-use super::board::{BLOCK, BlockKind, Board, CONTENDED, INTERCEPT};
-use super::cpu::{Bus, Cpu};
+use super::board::{BLOCK, BlockKind, Board, INTERCEPT, TRAPPED, Trap, UNEVEN};
+use super::cpu::{Bus, Cpu, rarely};
 use super::hardware::Hardware;
 use super::{Access, AccessKind, FaultKind, Physical, Watch};
 use crate::isa::CycleKind;
 use crate::program::Address;
 use crate::target::Waits;
 
-/// Runs the CPU until the board's `cpu_limit` or a marked address. These are the only two copies of the CPU's loop.
-#[inline]
-pub fn run_cpu(cpu: &mut Cpu, board: &mut Board, hardware: &mut dyn Hardware) {
-    if board.waits == (Waits { alignment: 1, read: 0 }) {
-        run_on::<false>(cpu, board, hardware);
-    } else {
-        run_on::<true>(cpu, board, hardware);
-    }
+/// The CPU's handlers call each other. Should the compiler not turn those calls into jumps, this bounds the stack.
+const LONGEST_RUN: u32 = 8192;
+
+/// Everything but the CPU, in one place, so that one pointer reaches it all.
+#[derive(Clone)]
+pub struct Computer {
+    pub board: Board,
+    pub hardware: Box<dyn Hardware>,
 }
 
-#[inline(never)]
-fn run_on<const WAITS: bool>(cpu: &mut Cpu, board: &mut Board, hardware: &mut dyn Hardware) {
-    let bus = cpu.run(FastBus::<WAITS> { clock: board.clock, board, hardware });
-    bus.board.clock = bus.clock;
+impl Computer {
+    /// Runs the CPU for one instruction, and then towards the board's `cpu_limit` or a marked address. These are the
+    /// only three copies of the CPU.
+    pub fn run(&mut self, cpu: &mut Cpu) {
+        let clock = self.board.clock;
+        self.board.cpu_limit = self.board.cpu_limit.min(clock + LONGEST_RUN);
+        match self.board.waits {
+            Waits { alignment: 1, read: 0 } => cpu.run(FastBus::<1, 0> { computer: self, clock }),
+            Waits { alignment: 1, .. } => cpu.run(FastBus::<1, 1> { computer: self, clock }),
+            _ => cpu.run(FastBus::<4, 0> { computer: self, clock }),
+        }
+        if self.board.trap_count > 0 {
+            self.spring_traps();
+        }
+    }
+
+    fn spring_traps(&mut self) {
+        let (clock, last) = (self.board.clock, self.board.instruction);
+        for index in 0..std::mem::take(&mut self.board.trap_count) {
+            let Trap { kind, address, value, .. } = self.board.traps[index];
+            (self.board.clock, self.board.instruction) =
+                (self.board.traps[index].clock, self.board.traps[index].instruction);
+            let mut bus = self.full_bus();
+            if kind == CycleKind::Write { bus.write_now(address, value) } else { _ = bus.read_now(kind, address) }
+        }
+        (self.board.clock, self.board.instruction) = (clock, last);
+    }
+
+    pub fn full_bus(&mut self) -> FullBus<'_> {
+        FullBus { board: &mut self.board, hardware: &mut *self.hardware }
+    }
 }
 
 pub struct FullBus<'a> {
@@ -132,6 +157,8 @@ impl Bus for FullBus<'_> {
         false
     }
 
+    fn finish(self) {}
+
     #[inline(never)]
     fn write_next_register(&mut self, register: u8, value: u8) {
         if self.board.watches_ports {
@@ -141,56 +168,96 @@ impl Bus for FullBus<'_> {
     }
 }
 
-/// With `WAITS`, for a machine that aligns or lengthens every cycle; without, for one that may have contention.
-struct FastBus<'a, const WAITS: bool> {
+/// For a machine with these [`Waits`]. Its memory cycles call nothing, so the CPU's handlers need save no registers.
+struct FastBus<'a, const ALIGNMENT: u32, const READ_WAIT: u32> {
+    computer: &'a mut Computer,
     clock: u32,
-    board: &'a mut Board,
-    hardware: &'a mut dyn Hardware,
 }
 
-impl<const WAITS: bool> FastBus<'_, WAITS> {
+impl<const ALIGNMENT: u32, const READ_WAIT: u32> FastBus<'_, ALIGNMENT, READ_WAIT> {
+    const CAN_CONTEND: bool = ALIGNMENT == 1 && READ_WAIT == 0;
+
     #[inline(always)]
-    fn load(&mut self, kind: CycleKind, address: u16) -> u8 {
-        let slot = usize::from(address) / BLOCK;
-        let index = self.board.routes.read[slot].wrapping_add(address.into());
-        if let Some(&value) = self.board.memory.get(index) {
-            if WAITS {
-                self.clock =
-                    (self.clock + self.board.routes.read_wait[slot]) & self.board.waits.alignment.wrapping_neg();
-            }
-            self.clock += u32::from(kind.clocks());
-            return value;
-        }
-        cold_path();
-        if !WAITS && let Some(&value) = self.board.memory.get(index - CONTENDED) {
-            self.contend(1);
-            self.clock += u32::from(kind.clocks());
-            return value;
-        }
-        cold_path();
-        self.in_full(|bus| if kind == CycleKind::Fetch { bus.fetch(address) } else { bus.read(address) })
+    fn spend(&mut self, kind: CycleKind) {
+        let wait = if kind == CycleKind::Write { 0 } else { READ_WAIT };
+        self.clock = (self.clock + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT + wait + u32::from(kind.clocks());
     }
 
     #[inline(always)]
-    fn contend(&mut self, clocks: u32) {
-        let delay = self.board.delay(self.clock, clocks);
-        self.board.waited += u64::from(delay);
+    fn contend(&mut self, leads: bool, idle: u32) {
+        let delay = self.computer.board.delay(self.clock, leads, idle);
+        self.computer.board.waited += u64::from(delay);
         self.clock += delay;
     }
 
     #[inline(always)]
+    fn trap(&mut self, kind: CycleKind, address: u16, value: u8) {
+        rarely();
+        let board = &mut self.computer.board;
+        board.traps[board.trap_count % board.traps.len()] =
+            Trap { kind, address, value, clock: self.clock, instruction: board.instruction };
+        (board.trap_count, board.cpu_limit) = (board.trap_count + 1, 0);
+    }
+
+    #[inline(always)]
+    fn route(routes: &[usize; 8], address: u16) -> usize {
+        routes[usize::from(address) / BLOCK].wrapping_add(address.into())
+    }
+
+    #[inline(always)]
+    fn load(&mut self, kind: CycleKind, address: u16) -> u8 {
+        let route = Self::route(&self.computer.board.routes.read, address);
+        if let Some(&value) = self.computer.board.memory.get(route) {
+            self.spend(kind);
+            return value;
+        }
+        rarely();
+        if Self::CAN_CONTEND && route & UNEVEN != 0 {
+            self.contend(true, 0);
+        }
+        self.spend(kind);
+        self.clock -= READ_WAIT * u32::from(route & UNEVEN != 0);
+        if route & TRAPPED != 0 {
+            self.trap(kind, address, 0);
+        }
+        self.computer.board.memory.get(route % UNEVEN).copied().unwrap_or(0)
+    }
+
+    #[inline(always)]
     fn in_full<T>(&mut self, cycle: impl FnOnce(&mut FullBus) -> T) -> T {
-        self.board.clock = self.clock;
-        let result = cycle(&mut FullBus { board: self.board, hardware: self.hardware });
-        self.clock = self.board.clock;
+        self.computer.board.clock = self.clock;
+        let result = cycle(&mut self.computer.full_bus());
+        self.clock = self.computer.board.clock;
         result
     }
 }
 
-impl<const WAITS: bool> Bus for FastBus<'_, WAITS> {
+impl<const ALIGNMENT: u32, const READ_WAIT: u32> Bus for FastBus<'_, ALIGNMENT, READ_WAIT> {
     #[inline(always)]
     fn fetch(&mut self, address: u16) -> u8 {
         self.load(CycleKind::Fetch, address)
+    }
+
+    #[inline(always)]
+    fn fetch_plainly(&mut self, pc: u16) -> Option<u8> {
+        let board = &self.computer.board;
+        let opcode = *board.memory.get(Self::route(&board.routes.read, pc)).filter(|_| self.proceeds(pc))?;
+        self.spend(CycleKind::Fetch);
+        Some(opcode)
+    }
+
+    #[inline(always)]
+    fn fetch_if(&mut self, pc: u16, bytes: [u8; 2]) -> bool {
+        let board = &self.computer.board;
+        let route = Self::route(&board.routes.read, pc);
+        let is_there = usize::from(pc) % BLOCK != BLOCK - 1 && board.memory.get(route..route + 2) == Some(&bytes);
+        if !(is_there && self.proceeds(pc)) {
+            return false;
+        }
+        self.spend(CycleKind::Fetch);
+        self.spend(CycleKind::Fetch);
+        self.began(pc);
+        true
     }
 
     #[inline(always)]
@@ -200,71 +267,88 @@ impl<const WAITS: bool> Bus for FastBus<'_, WAITS> {
 
     #[inline(always)]
     fn write(&mut self, address: u16, value: u8) {
-        let index = self.board.routes.write[usize::from(address) / BLOCK].wrapping_add(address.into());
-        if let Some(byte) = self.board.memory.get_mut(index) {
+        let route = Self::route(&self.computer.board.routes.write, address);
+        if let Some(byte) = self.computer.board.memory.get_mut(route) {
             *byte = value;
-            if WAITS {
-                let alignment = self.board.waits.alignment;
-                self.clock = (self.clock + alignment - 1) & alignment.wrapping_neg();
-            }
-            self.clock += 3;
-            return;
+            return self.spend(CycleKind::Write);
         }
-        cold_path();
-        if !WAITS && let Some(byte) = self.board.memory.get_mut(index - CONTENDED) {
+        rarely();
+        if Self::CAN_CONTEND && route & UNEVEN != 0 {
+            self.contend(true, 0);
+        }
+        self.spend(CycleKind::Write);
+        match self.computer.board.memory.get_mut(route & !UNEVEN) {
+            Some(byte) => *byte = value,
+            None => self.trap(CycleKind::Write, address, value),
+        }
+    }
+
+    /// One look at the table serves for all the cycles, where each would have to wait for the one before.
+    #[inline(always)]
+    fn write_and_idle(&mut self, address: u16, value: u8, clocks: u32) {
+        let board = &mut self.computer.board;
+        let route = Self::route(&board.routes.write, address);
+        if Self::CAN_CONTEND
+            && board.routes.idle_contended[usize::from(address) / BLOCK]
+            && let Some(byte) = board.memory.get_mut(route ^ UNEVEN)
+        {
             *byte = value;
-            self.contend(1);
-            self.clock += 3;
-            return;
+            self.contend(true, clocks);
+            self.clock += 3 + clocks;
+        } else {
+            self.write(address, value);
+            self.idle(address, clocks);
         }
-        cold_path();
-        self.in_full(|bus| bus.write(address, value));
     }
 
     #[inline(always)]
     fn idle(&mut self, address: u16, clocks: u32) {
-        if !WAITS && self.board.routes.idle_contended[usize::from(address) / BLOCK] {
-            cold_path();
-            self.contend(clocks);
+        if Self::CAN_CONTEND && self.computer.board.routes.idle_contended[usize::from(address) / BLOCK] {
+            rarely();
+            self.contend(false, clocks);
         }
         self.clock += clocks;
     }
 
     #[inline(always)]
     fn input(&mut self, port: u16) -> u8 {
-        cold_path();
         self.in_full(|bus| bus.input(port))
     }
 
     #[inline(always)]
     fn output(&mut self, port: u16, value: u8) {
-        cold_path();
         self.in_full(|bus| bus.output(port, value));
     }
 
     #[inline(always)]
     fn peek(&self, address: u16) -> u8 {
-        self.board.peek(address)
+        let board = &self.computer.board;
+        board.memory.get(Self::route(&board.routes.read, address) % UNEVEN).copied().unwrap_or(0)
     }
 
     #[inline(always)]
     fn proceeds(&self, pc: u16) -> bool {
-        self.clock < self.board.cpu_limit && self.board.marks[usize::from(pc)] & (Watch::Execute as u8 | INTERCEPT) == 0
+        let board = &self.computer.board;
+        self.clock < board.cpu_limit && board.marks[usize::from(pc)] & (Watch::Execute as u8 | INTERCEPT) == 0
+    }
+
+    #[inline(always)]
+    fn finish(self) {
+        self.computer.board.clock = self.clock;
     }
 
     #[inline(always)]
     fn began(&mut self, pc: u16) {
-        self.board.instruction = pc;
+        self.computer.board.instruction = pc;
     }
 
     #[inline(always)]
     fn pause(&mut self) {
-        (self.board.cpu_limit, self.board.deadline) = (0, 0);
+        (self.computer.board.cpu_limit, self.computer.board.deadline) = (0, 0);
     }
 
     #[inline(always)]
     fn write_next_register(&mut self, register: u8, value: u8) {
-        cold_path();
         self.in_full(|bus| bus.write_next_register(register, value));
     }
 }

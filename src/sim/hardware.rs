@@ -11,7 +11,7 @@ use super::keys::Keyboard;
 use super::{AccessKind, FaultKind, Fetches, Picture};
 use crate::target::Target;
 
-pub type Built = (Box<Board>, Box<dyn Hardware>);
+pub type Built = (Board, Box<dyn Hardware>);
 
 #[allow(unused_variables)]
 pub trait Hardware: Send + Sync {

@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::board::{BLOCK, BlockKind, Board, INTERCEPT};
+use super::bus::Computer;
 use super::cpc::{self, Cpc};
 use super::cpu::Cpu;
 use super::hardware::{Bare, Built};
@@ -31,7 +32,13 @@ impl Machine {
         let (board, hardware) = build(target, rom)?;
         let control = Control { stand_in_cost: target.rom.stand_in, ..Control::default() };
         let cpu = Cpu::new(&Registers::default(), target.is_z80n());
-        let mut machine = Self { cpu, board, hardware, placement: Arc::default(), keys: Timeline::default(), control };
+        let mut machine = Self {
+            cpu,
+            computer: Box::new(Computer { board, hardware }),
+            placement: Arc::default(),
+            keys: Timeline::default(),
+            control,
+        };
 
         let firmware: &[_] = match target.family {
             Family::Cpc => &cpc::FIRMWARE,
@@ -40,7 +47,7 @@ impl Machine {
         };
         let booted = if rom.is_some() && !firmware.is_empty() { Some(machine.boot(target)?) } else { None };
 
-        let Self { board, hardware, .. } = &mut machine;
+        let Computer { board, hardware } = &mut *machine.computer;
         let pairs = match numbered_blocks(memory, target, board, rom.is_some()) {
             Some(pairs) => {
                 let first_place = |own: usize| pairs.iter().find(|pair| pair.0 == own).map_or(0, |pair| pair.1);
@@ -72,9 +79,14 @@ impl Machine {
         for frame in BOOT_FRAMES {
             self.run(Limit::frame(frame), &mut ()).map_err(|fault| failure(fault.to_string()))?;
             if self.cpu.iff1 {
-                self.hardware.leave_firmware(&mut self.board, &mut self.cpu, target);
-                (self.board.frame, self.board.clock, self.board.origin, self.board.waited) = (0, 0, 0, 0);
-                self.board.reschedule();
+                self.computer.hardware.leave_firmware(&mut self.computer.board, &mut self.cpu, target);
+                (
+                    self.computer.board.frame,
+                    self.computer.board.clock,
+                    self.computer.board.origin,
+                    self.computer.board.waited,
+                ) = (0, 0, 0, 0);
+                self.computer.board.reschedule();
                 self.control.announced = false;
                 return Ok(Registers { interrupts_enabled: false, ..self.cpu.registers() });
             }
@@ -187,6 +199,11 @@ impl Placement {
         let index = usize::from(location.page.0) * self.page_size + usize::from(location.address.0) % self.page_size;
         let block = (*self.machine_blocks.get(index / BLOCK)?)?;
         Some(Physical((block * BLOCK + index % BLOCK) as u32))
+    }
+
+    /// Whether two addresses lie in one slot of the program's device.
+    pub fn shares_slot(&self, one: Address, other: Address) -> bool {
+        usize::from(one.0) / self.page_size == usize::from(other.0) / self.page_size
     }
 
     #[inline]

@@ -5,9 +5,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::board::{BLOCK, Board};
+use super::board::BLOCK;
+use super::bus::Computer;
 use super::cpu::Cpu;
-use super::hardware::Hardware;
 use super::keys::Timeline;
 use super::load::Placement;
 use super::{Fetches, KeyScript, Moment, Picture, Register, SetupError, Watch};
@@ -23,8 +23,7 @@ pub struct Physical(pub u32);
 #[derive(Clone)]
 pub struct Machine {
     pub(super) cpu: Cpu,
-    pub(super) board: Box<Board>,
-    pub(super) hardware: Box<dyn Hardware>,
+    pub(super) computer: Box<Computer>,
     pub(super) placement: Arc<Placement>,
     pub(super) keys: Timeline,
     pub(super) control: Control,
@@ -50,8 +49,8 @@ impl Machine {
         if !Arc::ptr_eq(&self.placement, &other.placement) {
             return *self = other.clone();
         }
-        self.board.reset_to(&other.board);
-        (self.cpu, self.hardware) = (other.cpu.clone(), other.hardware.clone());
+        self.computer.board.reset_to(&other.computer.board);
+        (self.cpu, self.computer.hardware) = (other.cpu.clone(), other.computer.hardware.clone());
         (self.keys, self.control) = (other.keys.clone(), other.control);
     }
 
@@ -79,24 +78,25 @@ impl Machine {
         if register == Register::Pc {
             (self.cpu.halted, self.control.announced) = (false, false);
         }
-        self.board.deadline = 0;
+        self.computer.board.deadline = 0;
     }
 
     /// The address of the last instruction that ran.
     #[inline]
     pub fn last_instruction(&self) -> Address {
-        Address(self.board.instruction)
+        Address(self.computer.board.instruction)
     }
 
     /// The instruction that the CPU would find at an address.
     pub fn instruction_at(&self, address: Address) -> Instruction {
-        let bytes: [u8; 4] = std::array::from_fn(|offset| self.board.peek(address.0.wrapping_add(offset as u16)));
+        let bytes: [u8; 4] =
+            std::array::from_fn(|offset| self.computer.board.peek(address.0.wrapping_add(offset as u16)));
         isa::decode(&bytes, if self.cpu.is_z80n { isa::Cpu::Z80N } else { isa::Cpu::Z80 })
     }
 
     /// Replaces the scripted input. Its frames are the machine's.
     pub fn set_keys(&mut self, script: &KeyScript) -> Result<(), SetupError> {
-        self.keys = script.timeline(&self.hardware.keyboard())?;
+        self.keys = script.timeline(&self.computer.hardware.keyboard())?;
         self.press_keys();
         Ok(())
     }
@@ -111,32 +111,52 @@ impl Machine {
 impl Machine {
     #[inline]
     pub fn peek(&self, address: Address) -> u8 {
-        self.board.peek(address.0)
+        self.computer.board.peek(address.0)
     }
 
     pub fn peek_word(&self, address: Address) -> u16 {
-        u16::from_le_bytes([self.board.peek(address.0), self.board.peek(address.0.wrapping_add(1))])
+        u16::from_le_bytes([self.computer.board.peek(address.0), self.computer.board.peek(address.0.wrapping_add(1))])
     }
 
     /// Stores a byte where the CPU would, in no time and unobserved.
     pub fn poke(&mut self, address: Address, value: u8) {
-        self.board.poke(address.0, value);
+        self.computer.board.poke(address.0, value);
+    }
+
+    pub fn poke_physical(&mut self, physical: Physical, value: u8) {
+        let board = &mut self.computer.board;
+        board.memory[physical.0 as usize] = value;
+        board.blocks[physical.0 as usize / BLOCK].touched = true;
+    }
+
+    /// Pages a place in the program in at its address, as the program itself would. False if the machine cannot.
+    pub fn page_in(&mut self, location: Location) -> bool {
+        if self.locate(location.address) != Some(location) {
+            let Computer { board, hardware } = &mut *self.computer;
+            let blocks = std::array::from_fn(|slot| {
+                let address = Address((slot * BLOCK) as u16);
+                let own = self.placement.physical(Location { address, ..location }).filter(|_| self.placement.shares_slot(address, location.address));
+                own.map_or(board.slot(address.0).read, |physical| physical.0 as usize / BLOCK)
+            });
+            hardware.page_in(board, blocks);
+        }
+        self.locate(location.address) == Some(location)
     }
 
     /// The 64K that the CPU sees. A missing ROM shows as zeros.
     pub fn view(&self) -> Vec<u8> {
-        (0..=u16::MAX).map(|address| self.board.peek(address)).collect()
+        (0..=u16::MAX).map(|address| self.computer.board.peek(address)).collect()
     }
 
     /// All memory, indexed by [`Physical`].
     pub fn memory(&self) -> &[u8] {
-        &self.board.memory
+        &self.computer.board.memory
     }
 
     /// What a read of `address` reaches under the present paging.
     #[inline]
     pub fn physical(&self, address: Address) -> Physical {
-        Physical(self.board.index(address.0) as u32)
+        Physical(self.computer.board.index(address.0) as u32)
     }
 
     /// Where each 8K slot starts: the present paging.
@@ -153,12 +173,12 @@ impl Machine {
     /// program's device does not have.
     #[inline]
     pub fn locate(&self, address: Address) -> Option<Location> {
-        self.placement.page(self.board.slot(address.0).read).map(|page| Location { page, address })
+        self.placement.page(self.computer.board.slot(address.0).read).map(|page| Location { page, address })
     }
 
     /// Whether `address` shows a ROM that was not supplied.
     pub fn is_missing_rom(&self, address: Address) -> bool {
-        self.board.is_missing(address.0)
+        self.computer.board.is_missing(address.0)
     }
 }
 
@@ -167,36 +187,36 @@ impl Machine {
     /// When the next instruction starts.
     #[inline]
     pub fn now(&self) -> Moment {
-        let alignment = self.board.waits.alignment;
-        self.board.moment((self.board.clock + alignment - 1) & alignment.wrapping_neg())
+        let alignment = self.computer.board.waits.alignment;
+        self.computer.board.moment((self.computer.board.clock + alignment - 1) & alignment.wrapping_neg())
     }
 
     /// The present frame's geometry and contention, which a Next, CPC or Ondra program can change.
     pub fn timing(&self) -> &Timing {
-        &self.board.timing
+        &self.computer.board.timing
     }
 
     /// The present waits that do not depend on the beam.
     pub fn waits(&self) -> crate::target::Waits {
-        self.board.waits
+        self.computer.board.waits
     }
 
     /// Clocks lost so far to contention, to DMA and to the Ondra's picture.
     #[inline]
     pub fn waited(&self) -> TStates {
-        TStates(self.board.waited)
+        TStates(self.computer.board.waited)
     }
 
     /// When a cycle that is due at frame T-state `t` ends, with `address` on the bus under the present paging.
     /// `t` must not be more than a few clocks past the frame.
     pub fn cycle_end(&self, cycle: Cycle, address: Address, t: u32) -> u32 {
-        self.board.cycle(cycle.kind, cycle.clocks.into(), address.0, t).0
+        self.computer.board.cycle(cycle.kind, cycle.clocks.into(), address.0, t).0
     }
 
     /// Whether the length of such a cycle depends on where the beam is.
     pub fn is_contended(&self, kind: CycleKind, address: Address) -> bool {
-        let (slot, contention) = (self.board.slot(address.0), &self.board.timing.contention);
-        let slow = |block: usize| self.board.blocks[block].contended;
+        let (slot, contention) = (self.computer.board.slot(address.0), &self.computer.board.timing.contention);
+        let slow = |block: usize| self.computer.board.blocks[block].contended;
         match kind {
             CycleKind::Fetch | CycleKind::Read => slow(slot.read),
             CycleKind::Write => slow(slot.write),
@@ -209,12 +229,12 @@ impl Machine {
 
     /// The part of each frame for which the CPU is stopped: the Ondra's picture, while that is on.
     pub fn stall(&self) -> Option<Range<u32>> {
-        self.hardware.stall(&self.board)
+        self.computer.hardware.stall(&self.computer.board)
     }
 
     /// In how many ways a HALT can meet an interrupt: 4, but 5 on the Next at 28 MHz and 1 on the CPC.
     pub fn halt_phases(&self) -> u32 {
-        (4 + self.board.waits.read) / self.board.waits.alignment
+        (4 + self.computer.board.waits.read) / self.computer.board.waits.alignment
     }
 
     /// Has every HALT that waits for an interrupt accept it `phase` clocks after it is raised. `None` leaves that to
@@ -228,25 +248,25 @@ impl Machine {
 impl Machine {
     /// Reports, or stops reporting, one kind of access to one address, in whichever page is there.
     pub fn watch(&mut self, address: Address, watch: Watch, on: bool) {
-        self.board.watch(address.0, watch, on);
+        self.computer.board.watch(address.0, watch, on);
     }
 
     /// The same for all addresses. It leaves the watches on single addresses as they are.
     pub fn watch_all(&mut self, watch: Watch, on: bool) {
-        let others = self.board.watched_everywhere & !(watch as u8);
-        self.board.watched_everywhere = if on { others | watch as u8 } else { others };
-        self.board.route_all();
+        let others = self.computer.board.watched_everywhere & !(watch as u8);
+        self.computer.board.watched_everywhere = if on { others | watch as u8 } else { others };
+        self.computer.board.route_all();
     }
 
     /// Reports, or stops reporting, writes to ports and NextRegs.
     pub fn watch_ports(&mut self, on: bool) {
-        self.board.watches_ports = on;
+        self.computer.board.watches_ports = on;
     }
 
     /// Ends the run as soon as the observer returns.
     pub fn stop(&mut self) {
         self.control.stop_requested = true;
-        self.board.deadline = 0;
+        self.computer.board.deadline = 0;
     }
 }
 
@@ -254,24 +274,30 @@ impl Machine {
 impl Machine {
     /// When the video hardware, as it is now set up, reads a byte. `None` if the byte is not displayed.
     pub fn fetches(&self, physical: Physical) -> Option<Fetches> {
-        self.hardware.fetches(&self.board, physical.0 as usize)
+        self.computer.hardware.fetches(&self.computer.board, physical.0 as usize)
     }
 
     /// From the first displayed line to the end of the last, sprites in the border included.
     pub fn displayed(&self) -> Range<u32> {
-        self.hardware.displayed(&self.board)
+        self.computer.hardware.displayed(&self.computer.board)
     }
 
     /// Starts or stops drawing the picture, which slows the run. Start before the beam enters the frame that you want.
     pub fn record_picture(&mut self, on: bool) {
-        if on != self.board.picture.is_some() {
-            self.board.picture = on.then(|| self.hardware.blank_picture(&self.board)).flatten();
-            self.board.route_all();
+        if on != self.computer.board.picture.is_some() {
+            self.computer.board.picture =
+                on.then(|| self.blank_picture()).flatten();
+            self.computer.board.route_all();
         }
+    }
+
+    /// A black picture of the size that the machine draws. `None` if it has no video.
+    pub fn blank_picture(&self) -> Option<Picture> {
+        self.computer.hardware.blank_picture(&self.computer.board)
     }
 
     /// The picture being recorded. It is a whole frame when one has just ended.
     pub fn picture(&self) -> Option<&Picture> {
-        self.board.picture.as_ref()
+        self.computer.board.picture.as_ref()
     }
 }

@@ -4,6 +4,8 @@
 
 use png::{BitDepth, ColorType, Encoder};
 
+const VALID: &str = "the rows fit the header, and memory takes any number of bytes";
+
 pub type Rgb = [u8; 3];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,7 +40,7 @@ impl Picture {
         let mut file = Vec::new();
         let written =
             self.encoder(&mut file).write_header().and_then(|mut png| png.write_image_data(&self.rows(0..self.height)));
-        written.expect("the rows fit the header, and a Vec takes any number of bytes");
+        written.expect(VALID);
         file
     }
 
@@ -76,33 +78,32 @@ impl std::io::Write for Chunks {
 }
 
 impl Animation {
-    /// For exactly `frames` pictures of the same size as `like`, at `rate` a second.
-    pub fn new(like: &Picture, frames: u32, rate: u16) -> Result<Self, png::EncodingError> {
+    /// For exactly `frames` pictures, at least one, of the same size as `like`, at `rate` a second.
+    pub fn new(like: &Picture, frames: u32, rate: u16) -> Self {
         let (sender, written) = std::sync::mpsc::channel();
         let mut encoder = like.encoder(Chunks(sender));
-        encoder.set_animated(frames, 0)?;
-        encoder.set_frame_delay(1, rate)?;
-        Ok(Self { writer: encoder.write_header()?, written, previous: None })
+        encoder.set_animated(frames, 0).expect(VALID);
+        encoder.set_frame_delay(1, rate).expect(VALID);
+        Self { writer: encoder.write_header().expect(VALID), written, previous: None }
     }
 
     /// Stores only the band of rows that differ from the last picture.
-    pub fn push(&mut self, picture: &Picture) -> Result<(), png::EncodingError> {
+    pub fn push(&mut self, picture: &Picture) {
         let differs = |y: &usize| {
             let row = y * picture.width..(y + 1) * picture.width;
             self.previous.as_ref().is_none_or(|previous| previous.pixels[row.clone()] != picture.pixels[row])
         };
         let top = (0..picture.height).find(differs).unwrap_or(0);
         let bottom = (0..picture.height).rfind(differs).unwrap_or(0) + 1;
-        self.writer.reset_frame_position()?;
-        self.writer.set_frame_dimension(picture.width as u32, ((bottom - top) * picture.pixel_height) as u32)?;
-        self.writer.set_frame_position(0, (top * picture.pixel_height) as u32)?;
-        self.writer.write_image_data(&picture.rows(top..bottom))?;
+        self.writer.reset_frame_position().expect(VALID);
+        self.writer.set_frame_dimension(picture.width as u32, ((bottom - top) * picture.pixel_height) as u32).expect(VALID);
+        self.writer.set_frame_position(0, (top * picture.pixel_height) as u32).expect(VALID);
+        self.writer.write_image_data(&picture.rows(top..bottom)).expect(VALID);
         self.previous = Some(picture.clone());
-        Ok(())
     }
 
-    pub fn finish(self) -> Result<Vec<u8>, png::EncodingError> {
-        self.writer.finish()?;
-        Ok(self.written.try_iter().flatten().collect())
+    pub fn finish(self) -> Vec<u8> {
+        self.writer.finish().expect(VALID);
+        self.written.try_iter().flatten().collect()
     }
 }

@@ -4,7 +4,7 @@
 //! is watched, stopped and resumed.
 
 use super::board::INTERCEPT;
-use super::bus::{FullBus, run_cpu};
+use super::bus::FullBus;
 use super::cpu::Bus;
 use super::{Fault, Interrupt, Limit, Machine, Observer, Picture, Stop, Watch};
 use crate::isa::CycleKind;
@@ -14,7 +14,7 @@ impl Machine {
     /// Runs until the limit, until the observer stops it, or until a fault.
     pub fn run(&mut self, limit: Limit, observer: &mut (impl Observer + ?Sized)) -> Result<Stop, Fault> {
         loop {
-            if let Some(fault) = &self.board.fault {
+            if let Some(fault) = &self.computer.board.fault {
                 return Err(fault.clone());
             }
             if std::mem::take(&mut self.control.stop_requested) {
@@ -30,15 +30,15 @@ impl Machine {
                 continue;
             }
             let remaining = limit.clock.0.saturating_sub(self.now().clock.0);
-            if remaining == 0 || self.board.frame >= limit.frame {
+            if remaining == 0 || self.computer.board.frame >= limit.frame {
                 return Ok(Stop::Limit);
             }
-            let last_clock = u64::from(self.board.clock).saturating_add(remaining);
-            self.board.deadline = last_clock.min(self.board.next_event.into()) as u32;
+            let last_clock = u64::from(self.computer.board.clock).saturating_add(remaining);
+            self.computer.board.deadline = last_clock.min(self.computer.board.next_event.into()) as u32;
 
-            if self.board.bus_held {
+            if self.computer.board.bus_held {
                 self.wait_for_bus();
-            } else if self.board.interrupt && self.cpu.accepts_interrupt() {
+            } else if self.computer.board.interrupt && self.cpu.accepts_interrupt() {
                 let interrupt = self.accept_interrupt();
                 observer.interrupt(self, &interrupt);
             } else if self.cpu.halted {
@@ -53,12 +53,12 @@ impl Machine {
     /// Moves on to frame T-state `t`, in this frame or else the next, with the CPU standing still. The time that
     /// passes is not counted in the clock. `t` must lie inside the frame.
     pub fn skip_to(&mut self, t: u32) {
-        let before = self.board.moment(self.board.clock);
-        if t < self.board.clock {
+        let before = self.computer.board.moment(self.computer.board.clock);
+        if t < self.computer.board.clock {
             self.stand_still_until(u32::MAX);
         }
         self.stand_still_until(t);
-        self.board.origin = before.clock.0.wrapping_sub(self.board.clock.into());
+        self.computer.board.origin = before.clock.0.wrapping_sub(self.computer.board.clock.into());
     }
 
     /// The picture that the machine would show if the CPU stood still from now on.
@@ -67,39 +67,39 @@ impl Machine {
         frozen.stand_still_until(u32::MAX);
         frozen.record_picture(true);
         frozen.stand_still_until(u32::MAX);
-        frozen.board.picture
+        frozen.computer.board.picture
     }
 
     /// Stops at the end of the frame at the latest.
     pub(super) fn stand_still_until(&mut self, t: u32) {
-        while self.attend_to_hardware().is_none() && self.board.clock < t {
-            self.board.clock = t.min(self.board.next_event).max(self.board.clock);
+        while self.attend_to_hardware().is_none() && self.computer.board.clock < t {
+            self.computer.board.clock = t.min(self.computer.board.next_event).max(self.computer.board.clock);
         }
     }
 
     #[inline]
     fn run_instructions(&mut self, observer: &mut (impl Observer + ?Sized)) {
         // After EI or a prefix, an interrupt that is waiting gets its turn one instruction later.
-        if self.board.interrupt && self.cpu.iff1 {
-            self.board.deadline = self.board.clock + 1;
+        if self.computer.board.interrupt && self.cpu.iff1 {
+            self.computer.board.deadline = self.computer.board.clock + 1;
         }
-        while self.board.clock < self.board.deadline {
-            if !self.control.announced && self.board.is_watched(self.cpu.pc, Watch::Execute) {
+        while self.computer.board.clock < self.computer.board.deadline {
+            if !self.control.announced && self.computer.board.is_watched(self.cpu.pc, Watch::Execute) {
                 self.control.announced = true;
                 observer.instruction(self);
-                if self.board.deadline == 0 {
+                if self.computer.board.deadline == 0 {
                     return;
                 }
             }
             self.control.announced = false;
-            if self.board.marks[usize::from(self.cpu.pc)] & INTERCEPT != 0
-                && let Some(fault) = self.hardware.intercept(&self.board, &self.cpu)
+            if self.computer.board.marks[usize::from(self.cpu.pc)] & INTERCEPT != 0
+                && let Some(fault) = self.computer.hardware.intercept(&self.computer.board, &self.cpu)
             {
-                return self.board.fail(fault);
+                return self.computer.board.fail(fault);
             }
-            let stepping = self.board.watched_everywhere & Watch::Execute as u8 != 0;
-            self.board.cpu_limit = if stepping { 0 } else { self.board.deadline };
-            run_cpu(&mut self.cpu, &mut self.board, &mut *self.hardware);
+            let stepping = self.computer.board.watched_everywhere & Watch::Execute as u8 != 0;
+            self.computer.board.cpu_limit = if stepping { 0 } else { self.computer.board.deadline };
+            self.computer.run(&mut self.cpu);
             self.report_accesses(observer);
         }
     }
@@ -107,50 +107,50 @@ impl Machine {
     #[inline]
     fn report_accesses(&mut self, observer: &mut (impl Observer + ?Sized)) {
         let mut next = 0;
-        while let Some(&access) = self.board.log.get(next) {
+        while let Some(&access) = self.computer.board.log.get(next) {
             observer.access(self, &access);
             next += 1;
         }
-        self.board.log.clear();
+        self.computer.board.log.clear();
     }
 
     /// Gives the length of the frame if one has just ended.
     fn attend_to_hardware(&mut self) -> Option<u32> {
-        if self.board.clock < self.board.next_event {
+        if self.computer.board.clock < self.computer.board.next_event {
             return None;
         }
-        self.board.next_event = u32::MAX;
-        let length = self.hardware.advance(&mut self.board)?;
-        if self.board.picture.is_some() {
-            self.hardware.draw(&mut self.board);
+        self.computer.board.next_event = u32::MAX;
+        let length = self.computer.hardware.advance(&mut self.computer.board)?;
+        if self.computer.board.picture.is_some() {
+            self.computer.hardware.draw(&mut self.computer.board);
         }
-        let board = &mut *self.board;
+        let board = &mut self.computer.board;
         (board.clock, board.origin) = (board.clock - length, board.origin.wrapping_add(length.into()));
         board.frame += 1;
         board.reschedule();
-        self.hardware.begin_frame(board, length);
+        self.computer.hardware.begin_frame(board, length);
         self.press_keys();
         Some(length)
     }
 
     pub(super) fn press_keys(&mut self) {
-        let keys = self.keys.at(self.board.frame);
-        if std::mem::replace(&mut self.board.keys, keys) != keys {
-            self.hardware.keys_changed(&mut self.board);
+        let keys = self.keys.at(self.computer.board.frame);
+        if std::mem::replace(&mut self.computer.board.keys, keys) != keys {
+            self.computer.hardware.keys_changed(&mut self.computer.board);
         }
     }
 
     fn wait_for_bus(&mut self) {
-        let (before, waited) = (self.now().clock.0, self.board.waited);
-        self.hardware.hold_bus(&mut self.board);
-        self.board.waited = waited + (self.now().clock.0 - before);
+        let (before, waited) = (self.now().clock.0, self.computer.board.waited);
+        self.computer.hardware.hold_bus(&mut self.computer.board);
+        self.computer.board.waited = waited + (self.now().clock.0 - before);
     }
 
     /// A halted CPU keeps fetching from the address after the HALT, as SkoolKit and the Z80's own bus traces have it.
     fn stay_halted(&mut self) {
         let (pc, phases) = (self.cpu.pc, self.halt_phases());
         let contended = self.is_contended(CycleKind::Fetch, Address(pc));
-        let board = &mut *self.board;
+        let board = &mut self.computer.board;
         self.control.owes_phase = self.control.halt_phase.is_some() && phases > 1 && self.cpu.iff1;
         if self.control.owes_phase {
             self.cpu.stay_halted(board.deadline / phases - board.clock / phases);
@@ -171,32 +171,37 @@ impl Machine {
 
     fn accept_interrupt(&mut self) -> Interrupt {
         if std::mem::take(&mut self.control.owes_phase) && self.cpu.halted {
-            self.board.clock += self.control.halt_phase.unwrap_or(0);
+            self.computer.board.clock += self.control.halt_phase.unwrap_or(0);
         }
-        let (at, woke, stack) = (self.now(), self.cpu.halted, Address(self.cpu.sp));
+        let (at, woke, stack) = (self.now(), self.cpu.halted, Address(self.cpu.sp()));
         let return_address = self.pc();
         self.control.announced = false;
 
         // The acknowledgement samples WAIT two clocks later than a fetch does, which is why some instructions make a
         // CPC's interrupt one NOP shorter.
-        self.board.clock = (self.board.clock + 2).next_multiple_of(self.board.waits.alignment) - 2;
-        let vector = self.hardware.acknowledge(&mut self.board);
-        self.board.clock += 7;
-        self.cpu.interrupt(&mut FullBus { board: &mut self.board, hardware: &mut *self.hardware }, vector);
+        self.computer.board.clock =
+            (self.computer.board.clock + 2).next_multiple_of(self.computer.board.waits.alignment) - 2;
+        let vector = self.computer.hardware.acknowledge(&mut self.computer.board);
+        self.computer.board.clock += 7;
+        self.cpu.interrupt(
+            &mut FullBus { board: &mut self.computer.board, hardware: &mut *self.computer.hardware },
+            vector,
+        );
 
-        let stand_in = self.cpu.interrupt_mode != 2 && self.hardware.stand_in(&mut self.board);
+        let stand_in = self.cpu.interrupt_mode != 2 && self.computer.hardware.stand_in(&mut self.computer.board);
         if stand_in {
             self.control.stand_in_runs += 1;
-            self.board.clock += self.stand_in_cost();
-            let bus = FullBus { board: &mut self.board, hardware: &mut *self.hardware };
-            self.cpu.pc = u16::from_le_bytes([bus.peek(self.cpu.sp), bus.peek(self.cpu.sp.wrapping_add(1))]);
-            (self.cpu.sp, self.cpu.iff1, self.cpu.iff2) = (stack.0, true, true);
+            self.computer.board.clock += self.stand_in_cost();
+            let bus = FullBus { board: &mut self.computer.board, hardware: &mut *self.computer.hardware };
+            self.cpu.pc = u16::from_le_bytes([bus.peek(self.cpu.sp()), bus.peek(self.cpu.sp().wrapping_add(1))]);
+            self.cpu.set_sp(stack.0);
+            (self.cpu.iff1, self.cpu.iff2) = (true, true);
         }
         Interrupt { at, return_address, stack, woke, stand_in }
     }
 
     /// No cycle is shorter than three clocks, so a wait on each read adds a third at most.
     pub(super) fn stand_in_cost(&self) -> u32 {
-        self.control.stand_in_cost * (3 + self.board.waits.read) / 3
+        self.control.stand_in_cost * (3 + self.computer.board.waits.read) / 3
     }
 }

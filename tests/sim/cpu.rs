@@ -177,7 +177,8 @@ fn matches_fuses_tests_on_every_cycle() {
         assert_eq!(bus.clocks(), wanted_duration, "{name}");
         assert!(bus.memory == wanted_memory, "{name}");
         if STOP_INSIDE_A_REPEAT.contains(&name) {
-            (cpu.f, cpu.memptr) = (wanted.f, wanted.memptr);
+            cpu.set_f(wanted.f());
+cpu.memptr = wanted.memptr;
         }
         let state = |cpu: &Cpu| (cpu.registers(), cpu.iff2, cpu.memptr, cpu.halted);
         assert_eq!(state(&cpu), state(&wanted), "{name}");

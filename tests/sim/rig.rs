@@ -48,7 +48,7 @@ impl<'a> Recorder<'a> {
     }
 }
 
-impl Bus for Recorder<'_> {
+impl Bus for &mut Recorder<'_> {
     #[inline(never)]
     fn fetch(&mut self, address: u16) -> u8 {
         self.record(CycleKind::Fetch, address, self.peek(address))
@@ -84,10 +84,13 @@ impl Bus for Recorder<'_> {
     fn proceeds(&self, _pc: u16) -> bool {
         false
     }
+
+    fn finish(self) {}
 }
 
-/// Runs one instruction. There is one copy of the CPU's loop for all the tests.
+/// Runs one instruction. There is one copy of the CPU for all the tests.
 #[inline(never)]
-pub fn step<'a>(cpu: &mut takt80::sim::cpu::Cpu, bus: Recorder<'a>) -> Recorder<'a> {
-    cpu.run(bus)
+pub fn step<'a>(cpu: &mut takt80::sim::cpu::Cpu, mut bus: Recorder<'a>) -> Recorder<'a> {
+    cpu.run(&mut bus);
+    bus
 }

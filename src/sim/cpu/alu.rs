@@ -51,7 +51,7 @@ fn carry_flags(carries: u32) -> u8 {
 impl<B: Bus> Core<'_, B> {
     #[inline(always)]
     pub(super) fn set_flags(&mut self, flags: u8) {
-        self.f = flags;
+        self.cpu.set_f(flags);
         self.cpu.flags_computed_at = self.fetches;
     }
 
@@ -59,25 +59,27 @@ impl<B: Bus> Core<'_, B> {
     #[inline(always)]
     pub(super) fn condition(&self, opcode: u8) -> bool {
         let flag = [ZERO, CARRY, PARITY, SIGN][usize::from(opcode >> 4 & 3)];
-        (self.f & flag != 0) == (opcode & 8 != 0)
+        (self.cpu.f() & flag != 0) == (opcode & 8 != 0)
     }
 
     /// ADD, ADC, SUB, SBC, AND, XOR, OR or CP, by bits 3 to 5 of the opcode.
     #[inline(always)]
     pub(super) fn arithmetic(&mut self, opcode: u8, value: u8) {
-        match opcode >> 3 & 7 {
-            0 => self.a = self.add(self.a, value, 0),
-            1 => self.a = self.add(self.a, value, self.f & CARRY),
-            2 => self.a = self.subtract(self.a, value, 0),
-            3 => self.a = self.subtract(self.a, value, self.f & CARRY),
-            4 => self.logic(self.a & value, HALF),
-            5 => self.logic(self.a ^ value, 0),
-            6 => self.logic(self.a | value, 0),
+        let (a, carry) = (self.cpu.a(), self.cpu.f() & CARRY);
+        let result = match opcode >> 3 & 7 {
+            0 => self.add(a, value, 0),
+            1 => self.add(a, value, carry),
+            2 => self.subtract(a, value, 0),
+            3 => self.subtract(a, value, carry),
+            4 => self.logic(a & value, HALF),
+            5 => self.logic(a ^ value, 0),
+            6 => self.logic(a | value, 0),
             _ => {
-                self.subtract(self.a, value, 0);
-                self.f = self.f & !COPIED | value & COPIED;
+                self.subtract(a, value, 0);
+                return self.cpu.set_f(self.cpu.f() & !COPIED | value & COPIED);
             }
-        }
+        };
+        self.cpu.set_a(result);
     }
 
     #[inline(always)]
@@ -95,9 +97,9 @@ impl<B: Bus> Core<'_, B> {
     }
 
     #[inline(always)]
-    fn logic(&mut self, result: u8, half: u8) {
-        self.a = result;
+    fn logic(&mut self, result: u8, half: u8) -> u8 {
         self.set_flags(logic_flags(result) | half);
+        result
     }
 
     /// INC or DEC, by bit 0 of the opcode.
@@ -106,7 +108,7 @@ impl<B: Bus> Core<'_, B> {
         let (result, overflow, subtract) =
             if opcode & 1 == 0 { (value.wrapping_add(1), 0x80, 0) } else { (value.wrapping_sub(1), 0x7F, SUBTRACT) };
         let carries = (value ^ result) & HALF | flag_if(result == overflow, PARITY);
-        self.set_flags(self.f & CARRY | result_flags(result) | carries | subtract);
+        self.set_flags(self.cpu.f() & CARRY | result_flags(result) | carries | subtract);
         result
     }
 
@@ -117,7 +119,7 @@ impl<B: Bus> Core<'_, B> {
         self.cpu.memptr = left.wrapping_add(1);
         let (sum, carry) = left.overflowing_add(right);
         let computed = high(sum) & COPIED | high(sum ^ left ^ right) & HALF | u8::from(carry);
-        self.set_flags(self.f & (SIGN | ZERO | PARITY) | computed);
+        self.set_flags(self.cpu.f() & (SIGN | ZERO | PARITY) | computed);
         sum
     }
 
@@ -125,12 +127,12 @@ impl<B: Bus> Core<'_, B> {
     #[inline(always)]
     pub(super) fn add_words_with_carry(&mut self, opcode: u8, right: u16) {
         self.idle_on_refresh(7);
-        self.cpu.memptr = self.hl.wrapping_add(1);
-        let (left, right, carry) = (u32::from(self.hl), u32::from(right), u32::from(self.f & CARRY));
+        self.cpu.memptr = self.cpu.hl().wrapping_add(1);
+        let (left, right, carry) = (u32::from(self.cpu.hl()), u32::from(right), u32::from(self.cpu.f() & CARRY));
         let (result, subtract) =
             if opcode & 8 != 0 { (left + right + carry, 0) } else { (left.wrapping_sub(right + carry), SUBTRACT) };
-        self.hl = result as u16;
-        let flags = high(self.hl) & (SIGN | COPIED) | flag_if(self.hl == 0, ZERO) | subtract;
+        self.cpu.set_hl(result as u16);
+        let flags = high(self.cpu.hl()) & (SIGN | COPIED) | flag_if(self.cpu.hl() == 0, ZERO) | subtract;
         self.set_flags(flags | carry_flags((result ^ left ^ right) >> 8));
     }
 
@@ -140,8 +142,8 @@ impl<B: Bus> Core<'_, B> {
         match opcode >> 3 & 7 {
             0 => (value.rotate_left(1), value >> 7),
             1 => (value.rotate_right(1), value & 1),
-            2 => (value << 1 | self.f & CARRY, value >> 7),
-            3 => (value >> 1 | self.f << 7, value & 1),
+            2 => (value << 1 | self.cpu.f() & CARRY, value >> 7),
+            3 => (value >> 1 | self.cpu.f() << 7, value & 1),
             4 => (value << 1, value >> 7),
             5 => (value >> 1 | value & 0x80, value & 1),
             6 => (value << 1 | 1, value >> 7),
@@ -152,9 +154,9 @@ impl<B: Bus> Core<'_, B> {
     /// RLCA, RRCA, RLA or RRA.
     #[inline(always)]
     pub(super) fn rotate_a(&mut self, opcode: u8) {
-        let carry;
-        (self.a, carry) = self.shifted(opcode, self.a);
-        self.set_flags(self.f & (SIGN | ZERO | PARITY) | self.a & COPIED | carry);
+        let (result, carry) = self.shifted(opcode, self.cpu.a());
+        self.cpu.set_a(result);
+        self.set_flags(self.cpu.f() & (SIGN | ZERO | PARITY) | self.cpu.a() & COPIED | carry);
     }
 
     /// The operation of a `CB` opcode: its result, or `None` for BIT, which takes bits 3 and 5 of F from `leak`.
@@ -168,7 +170,7 @@ impl<B: Bus> Core<'_, B> {
                 Some(result)
             }
             0x40..0x80 => {
-                self.set_flags(self.f & CARRY | HALF | logic_flags(value & mask) & !COPIED | leak & COPIED);
+                self.set_flags(self.cpu.f() & CARRY | HALF | logic_flags(value & mask) & !COPIED | leak & COPIED);
                 None
             }
             0x80..0xC0 => Some(value & !mask),
@@ -178,18 +180,18 @@ impl<B: Bus> Core<'_, B> {
 
     #[inline(always)]
     pub(super) fn decimal_adjust(&mut self) {
-        let (before, subtract) = (self.a, self.f & SUBTRACT);
-        let carry = self.f & CARRY != 0 || before > 0x99;
-        let correction = flag_if(self.f & HALF != 0 || before & 0x0F > 9, 0x06) | flag_if(carry, 0x60);
-        self.a = if subtract == 0 { before.wrapping_add(correction) } else { before.wrapping_sub(correction) };
-        self.set_flags(logic_flags(self.a) | (before ^ self.a) & HALF | subtract | u8::from(carry));
+        let (before, subtract) = (self.cpu.a(), self.cpu.f() & SUBTRACT);
+        let carry = self.cpu.f() & CARRY != 0 || before > 0x99;
+        let correction = flag_if(self.cpu.f() & HALF != 0 || before & 0x0F > 9, 0x06) | flag_if(carry, 0x60);
+        self.cpu.set_a(if subtract == 0 { before.wrapping_add(correction) } else { before.wrapping_sub(correction) });
+        self.set_flags(logic_flags(self.cpu.a()) | (before ^ self.cpu.a()) & HALF | subtract | u8::from(carry));
     }
 
     /// SCF or CCF. Bits 3 and 5 follow Patrik Rak's rule for Zilog parts: `(Q ^ F) | A`.
     #[inline(always)]
     pub(super) fn set_carry(&mut self, complement: bool) {
-        let leaked = if self.cpu.flags_computed_at + 1 == self.fetches { self.a } else { self.a | self.f };
-        let carry = if complement && self.f & CARRY != 0 { HALF } else { CARRY };
-        self.set_flags(self.f & (SIGN | ZERO | PARITY) | leaked & COPIED | carry);
+        let leaked = if self.cpu.flags_computed_at + 1 == self.fetches { self.cpu.a() } else { self.cpu.a() | self.cpu.f() };
+        let carry = if complement && self.cpu.f() & CARRY != 0 { HALF } else { CARRY };
+        self.set_flags(self.cpu.f() & (SIGN | ZERO | PARITY) | leaked & COPIED | carry);
     }
 }

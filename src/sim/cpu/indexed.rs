@@ -4,37 +4,33 @@
 
 use super::{Bus, Core, high, join};
 
-/// For each opcode, whether a prefix changes it.
-const TAKES_PREFIX: [bool; 256] = {
-    let mut table = [false; 256];
-    let mut opcode = 0;
-    while opcode < 256 {
-        let (source, destination) = (matches!(opcode & 7, 4..=6), matches!(opcode >> 3 & 7, 4..=6));
-        table[opcode] = match opcode {
-            0x76 => false,
-            0x00..0x40 => opcode & 0x0F == 9 || matches!(opcode, 0x21..=0x26 | 0x2A..=0x2E | 0x34..=0x36),
-            0x40..0x80 => source || destination,
-            0x80..0xC0 => source,
-            _ => matches!(opcode, 0xCB | 0xE1 | 0xE3 | 0xE5 | 0xE9 | 0xF9),
-        };
-        opcode += 1;
+/// Whether a prefix changes an opcode.
+pub const fn takes_prefix(opcode: u8) -> bool {
+    let (source, destination) = (matches!(opcode & 7, 4..=6), matches!(opcode >> 3 & 7, 4..=6));
+    match opcode {
+        0x76 => false,
+        0x00..0x40 => opcode & 0x0F == 9 || matches!(opcode, 0x21..=0x26 | 0x2A..=0x2E | 0x34..=0x36),
+        0x40..0x80 => source || destination,
+        0x80..0xC0 => source,
+        _ => matches!(opcode, 0xCB | 0xE1 | 0xE3 | 0xE5 | 0xE9 | 0xF9),
     }
-    table
-};
+}
 
 impl<B: Bus> Core<'_, B> {
-    /// Takes the index register's value and gives its new one.
+    #[inline(always)]
+    pub(super) fn stray_prefix(&mut self) {
+        // Q outlasts the prefix (SingleStepTests, `DD 37`).
+        self.cpu.flags_computed_at += u64::from(self.cpu.flags_computed_at + 1 == self.fetches);
+        self.bar_interrupt();
+    }
+
+    /// Takes the index register's value and gives its new one. The opcode is still to be fetched.
     #[inline(always)]
     #[rustfmt::skip]
-    pub(super) fn indexed_instruction(&mut self, mut index: u16) -> u16 {
-        if !TAKES_PREFIX[usize::from(self.bus.peek(self.pc))] {
-            // Q outlasts the prefix (SingleStepTests, `DD 37`).
-            self.cpu.flags_computed_at += u64::from(self.cpu.flags_computed_at + 1 == self.fetches);
-            self.bar_interrupt();
-            return index;
-        }
-        let opcode = self.fetch();
-        decode!(opcode {
+    pub(super) fn after_index_prefix<const OPCODE: u8>(&mut self, mut index: u16) -> u16 {
+        let opcode = OPCODE;
+        self.fetch();
+        decode!(OPCODE {
             // (IX+d)
             0x46 0x4E 0x56 0x5E 0x66 0x6E 0x7E => {
                 let address = self.displaced(index);
@@ -89,14 +85,16 @@ impl<B: Bus> Core<'_, B> {
             0xE9 => self.pc = index,
             0xF9 => {
                 self.idle_on_refresh(2);
-                self.cpu.sp = index;
+                self.cpu.set_sp(index);
             },
 
             // IXH and IXL, which stand in for H and L
             _ => {
-                std::mem::swap(&mut self.hl, &mut index);
+                let hl = self.cpu.hl();
+                self.cpu.set_hl(index);
                 self.on_halves(opcode);
-                std::mem::swap(&mut self.hl, &mut index);
+                index = self.cpu.hl();
+                self.cpu.set_hl(hl);
             },
         });
         index
@@ -104,17 +102,21 @@ impl<B: Bus> Core<'_, B> {
 
     #[inline(always)]
     fn on_halves(&mut self, opcode: u8) {
-        let half = if opcode & 8 == 0 { high(self.hl) } else { self.hl as u8 };
+        let half = if opcode & 8 == 0 { high(self.cpu.hl()) } else { self.cpu.hl() as u8 };
         match opcode {
             0x00..0x40 => {
                 let value = if opcode & 7 == 6 { self.next_byte() } else { self.count(opcode, half) };
-                self.hl = if opcode & 8 == 0 { join(value, self.hl as u8) } else { join(high(self.hl), value) };
+                self.cpu.set_hl(if opcode & 8 == 0 {
+                    join(value, self.cpu.hl() as u8)
+                } else {
+                    join(high(self.cpu.hl()), value)
+                });
             }
             0x40..0x80 => {
                 let value = self.operand(opcode);
                 self.set_operand(opcode >> 3, value);
             }
-            0x80.. => self.arithmetic(opcode, if opcode & 1 == 0 { high(self.hl) } else { self.hl as u8 }),
+            0x80.. => self.arithmetic(opcode, if opcode & 1 == 0 { high(self.cpu.hl()) } else { self.cpu.hl() as u8 }),
         }
     }
 

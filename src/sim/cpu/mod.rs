@@ -3,22 +3,18 @@
 //! Invariant: the CPU knows nothing of the computer around it. Every clock passes through the [`Bus`], in the order
 //! that the instruction table gives; a test over every opcode holds the two together.
 
-/// A `match` on an opcode in which each listed value gets its own copy of the arm, with the opcode a constant in it.
-/// The compiler then decodes the register fields, and one jump reaches the finished instruction.
+/// A `match` whose arms list their opcodes as an opcode map does. With a constant opcode, only one arm is compiled.
 macro_rules! decode {
     ($opcode:ident { $($($value:literal)+ => $body:expr,)* $(_ => $otherwise:expr,)? }) => {
         match $opcode {
-            $($($value => {
-                #[allow(unused_variables)]
-                let $opcode: u8 = $value;
-                $body
-            })+)*
+            $($($value)|+ => $body,)*
             $(_ => $otherwise,)?
         }
     };
 }
 
 mod alu;
+mod dispatch;
 mod extended;
 mod indexed;
 mod unprefixed;
@@ -28,7 +24,7 @@ pub(super) use extended::pixel_row_offset;
 use crate::program::Registers;
 
 /// The computer as the CPU sees it. Each method is one machine cycle, and takes that cycle's time.
-pub trait Bus {
+pub trait Bus: Sized {
     fn fetch(&mut self, address: u16) -> u8;
     fn read(&mut self, address: u16) -> u8;
     fn write(&mut self, address: u16, value: u8);
@@ -42,6 +38,26 @@ pub trait Bus {
     /// Whether to go on to the instruction at `pc`.
     fn proceeds(&self, pc: u16) -> bool;
 
+    /// If the CPU is to go on at `pc`, and that takes only a plain fetch: makes that fetch.
+    fn fetch_plainly(&mut self, _pc: u16) -> Option<u8> {
+        None
+    }
+
+    /// The same for an instruction of two bytes, and only if they are these.
+    fn fetch_if(&mut self, _pc: u16, _bytes: [u8; 2]) -> bool {
+        false
+    }
+
+    /// The run is over.
+    fn finish(self);
+
+    /// A write, and then idle clocks on its address.
+    #[inline(always)]
+    fn write_and_idle(&mut self, address: u16, value: u8, clocks: u32) {
+        self.write(address, value);
+        self.idle(address, clocks);
+    }
+
     /// The first byte of the instruction at `pc` has been fetched.
     fn began(&mut self, _pc: u16) {}
 
@@ -54,18 +70,13 @@ pub trait Bus {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Cpu {
-    pub a: u8,
-    pub f: u8,
-    pub bc: u16,
-    pub de: u16,
-    pub hl: u16,
+    /// Wider than they need be, and in an order that keeps the compiler from joining neighbours, so that each is always
+    /// stored whole. The host stalls on reading what was stored in parts.
+    wide: [u32; 8],
     pub af_alt: u16,
     pub bc_alt: u16,
     pub de_alt: u16,
     pub hl_alt: u16,
-    pub ix: u16,
-    pub iy: u16,
-    pub sp: u16,
     pub pc: u16,
     pub memptr: u16,
     pub i: u8,
@@ -85,24 +96,51 @@ pub struct Cpu {
     r_origin: u8,
 }
 
+macro_rules! wide_register {
+    ($index:literal, $get:ident, $set:ident, $size:ty) => {
+        #[inline(always)]
+        pub fn $get(&self) -> $size {
+            self.wide[$index] as $size
+        }
+
+        #[inline(always)]
+        pub fn $set(&mut self, value: $size) {
+            self.wide[$index] = value.into();
+        }
+    };
+}
+
 impl Cpu {
+    wide_register!(0, a, set_a, u8);
+    wide_register!(1, de, set_de, u16);
+    wide_register!(2, ix, set_ix, u16);
+    wide_register!(3, bc, set_bc, u16);
+    wide_register!(4, iy, set_iy, u16);
+    wide_register!(5, hl, set_hl, u16);
+    wide_register!(6, sp, set_sp, u16);
+    wide_register!(7, f, set_f, u8);
+
+    #[inline(always)]
+    pub fn af(&self) -> u16 {
+        join(self.a(), self.f())
+    }
+
+    #[inline(always)]
+    pub fn set_af(&mut self, value: u16) {
+        self.set_a(high(value));
+        self.set_f(value as u8);
+    }
+
     pub fn new(registers: &Registers, is_z80n: bool) -> Self {
         let &Registers { af, bc, de, hl, af_alt, bc_alt, de_alt, hl_alt, ix, iy, sp, pc, i, interrupt_mode, .. } =
             registers;
-        let ([a, f], enabled) = (af.to_be_bytes(), registers.interrupts_enabled);
+        let enabled = registers.interrupts_enabled;
         let mut cpu = Self {
-            a,
-            f,
-            bc,
-            de,
-            hl,
+            wide: [af >> 8, de, ix, bc, iy, hl, sp, af & 0xFF].map(u32::from),
             af_alt,
             bc_alt,
             de_alt,
             hl_alt,
-            ix,
-            iy,
-            sp,
             pc,
             i,
             interrupt_mode,
@@ -116,22 +154,6 @@ impl Cpu {
         cpu
     }
 
-    /// Runs one instruction, and then more for as long as the bus [proceeds](Bus::proceeds).
-    #[inline(always)]
-    pub fn run<B: Bus>(&mut self, bus: B) -> B {
-        let Self { a, f, bc, de, hl, pc, fetches, .. } = *self;
-        let mut core = Core { a, f, bc, de, hl, pc, fetches, cpu: self, bus };
-        loop {
-            core.instruction();
-            if !core.bus.proceeds(core.pc) {
-                break;
-            }
-        }
-        let Core { a, f, bc, de, hl, pc, fetches, bus, .. } = core;
-        (self.a, self.f, self.bc, self.de, self.hl, self.pc, self.fetches) = (a, f, bc, de, hl, pc, fetches);
-        bus
-    }
-
     /// Not straight after EI, nor after a prefix.
     pub fn accepts_interrupt(&self) -> bool {
         self.iff1 && self.interrupt_barred_at != self.fetches
@@ -141,13 +163,13 @@ impl Cpu {
     pub fn interrupt(&mut self, bus: &mut impl Bus, vector: u8) {
         // An NMOS Z80 clears IFF2 before `ld a,i` has copied it (Zilog's Z80 Family Q&A).
         if self.iff2_read_at == self.fetches && !self.is_z80n {
-            self.f &= !alu::PARITY;
+            self.set_f(self.f() & !alu::PARITY);
         }
         (self.iff1, self.iff2, self.halted) = (false, false, false);
         self.fetches += 1;
         for byte in self.pc.to_be_bytes() {
-            self.sp = self.sp.wrapping_sub(1);
-            bus.write(self.sp, byte);
+            self.set_sp(self.sp().wrapping_sub(1));
+            bus.write(self.sp(), byte);
         }
         let entry = u16::from_be_bytes([self.i, vector]);
         self.pc = match self.interrupt_mode {
@@ -172,7 +194,7 @@ impl Cpu {
 
     /// F if the last instruction computed it, else 0. SCF and CCF leak it into bits 3 and 5.
     pub fn q(&self) -> u8 {
-        if self.flags_computed_at == self.fetches { self.f } else { 0 }
+        if self.flags_computed_at == self.fetches { self.f() } else { 0 }
     }
 
     /// Makes [`q`](Self::q) follow F, as after an instruction that computed the flags.
@@ -181,8 +203,9 @@ impl Cpu {
     }
 
     pub fn registers(&self) -> Registers {
-        let &Self { bc, de, hl, af_alt, bc_alt, de_alt, hl_alt, ix, iy, sp, pc, i, interrupt_mode, .. } = self;
-        let (af, r, interrupts_enabled) = (u16::from_be_bytes([self.a, self.f]), self.r(), self.iff1);
+        let [_, de, ix, bc, iy, hl, sp, _] = self.wide.map(|pair| pair as u16);
+        let &Self { af_alt, bc_alt, de_alt, hl_alt, pc, i, interrupt_mode, .. } = self;
+        let (af, r, interrupts_enabled) = (self.af(), self.r(), self.iff1);
         Registers {
             af,
             bc,
@@ -204,19 +227,18 @@ impl Cpu {
     }
 }
 
-/// A CPU as it runs. The busiest registers are copied out of `cpu`, and every method is inlined, so that they stay in
-/// the host's registers.
+/// A CPU as it runs. PC and the count of fetches are copied out of `cpu`, so that they stay in the host's registers.
 struct Core<'a, B> {
-    a: u8,
-    f: u8,
-    bc: u16,
-    de: u16,
-    hl: u16,
-    pc: u16,
-    fetches: u64,
     cpu: &'a mut Cpu,
     bus: B,
+    pc: u16,
+    fetches: u64,
 }
+
+/// Marks a branch as seldom taken. Unlike `std::hint::cold_path`, it also works in an incremental build.
+#[cold]
+#[inline(always)]
+pub(super) fn rarely() {}
 
 #[inline(always)]
 fn high(pair: u16) -> u8 {
@@ -266,16 +288,16 @@ impl<B: Bus> Core<'_, B> {
 
     #[inline(always)]
     fn push(&mut self, value: u16) {
-        let sp = self.cpu.sp;
-        self.cpu.sp = sp.wrapping_sub(2);
+        let sp = self.cpu.sp();
+        self.cpu.set_sp(sp.wrapping_sub(2));
         self.bus.write(sp.wrapping_sub(1), high(value));
         self.bus.write(sp.wrapping_sub(2), value as u8);
     }
 
     #[inline(always)]
     fn pop(&mut self) -> u16 {
-        let sp = self.cpu.sp;
-        self.cpu.sp = sp.wrapping_add(2);
+        let sp = self.cpu.sp();
+        self.cpu.set_sp(sp.wrapping_add(2));
         let low = self.bus.read(sp);
         join(self.bus.read(sp.wrapping_add(1)), low)
     }
@@ -301,7 +323,7 @@ impl<B: Bus> Core<'_, B> {
     /// `ex (sp),rr`
     #[inline(always)]
     fn exchange_with_stack(&mut self, value: u16) -> u16 {
-        let (sp, old) = (self.cpu.sp, self.pop());
+        let (sp, old) = (self.cpu.sp(), self.pop());
         self.bus.idle(sp.wrapping_add(1), 1);
         self.push(value);
         self.bus.idle(sp, 2);
@@ -326,28 +348,28 @@ impl<B: Bus> Core<'_, B> {
     #[inline(always)]
     fn operand(&mut self, field: u8) -> u8 {
         match field & 7 {
-            0 => high(self.bc),
-            1 => self.bc as u8,
-            2 => high(self.de),
-            3 => self.de as u8,
-            4 => high(self.hl),
-            5 => self.hl as u8,
-            6 => self.bus.read(self.hl),
-            _ => self.a,
+            0 => high(self.cpu.bc()),
+            1 => self.cpu.bc() as u8,
+            2 => high(self.cpu.de()),
+            3 => self.cpu.de() as u8,
+            4 => high(self.cpu.hl()),
+            5 => self.cpu.hl() as u8,
+            6 => self.bus.read(self.cpu.hl()),
+            _ => self.cpu.a(),
         }
     }
 
     #[inline(always)]
     fn set_operand(&mut self, field: u8, value: u8) {
         match field & 7 {
-            0 => self.bc = join(value, self.bc as u8),
-            1 => self.bc = join(high(self.bc), value),
-            2 => self.de = join(value, self.de as u8),
-            3 => self.de = join(high(self.de), value),
-            4 => self.hl = join(value, self.hl as u8),
-            5 => self.hl = join(high(self.hl), value),
-            6 => self.bus.write(self.hl, value),
-            _ => self.a = value,
+            0 => self.cpu.set_bc(join(value, self.cpu.bc() as u8)),
+            1 => self.cpu.set_bc(join(high(self.cpu.bc()), value)),
+            2 => self.cpu.set_de(join(value, self.cpu.de() as u8)),
+            3 => self.cpu.set_de(join(high(self.cpu.de()), value)),
+            4 => self.cpu.set_hl(join(value, self.cpu.hl() as u8)),
+            5 => self.cpu.set_hl(join(high(self.cpu.hl()), value)),
+            6 => self.bus.write(self.cpu.hl(), value),
+            _ => self.cpu.set_a(value),
         }
     }
 
@@ -355,20 +377,20 @@ impl<B: Bus> Core<'_, B> {
     #[inline(always)]
     fn pair(&self, opcode: u8) -> u16 {
         match opcode >> 4 & 3 {
-            0 => self.bc,
-            1 => self.de,
-            2 => self.hl,
-            _ => self.cpu.sp,
+            0 => self.cpu.bc(),
+            1 => self.cpu.de(),
+            2 => self.cpu.hl(),
+            _ => self.cpu.sp(),
         }
     }
 
     #[inline(always)]
     fn set_pair(&mut self, opcode: u8, value: u16) {
         match opcode >> 4 & 3 {
-            0 => self.bc = value,
-            1 => self.de = value,
-            2 => self.hl = value,
-            _ => self.cpu.sp = value,
+            0 => self.cpu.set_bc(value),
+            1 => self.cpu.set_de(value),
+            2 => self.cpu.set_hl(value),
+            _ => self.cpu.set_sp(value),
         }
     }
 }

@@ -2,8 +2,6 @@
 //!
 //! Invariant: the `match` has no default arm, so the compiler sees to it that all 256 opcodes are here.
 
-use std::mem::swap;
-
 use super::alu::{COPIED, HALF, SUBTRACT};
 use super::{Bus, Core, high, join};
 
@@ -12,11 +10,9 @@ const AT_HL: u8 = 6;
 impl<B: Bus> Core<'_, B> {
     #[inline(always)]
     #[rustfmt::skip]
-    pub(super) fn instruction(&mut self) {
-        let start = self.pc;
-        let opcode = self.fetch();
-        self.bus.began(start);
-        decode!(opcode {
+    pub(super) fn unprefixed<const OPCODE: u8>(&mut self) {
+        let opcode = OPCODE;
+        decode!(OPCODE {
             // 8-bit loads
             0x40 0x41 0x42 0x43 0x44 0x45 0x46 0x47 0x48 0x49 0x4A 0x4B 0x4C 0x4D 0x4E 0x4F
             0x50 0x51 0x52 0x53 0x54 0x55 0x56 0x57 0x58 0x59 0x5A 0x5B 0x5C 0x5D 0x5E 0x5F
@@ -32,12 +28,12 @@ impl<B: Bus> Core<'_, B> {
             0x0A 0x1A 0x3A => {
                 let address = if opcode == 0x3A { self.next_word() } else { self.pair(opcode) };
                 self.cpu.memptr = address.wrapping_add(1);
-                self.a = self.bus.read(address);
+                self.cpu.set_a(self.bus.read(address));
             },
             0x02 0x12 0x32 => {
                 let address = if opcode == 0x32 { self.next_word() } else { self.pair(opcode) };
-                self.cpu.memptr = join(self.a, address.wrapping_add(1) as u8);
-                self.bus.write(address, self.a);
+                self.cpu.memptr = join(self.cpu.a(), address.wrapping_add(1) as u8);
+                self.bus.write(address, self.cpu.a());
             },
 
             // 16-bit loads
@@ -45,31 +41,50 @@ impl<B: Bus> Core<'_, B> {
                 let value = self.next_word();
                 self.set_pair(opcode, value);
             },
-            0x2A => self.hl = self.load_word(),
-            0x22 => self.store_word(self.hl),
+            0x2A => {
+                let value = self.load_word();
+                self.cpu.set_hl(value);
+            },
+            0x22 => self.store_word(self.cpu.hl()),
             0xF9 => {
                 self.idle_on_refresh(2);
-                self.cpu.sp = self.hl;
+                self.cpu.set_sp(self.cpu.hl());
             },
             0xC5 0xD5 0xE5 0xF5 => {
                 self.idle_on_refresh(1);
-                self.push(if opcode == 0xF5 { join(self.a, self.f) } else { self.pair(opcode) });
+                self.push(if opcode == 0xF5 { self.cpu.af() } else { self.pair(opcode) });
             },
             0xC1 0xD1 0xE1 => {
                 let value = self.pop();
                 self.set_pair(opcode, value);
             },
-            0xF1 => [self.a, self.f] = self.pop().to_be_bytes(),
+            0xF1 => {
+                let value = self.pop();
+                self.cpu.set_af(value);
+            },
 
             // Exchanges
-            0xEB => swap(&mut self.de, &mut self.hl),
-            0x08 => [self.a, self.f] = std::mem::replace(&mut self.cpu.af_alt, join(self.a, self.f)).to_be_bytes(),
-            0xD9 => {
-                swap(&mut self.bc, &mut self.cpu.bc_alt);
-                swap(&mut self.de, &mut self.cpu.de_alt);
-                swap(&mut self.hl, &mut self.cpu.hl_alt);
+            0xEB => {
+                let de = self.cpu.de();
+                self.cpu.set_de(self.cpu.hl());
+                self.cpu.set_hl(de);
             },
-            0xE3 => self.hl = self.exchange_with_stack(self.hl),
+            0x08 => {
+                let af = self.cpu.af();
+                self.cpu.set_af(self.cpu.af_alt);
+                self.cpu.af_alt = af;
+            },
+            0xD9 => {
+                let (bc, de, hl) = (self.cpu.bc(), self.cpu.de(), self.cpu.hl());
+                self.cpu.set_bc(self.cpu.bc_alt);
+                self.cpu.set_de(self.cpu.de_alt);
+                self.cpu.set_hl(self.cpu.hl_alt);
+                (self.cpu.bc_alt, self.cpu.de_alt, self.cpu.hl_alt) = (bc, de, hl);
+            },
+            0xE3 => {
+                let value = self.exchange_with_stack(self.cpu.hl());
+                self.cpu.set_hl(value);
+            },
 
             // 8-bit arithmetic and logic
             0x80 0x81 0x82 0x83 0x84 0x85 0x86 0x87 0x88 0x89 0x8A 0x8B 0x8C 0x8D 0x8E 0x8F
@@ -91,13 +106,16 @@ impl<B: Bus> Core<'_, B> {
             0x07 0x0F 0x17 0x1F => self.rotate_a(opcode),
             0x27 => self.decimal_adjust(),
             0x2F => {
-                self.a = !self.a;
-                self.set_flags(self.f & !COPIED | self.a & COPIED | HALF | SUBTRACT);
+                self.cpu.set_a(!self.cpu.a());
+                self.set_flags(self.cpu.f() & !COPIED | self.cpu.a() & COPIED | HALF | SUBTRACT);
             },
             0x37 0x3F => self.set_carry(opcode == 0x3F),
 
             // 16-bit arithmetic
-            0x09 0x19 0x29 0x39 => self.hl = self.add_words(self.hl, self.pair(opcode)),
+            0x09 0x19 0x29 0x39 => {
+                let value = self.add_words(self.cpu.hl(), self.pair(opcode));
+                self.cpu.set_hl(value);
+            },
             0x03 0x13 0x23 0x33 0x0B 0x1B 0x2B 0x3B => {
                 self.idle_on_refresh(2);
                 self.set_pair(opcode, self.pair(opcode).wrapping_add_signed(if opcode & 8 == 0 { 1 } else { -1 }));
@@ -123,12 +141,12 @@ impl<B: Bus> Core<'_, B> {
                     self.pc = address;
                 }
             },
-            0xE9 => self.pc = self.hl,
+            0xE9 => self.pc = self.cpu.hl(),
             0x18 0x20 0x28 0x30 0x38 => self.jump_relative(opcode == 0x18 || self.condition(opcode - 0x20)),
             0x10 => {
                 self.idle_on_refresh(1);
-                self.bc = self.bc.wrapping_sub(0x100);
-                self.jump_relative(high(self.bc) != 0);
+                self.cpu.set_bc(self.cpu.bc().wrapping_sub(0x100));
+                self.jump_relative(high(self.cpu.bc()) != 0);
             },
             0xCD 0xC4 0xCC 0xD4 0xDC 0xE4 0xEC 0xF4 0xFC => {
                 let address = self.next_word();
@@ -154,43 +172,33 @@ impl<B: Bus> Core<'_, B> {
 
             // Input and output
             0xDB => {
-                let port = join(self.a, self.next_byte());
+                let port = join(self.cpu.a(), self.next_byte());
                 self.cpu.memptr = port.wrapping_add(1);
-                self.a = self.bus.input(port);
+                self.cpu.set_a(self.bus.input(port));
             },
             0xD3 => {
                 let low = self.next_byte();
-                self.cpu.memptr = join(self.a, low.wrapping_add(1));
-                self.bus.output(join(self.a, low), self.a);
+                self.cpu.memptr = join(self.cpu.a(), low.wrapping_add(1));
+                self.bus.output(join(self.cpu.a(), low), self.cpu.a());
             },
 
-            // Prefixes
-            0xCB => self.bit_instruction(),
-            0xED => self.extended_instruction(),
-            0xDD => self.cpu.ix = self.indexed_instruction(self.cpu.ix),
-            0xFD => self.cpu.iy = self.indexed_instruction(self.cpu.iy),
+            // Prefixes, which `dispatch.rs` follows to their own maps
+            0xCB 0xDD 0xED 0xFD => (),
         })
     }
 
     #[inline(always)]
-    fn bit_instruction(&mut self) {
-        let opcode = self.fetch();
-        let field = opcode & 7;
-        decode!(field {
-            0 1 2 3 4 5 6 7 => {
-                let value = self.operand_to_modify(field);
-                let leak = if field == AT_HL { high(self.cpu.memptr) } else { value };
-                if let Some(result) = self.bit_operation(opcode, value, leak) {
-                    self.set_operand(field, result);
-                }
-            },
-            _ => (),
-        })
+    pub(super) fn after_cb<const OPCODE: u8>(&mut self) {
+        let value = self.operand_to_modify(OPCODE);
+        let leak = if OPCODE & 7 == AT_HL { high(self.cpu.memptr) } else { value };
+        if let Some(result) = self.bit_operation(OPCODE, value, leak) {
+            self.set_operand(OPCODE, result);
+        }
     }
 
     #[inline(always)]
     fn operand_to_modify(&mut self, field: u8) -> u8 {
-        if field & 7 == AT_HL { self.read_to_modify(self.hl) } else { self.operand(field) }
+        if field & 7 == AT_HL { self.read_to_modify(self.cpu.hl()) } else { self.operand(field) }
     }
 
     #[inline(always)]

@@ -15,7 +15,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use super::ay::Ay;
-use super::board::{Board, delay_table};
+use super::board::{Board, Delays, delay_table};
 use super::cpu::Cpu;
 use super::hardware::{Built, Hardware};
 use super::keys::Keyboard;
@@ -76,7 +76,7 @@ pub struct Next {
 struct Model {
     figures: target::Next,
     /// For each timing mode, at 50 and at 60 Hz. Most programs never need one.
-    delays: [[OnceLock<Arc<[[u8; 4]]>>; 2]; 4],
+    delays: [[OnceLock<Delays>; 2]; 4],
 }
 
 impl Next {
@@ -377,7 +377,7 @@ impl Hardware for Next {
             (next.port_7ffd, next.port_dffd) = (BASIC_ROM | (blocks[6] / 2 % 8) as u8, (blocks[6] / 16) as u8)
         });
         for (slot, block) in
-            blocks.into_iter().enumerate().filter(|&(slot, block)| slot > 1 || block != SHADOW_SCREEN_PAGE + slot)
+            blocks.into_iter().enumerate().filter(|&(slot, block)| block < RAM_PAGES && (slot > 1 || block != SHADOW_SCREEN_PAGE + slot))
         {
             self.write(board, MMU + slot as u8, block as u8);
         }

@@ -59,7 +59,7 @@ pub fn read_keyboard(board: &Board, port: u16) -> u8 {
 
 /// esxDOS and NextZXOS take over `rst 8` when the byte after it is one of their hook codes.
 pub fn esxdos_call(board: &Board, cpu: &Cpu) -> Option<FaultKind> {
-    let code = board.peek(u16::from_le_bytes([board.peek(cpu.sp), board.peek(cpu.sp.wrapping_add(1))]));
+    let code = board.peek(u16::from_le_bytes([board.peek(cpu.sp()), board.peek(cpu.sp().wrapping_add(1))]));
     let is_call =
         cpu.pc == ERROR_RESTART && board.rom.contains(&board.slot(cpu.pc).read) && (0x80..=0xB3).contains(&code);
     is_call.then(|| FaultKind::Unmodelled(format!("the esxDOS call ${code:02X}")))

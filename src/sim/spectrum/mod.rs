@@ -155,7 +155,7 @@ impl Hardware for Spectrum {
     }
 
     fn page_in(&mut self, board: &mut Board, blocks: [usize; 8]) {
-        self.port_7ffd |= (blocks[6] / 2 % 8) as u8;
+        self.port_7ffd = self.port_7ffd & !7 | (blocks[6] / 2 % 8) as u8;
         self.page(board);
     }
 

@@ -1,0 +1,193 @@
+//! `takt80 run`: simulates a program and reports where it got to.
+//!
+//! Invariant: a run that fails writes no file.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::input::{Input, Loaded};
+use super::setup::{Place, Setup, describe_fault, describe_stand_in, number};
+use super::trace::Trace;
+use super::{Failure, output};
+use crate::program::TStates;
+use crate::sim::{Animation, Interrupt, Limit, Machine, Observer, Picture, Register, Stop, Watch};
+
+const DEFAULT_FRAMES: u64 = 100;
+const DEFAULT_LIMIT: TStates = TStates(10_000_000_000);
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    input: Input,
+    /// Stop before the instruction at this address; not to reach it is an error
+    #[arg(long, value_name = "ADDR")]
+    until: Option<String>,
+    /// Stop after this many frames [default: 100, without --until or --limit]
+    #[arg(long, value_name = "N")]
+    frames: Option<String>,
+    /// Stop after this many T-states [default: 10000000000, without --frames]
+    #[arg(long, value_name = "T")]
+    limit: Option<String>,
+    /// Save the last frame as the beam drew it; after a stop inside a frame, the screen as it then stands
+    #[arg(long, value_name = "FILE")]
+    png: Option<PathBuf>,
+    /// Save every frame as an animated PNG
+    #[arg(long, value_name = "FILE")]
+    apng: Option<PathBuf>,
+    /// Save the 64K that the CPU sees at the end
+    #[arg(long, value_name = "FILE")]
+    dump: Option<PathBuf>,
+    /// List each instruction with its time, beam position and source line
+    #[arg(long, conflicts_with = "json")]
+    trace: bool,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    setup: Setup,
+}
+
+pub fn run(arguments: Arguments) -> Result<(), Failure> {
+    let loaded = arguments.input.load()?;
+    let mut machine = arguments.setup.machine(&loaded)?;
+    let limit = arguments.limit(&loaded)?;
+    let until = arguments.until.as_ref().map(|text| Place::named(&loaded, "--until", text)).transpose()?;
+    if let Some(until) = &until {
+        machine.watch(until.address, Watch::Execute, true);
+    }
+    let fail = |machine: &Machine, fault| Failure::input(describe_fault(&loaded.program, &loaded.target, machine, &fault));
+    let mut follower = Follower { until: until.as_ref(), last_frame: None, trace: None, animation: None };
+
+    if arguments.png.is_some() || arguments.apng.is_some() {
+        let no_picture = || Failure::Usage(format!("{} has no picture to save; choose a --target", loaded.target.name()));
+        let blank = machine.blank_picture().ok_or_else(no_picture)?;
+        follower.last_frame = Some(limit.frame.saturating_sub(1));
+        if arguments.apng.is_some() {
+            // The file begins with the number of its frames.
+            let mut rehearsal = machine.clone();
+            rehearsal.run(limit, &mut Follower { last_frame: None, trace: None, animation: None, ..follower }).map_err(|fault| fail(&rehearsal, fault))?;
+            let rate = loaded.target.hz() as f64 / f64::from(loaded.target.timing().frame());
+            let frames = u32::try_from(rehearsal.now().frame).ok().filter(|&frames| frames > 0);
+            let frames = frames.ok_or_else(|| Failure::input("--apng needs a run of at least one whole frame"))?;
+            follower.animation = Some(Animation::new(&blank, frames, rate.round() as u16));
+        }
+        machine.record_picture(arguments.apng.is_some() || follower.last_frame == Some(0));
+    }
+    if arguments.trace {
+        follower.trace = Some(Trace::new(&loaded.program, std::io::BufWriter::new(std::io::stdout())));
+        machine.watch_all(Watch::Execute, true);
+    }
+
+    let outcome = machine.run(limit, &mut follower);
+    match follower.trace.map_or(Ok(()), Trace::finish) {
+        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => return Ok(()),
+        written => written.map_err(|error| Failure::input(format!("cannot write the trace: {error}")))?,
+    }
+    if let (Stop::Limit, Some(until)) = (outcome.map_err(|fault| fail(&machine, fault))?, &arguments.until) {
+        let state = if machine.cpu().halted && !machine.cpu().iff1 { "is halted with interrupts off" } else { "is" };
+        let (clock, address) = (machine.now().clock, machine.last_instruction());
+        return Err(Failure::input(format!("`{until}` was not reached in {clock}; the CPU {state} at {address}")));
+    }
+
+    let picture = || if machine.now().frame == limit.frame { machine.picture().cloned() } else { machine.still_picture() };
+    let files = [
+        arguments.png.as_ref().and_then(|path| Some((path, picture().as_ref().map(Picture::to_png)?))),
+        arguments.apng.as_ref().zip(follower.animation.map(Animation::finish)),
+        arguments.dump.as_ref().map(|path| (path, machine.view())),
+    ];
+    output::write_all(files.iter().flatten().map(|(path, bytes)| (path.as_path(), &bytes[..])))?;
+    let report = if arguments.json { json_report(&machine) } else { text_report(&loaded, &machine) };
+    // A file that went to standard output keeps it to itself.
+    let _ = if files.iter().flatten().any(|(path, _)| path.as_os_str() == "-") {
+        writeln!(std::io::stderr(), "{report}")
+    } else {
+        writeln!(std::io::stdout(), "{report}")
+    };
+    Ok(())
+}
+
+impl Arguments {
+    fn limit(&self, loaded: &Loaded) -> Result<Limit, Failure> {
+        let count = |option, text: &Option<String>| {
+            text.as_ref().map(|text| number(loaded, option, text, 1, i64::MAX).map(|count| count as u64)).transpose()
+        };
+        Ok(match (count("--frames", &self.frames)?, count("--limit", &self.limit)?.map(TStates)) {
+            (Some(frame), Some(clock)) => Limit { clock, frame },
+            (Some(frame), None) => Limit::frame(frame),
+            (None, None) if self.until.is_none() => Limit::frame(DEFAULT_FRAMES),
+            (None, clock) => Limit::clock(clock.unwrap_or(DEFAULT_LIMIT)),
+        })
+    }
+}
+
+struct Follower<'a> {
+    until: Option<&'a Place>,
+    /// The frame whose picture is wanted.
+    last_frame: Option<u64>,
+    trace: Option<Trace<'a>>,
+    animation: Option<Animation>,
+}
+
+impl Observer for Follower<'_> {
+    /// A run that starts at the address of `--until` makes one lap.
+    fn instruction(&mut self, machine: &mut Machine) {
+        let has_arrived = self.until.is_some_and(|until| machine.pc() == until.address && until.is_paged_in(machine));
+        if has_arrived && machine.now().clock.0 > 0 {
+            machine.stop();
+        } else if let Some(trace) = &mut self.trace {
+            trace.instruction(machine);
+        }
+    }
+
+    fn interrupt(&mut self, machine: &mut Machine, interrupt: &Interrupt) {
+        self.trace.iter_mut().for_each(|trace| trace.interrupt(machine, interrupt));
+    }
+
+    fn frame(&mut self, machine: &mut Machine, _: TStates) {
+        if let (Some(animation), Some(picture)) = (&mut self.animation, machine.picture()) {
+            animation.push(picture);
+        }
+        if self.last_frame == Some(machine.now().frame) {
+            machine.record_picture(true);
+        }
+    }
+}
+
+fn json_report(machine: &Machine) -> String {
+    let registers = Register::ALL.iter().map(|&register| (register.name().to_owned(), json!(machine.register(register))));
+    let now = machine.now();
+    let report = json!({
+        "t": now.clock,
+        "frames": now.frame,
+        "frame_t": now.t,
+        "waited": machine.waited(),
+        "halted": machine.cpu().halted,
+        "stand_in_runs": machine.stand_in().map_or(0, |(runs, _)| runs),
+        "registers": registers.collect::<serde_json::Map<_, _>>(),
+    });
+    report.to_string()
+}
+
+fn text_report(loaded: &Loaded, machine: &Machine) -> String {
+    use Register::*;
+    let now = machine.now();
+    let halted = if machine.cpu().halted { ", halted" } else { "" };
+    let waited = Some(machine.waited()).filter(|waited| waited.0 > 0).map(|waited| format!(" ({waited} of it waiting for the bus)"));
+    let row = |registers: &[Register]| {
+        let cells = registers.iter().map(|&register| match register.maximum() {
+            0xFFFF => format!("{register:>3} ${:04X}", machine.register(register)),
+            0xFF => format!("{register} ${:02X}", machine.register(register)),
+            _ => format!("{register} {}", machine.register(register)),
+        });
+        cells.collect::<Vec<_>>().join("  ")
+    };
+    let lines = [
+        format!("{}: ran {}{}", loaded.target.name(), now.clock, waited.unwrap_or_default()),
+        format!("stopped at {}{halted}, in frame {} at T {}", machine.pc(), now.frame, now.t),
+        row(&[Af, Bc, De, Hl, Ix, Iy, Sp]),
+        row(&[AfAlt, BcAlt, DeAlt, HlAlt, I, R, Im, Iff]),
+    ];
+    lines.into_iter().chain(describe_stand_in(machine)).collect::<Vec<_>>().join("\n")
+}

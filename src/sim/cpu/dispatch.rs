@@ -1,0 +1,139 @@
+//! From one instruction to the next. Each opcode has a handler of its own, which ends by calling the next one's.
+//!
+//! Invariant: that call is the last thing a handler does, and its arguments fit the host's registers. An optimiser then
+//! makes it a single jump, which is about twice as fast as a loop around a `match`.
+
+use std::marker::PhantomData;
+
+use super::indexed::takes_prefix;
+use super::{Bus, Core, Cpu, rarely};
+
+/// Without an optimiser, calls stay calls and would fill the stack, so each run is then of one instruction.
+const CHAINS: bool = !cfg!(debug_assertions);
+
+/// Takes the fields of a [`Core`].
+type Handler<B> = fn(&mut Cpu, B, u16, u64);
+
+/// The 256 instances of a generic handler.
+macro_rules! opcode_map {
+    ($handler:ident $(, $more:expr)?) => {
+        opcode_map!(@rows $handler [$($more)?] 0x00 0x10 0x20 0x30 0x40 0x50 0x60 0x70 0x80 0x90 0xA0 0xB0 0xC0 0xD0 0xE0 0xF0)
+    };
+    (@rows $handler:ident $more:tt $($row:literal)*) => {
+        [$(opcode_map!(@row $handler $more $row 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)),*]
+    };
+    (@row $handler:ident $more:tt $row:literal $($column:literal)*) => {
+        [$(opcode_map!(@one $handler $more $row $column)),*]
+    };
+    (@one $handler:ident [$($more:expr)?] $row:literal $column:literal) => {
+        $handler::<B, { $row + $column } $(, $more)?>
+    };
+}
+
+struct Maps<B>(PhantomData<B>);
+
+impl<B: Bus> Maps<B> {
+    const UNPREFIXED: [[Handler<B>; 16]; 16] = opcode_map!(unprefixed);
+    const CB: [[Handler<B>; 16]; 16] = opcode_map!(after_cb);
+    const ED: [[Handler<B>; 16]; 16] = opcode_map!(after_ed);
+    const DD: [[Handler<B>; 16]; 16] = opcode_map!(after_index_prefix, false);
+    const FD: [[Handler<B>; 16]; 16] = opcode_map!(after_index_prefix, true);
+}
+
+impl Cpu {
+    /// Runs one instruction, and then more for as long as the bus [proceeds](Bus::proceeds).
+    #[inline(always)]
+    pub fn run<B: Bus>(&mut self, bus: B) {
+        Core { pc: self.pc, fetches: self.fetches, cpu: self, bus }.begin();
+    }
+}
+
+impl<B: Bus> Core<'_, B> {
+    #[inline(always)]
+    fn begin(mut self) {
+        let start = self.pc;
+        let opcode = self.fetch();
+        self.bus.began(start);
+        self.enter(&Maps::UNPREFIXED, opcode);
+    }
+
+    #[inline(always)]
+    fn enter(self, map: &[[Handler<B>; 16]; 16], opcode: u8) {
+        map.as_flattened()[usize::from(opcode)](self.cpu, self.bus, self.pc, self.fetches);
+    }
+
+    #[inline(always)]
+    fn proceed(mut self) {
+        match if CHAINS { self.bus.fetch_plainly(self.pc) } else { None } {
+            Some(opcode) => {
+                self.bus.began(self.pc);
+                Core { pc: self.pc.wrapping_add(1), fetches: self.fetches + 1, ..self }
+                    .enter(&Maps::UNPREFIXED, opcode);
+            }
+            None => {
+                rarely();
+                proceed_or_finish(self.cpu, self.bus, self.pc, self.fetches);
+            }
+        }
+    }
+}
+
+#[inline(never)]
+fn proceed_or_finish<B: Bus>(cpu: &mut Cpu, bus: B, pc: u16, fetches: u64) {
+    if CHAINS && bus.proceeds(pc) {
+        return Core { cpu, bus, pc, fetches }.begin();
+    }
+    (cpu.pc, cpu.fetches) = (pc, fetches);
+    bus.finish();
+}
+
+fn unprefixed<B: Bus, const OPCODE: u8>(cpu: &mut Cpu, bus: B, pc: u16, fetches: u64) {
+    let mut core = Core { cpu, bus, pc, fetches };
+    match OPCODE {
+        0xCB | 0xED => {
+            let opcode = core.fetch();
+            core.enter(if OPCODE == 0xCB { &Maps::CB } else { &Maps::ED }, opcode);
+        }
+        0xDD | 0xFD => {
+            let opcode = core.bus.peek(pc);
+            core.enter(if OPCODE == 0xDD { &Maps::DD } else { &Maps::FD }, opcode);
+        }
+        _ => {
+            core.unprefixed::<OPCODE>();
+            core.proceed();
+        }
+    }
+}
+
+fn after_cb<B: Bus, const OPCODE: u8>(cpu: &mut Cpu, bus: B, pc: u16, fetches: u64) {
+    let mut core = Core { cpu, bus, pc, fetches };
+    core.after_cb::<OPCODE>();
+    core.proceed();
+}
+
+fn after_ed<B: Bus, const OPCODE: u8>(cpu: &mut Cpu, bus: B, pc: u16, fetches: u64) {
+    let mut core = Core { cpu, bus, pc, fetches };
+    core.after_ed::<OPCODE>();
+    core.proceed();
+}
+
+fn after_index_prefix<B: Bus, const OPCODE: u8, const IY: bool>(cpu: &mut Cpu, bus: B, pc: u16, fetches: u64) {
+    if const { !takes_prefix(OPCODE) } {
+        return stray_prefix(cpu, bus, pc, fetches);
+    }
+    let mut core = Core { cpu, bus, pc, fetches };
+    let index = core.after_index_prefix::<OPCODE>(if IY { core.cpu.iy() } else { core.cpu.ix() });
+    if IY {
+        core.cpu.set_iy(index)
+    } else {
+        core.cpu.set_ix(index)
+    }
+    core.proceed();
+}
+
+#[inline(never)]
+fn stray_prefix<B: Bus>(cpu: &mut Cpu, bus: B, pc: u16, fetches: u64) {
+    let mut core = Core { cpu, bus, pc, fetches };
+    core.stray_prefix();
+    core.proceed();
+}
