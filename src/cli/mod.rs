@@ -10,8 +10,12 @@ pub mod image;
 pub mod input;
 pub mod output;
 mod report;
+mod run;
+pub mod setup;
 mod sjasmplus;
 mod source;
+mod targets;
+mod trace;
 
 use std::process::ExitCode;
 
@@ -27,7 +31,9 @@ pub fn main() -> ExitCode {
     }
     let result = match Cli::parse_from(arguments).command {
         Command::Build(arguments) => build::run(&arguments),
+        Command::Run(arguments) => run::run(arguments),
         Command::Gen(arguments) => generate::run(arguments),
+        Command::Targets(arguments) => targets::run(arguments),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,
@@ -54,8 +60,12 @@ struct Cli {
 enum Command {
     /// Assemble, and write what the source saves and each image that -o names
     Build(build::Arguments),
+    /// Simulate a program, and save its picture or memory
+    Run(run::Arguments),
     /// Generate code or data from pictures and music
     Gen(generate::Arguments),
+    /// List the machines, with their frames and usable T-states
+    Targets(targets::Arguments),
 }
 
 /// Why a command ends with a non-zero status.

@@ -53,21 +53,25 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
     let loaded = arguments.input.load()?;
     let mut machine = arguments.setup.machine(&loaded)?;
     let limit = arguments.limit(&loaded)?;
-    let until = arguments.until.as_ref().map(|text| Place::named(&loaded, "--until", text)).transpose()?;
+    let until = arguments.until.as_ref().map(|text| Place::named(&loaded, text)).transpose()?;
     if let Some(until) = &until {
         machine.watch(until.address, Watch::Execute, true);
     }
-    let fail = |machine: &Machine, fault| Failure::input(describe_fault(&loaded.program, &loaded.target, machine, &fault));
+    let fail =
+        |machine: &Machine, fault| Failure::input(describe_fault(&loaded.program, &loaded.target, machine, &fault));
     let mut follower = Follower { until: until.as_ref(), last_frame: None, trace: None, animation: None };
 
     if arguments.png.is_some() || arguments.apng.is_some() {
-        let no_picture = || Failure::Usage(format!("{} has no picture to save; choose a --target", loaded.target.name()));
+        let no_picture =
+            || Failure::Usage(format!("{} has no picture to save; choose a --target", loaded.target.name()));
         let blank = machine.blank_picture().ok_or_else(no_picture)?;
         follower.last_frame = Some(limit.frame.saturating_sub(1));
         if arguments.apng.is_some() {
             // The file begins with the number of its frames.
             let mut rehearsal = machine.clone();
-            rehearsal.run(limit, &mut Follower { last_frame: None, trace: None, animation: None, ..follower }).map_err(|fault| fail(&rehearsal, fault))?;
+            rehearsal
+                .run(limit, &mut Follower { last_frame: None, trace: None, animation: None, ..follower })
+                .map_err(|fault| fail(&rehearsal, fault))?;
             let rate = loaded.target.hz() as f64 / f64::from(loaded.target.timing().frame());
             let frames = u32::try_from(rehearsal.now().frame).ok().filter(|&frames| frames > 0);
             let frames = frames.ok_or_else(|| Failure::input("--apng needs a run of at least one whole frame"))?;
@@ -91,7 +95,8 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
         return Err(Failure::input(format!("`{until}` was not reached in {clock}; the CPU {state} at {address}")));
     }
 
-    let picture = || if machine.now().frame == limit.frame { machine.picture().cloned() } else { machine.still_picture() };
+    let picture =
+        || if machine.now().frame == limit.frame { machine.picture().cloned() } else { machine.still_picture() };
     let files = [
         arguments.png.as_ref().and_then(|path| Some((path, picture().as_ref().map(Picture::to_png)?))),
         arguments.apng.as_ref().zip(follower.animation.map(Animation::finish)),
@@ -156,7 +161,8 @@ impl Observer for Follower<'_> {
 }
 
 fn json_report(machine: &Machine) -> String {
-    let registers = Register::ALL.iter().map(|&register| (register.name().to_owned(), json!(machine.register(register))));
+    let registers =
+        Register::ALL.iter().map(|&register| (register.name().to_owned(), json!(machine.register(register))));
     let now = machine.now();
     let report = json!({
         "t": now.clock,
@@ -174,7 +180,9 @@ fn text_report(loaded: &Loaded, machine: &Machine) -> String {
     use Register::*;
     let now = machine.now();
     let halted = if machine.cpu().halted { ", halted" } else { "" };
-    let waited = Some(machine.waited()).filter(|waited| waited.0 > 0).map(|waited| format!(" ({waited} of it waiting for the bus)"));
+    let waited = Some(machine.waited())
+        .filter(|waited| waited.0 > 0)
+        .map(|waited| format!(" ({waited} of it waiting for the bus)"));
     let row = |registers: &[Register]| {
         let cells = registers.iter().map(|&register| match register.maximum() {
             0xFFFF => format!("{register:>3} ${:04X}", machine.register(register)),

@@ -11,6 +11,7 @@ use crate::sim::{Fault, FaultKind, KeyScript, Machine, Register, Rom};
 use crate::source::Disk;
 use crate::target::Target;
 
+// The fields are open, so that a source's `;@ rom` and `;@ keys` can fill those that the command line leaves empty.
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Machine")]
 pub struct Setup {
@@ -40,10 +41,13 @@ impl Setup {
             KeyScript::read(path, &Disk).and_then(|script| machine.set_keys(&script)).map_err(Failure::input)?;
         }
         if let Some(from) = &self.from {
-            let place = Place::named(loaded, "--from", from)?;
+            let place = Place::named(loaded, from)?;
             if let Some(location) = place.location.filter(|&location| !machine.page_in(location)) {
                 let (page, target) = (location.page, loaded.target.name());
-                return Err(Failure::input(format!("`{from}` lies in page {page}, which {target} cannot show at {}", place.address)));
+                return Err(Failure::input(format!(
+                    "`{from}` lies in page {page}, which {target} cannot show at {}",
+                    place.address
+                )));
             }
             machine.set_register(Register::Pc, place.address.0);
         }
@@ -58,7 +62,9 @@ impl Setup {
         let found = match std::env::var_os("TAKT80_ROMS").filter(|folder| !folder.is_empty()).map(PathBuf::from) {
             _ if !self.rom.is_empty() => Rom::read(&self.rom, &Disk).map(Some),
             Some(folder) if folder.is_dir() => Rom::find(target, &folder, &Disk),
-            Some(folder) => return Err(Failure::input(format!("TAKT80_ROMS names {}, which is not a folder", folder.display()))),
+            Some(folder) => {
+                return Err(Failure::input(format!("TAKT80_ROMS names {}, which is not a folder", folder.display())));
+            }
             None => Ok(None),
         };
         found.map_err(Failure::input)
@@ -73,8 +79,8 @@ pub struct Place {
 }
 
 impl Place {
-    pub fn named(loaded: &Loaded, option: &str, text: &str) -> Result<Self, Failure> {
-        let (address, memory) = (Address(number(loaded, option, text, 0, 0xFFFF)? as u16), &loaded.program.memory);
+    pub fn named(loaded: &Loaded, text: &str) -> Result<Self, Failure> {
+        let (address, memory) = (loaded.address(text)?, &loaded.program.memory);
         let page = loaded.program.symbol(text.trim()).and_then(|symbol| symbol.page);
         let is_emitted = |location: &Location| {
             let offset = usize::from(address.0) % memory.device().page_size as usize;
@@ -99,10 +105,13 @@ pub fn number(loaded: &Loaded, option: &str, text: &str, least: i64, most: i64) 
 }
 
 fn assign(machine: &mut Machine, loaded: &Loaded, assignment: &str) -> Result<(), Failure> {
-    let usage = || Failure::Usage(format!("--set takes REGISTER=VALUE, (ADDR)=BYTE or {{ADDR}}=WORD, not `{assignment}`"));
-    let (name, value) = assignment.split_once('=').map(|(name, value)| (name.trim(), value.trim())).ok_or_else(usage)?;
+    let usage =
+        || Failure::Usage(format!("--set takes REGISTER=VALUE, (ADDR)=BYTE or {{ADDR}}=WORD, not `{assignment}`"));
+    let (name, value) =
+        assignment.split_once('=').map(|(name, value)| (name.trim(), value.trim())).ok_or_else(usage)?;
     let option = format!("--set {name}");
-    let value = |most: u16| number(loaded, &option, value, if most < 0xFF { 0 } else { -i64::from(most / 2) - 1 }, most.into());
+    let value =
+        |most: u16| number(loaded, &option, value, if most < 0xFF { 0 } else { -i64::from(most / 2) - 1 }, most.into());
     if let Some(register) = Register::named(name) {
         machine.set_register(register, value(register.maximum())? as u16);
         return Ok(());
@@ -116,7 +125,7 @@ fn assign(machine: &mut Machine, loaded: &Loaded, assignment: &str) -> Result<()
     };
     let place = match Register::named(address.trim()) {
         Some(pointer) => Place { address: Address(machine.register(pointer)), location: None },
-        None => Place::named(loaded, "--set", address)?,
+        None => Place::named(loaded, address)?,
     };
     for (offset, byte) in (0..size).zip(value(most)?.to_le_bytes()) {
         let address = Address(place.address.0.wrapping_add(offset));
@@ -133,7 +142,8 @@ fn assign(machine: &mut Machine, loaded: &Loaded, assignment: &str) -> Result<()
 pub fn describe_fault(program: &Program, target: &Target, machine: &Machine, fault: &Fault) -> String {
     let covers = |location: Location| {
         program.lines.iter().rfind(|line| {
-            line.location.page == location.page && u32::from(location.address.0.wrapping_sub(line.location.address.0)) < line.length
+            line.location.page == location.page
+                && u32::from(location.address.0.wrapping_sub(line.location.address.0)) < line.length
         })
     };
     let line = machine.locate(fault.instruction).and_then(covers);
@@ -148,5 +158,7 @@ pub fn describe_fault(program: &Program, target: &Target, machine: &Machine, fau
 /// What a report must say if the stand-in for the ROM's interrupt handler ran.
 pub fn describe_stand_in(machine: &Machine) -> Option<String> {
     let (runs, cost) = machine.stand_in()?;
-    Some(format!("no ROM: a stand-in for its interrupt handler ran {runs} times, at {cost} each; --rom runs the real one"))
+    Some(format!(
+        "no ROM: a stand-in for its interrupt handler ran {runs} times, at {cost} each; --rom runs the real one"
+    ))
 }

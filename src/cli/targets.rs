@@ -21,9 +21,18 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<(), Failure> {
-    let specs = if arguments.targets.is_empty() { Target::built_in_names().map(String::from).collect() } else { arguments.targets };
-    let targets = specs.iter().map(|spec| Target::load(spec, &Disk)).collect::<Result<Vec<_>, _>>().map_err(Failure::input)?;
-    let listing = if arguments.json { json!(targets.iter().map(json_entry).collect::<Vec<_>>()).to_string() } else { table(&targets) };
+    let specs = if arguments.targets.is_empty() {
+        Target::built_in_names().map(String::from).collect()
+    } else {
+        arguments.targets
+    };
+    let targets =
+        specs.iter().map(|spec| Target::load(spec, &Disk)).collect::<Result<Vec<_>, _>>().map_err(Failure::input)?;
+    let listing = if arguments.json {
+        json!(targets.iter().map(json_entry).collect::<Vec<_>>()).to_string()
+    } else {
+        table(&targets)
+    };
     let _ = writeln!(std::io::stdout(), "{listing}");
     Ok(())
 }
@@ -44,9 +53,11 @@ fn json_entry(target: &Target) -> serde_json::Value {
 }
 
 fn table(targets: &[Target]) -> String {
-    let heading = ["target", "MHz", "frames/s", "T a line", "lines", "T a frame", "usable T", "waits", "machine", "settings"];
+    let heading =
+        ["target", "MHz", "frames/s", "T a line", "lines", "T a frame", "usable T", "waits", "machine", "settings"];
     let rows: Vec<_> = [heading.map(String::from)].into_iter().chain(targets.iter().map(row)).collect();
-    let widths: [usize; 10] = std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let widths: [usize; 10] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
     let lines = rows.iter().map(|row| {
         let cells = row.iter().zip(widths).enumerate().map(|(column, (cell, width))| match column {
             1..=6 => format!("{cell:>width$}"),
@@ -60,7 +71,13 @@ fn table(targets: &[Target]) -> String {
 fn row(target: &Target) -> [String; 10] {
     let (timing, waits) = (target.timing(), target.waits());
     let waits = match target.ondra {
-        Some(ondra) => if ondra.video { "picture" } else { "picture, once on" },
+        Some(ondra) => {
+            if ondra.video {
+                "picture"
+            } else {
+                "picture, once on"
+            }
+        }
         None if !timing.contention.pages.is_empty() => "contention",
         None if waits.alignment > 1 => "whole NOPs",
         None if waits.read > 0 => "1 T a read",

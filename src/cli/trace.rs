@@ -19,7 +19,8 @@ pub struct Trace<'a> {
 
 impl<'a> Trace<'a> {
     pub fn new(program: &'a Program, mut output: BufWriter<Stdout>) -> Self {
-        let origins = program.lines.iter().filter(|line| line.length > 0).map(|line| (line.location, line.origin)).collect();
+        let origins =
+            program.lines.iter().filter(|line| line.length > 0).map(|line| (line.location, line.origin)).collect();
         let outcome = writeln!(output, "     clock  frame      T  line    +T  address  instruction             source");
         Self { program, origins, output, outcome }
     }
@@ -30,9 +31,12 @@ impl<'a> Trace<'a> {
 
     /// The beam's line counts from the first line of pixels, and its place in the line from the first pixel.
     fn write(&mut self, machine: &mut Machine, at: Moment, rest: std::fmt::Arguments) {
-        let (since, line) = (i64::from(at.t) - i64::from(machine.timing().first_pixel), i64::from(machine.timing().line));
+        let (since, line) =
+            (i64::from(at.t) - i64::from(machine.timing().first_pixel), i64::from(machine.timing().line));
         let (y, x) = (since.div_euclid(line), since.rem_euclid(line));
-        if let Err(error) = writeln!(self.output, "{:>10} {:>6} {:>6} {y:>5} {x:>5}  {rest}", at.clock.0, at.frame, at.t) {
+        if let Err(error) =
+            writeln!(self.output, "{:>10} {:>6} {:>6} {y:>5} {x:>5}  {rest}", at.clock.0, at.frame, at.t)
+        {
             self.outcome = Err(error);
             machine.stop();
         }
@@ -44,7 +48,11 @@ impl Observer for Trace<'_> {
         let (pc, sources) = (machine.pc(), &self.program.sources);
         let instruction = machine.instruction_at(pc).to_string();
         match machine.locate(pc).and_then(|location| self.origins.get(&location)) {
-            Some(&origin) => self.write(machine, machine.now(), format_args!("{pc}    {instruction:<23} {}", sources.describe(origin))),
+            Some(&origin) => self.write(
+                machine,
+                machine.now(),
+                format_args!("{pc}    {instruction:<23} {}", sources.describe(origin)),
+            ),
             None => self.write(machine, machine.now(), format_args!("{pc}    {instruction}")),
         }
     }

@@ -12,7 +12,7 @@ use crate::program::Address;
 use crate::target::Waits;
 
 /// The CPU's handlers call each other. Should the compiler not turn those calls into jumps, this bounds the stack.
-const LONGEST_RUN: u32 = 8192;
+const LONGEST_RUN: u32 = if cfg!(debug_assertions) { 256 } else { 16_384 };
 
 /// Everything but the CPU, in one place, so that one pointer reaches it all.
 #[derive(Clone)]

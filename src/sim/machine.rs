@@ -135,7 +135,10 @@ impl Machine {
             let Computer { board, hardware } = &mut *self.computer;
             let blocks = std::array::from_fn(|slot| {
                 let address = Address((slot * BLOCK) as u16);
-                let own = self.placement.physical(Location { address, ..location }).filter(|_| self.placement.shares_slot(address, location.address));
+                let own = self
+                    .placement
+                    .physical(Location { address, ..location })
+                    .filter(|_| self.placement.shares_slot(address, location.address));
                 own.map_or(board.slot(address.0).read, |physical| physical.0 as usize / BLOCK)
             });
             hardware.page_in(board, blocks);
@@ -285,8 +288,7 @@ impl Machine {
     /// Starts or stops drawing the picture, which slows the run. Start before the beam enters the frame that you want.
     pub fn record_picture(&mut self, on: bool) {
         if on != self.computer.board.picture.is_some() {
-            self.computer.board.picture =
-                on.then(|| self.blank_picture()).flatten();
+            self.computer.board.picture = on.then(|| self.blank_picture()).flatten();
             self.computer.board.route_all();
         }
     }

@@ -96,7 +96,9 @@ impl Animation {
         let top = (0..picture.height).find(differs).unwrap_or(0);
         let bottom = (0..picture.height).rfind(differs).unwrap_or(0) + 1;
         self.writer.reset_frame_position().expect(VALID);
-        self.writer.set_frame_dimension(picture.width as u32, ((bottom - top) * picture.pixel_height) as u32).expect(VALID);
+        self.writer
+            .set_frame_dimension(picture.width as u32, ((bottom - top) * picture.pixel_height) as u32)
+            .expect(VALID);
         self.writer.set_frame_position(0, (top * picture.pixel_height) as u32).expect(VALID);
         self.writer.write_image_data(&picture.rows(top..bottom)).expect(VALID);
         self.previous = Some(picture.clone());

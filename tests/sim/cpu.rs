@@ -178,7 +178,7 @@ fn matches_fuses_tests_on_every_cycle() {
         assert!(bus.memory == wanted_memory, "{name}");
         if STOP_INSIDE_A_REPEAT.contains(&name) {
             cpu.set_f(wanted.f());
-cpu.memptr = wanted.memptr;
+            cpu.memptr = wanted.memptr;
         }
         let state = |cpu: &Cpu| (cpu.registers(), cpu.iff2, cpu.memptr, cpu.halted);
         assert_eq!(state(&cpu), state(&wanted), "{name}");

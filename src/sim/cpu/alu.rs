@@ -190,7 +190,8 @@ impl<B: Bus> Core<'_, B> {
     /// SCF or CCF. Bits 3 and 5 follow Patrik Rak's rule for Zilog parts: `(Q ^ F) | A`.
     #[inline(always)]
     pub(super) fn set_carry(&mut self, complement: bool) {
-        let leaked = if self.cpu.flags_computed_at + 1 == self.fetches { self.cpu.a() } else { self.cpu.a() | self.cpu.f() };
+        let leaked =
+            if self.cpu.flags_computed_at + 1 == self.fetches { self.cpu.a() } else { self.cpu.a() | self.cpu.f() };
         let carry = if complement && self.cpu.f() & CARRY != 0 { HALF } else { CARRY };
         self.set_flags(self.cpu.f() & (SIGN | ZERO | PARITY) | leaked & COPIED | carry);
     }

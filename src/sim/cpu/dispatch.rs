@@ -1,15 +1,12 @@
 //! From one instruction to the next. Each opcode has a handler of its own, which ends by calling the next one's.
 //!
 //! Invariant: that call is the last thing a handler does, and its arguments fit the host's registers. An optimiser then
-//! makes it a single jump, which is about twice as fast as a loop around a `match`.
+//! makes it a single jump. Without one the stack grows with each instruction, so a bus must keep its runs short.
 
 use std::marker::PhantomData;
 
 use super::indexed::takes_prefix;
 use super::{Bus, Core, Cpu, rarely};
-
-/// Without an optimiser, calls stay calls and would fill the stack, so each run is then of one instruction.
-const CHAINS: bool = !cfg!(debug_assertions);
 
 /// Takes the fields of a [`Core`].
 type Handler<B> = fn(&mut Cpu, B, u16, u64);
@@ -64,7 +61,7 @@ impl<B: Bus> Core<'_, B> {
 
     #[inline(always)]
     fn proceed(mut self) {
-        match if CHAINS { self.bus.fetch_plainly(self.pc) } else { None } {
+        match self.bus.fetch_plainly(self.pc) {
             Some(opcode) => {
                 self.bus.began(self.pc);
                 Core { pc: self.pc.wrapping_add(1), fetches: self.fetches + 1, ..self }
@@ -80,7 +77,7 @@ impl<B: Bus> Core<'_, B> {
 
 #[inline(never)]
 fn proceed_or_finish<B: Bus>(cpu: &mut Cpu, bus: B, pc: u16, fetches: u64) {
-    if CHAINS && bus.proceeds(pc) {
+    if bus.proceeds(pc) {
         return Core { cpu, bus, pc, fetches }.begin();
     }
     (cpu.pc, cpu.fetches) = (pc, fetches);

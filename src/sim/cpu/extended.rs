@@ -144,7 +144,8 @@ impl<B: Bus> Core<'_, B> {
             } else {
                 self.bus.write_and_idle(destination, value, 2);
             }
-            (source, destination) = (source.wrapping_add_signed(step(opcode)), destination.wrapping_add_signed(step(opcode)));
+            (source, destination) =
+                (source.wrapping_add_signed(step(opcode)), destination.wrapping_add_signed(step(opcode)));
             count = count.wrapping_sub(1);
             let next = if again { self.pc.wrapping_sub(2) } else { self.pc };
             if !self.bus.fetch_if(next, [0xED, opcode]) {

@@ -376,8 +376,10 @@ impl Hardware for Next {
         self.page(board, |next| {
             (next.port_7ffd, next.port_dffd) = (BASIC_ROM | (blocks[6] / 2 % 8) as u8, (blocks[6] / 16) as u8)
         });
-        for (slot, block) in
-            blocks.into_iter().enumerate().filter(|&(slot, block)| block < RAM_PAGES && (slot > 1 || block != SHADOW_SCREEN_PAGE + slot))
+        for (slot, block) in blocks
+            .into_iter()
+            .enumerate()
+            .filter(|&(slot, block)| block < RAM_PAGES && (slot > 1 || block != SHADOW_SCREEN_PAGE + slot))
         {
             self.write(board, MMU + slot as u8, block as u8);
         }
