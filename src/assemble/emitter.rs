@@ -272,6 +272,7 @@ impl Emitter {
     pub fn set_address(&mut self, address: i32, patchable: Patchable) {
         if self.is_displaced() {
             self.shift = address - self.stored;
+            self.note_jump();
             return self.set_limit();
         }
         self.set_stored_address(address, patchable);
@@ -285,6 +286,7 @@ impl Emitter {
     pub fn displace(&mut self, displacement: Option<(i32, Option<Page>)>) {
         self.shift = displacement.map_or(0, |(address, _)| address - self.stored);
         self.displacement = displacement.map(|(_, page)| page);
+        self.note_jump();
         if matches!(self.open_spill, Some((Spill::PastTop { .. }, _))) && self.stored < TOP {
             self.close_spill();
         }
@@ -377,12 +379,17 @@ impl Emitter {
         let before = self.stored;
         change(self);
         if self.stored != before {
-            self.stream.jumps.push((self.stream.bytes.len(), self.stored));
+            self.note_jump();
         }
         if self.stored >= TOP && !self.has_long_addresses() {
             self.open_spill(Spill::PastTop { is_fatal: self.has_device() });
         }
         self.set_limit();
+    }
+
+    /// Under DISP the address is `$`, as in sjasmplus's HEX files.
+    fn note_jump(&mut self) {
+        self.stream.jumps.push((self.stream.bytes.len(), self.address()));
     }
 
     fn set_limit(&mut self) {
@@ -408,7 +415,7 @@ impl Emitter {
                 let step = self.stored - slot as i32 * size;
                 self.stored -= step;
                 self.shift += if self.displacement.is_some() { step } else { 0 };
-                self.stream.jumps.push((self.stream.bytes.len(), self.stored));
+                self.note_jump();
                 return;
             }
             Guard::NextPage => Spill::PastLastPage,

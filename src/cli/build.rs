@@ -11,7 +11,7 @@ use super::{Failure, output};
 use crate::assemble::{self, Assembly, Options, Record, Source};
 use crate::format::debug::dependencies;
 use crate::format::hex;
-use crate::program::Address;
+
 use crate::source::normalised;
 
 #[derive(Args, Debug)]
@@ -167,7 +167,7 @@ impl FileArgs {
             |path: &Option<PathBuf>, extension| path.clone().unwrap_or_else(|| source.with_extension(extension));
         let listing = self.lst.as_ref().or(self.lstcost.then_some(&None)).map(|path| or_beside(path, "lst"));
         let files = [
-            self.hex.clone().map(|path| (path, intel_hex(assembly))),
+            self.hex.clone().map(|path| (path, hex::from_runs(assembly.stream.runs(0), assembly.end_address))),
             self.raw.clone().map(|path| (path, std::mem::take(&mut assembly.stream.bytes))),
             listing.map(|path| (path, std::mem::take(&mut assembly.listing))),
             self.sym.clone().map(|path| (path, std::mem::take(&mut assembly.symbol_file))),
@@ -175,12 +175,6 @@ impl FileArgs {
         ];
         files.into_iter().flatten().collect()
     }
-}
-
-fn intel_hex(assembly: &Assembly) -> Vec<u8> {
-    let mut writer = hex::Hex::default();
-    assembly.stream.runs(0).for_each(|(address, bytes)| writer.push(Address(address as u16), bytes));
-    writer.finish(assembly.end_address)
 }
 
 /// A slip such as `--lst=game.asm` must not cost the user a source.

@@ -158,6 +158,8 @@ pub struct Section<'a> {
     pub load_address: usize,
     /// Where they run.
     pub address: usize,
+    pub size: usize,
+    /// Empty for a section that only sets space aside, such as `.bss`.
     pub bytes: &'a [u8],
 }
 
@@ -181,9 +183,11 @@ impl<'a> Linked<'a> {
         let mut load_addresses = BTreeMap::new();
         for section in elf.sections() {
             let is_loaded = section.elf_section_header().sh_flags.get_u64(endian).contains(elf::SHF_ALLOC);
-            let Some((offset, _)) = section.file_range().filter(|&(_, size)| is_loaded && size > 0) else { continue };
+            if !is_loaded || section.size() == 0 {
+                continue;
+            }
             let load_address = elf.segments().find_map(|segment| {
-                let (start, size) = segment.file_range();
+                let ((offset, _), (start, size)) = (section.file_range()?, segment.file_range());
                 let physical = u64::from(segment.elf_program_header().p_paddr(endian));
                 (start..start + size).contains(&offset).then(|| physical + offset - start)
             });
@@ -192,6 +196,7 @@ impl<'a> Linked<'a> {
             sections.push(Section {
                 load_address,
                 address: section.address() as usize,
+                size: section.size() as usize,
                 bytes: section.data().map_err(fault)?,
             });
         }

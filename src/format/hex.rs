@@ -37,6 +37,13 @@ pub(super) fn write(program: &Program) -> Vec<u8> {
     hex.finish(Some(program.start.entry))
 }
 
+/// Runs of bytes, each with its address, in the order in which they were emitted.
+pub fn from_runs<'a>(runs: impl Iterator<Item = (i32, &'a [u8])>, start: Option<Address>) -> Vec<u8> {
+    let mut hex = Hex::default();
+    runs.for_each(|(address, bytes)| hex.push(Address(address as u16), bytes));
+    hex.finish(start)
+}
+
 /// A HEX file in the making. Bytes that follow on from the last share its record.
 #[derive(Clone, Debug, Default)]
 pub struct Hex {

@@ -2,6 +2,7 @@
 
 mod cpc;
 mod damage;
+mod directives;
 mod next;
 mod ondra;
 mod portable;

@@ -31,7 +31,7 @@ impl<'a> Assembler<'a> {
     /// Under DISP or in a ZX0BLOCK the sections are stored as one run, so the gaps between them are filled.
     fn emit_section(&mut self, section: &Section, address: usize, page: Option<Page>) -> Outcome {
         let is_page_missing = page.is_some_and(|page| page.0 >= self.emitter.device().page_count);
-        if address + section.bytes.len() > TOP as usize || is_page_missing {
+        if address + section.size > TOP as usize || is_page_missing {
             return Err(self.error(format!("the file's section at ${address:X} lies outside memory")));
         }
         if self.emitter.is_displaced() {
@@ -40,15 +40,20 @@ impl<'a> Assembler<'a> {
                 self.error(format!("the file has bytes for ${address:04X}, but this is ${here:04X} already"))
             })?;
             self.emit_gap(gap, Some(0))?;
-            return self.emit_data(section.bytes);
+            return self.emit_contents(section);
         }
         let slot = self.emitter.device().slot_of(Address(address as u16));
         let mapped = self.emitter.machine().memory.slots[slot];
         self.emitter.page_machine(|machine| machine.memory.slots[slot] = page.unwrap_or(mapped));
         self.move_to(address as i32, false);
-        let outcome = self.emit_data(section.bytes);
+        let outcome = self.emit_contents(section);
         self.emitter.page_machine(|machine| machine.memory.slots[slot] = mapped);
         outcome
+    }
+
+    fn emit_contents(&mut self, section: &Section) -> Outcome {
+        self.emit_data(section.bytes)?;
+        self.emit_gap(section.size - section.bytes.len(), Some(0))
     }
 
     /// A name that no source could spell, or that would be local here, is passed over.

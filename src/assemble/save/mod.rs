@@ -27,6 +27,8 @@ const ADDRESSES: std::ops::RangeInclusive<i32> = 0..=TOP - 1;
 #[derive(Default)]
 pub struct Saves {
     nex: Option<nex::OpenNex>,
+    /// That of the last NEX file which starts the program.
+    loading_screen: Option<format::nex::Screen>,
     tape_block: Option<stream::TapeBlock>,
     hex: Option<stream::HexFile>,
     packed_block: Option<packing::PackedBlock>,
@@ -80,6 +82,7 @@ impl<'a> Assembler<'a> {
         self.refuse_open_packed_block();
         self.close_hex(self.layout.end_address);
         self.close_nex();
+        self.show_loading_screen();
         self.end_tape_block()
     }
 
@@ -131,6 +134,10 @@ impl<'a> Assembler<'a> {
 
     fn reported<T>(&mut self, result: Result<T, FormatError>) -> Outcome<T> {
         result.map_err(|error| self.error(error.to_string()))
+    }
+
+    fn expect_comma(&mut self, arguments: &mut Arguments<'a>, before: &str) -> Outcome {
+        if arguments.comma() { Ok(()) } else { Err(self.expected(arguments, &format!("a comma and {before}"))) }
     }
 
     /// `,address,length`

@@ -7,7 +7,7 @@ use crate::assemble::arguments::Arguments;
 use crate::assemble::{Assembler, Outcome};
 use crate::format::nex::{self, Bar, Extension, Nex, Palette, Screen, ScreenKind};
 use crate::format::picture::Picture;
-use crate::program::{Address, Family};
+use crate::program::{Address, EntrySource, Family};
 use crate::source::{Diagnostic, Span};
 use crate::syntax::Width;
 
@@ -99,6 +99,21 @@ impl<'a> Assembler<'a> {
         }
         if self.is_saving() {
             self.stage(path, file.encode());
+        }
+        if file.entry != Address(0) {
+            self.saves.loading_screen = file.screen;
+        }
+    }
+
+    /// A program may keep its loading screen as its background, so a run of the source must begin with it too.
+    pub(super) fn show_loading_screen(&mut self) {
+        let Some((screen, (start, device, _))) = self.saves.loading_screen.take().zip(self.layout.entry.as_mut())
+        else {
+            return;
+        };
+        if start.chosen_by == EntrySource::Directive("SAVENEX") && *device == self.emitter.device().name {
+            start.port_writes = screen.port_writes();
+            self.emitter.page_machine(|machine| screen.preset(&mut machine.memory));
         }
     }
 

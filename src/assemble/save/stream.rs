@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::{ADDRESSES, TOP};
 use crate::assemble::arguments::Arguments;
 use crate::assemble::{Assembler, Outcome};
-use crate::format::hex::Hex;
+use crate::format::hex::{self, Hex};
 use crate::format::spectrum::tap::{self, Block};
 use crate::program::Address;
 use crate::syntax::Width;
@@ -74,9 +74,7 @@ impl<'a> Assembler<'a> {
     pub(super) fn close_hex(&mut self, start: Option<Address>) {
         let Some(HexFile { path, first }) = self.saves.hex.take() else { return };
         self.emitter.end_capture();
-        let mut hex = Hex::default();
-        self.emitter.stream.runs(first).for_each(|(address, bytes)| hex.push(Address(address as u16), bytes));
-        self.stage(path, hex.finish(start));
+        self.stage(path, hex::from_runs(self.emitter.stream.runs(first), start));
     }
 
     pub(super) fn save_hex(&mut self, arguments: &mut Arguments<'a>) -> Outcome {

@@ -125,8 +125,4 @@ impl<'a> Assembler<'a> {
         let name = self.text(arguments, "the name on the disc")?;
         if name.is_empty() { Err(self.error_at(arguments.last(), "the name on the disc is empty")) } else { Ok(name) }
     }
-
-    pub(super) fn expect_comma(&mut self, arguments: &mut Arguments<'a>, before: &str) -> Outcome {
-        if arguments.comma() { Ok(()) } else { Err(self.expected(arguments, &format!("a comma and {before}"))) }
-    }
 }

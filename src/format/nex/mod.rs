@@ -260,7 +260,11 @@ pub(super) fn read(file: &[u8]) -> Result<Program> {
         return Err(FormatError::unsupported("the NEX file only loads data: its entry is 0"));
     }
     let mut memory = blank("ZXSPECTRUMNEXT");
-    screen::load(&mut reader, header, is_extended, &mut memory)?;
+    let mut port_writes = vec![(0xFE, header[BORDER] & 7)];
+    for screen in screen::read(&mut reader, header, is_extended)? {
+        screen.preset(&mut memory);
+        port_writes.extend(screen.port_writes());
+    }
     if is_extended && header[HAS_COPPER] != 0 {
         reader.take(COPPER_SIZE, "the copper list")?;
     }
@@ -269,6 +273,6 @@ pub(super) fn read(file: &[u8]) -> Result<Program> {
     }
     memory.slots = entry_slots(&memory, entry_bank);
     let start = Start::at(entry, EntrySource::Image);
-    let port_writes = vec![(0xFE, header[BORDER] & 7)];
+
     Ok(Program::new(memory, Start { stack: Some(Address(word(header, SP))), port_writes, ..start }))
 }

@@ -8,7 +8,7 @@ use crate::format::picture::{Picture, Pixels, Rgb};
 use crate::format::spectrum::screen::{self as ula, BITMAP_SIZE};
 use crate::format::window::{BANK_SIZE, Window};
 use crate::format::{FormatError, ImageOptions, Result};
-use crate::program::Memory;
+use crate::program::{Memory, Page};
 
 /// 256 colours, each as `RRRGGGBB` and then the lowest bit of blue.
 pub type Palette = [u8; 512];
@@ -204,6 +204,49 @@ impl Screen {
         Ok(is_tilemap)
     }
 
+    /// Leaves the screen where the loader does, but for the bytes that the program supplies.
+    pub fn preset(&self, memory: &mut Memory) {
+        let page_size = memory.device().page_size as usize;
+        for (index, &byte) in self.kind.places().into_iter().flatten().zip(&self.pixels) {
+            if !memory.emitted(Page((index / page_size) as u16))[index % page_size] {
+                memory.preset(index, &[byte]);
+            }
+        }
+    }
+
+    /// What the loader does to set the screen's palette and show it.
+    pub fn port_writes(&self) -> Vec<(u16, u8)> {
+        const REGISTER_SELECT: u16 = 0x243B;
+        const REGISTER_DATA: u16 = 0x253B;
+        const LAYER_2_VISIBLE: (u16, u8) = (0x123B, 2);
+        const TIMEX_MODE: u16 = 0x00FF;
+        let set = |register: u8, value: u8| vec![(REGISTER_SELECT, register), (REGISTER_DATA, value)];
+        let large_layer_2 = |resolution: u8| {
+            let whole_clip_window = [0, 159, 0, 255].map(|edge| set(0x18, edge)).concat();
+            [set(0x70, resolution | self.colour & 15), whole_clip_window, vec![LAYER_2_VISIBLE]].concat()
+        };
+        // The palette to write to, as register $43 selects it.
+        let (palette_select, mut writes) = match self.kind {
+            Ula => (0, Vec::new()),
+            Layer2 => (0x10, vec![LAYER_2_VISIBLE]),
+            Layer2Wide => (0x10, large_layer_2(0x10)),
+            Layer2Fine => (0x10, large_layer_2(0x20)),
+            Lores => (0, set(0x15, 0x81)),
+            Hires => (0, vec![(TIMEX_MODE, self.colour & 0x38 | 6)]),
+            Hicolour => (0, vec![(TIMEX_MODE, 2)]),
+            Tilemap => {
+                let registers = [0x6B, 0x6C, 0x6E, 0x6F].into_iter().zip(self.tilemap_registers);
+                (0x30, registers.flat_map(|(register, value)| set(register, value)).collect())
+            }
+        };
+        if let Some(palette) = self.palette.filter(|_| self.kind.takes_palette()) {
+            writes.extend([set(0x43, palette_select), set(0x40, 0), vec![(REGISTER_SELECT, 0x44)]].concat());
+            writes.extend(palette.map(|byte| (REGISTER_DATA, byte)));
+            writes.extend(set(0x43, 0));
+        }
+        writes
+    }
+
     /// Describes the screen in the header, which is all that `file` holds so far, and adds its data.
     pub(super) fn add_to(&self, file: &mut Vec<u8>) {
         let (flag, number) = self.kind.flags();
@@ -217,20 +260,25 @@ impl Screen {
     }
 }
 
-/// Puts a file's screens where the loader would.
-pub(super) fn load(reader: &mut Reader, header: &[u8], is_extended: bool, memory: &mut Memory) -> Result<()> {
+/// Reads a file's screens, which follow its header.
+pub(super) fn read(reader: &mut Reader, header: &[u8], is_extended: bool) -> Result<Vec<Screen>> {
     let is_present = |kind: &ScreenKind| match kind.flags() {
         (flag, 0) => header[SCREEN_FLAGS] & flag != 0,
         (flag, number) => is_extended && header[SCREEN_FLAGS] & flag != 0 && header[EXTENDED_SCREEN] == number,
     };
     let kinds: Vec<_> = KINDS.into_iter().filter(is_present).collect();
-    if header[SCREEN_FLAGS] & NO_PALETTE_FLAG == 0 && kinds.iter().any(|kind| kind.takes_palette()) {
-        reader.take(size_of::<Palette>(), "the palette")?;
-    }
-    for place in kinds.into_iter().flat_map(ScreenKind::places) {
-        memory.preset(place.start, reader.take(place.len(), "the loading screen")?);
-    }
-    Ok(())
+    let has_palette = header[SCREEN_FLAGS] & NO_PALETTE_FLAG == 0 && kinds.iter().any(|kind| kind.takes_palette());
+    let palette = has_palette.then(|| reader.take(size_of::<Palette>(), "the palette")).transpose()?;
+    let screen = |kind: ScreenKind| {
+        Ok(Screen {
+            kind,
+            pixels: reader.take(kind.size(), "the loading screen")?.to_vec(),
+            palette: palette.map(|palette| padded(palette, 0)),
+            colour: header[SCREEN_COLOUR],
+            tilemap_registers: padded(&header[TILEMAP_REGISTERS..], 0),
+        })
+    };
+    kinds.into_iter().map(screen).collect()
 }
 
 /// Each index as its own `RRRGGGBB`, as after a reset.
