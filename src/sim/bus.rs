@@ -204,6 +204,20 @@ impl<const ALIGNMENT: u32, const READ_WAIT: u32> FastBus<'_, ALIGNMENT, READ_WAI
         routes[usize::from(address) / BLOCK].wrapping_add(address.into())
     }
 
+    /// The indices of two bytes, if they lie in one slot.
+    #[inline(always)]
+    fn route_word(routes: &[usize; 8], address: u16) -> Option<std::ops::Range<usize>> {
+        let route = Self::route(routes, address) as u32 as usize;
+        (!(route + 1).is_multiple_of(BLOCK)).then_some(route..route + 2)
+    }
+
+    #[inline(always)]
+    fn plain_word(&self, address: u16) -> Option<u16> {
+        let board = &self.computer.board;
+        let bytes = board.memory.get(Self::route_word(&board.routes.read, address)?)?;
+        Some(u16::from_le_bytes(bytes.try_into().ok()?))
+    }
+
     #[inline(always)]
     fn load(&mut self, kind: CycleKind, address: u16) -> u8 {
         let route = Self::route(&self.computer.board.routes.read, address);
@@ -241,17 +255,19 @@ impl<const ALIGNMENT: u32, const READ_WAIT: u32> Bus for FastBus<'_, ALIGNMENT, 
     #[inline(always)]
     fn fetch_plainly(&mut self, pc: u16) -> Option<u8> {
         let board = &self.computer.board;
-        let opcode = *board.memory.get(Self::route(&board.routes.read, pc)).filter(|_| self.proceeds(pc))?;
-        self.spend(CycleKind::Fetch);
-        Some(opcode)
+        if self.proceeds(pc)
+            && let Some(&opcode) = board.memory.get(Self::route(&board.routes.read, pc))
+        {
+            self.spend(CycleKind::Fetch);
+            return Some(opcode);
+        }
+        rarely();
+        None
     }
 
     #[inline(always)]
     fn fetch_if(&mut self, pc: u16, bytes: [u8; 2]) -> bool {
-        let board = &self.computer.board;
-        let route = Self::route(&board.routes.read, pc);
-        let is_there = usize::from(pc) % BLOCK != BLOCK - 1 && board.memory.get(route..route + 2) == Some(&bytes);
-        if !(is_there && self.proceeds(pc)) {
+        if self.plain_word(pc) != Some(u16::from_le_bytes(bytes)) || !self.proceeds(pc) {
             return false;
         }
         self.spend(CycleKind::Fetch);
@@ -281,6 +297,32 @@ impl<const ALIGNMENT: u32, const READ_WAIT: u32> Bus for FastBus<'_, ALIGNMENT, 
             Some(byte) => *byte = value,
             None => self.trap(CycleKind::Write, address, value),
         }
+    }
+
+    #[inline(always)]
+    fn read_word(&mut self, address: u16) -> u16 {
+        if let Some(word) = self.plain_word(address) {
+            self.spend(CycleKind::Read);
+            self.spend(CycleKind::Read);
+            return word;
+        }
+        rarely();
+        u16::from_le_bytes([self.read(address), self.read(address.wrapping_add(1))])
+    }
+
+    #[inline(always)]
+    fn push_word(&mut self, address: u16, value: u16) {
+        let board = &mut self.computer.board;
+        if let Some(bytes) =
+            Self::route_word(&board.routes.write, address).and_then(|route| board.memory.get_mut(route))
+        {
+            bytes.copy_from_slice(&value.to_le_bytes());
+            self.spend(CycleKind::Write);
+            return self.spend(CycleKind::Write);
+        }
+        rarely();
+        self.write(address.wrapping_add(1), (value >> 8) as u8);
+        self.write(address, value as u8);
     }
 
     /// One look at the table serves for all the cycles, where each would have to wait for the one before.
@@ -329,7 +371,11 @@ impl<const ALIGNMENT: u32, const READ_WAIT: u32> Bus for FastBus<'_, ALIGNMENT, 
     #[inline(always)]
     fn proceeds(&self, pc: u16) -> bool {
         let board = &self.computer.board;
-        self.clock < board.cpu_limit && board.marks[usize::from(pc)] & (Watch::Execute as u8 | INTERCEPT) == 0
+        if self.clock >= board.cpu_limit || board.marks[usize::from(pc)] & (Watch::Execute as u8 | INTERCEPT) != 0 {
+            rarely();
+            return false;
+        }
+        true
     }
 
     #[inline(always)]

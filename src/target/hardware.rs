@@ -113,6 +113,9 @@ pub struct Cpc {
     /// Whether it has the ASIC and a cartridge slot.
     #[serde(default)]
     pub plus: bool,
+    /// Whether it has a disc controller. A program can find one, but not use it.
+    #[serde(default)]
+    pub disc: bool,
     pub crtc: [u8; 14],
     pub mode: u8,
     pub inks: [u8; 17],

@@ -94,7 +94,9 @@ impl Crtc {
         }
     }
 
+    /// The ASIC decodes only three bits of the number here.
     pub fn read(&self, register: u8) -> u8 {
+        let register = if self.is_plus { register & 7 | 8 } else { register };
         if (12..16).contains(&register) { self.registers[usize::from(register)] } else { 0 }
     }
 

@@ -4,6 +4,7 @@
 
 mod asic;
 mod crtc;
+mod disc;
 mod video;
 
 use super::ay::Ay;
@@ -15,6 +16,7 @@ use super::{AccessKind, FaultKind, Fetches, Picture, Rom, SetupError};
 use crate::target::{self, Target};
 use asic::Asic;
 use crtc::{CHARACTER, Crtc};
+use disc::DiscController;
 use video::{Monitor, Scan};
 
 const CARTRIDGE_PAGES: usize = 32;
@@ -61,6 +63,7 @@ pub struct Cpc {
     ppi_c: u8,
     ppi_control: u8,
     ay: Ay,
+    disc: Option<DiscController>,
     /// Only a Plus has one.
     asic: Option<Asic>,
     monitor: Monitor,
@@ -89,6 +92,7 @@ impl Cpc {
             ppi_c: 0,
             ppi_control: 0x82,
             ay: Ay::default(),
+            disc: model.disc.then(DiscController::default),
             asic: model.plus.then(|| Asic::new(board.rom.end * BLOCK)),
             monitor: Monitor::new(),
             scans: Default::default(),
@@ -198,10 +202,6 @@ impl Cpc {
     }
 }
 
-fn is_disc_controller(port: u16) -> bool {
-    port & 0x0580 == 0x0100 && port & 0x7E == 0x7E
-}
-
 impl Hardware for Cpc {
     fn duplicate(&self) -> Box<dyn Hardware> {
         Box::new(self.clone())
@@ -224,12 +224,12 @@ impl Hardware for Cpc {
 
     fn input(&mut self, board: &mut Board, port: u16) -> u8 {
         self.draw(board);
-        if is_disc_controller(port) {
-            board.fail_on_port(port, "the disc controller");
-        }
         match port {
+            _ if let Some(disc) = self.disc.as_mut().filter(|_| disc::is_selected(port)) => disc.read(port),
             _ if port & 0x0800 == 0 => self.read_ppi(board, port),
-            _ if port & 0x4300 == 0x0300 => self.crtc.read(self.selected_register),
+            _ if port & 0x4300 == 0x0300 || port & 0x4300 == 0x0200 && self.asic.is_some() => {
+                self.crtc.read(self.selected_register)
+            }
             _ => 0xFF,
         }
     }
@@ -253,8 +253,8 @@ impl Hardware for Cpc {
         if port & 0x0800 == 0 {
             self.write_ppi(port, value);
         }
-        if is_disc_controller(port) {
-            board.fail_on_port(port, "the disc controller");
+        if let Some(disc) = self.disc.as_mut().filter(|_| disc::is_selected(port)) {
+            disc.write(board, port, value);
         }
     }
 

@@ -51,6 +51,19 @@ pub trait Bus: Sized {
     /// The run is over.
     fn finish(self);
 
+    /// Two reads, the low byte first.
+    #[inline(always)]
+    fn read_word(&mut self, address: u16) -> u16 {
+        u16::from_le_bytes([self.read(address), self.read(address.wrapping_add(1))])
+    }
+
+    /// Two writes, the high byte first.
+    #[inline(always)]
+    fn push_word(&mut self, address: u16, value: u16) {
+        self.write(address.wrapping_add(1), high(value));
+        self.write(address, value as u8);
+    }
+
     /// A write, and then idle clocks on its address.
     #[inline(always)]
     fn write_and_idle(&mut self, address: u16, value: u8, clocks: u32) {
@@ -167,13 +180,11 @@ impl Cpu {
         }
         (self.iff1, self.iff2, self.halted) = (false, false, false);
         self.fetches += 1;
-        for byte in self.pc.to_be_bytes() {
-            self.set_sp(self.sp().wrapping_sub(1));
-            bus.write(self.sp(), byte);
-        }
+        self.set_sp(self.sp().wrapping_sub(2));
+        bus.push_word(self.sp(), self.pc);
         let entry = u16::from_be_bytes([self.i, vector]);
         self.pc = match self.interrupt_mode {
-            2 => u16::from_le_bytes([bus.read(entry), bus.read(entry.wrapping_add(1))]),
+            2 => bus.read_word(entry),
             _ => 0x38,
         };
         self.memptr = self.pc;
@@ -268,8 +279,9 @@ impl<B: Bus> Core<'_, B> {
 
     #[inline(always)]
     fn next_word(&mut self) -> u16 {
-        let low = self.next_byte();
-        join(self.next_byte(), low)
+        let word = self.bus.read_word(self.pc);
+        self.pc = self.pc.wrapping_add(2);
+        word
     }
 
     /// Idle clocks straight after a fetch, while the refresh address is still on the bus.
@@ -288,18 +300,15 @@ impl<B: Bus> Core<'_, B> {
 
     #[inline(always)]
     fn push(&mut self, value: u16) {
-        let sp = self.cpu.sp();
-        self.cpu.set_sp(sp.wrapping_sub(2));
-        self.bus.write(sp.wrapping_sub(1), high(value));
-        self.bus.write(sp.wrapping_sub(2), value as u8);
+        self.cpu.set_sp(self.cpu.sp().wrapping_sub(2));
+        self.bus.push_word(self.cpu.sp(), value);
     }
 
     #[inline(always)]
     fn pop(&mut self) -> u16 {
         let sp = self.cpu.sp();
         self.cpu.set_sp(sp.wrapping_add(2));
-        let low = self.bus.read(sp);
-        join(self.bus.read(sp.wrapping_add(1)), low)
+        self.bus.read_word(sp)
     }
 
     /// `ld rr,(nn)`
@@ -307,8 +316,7 @@ impl<B: Bus> Core<'_, B> {
     fn load_word(&mut self) -> u16 {
         let address = self.next_word();
         self.cpu.memptr = address.wrapping_add(1);
-        let low = self.bus.read(address);
-        join(self.bus.read(address.wrapping_add(1)), low)
+        self.bus.read_word(address)
     }
 
     /// `ld (nn),rr`

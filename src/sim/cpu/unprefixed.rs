@@ -138,6 +138,8 @@ impl<B: Bus> Core<'_, B> {
                 let address = self.next_word();
                 self.cpu.memptr = address;
                 if opcode == 0xC3 || self.condition(opcode) {
+                    // A branch lets the host guess where the jump goes, where a conditional move would make it wait.
+                    std::hint::black_box(());
                     self.pc = address;
                 }
             },
