@@ -23,8 +23,7 @@ pub const UNEVEN: usize = 1 << 28;
 pub const TRAPPED: usize = 1 << 29;
 
 /// The runs of contended cycles whose delays are tabled: whether a memory cycle leads, and the idle clocks.
-const RUNS: [(bool, u32); 8] =
-    [(true, 0), (false, 1), (false, 2), (false, 5), (false, 7), (true, 1), (true, 2), (true, 7)];
+const RUNS: [(bool, u32); 7] = [(true, 0), (false, 1), (false, 2), (false, 5), (false, 7), (true, 2), (true, 7)];
 
 /// For each of the `RUNS`, its delay at each frame T-state from `start` to the end of contention.
 #[derive(Clone, Default)]
@@ -300,6 +299,12 @@ impl Board {
             Some(run) => tabled(t, run),
             None => run_delay(t, (leads, idle), |t| tabled(t, 0)),
         }
+    }
+
+    /// The table for one of the `RUNS`, and the T-state at which it starts.
+    pub fn delays_of(&self, leads: bool, idle: u32) -> (&[u8], u32) {
+        let run = RUNS.iter().position(|&run| run == (leads, idle)).expect("the run is tabled");
+        (&self.delays.runs[run], self.delays.start)
     }
 
     /// For a cycle that is due at `t`: when it ends, and how much of its waiting was contention.

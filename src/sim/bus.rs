@@ -4,7 +4,7 @@
 //! hands all others to the full one.
 
 use super::board::{BLOCK, BlockKind, Board, INTERCEPT, TRAPPED, Trap, UNEVEN};
-use super::cpu::{Bus, Cpu, rarely};
+use super::cpu::{BlockCopy, Bus, Cpu, rarely};
 use super::hardware::Hardware;
 use super::{Access, AccessKind, FaultKind, Physical, Watch};
 use crate::isa::CycleKind;
@@ -204,18 +204,16 @@ impl<const ALIGNMENT: u32, const READ_WAIT: u32> FastBus<'_, ALIGNMENT, READ_WAI
         routes[usize::from(address) / BLOCK].wrapping_add(address.into())
     }
 
-    /// The indices of two bytes, if they lie in one slot.
+    /// Two bytes of plain memory in one slot.
     #[inline(always)]
-    fn route_word(routes: &[usize; 8], address: u16) -> Option<std::ops::Range<usize>> {
-        let route = Self::route(routes, address) as u32 as usize;
-        (!(route + 1).is_multiple_of(BLOCK)).then_some(route..route + 2)
-    }
-
-    #[inline(always)]
-    fn plain_word(&self, address: u16) -> Option<u16> {
-        let board = &self.computer.board;
-        let bytes = board.memory.get(Self::route_word(&board.routes.read, address)?)?;
-        Some(u16::from_le_bytes(bytes.try_into().ok()?))
+    fn plain_word(memory: &mut [u8], route: usize) -> Option<&mut [u8; 2]> {
+        if route % BLOCK != BLOCK - 1
+            && let Some(bytes) = memory.get_mut(route as u32 as usize..route as u32 as usize + 2)
+        {
+            return bytes.first_chunk_mut();
+        }
+        rarely();
+        None
     }
 
     #[inline(always)]
@@ -266,14 +264,10 @@ impl<const ALIGNMENT: u32, const READ_WAIT: u32> Bus for FastBus<'_, ALIGNMENT, 
     }
 
     #[inline(always)]
-    fn fetch_if(&mut self, pc: u16, bytes: [u8; 2]) -> bool {
-        if self.plain_word(pc) != Some(u16::from_le_bytes(bytes)) || !self.proceeds(pc) {
-            return false;
-        }
-        self.spend(CycleKind::Fetch);
-        self.spend(CycleKind::Fetch);
-        self.began(pc);
-        true
+    fn copy_ahead(&mut self, copy: &BlockCopy) -> u16 {
+        let passes;
+        (passes, self.clock) = self.computer.board.copy_ahead::<ALIGNMENT, READ_WAIT>(copy, self.clock);
+        passes
     }
 
     #[inline(always)]
@@ -301,10 +295,11 @@ impl<const ALIGNMENT: u32, const READ_WAIT: u32> Bus for FastBus<'_, ALIGNMENT, 
 
     #[inline(always)]
     fn read_word(&mut self, address: u16) -> u16 {
-        if let Some(word) = self.plain_word(address) {
+        let board = &mut self.computer.board;
+        if let Some(&mut bytes) = Self::plain_word(&mut board.memory, Self::route(&board.routes.read, address)) {
             self.spend(CycleKind::Read);
             self.spend(CycleKind::Read);
-            return word;
+            return u16::from_le_bytes(bytes);
         }
         rarely();
         u16::from_le_bytes([self.read(address), self.read(address.wrapping_add(1))])
@@ -313,34 +308,14 @@ impl<const ALIGNMENT: u32, const READ_WAIT: u32> Bus for FastBus<'_, ALIGNMENT, 
     #[inline(always)]
     fn push_word(&mut self, address: u16, value: u16) {
         let board = &mut self.computer.board;
-        if let Some(bytes) =
-            Self::route_word(&board.routes.write, address).and_then(|route| board.memory.get_mut(route))
-        {
-            bytes.copy_from_slice(&value.to_le_bytes());
+        if let Some(bytes) = Self::plain_word(&mut board.memory, Self::route(&board.routes.write, address)) {
+            *bytes = value.to_le_bytes();
             self.spend(CycleKind::Write);
             return self.spend(CycleKind::Write);
         }
         rarely();
         self.write(address.wrapping_add(1), (value >> 8) as u8);
         self.write(address, value as u8);
-    }
-
-    /// One look at the table serves for all the cycles, where each would have to wait for the one before.
-    #[inline(always)]
-    fn write_and_idle(&mut self, address: u16, value: u8, clocks: u32) {
-        let board = &mut self.computer.board;
-        let route = Self::route(&board.routes.write, address);
-        if Self::CAN_CONTEND
-            && board.routes.idle_contended[usize::from(address) / BLOCK]
-            && let Some(byte) = board.memory.get_mut(route ^ UNEVEN)
-        {
-            *byte = value;
-            self.contend(true, clocks);
-            self.clock += 3 + clocks;
-        } else {
-            self.write(address, value);
-            self.idle(address, clocks);
-        }
     }
 
     #[inline(always)]

@@ -8,6 +8,7 @@
 mod ay;
 mod board;
 mod bus;
+mod copy;
 mod cpc;
 pub mod cpu;
 mod event;

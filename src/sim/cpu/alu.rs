@@ -52,7 +52,7 @@ impl<B: Bus> Core<'_, B> {
     #[inline(always)]
     pub(super) fn set_flags(&mut self, flags: u8) {
         self.cpu.set_f(flags);
-        self.cpu.flags_computed_at = self.fetches;
+        self.cpu.flags_computed_at = self.cpu.fetches;
     }
 
     /// NZ, Z, NC, C, PO, PE, P or M, by bits 3 to 5 of the opcode.
@@ -191,7 +191,7 @@ impl<B: Bus> Core<'_, B> {
     #[inline(always)]
     pub(super) fn set_carry(&mut self, complement: bool) {
         let leaked =
-            if self.cpu.flags_computed_at + 1 == self.fetches { self.cpu.a() } else { self.cpu.a() | self.cpu.f() };
+            if self.cpu.flags_computed_at + 1 == self.cpu.fetches { self.cpu.a() } else { self.cpu.a() | self.cpu.f() };
         let carry = if complement && self.cpu.f() & CARRY != 0 { HALF } else { CARRY };
         self.set_flags(self.cpu.f() & (SIGN | ZERO | PARITY) | leaked & COPIED | carry);
     }

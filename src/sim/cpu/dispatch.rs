@@ -9,7 +9,7 @@ use super::indexed::takes_prefix;
 use super::{Bus, Core, Cpu, rarely};
 
 /// Takes the fields of a [`Core`].
-type Handler<B> = fn(&mut Cpu, B, u16, u64);
+type Handler<B> = fn(&mut Cpu, B, u16);
 
 /// The 256 instances of a generic handler.
 macro_rules! opcode_map {
@@ -41,7 +41,7 @@ impl Cpu {
     /// Runs one instruction, and then more for as long as the bus [proceeds](Bus::proceeds).
     #[inline(always)]
     pub fn run<B: Bus>(&mut self, bus: B) {
-        Core { pc: self.pc, fetches: self.fetches, cpu: self, bus }.begin();
+        Core { pc: self.pc, cpu: self, bus }.begin();
     }
 }
 
@@ -56,7 +56,7 @@ impl<B: Bus> Core<'_, B> {
 
     #[inline(always)]
     fn enter(self, map: &[[Handler<B>; 16]; 16], opcode: u8) {
-        map.as_flattened()[usize::from(opcode)](self.cpu, self.bus, self.pc, self.fetches);
+        map.as_flattened()[usize::from(opcode)](self.cpu, self.bus, self.pc);
     }
 
     #[inline(always)]
@@ -64,28 +64,28 @@ impl<B: Bus> Core<'_, B> {
         match self.bus.fetch_plainly(self.pc) {
             Some(opcode) => {
                 self.bus.began(self.pc);
-                Core { pc: self.pc.wrapping_add(1), fetches: self.fetches + 1, ..self }
-                    .enter(&Maps::UNPREFIXED, opcode);
+                self.count_fetch();
+                self.enter(&Maps::UNPREFIXED, opcode);
             }
             None => {
                 rarely();
-                proceed_or_finish(self.cpu, self.bus, self.pc, self.fetches);
+                proceed_or_finish(self.cpu, self.bus, self.pc);
             }
         }
     }
 }
 
 #[inline(never)]
-fn proceed_or_finish<B: Bus>(cpu: &mut Cpu, bus: B, pc: u16, fetches: u64) {
+fn proceed_or_finish<B: Bus>(cpu: &mut Cpu, bus: B, pc: u16) {
     if bus.proceeds(pc) {
-        return Core { cpu, bus, pc, fetches }.begin();
+        return Core { cpu, bus, pc }.begin();
     }
-    (cpu.pc, cpu.fetches) = (pc, fetches);
+    cpu.pc = pc;
     bus.finish();
 }
 
-fn unprefixed<B: Bus, const OPCODE: u8>(cpu: &mut Cpu, bus: B, pc: u16, fetches: u64) {
-    let mut core = Core { cpu, bus, pc, fetches };
+fn unprefixed<B: Bus, const OPCODE: u8>(cpu: &mut Cpu, bus: B, pc: u16) {
+    let mut core = Core { cpu, bus, pc };
     match OPCODE {
         0xCB | 0xED => {
             let opcode = core.fetch();
@@ -102,23 +102,23 @@ fn unprefixed<B: Bus, const OPCODE: u8>(cpu: &mut Cpu, bus: B, pc: u16, fetches:
     }
 }
 
-fn after_cb<B: Bus, const OPCODE: u8>(cpu: &mut Cpu, bus: B, pc: u16, fetches: u64) {
-    let mut core = Core { cpu, bus, pc, fetches };
+fn after_cb<B: Bus, const OPCODE: u8>(cpu: &mut Cpu, bus: B, pc: u16) {
+    let mut core = Core { cpu, bus, pc };
     core.after_cb::<OPCODE>();
     core.proceed();
 }
 
-fn after_ed<B: Bus, const OPCODE: u8>(cpu: &mut Cpu, bus: B, pc: u16, fetches: u64) {
-    let mut core = Core { cpu, bus, pc, fetches };
+fn after_ed<B: Bus, const OPCODE: u8>(cpu: &mut Cpu, bus: B, pc: u16) {
+    let mut core = Core { cpu, bus, pc };
     core.after_ed::<OPCODE>();
     core.proceed();
 }
 
-fn after_index_prefix<B: Bus, const OPCODE: u8, const IY: bool>(cpu: &mut Cpu, bus: B, pc: u16, fetches: u64) {
+fn after_index_prefix<B: Bus, const OPCODE: u8, const IY: bool>(cpu: &mut Cpu, bus: B, pc: u16) {
     if const { !takes_prefix(OPCODE) } {
-        return stray_prefix(cpu, bus, pc, fetches);
+        return stray_prefix(cpu, bus, pc);
     }
-    let mut core = Core { cpu, bus, pc, fetches };
+    let mut core = Core { cpu, bus, pc };
     let index = core.after_index_prefix::<OPCODE>(if IY { core.cpu.iy() } else { core.cpu.ix() });
     if IY {
         core.cpu.set_iy(index)
@@ -129,8 +129,8 @@ fn after_index_prefix<B: Bus, const OPCODE: u8, const IY: bool>(cpu: &mut Cpu, b
 }
 
 #[inline(never)]
-fn stray_prefix<B: Bus>(cpu: &mut Cpu, bus: B, pc: u16, fetches: u64) {
-    let mut core = Core { cpu, bus, pc, fetches };
+fn stray_prefix<B: Bus>(cpu: &mut Cpu, bus: B, pc: u16) {
+    let mut core = Core { cpu, bus, pc };
     core.stray_prefix();
     core.proceed();
 }

@@ -3,10 +3,7 @@
 //! Invariant: a repeating block instruction runs one pass and steps back, so that interrupts and contention see each.
 
 use super::alu::{CARRY, COPIED, HALF, PARITY, SIGN, SUBTRACT, ZERO, flag_if, logic_flags, result_flags};
-use super::{Bus, Core, high, join};
-
-/// The idle clocks that a block instruction adds when it repeats.
-const REPEAT: u32 = 5;
+use super::{BlockCopy, Bus, Core, high, join};
 
 /// In a block opcode, bit 3 chooses the direction and bit 4 repetition.
 #[inline(always)]
@@ -105,14 +102,13 @@ impl<B: Bus> Core<'_, B> {
     #[inline(always)]
     fn load_special(&mut self, opcode: u8) {
         self.idle_on_refresh(1);
-        self.cpu.fetches = self.fetches;
         match opcode {
             0x47 => self.cpu.i = self.cpu.a(),
             0x4F => self.cpu.set_r(self.cpu.a()),
             _ => {
                 self.cpu.set_a(if opcode == 0x57 { self.cpu.i } else { self.cpu.r() });
                 self.set_flags(self.cpu.f() & CARRY | result_flags(self.cpu.a()) | flag_if(self.cpu.iff2, PARITY));
-                self.cpu.iff2_read_at = self.fetches;
+                self.cpu.iff2_read_at = self.cpu.fetches;
             }
         }
     }
@@ -132,39 +128,46 @@ impl<B: Bus> Core<'_, B> {
         self.set_flags(self.cpu.f() & CARRY | logic_flags(self.cpu.a()));
     }
 
-    /// Games spend much of their time here, so further passes, and further copies of the instruction, run at once.
     #[inline(always)]
     fn copy(&mut self, opcode: u8) {
-        let (mut source, mut destination, mut count) = (self.cpu.hl(), self.cpu.de(), self.cpu.bc());
-        let (value, again) = loop {
-            let (value, again) = (self.bus.read(source), repeats(opcode) && count != 1);
-            if again {
-                self.bus.write_and_idle(destination, value, 2 + REPEAT);
-                self.cpu.memptr = self.pc.wrapping_sub(1);
-            } else {
-                self.bus.write_and_idle(destination, value, 2);
+        let (source, destination, count) = (self.cpu.hl(), self.cpu.de(), self.cpu.bc());
+        let (address, more) = (self.pc.wrapping_sub(2), repeats(opcode).then_some(count.wrapping_sub(1)));
+        if repeats(opcode) || self.bus.peek(self.pc.wrapping_add(1)) == opcode {
+            let passes = self.bus.copy_ahead(&BlockCopy {
+                address,
+                source,
+                destination,
+                ascends: step(opcode) > 0,
+                repeats: more,
+            });
+            let distance = passes.wrapping_mul(step(opcode) as u16);
+            self.cpu.set_hl(source.wrapping_add(distance));
+            self.cpu.set_de(destination.wrapping_add(distance));
+            self.cpu.set_bc(count.wrapping_sub(passes));
+            self.cpu.fetches += 2 * u64::from(passes);
+            if !repeats(opcode) {
+                self.pc = self.pc.wrapping_add(2 * passes);
+                self.bus.began(self.pc.wrapping_sub(2));
+            } else if passes > 0 {
+                self.cpu.memptr = address.wrapping_add(1);
             }
-            (source, destination) =
-                (source.wrapping_add_signed(step(opcode)), destination.wrapping_add_signed(step(opcode)));
-            count = count.wrapping_sub(1);
-            let next = if again { self.pc.wrapping_sub(2) } else { self.pc };
-            if !self.bus.fetch_if(next, [0xED, opcode]) {
-                break (value, again);
-            }
-            (self.pc, self.fetches) = (next.wrapping_add(2), self.fetches + 2);
-        };
-        self.cpu.set_hl(source);
-        self.cpu.set_de(destination);
-        self.cpu.set_bc(count);
-        self.finish_copy(value, again);
+        }
+        let value = self.bus.read(self.cpu.hl());
+        self.bus.write(self.cpu.de(), value);
+        self.step_hl(opcode);
+        self.finish_copy(value, step(opcode), repeats(opcode));
     }
 
     #[inline(always)]
-    fn finish_copy(&mut self, value: u8, again: bool) {
+    fn finish_copy(&mut self, value: u8, step: i16, repeats: bool) {
+        let destination = self.cpu.de();
+        self.bus.idle(destination, 2);
+        self.cpu.set_de(destination.wrapping_add_signed(step));
+        self.cpu.set_bc(self.cpu.bc().wrapping_sub(1));
         let flags = flag_if(self.cpu.bc() != 0, PARITY) | block_leak(value.wrapping_add(self.cpu.a()));
         self.set_flags(self.cpu.f() & (SIGN | ZERO | CARRY) | flags);
-        if again {
-            self.step_back();
+        if repeats && self.cpu.bc() != 0 {
+            self.repeat(destination);
         }
     }
 
@@ -200,15 +203,10 @@ impl<B: Bus> Core<'_, B> {
         }
     }
 
+    /// Steps back to the instruction's start, which leaks PC into the flags.
     #[inline(always)]
     fn repeat(&mut self, address: u16) {
-        self.bus.idle(address, REPEAT);
-        self.step_back();
-    }
-
-    /// Returns to the instruction's start, which leaks PC into the flags.
-    #[inline(always)]
-    fn step_back(&mut self) {
+        self.bus.idle(address, 5);
         self.pc = self.pc.wrapping_sub(2);
         self.cpu.memptr = self.pc.wrapping_add(1);
         self.cpu.set_f(self.cpu.f() & !COPIED | high(self.pc) & COPIED);
@@ -295,15 +293,8 @@ impl<B: Bus> Core<'_, B> {
                 } else {
                     self.bus.write(self.cpu.de(), value);
                 }
-                self.bus.idle(self.cpu.de(), 2);
-                let again = repeats(opcode) && self.cpu.bc() != 1;
-                if again {
-                    self.bus.idle(self.cpu.de(), REPEAT);
-                }
-                self.cpu.set_de(self.cpu.de().wrapping_add(1));
-                self.cpu.set_bc(self.cpu.bc().wrapping_sub(1));
                 self.cpu.set_hl(self.cpu.hl().wrapping_add_signed(if is_pattern { 0 } else { step(opcode) }));
-                self.finish_copy(value, again);
+                self.finish_copy(value, 1, repeats(opcode));
             }
             _ => {}
         }

@@ -20,7 +20,7 @@ impl<B: Bus> Core<'_, B> {
     #[inline(always)]
     pub(super) fn stray_prefix(&mut self) {
         // Q outlasts the prefix (SingleStepTests, `DD 37`).
-        self.cpu.flags_computed_at += u64::from(self.cpu.flags_computed_at + 1 == self.fetches);
+        self.cpu.flags_computed_at += u64::from(self.cpu.flags_computed_at + 1 == self.cpu.fetches);
         self.bar_interrupt();
     }
 

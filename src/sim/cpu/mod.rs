@@ -43,9 +43,10 @@ pub trait Bus: Sized {
         None
     }
 
-    /// The same for an instruction of two bytes, and only if they are these.
-    fn fetch_if(&mut self, _pc: u16, _bytes: [u8; 2]) -> bool {
-        false
+    /// A short cut that a bus may offer. It makes some passes of a copy, each with the fetch of the next, and gives
+    /// their number.
+    fn copy_ahead(&mut self, _copy: &BlockCopy) -> u16 {
+        0
     }
 
     /// The run is over.
@@ -64,13 +65,6 @@ pub trait Bus: Sized {
         self.write(address, value as u8);
     }
 
-    /// A write, and then idle clocks on its address.
-    #[inline(always)]
-    fn write_and_idle(&mut self, address: u16, value: u8, clocks: u32) {
-        self.write(address, value);
-        self.idle(address, clocks);
-    }
-
     /// The first byte of the instruction at `pc` has been fetched.
     fn began(&mut self, _pc: u16) {}
 
@@ -79,6 +73,16 @@ pub trait Bus: Sized {
 
     /// The Z80N's NEXTREG. Takes no time.
     fn write_next_register(&mut self, _register: u8, _value: u8) {}
+}
+
+/// An LDI, LDD, LDIR or LDDR that has just been fetched.
+pub struct BlockCopy {
+    pub address: u16,
+    pub source: u16,
+    pub destination: u16,
+    pub ascends: bool,
+    /// For LDIR and LDDR, the passes that will follow this one. LDI and LDD go on for as long as they stand in a row.
+    pub repeats: Option<u16>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -195,10 +199,12 @@ impl Cpu {
         self.fetches += u64::from(fetches);
     }
 
+    #[inline(always)]
     pub fn r(&self) -> u8 {
         self.r_origin & 0x80 | self.r_origin.wrapping_add(self.fetches as u8) & 0x7F
     }
 
+    #[inline(always)]
     pub fn set_r(&mut self, r: u8) {
         self.r_origin = r & 0x80 | r.wrapping_sub(self.fetches as u8) & 0x7F;
     }
@@ -238,12 +244,11 @@ impl Cpu {
     }
 }
 
-/// A CPU as it runs. PC and the count of fetches are copied out of `cpu`, so that they stay in the host's registers.
+/// A CPU as it runs. PC is copied out of `cpu`, so that it stays in one of the host's registers.
 struct Core<'a, B> {
     cpu: &'a mut Cpu,
     bus: B,
     pc: u16,
-    fetches: u64,
 }
 
 /// Marks a branch as seldom taken. Unlike `std::hint::cold_path`, it also works in an incremental build.
@@ -265,9 +270,14 @@ impl<B: Bus> Core<'_, B> {
     #[inline(always)]
     fn fetch(&mut self) -> u8 {
         let opcode = self.bus.fetch(self.pc);
-        self.pc = self.pc.wrapping_add(1);
-        self.fetches += 1;
+        self.count_fetch();
         opcode
+    }
+
+    #[inline(always)]
+    fn count_fetch(&mut self) {
+        self.pc = self.pc.wrapping_add(1);
+        self.cpu.fetches += 1;
     }
 
     #[inline(always)]
@@ -287,9 +297,7 @@ impl<B: Bus> Core<'_, B> {
     /// Idle clocks straight after a fetch, while the refresh address is still on the bus.
     #[inline(always)]
     fn idle_on_refresh(&mut self, clocks: u32) {
-        let origin = self.cpu.r_origin;
-        let r = origin & 0x80 | origin.wrapping_add(self.fetches as u8) & 0x7F;
-        self.bus.idle(join(self.cpu.i, r), clocks);
+        self.bus.idle(join(self.cpu.i, self.cpu.r()), clocks);
     }
 
     /// Idle clocks straight after a byte of the instruction was read.

@@ -221,7 +221,7 @@ impl<B: Bus> Core<'_, B> {
     /// Keeps an interrupt from being taken until after the next instruction.
     #[inline(always)]
     pub(super) fn bar_interrupt(&mut self) {
-        self.cpu.interrupt_barred_at = self.fetches;
+        self.cpu.interrupt_barred_at = self.cpu.fetches;
         self.bus.pause();
     }
 }
