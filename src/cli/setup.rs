@@ -24,6 +24,9 @@ pub struct Setup {
     /// Set a register (hl=table), a byte ((lives)=3) or a word ({score}=1000) before the start
     #[arg(long, value_name = "X=V")]
     pub set: Vec<String>,
+    /// Have each HALT meet its interrupt this many T-states after it is raised, as `check` tries in turn
+    #[arg(long, value_name = "N")]
+    pub halt_phase: Option<u32>,
     /// Press keys as this script says
     #[arg(long, value_name = "FILE")]
     pub keys: Option<PathBuf>,
@@ -54,6 +57,11 @@ impl Setup {
         if let Some(at) = &self.at {
             machine.skip_to(number(loaded, "--at", at, 0, (machine.timing().frame() - 1).into())? as u32);
         }
+        if self.halt_phase.is_some_and(|phase| phase >= machine.halt_phases()) {
+            let (target, last) = (loaded.target.name(), machine.halt_phases() - 1);
+            return Err(Failure::Usage(format!("--halt-phase takes 0 to {last} on {target}")));
+        }
+        machine.force_halt_phase(self.halt_phase);
         self.set.iter().try_for_each(|assignment| assign(&mut machine, loaded, assignment))?;
         Ok(machine)
     }

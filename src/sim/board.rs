@@ -53,6 +53,10 @@ pub struct Board {
     /// Clocks lost to contention, or with the bus held.
     pub waited: u64,
     pub interrupt: bool,
+    /// When an interrupt was raised that the observer has yet to hear of.
+    pub raised: Option<Moment>,
+    /// The first clock that has not been looked at for pulses.
+    pub unseen: u32,
     pub bus_held: bool,
     pub keys: Matrix,
     pub timing: Timing,
@@ -139,6 +143,8 @@ impl Board {
             origin: 0,
             waited: 0,
             interrupt: false,
+            raised: None,
+            unseen: 0,
             bus_held: false,
             keys: Matrix::default(),
             timing: Timing::default(),
@@ -356,6 +362,9 @@ impl Board {
         let end = start + self.timing.interrupt;
         self.wake_at(start);
         self.wake_at(end);
+        if end > start && (self.unseen..=self.clock).contains(&start) {
+            self.raised = Some(self.moment(start));
+        }
         (start..end).contains(&self.clock)
     }
 

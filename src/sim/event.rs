@@ -19,6 +19,9 @@ pub trait Observer {
     /// A HALT has been fetched, and the CPU now waits. PC is past it.
     fn halt(&mut self, machine: &mut Machine) {}
 
+    /// The hardware raised an interrupt, whether or not the CPU will accept it. For a frame's, this follows `frame`.
+    fn interrupt_raised(&mut self, machine: &mut Machine, at: Moment) {}
+
     /// An interrupt was accepted, and PC is at its handler.
     fn interrupt(&mut self, machine: &mut Machine, interrupt: &Interrupt) {}
 

@@ -87,7 +87,7 @@ impl Machine {
                     self.computer.board.waited,
                 ) = (0, 0, 0, 0);
                 self.computer.board.reschedule();
-                self.control.announced = false;
+                (self.computer.board.unseen, self.computer.board.raised, self.control.announced) = (0, None, false);
                 return Ok(Registers { interrupts_enabled: false, ..self.cpu.registers() });
             }
         }

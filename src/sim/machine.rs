@@ -162,6 +162,28 @@ impl Machine {
         Physical(self.computer.board.index(address.0) as u32)
     }
 
+    /// Where a write to `address` lands. `None` if it reaches no RAM.
+    pub fn destination(&self, address: Address) -> Option<Physical> {
+        let (board, offset) = (&self.computer.board, usize::from(address.0) % BLOCK);
+        let block = board.slot(address.0).write;
+        (block < board.rom.start).then_some(Physical((block * BLOCK + offset) as u32))
+    }
+
+    /// Whether a read of `address` reaches ROM, supplied or not.
+    pub fn is_rom(&self, address: Address) -> bool {
+        self.computer.board.rom.contains(&self.computer.board.slot(address.0).read)
+    }
+
+    /// Writes to a port in no time and unobserved.
+    pub fn write_port(&mut self, port: u16, value: u8) {
+        self.computer.hardware.output(&mut self.computer.board, port, value);
+    }
+
+    /// The same for a NextReg.
+    pub fn write_next_register(&mut self, register: u8, value: u8) {
+        self.computer.hardware.write_next_register(&mut self.computer.board, register, value);
+    }
+
     /// Where each 8K slot starts: the present paging.
     pub fn paging(&self) -> [Physical; 8] {
         std::array::from_fn(|slot| self.physical(Address((slot * BLOCK) as u16)))

@@ -29,6 +29,12 @@ impl Machine {
                 observer.frame(self, TStates(length.into()));
                 continue;
             }
+            if self.computer.board.frame < limit.frame
+                && let Some(at) = self.computer.board.raised.take()
+            {
+                observer.interrupt_raised(self, at);
+                continue;
+            }
             let remaining = limit.clock.0.saturating_sub(self.now().clock.0);
             if remaining == 0 || self.computer.board.frame >= limit.frame {
                 return Ok(Stop::Limit);
@@ -58,6 +64,7 @@ impl Machine {
             self.stand_still_until(u32::MAX);
         }
         self.stand_still_until(t);
+        self.computer.board.raised = None;
         self.computer.board.origin = before.clock.0.wrapping_sub(self.computer.board.clock.into());
     }
 
@@ -120,7 +127,9 @@ impl Machine {
             return None;
         }
         self.computer.board.next_event = u32::MAX;
-        let length = self.computer.hardware.advance(&mut self.computer.board)?;
+        let ended = self.computer.hardware.advance(&mut self.computer.board);
+        self.computer.board.unseen = if ended.is_some() { 0 } else { self.computer.board.clock + 1 };
+        let length = ended?;
         if self.computer.board.picture.is_some() {
             self.computer.hardware.draw(&mut self.computer.board);
         }

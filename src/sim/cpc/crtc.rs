@@ -74,6 +74,7 @@ pub struct Crtc {
 pub struct Edges {
     pub hsync_began: bool,
     pub hsync_ended: bool,
+    pub interrupt_raised: bool,
     pub line_began: bool,
 }
 
@@ -177,9 +178,8 @@ impl Crtc {
         if self.hsync_left > 0 {
             self.hsync_left -= characters as u8;
             edges.hsync_ended = self.hsync_left == 0;
-            if edges.hsync_ended {
-                self.end_hsync();
-            }
+            edges.interrupt_raised = edges.hsync_ended && self.end_hsync();
+            self.requests_interrupt |= edges.interrupt_raised;
         }
         edges.line_began = self.column == self.registers[LINE_TOTAL].wrapping_add(1);
         if edges.line_began {
@@ -208,7 +208,8 @@ impl Crtc {
     }
 
     /// The gate array counts lines here. Two HSYNCs into VSYNC it starts again, with an interrupt if one was near.
-    fn end_hsync(&mut self) {
+    /// Gives whether it raises one.
+    fn end_hsync(&mut self) -> bool {
         self.mode = self.next_mode;
         self.line_counter += 1;
         let resets = self.hsyncs_to_reset == 1;
@@ -217,8 +218,7 @@ impl Crtc {
         if is_due || resets {
             self.line_counter = 0;
         }
-        self.requests_interrupt |=
-            if self.interrupt_line == 0 { is_due } else { self.plus_line() == u16::from(self.interrupt_line) };
+        if self.interrupt_line == 0 { is_due } else { self.plus_line() == u16::from(self.interrupt_line) }
     }
 
     fn begin_line(&mut self) {

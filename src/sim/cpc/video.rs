@@ -112,6 +112,9 @@ impl Cpc {
                 self.monitor.line_start += i64::from(LONGEST_LINE * CHARACTER);
                 self.monitor.line += 1;
             }
+            if edges.interrupt_raised {
+                board.raised = Some(board.moment(self.crtc.time));
+            }
             if edges.line_began && self.crtc.is_displaying() {
                 self.scans[0].push(Scan::of(&self.crtc));
             }

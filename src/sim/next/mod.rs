@@ -132,9 +132,10 @@ impl Next {
 
     /// Gives the board the speed, waits and frame that the registers now ask for.
     fn retime(&mut self, board: &mut Board) {
-        let (before, tick) = (board.clock, self.ticks(board.clock));
+        let (before, tick, unseen) = (board.clock, self.ticks(board.clock), self.ticks(board.unseen));
         self.speed = 1 << (self.register(CPU_SPEED) & 3);
         board.clock = self.clocks(tick);
+        board.unseen = self.clocks(unseen);
         board.origin = board.origin.wrapping_add(before.into()).wrapping_sub(board.clock.into());
         board.waits.read = target::Next::read_wait(self.speed);
 
