@@ -180,7 +180,7 @@ impl<'a> Assembler<'a> {
 
     /// DS
     pub(super) fn block(&mut self, arguments: &mut Arguments<'a>) -> Outcome {
-        let (length, extent) = (self.deciding_value(arguments)?, arguments.last());
+        let (length, extent) = (self.value(arguments)?, arguments.last());
         let mut bytes = if arguments.comma() { self.byte_list(arguments, 0, false)? } else { Vec::new() };
         let Ok(length) = usize::try_from(length) else { return self.move_back(length, extent) };
         let fill = bytes.pop().unwrap_or(0);

@@ -61,7 +61,8 @@ impl<'a> Assembler<'a> {
         then: impl FnOnce(&mut Self, Option<&[u8]>) -> T,
     ) -> Outcome<(T, bool)> {
         let (bindings, syntax) = (self.stack.frame.instance.bindings, self.parser.syntax());
-        if bindings.is_none() && !syntax.to_cp866 && !self.defines.may_match_in(text) {
+        let may_match = self.stack.current.block.has_leading_underscore || !self.defines.all_begin_with_underscore();
+        if bindings.is_none() && !syntax.to_cp866 && !may_match {
             return Ok((then(self, None), false));
         }
         let recoded = (syntax.to_cp866 && !text.is_ascii()).then(|| to_cp866(text));
@@ -180,7 +181,7 @@ impl<'a> Assembler<'a> {
     }
 
     fn name_of(&self, file: FileId) -> Vec<u8> {
-        self.sources.file(file).path().to_string_lossy().as_bytes().to_vec()
+        self.options.path_style.show(self.sources.file(file).path()).into_bytes()
     }
 
     /// The time of the build, as a quoted date or time.

@@ -124,12 +124,11 @@ impl<'a> Assembler<'a> {
             Cow::Borrowed(text) => text,
             Cow::Owned(text) => self.arenas.bytes.alloc(text),
         };
-        self.arenas.nodes.alloc(Block {
-            file,
-            text,
-            statements: self.arenas.statements.alloc(split.statements),
-            origin,
-        })
+        let labels = split.statements.iter().filter(|statement| statement.in_column_0).count();
+        self.symbols.reserve(self.parser.names.reserve(labels + labels / 8));
+        let statements = self.arenas.statements.alloc(split.statements);
+        let has_leading_underscore = crate::expand::has_leading_underscore(text);
+        self.arenas.nodes.alloc(Block { file, text, statements, origin, has_leading_underscore })
     }
 
     pub(super) fn include_binary(&mut self, arguments: &mut Arguments<'a>) -> Outcome {

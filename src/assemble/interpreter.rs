@@ -22,6 +22,15 @@ pub struct Block<'a> {
     pub statements: &'a [Statement],
     /// For text that is in no file, the place that produced it.
     pub origin: Option<Span>,
+    /// It may hold a name that begins with `_`, as all the predefined ones do.
+    pub has_leading_underscore: bool,
+}
+
+impl Block<'_> {
+    /// Stands for statements that are in no file.
+    pub fn empty(origin: Option<Span>) -> Self {
+        Self { file: origin.unwrap_or_default().file, text: b"", statements: &[], origin, has_leading_underscore: true }
+    }
 }
 
 /// One use of a run of statements: an inclusion, or a macro call with its arguments.
@@ -88,7 +97,7 @@ pub struct Stack<'a> {
 
 impl<'a> Stack<'a> {
     pub fn new(arena: &'a Bump) -> Self {
-        let block = &*arena.alloc(Block { file: FileId(0), text: b"", statements: &[], origin: None });
+        let block = &*arena.alloc(Block::empty(None));
         let node = arena.alloc(Node { text: b"", label: None, head: Name::NONE, rest: 0, action: Action::None });
         let current =
             Current { block, statement: arena.alloc(Statement::whole(0..0)), node, slot: arena.alloc(Slot::default()) };
@@ -144,7 +153,7 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn step(&mut self) -> Outcome {
         let node = self.fetch()?;
         if self.trace.is_on {
@@ -154,7 +163,7 @@ impl<'a> Assembler<'a> {
     }
 
     /// Makes the frame's next statement the current one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn fetch(&mut self) -> Outcome<&'a Node<'a>> {
         let Frame { instance, next, .. } = self.stack.frame;
         let (statement, slot) = (&instance.block.statements[next], &instance.slots[next - instance.first]);
@@ -168,6 +177,7 @@ impl<'a> Assembler<'a> {
         Ok(node)
     }
 
+    #[inline(never)]
     fn fill_slot(&mut self) -> Outcome<&'a Node<'a>> {
         let Current { block, statement, slot, .. } = self.stack.current;
         let text = statement.code(block.text);
@@ -194,7 +204,7 @@ impl<'a> Assembler<'a> {
         self.stack.environment = *self.stack.environments.entry(key).or_insert(next);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn execute(&mut self, node: &'a Node<'a>) -> Outcome {
         if node.label.is_some() || self.macros.claims(node.head) {
             return self.execute_named(node);
@@ -203,6 +213,7 @@ impl<'a> Assembler<'a> {
     }
 
     /// For a statement with a label, or whose word may be a macro's or a structure's name.
+    #[inline(never)]
     fn execute_named(&mut self, node: &'a Node<'a>) -> Outcome {
         if let Some(statement) = node.label.and_then(|label| self.unindented_statement(label, node)) {
             self.stack.current.node = statement;
@@ -225,18 +236,20 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn perform(&mut self, node: &'a Node<'a>, action: &Action<'a>) -> Outcome {
         match *action {
             Action::Fixed { bytes, length } => self.emit_instruction(bytes, length),
             Action::Patched { bytes, length, field, at, value } => {
                 self.patched_instruction(bytes, length, field, at, value)
             }
+            Action::PatchedWithLabel { bytes, length, field, at, label } => self.patched_instruction(bytes, length, field, at, &Expr::Label(label)),
             Action::None => Ok(()),
             _ => self.perform_slowly(node, action),
         }
     }
 
+    #[inline(never)]
     fn perform_slowly(&mut self, node: &'a Node<'a>, action: &Action<'a>) -> Outcome {
         match *action {
             Action::Code(operations) => operations.iter().try_for_each(|operation| self.operation(operation)),
@@ -259,7 +272,7 @@ impl<'a> Assembler<'a> {
                 self.perform(node, action)
             }
             Action::Invalid => Err(self.report_invalid(node)),
-            Action::Fixed { .. } | Action::Patched { .. } | Action::None => self.perform(node, action),
+            Action::Fixed { .. } | Action::Patched { .. } | Action::PatchedWithLabel { .. } | Action::None => self.perform(node, action),
         }
     }
 
@@ -343,6 +356,7 @@ impl<'a> Assembler<'a> {
         Err(self.abandon(Diagnostic::error(message)))
     }
 
+    #[inline(never)]
     fn end_frame(&mut self) -> Outcome {
         self.close_conditions();
         if matches!(self.stack.frame.kind, FrameKind::Repeat(_)) && self.begin_next_round()? {

@@ -5,8 +5,9 @@ use super::relocation::Movement;
 use super::symbols::{Kind, Meaning, Taint};
 use super::{Assembler, Outcome};
 use crate::format::debug::sld;
+use crate::isa::Operand;
 use crate::source::{Diagnostic, Span};
-use crate::syntax::{Action, Expr, Extent, Label, LabelKind, Name, Node};
+use crate::syntax::{Expr, Extent, Label, LabelKind, Name, Node};
 
 #[derive(Default)]
 pub struct Scope {
@@ -146,12 +147,7 @@ impl<'a> Assembler<'a> {
     }
 
     fn operand_offset(&mut self, label: &Label, node: &Node) -> i32 {
-        use crate::isa::{Cpu, Operand, decode};
-        let form = match node.plain_action() {
-            Action::Fixed { bytes, .. } | Action::Patched { bytes, .. } => Some(decode(&bytes, Cpu::Z80N).form),
-            Action::Code(operations) => Some(operations[0].form),
-            _ => None,
-        };
+        let form = node.action.first_form();
         let is_value = |operand: &Operand| operand.size() > 0 && !matches!(operand, Operand::AtIx | Operand::AtIy);
         let offset = form.and_then(|form| form.field(form.operands.iter().rposition(is_value)?));
         offset.map(i32::from).unwrap_or_else(|| {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::cache::Cache;
+use crate::source::PathStyle;
 use crate::syntax::Syntax;
 use crate::target::Target;
 
@@ -30,6 +31,7 @@ pub struct Options {
     /// As after `-W`: `all`, `no-fake`, ...
     pub warnings: Vec<String>,
     pub record: Record,
+    pub path_style: PathStyle,
     /// How long one Lua block may run.
     pub lua_time_limit: Duration,
     /// Reuse parses and leave out passes that would change nothing. Off only to test that both are sound.
@@ -51,6 +53,7 @@ impl Default for Options {
             exports: None,
             warnings: Vec::new(),
             record: Record::default(),
+            path_style: PathStyle::default(),
             lua_time_limit: Duration::from_secs(5),
             takes_shortcuts: true,
         }

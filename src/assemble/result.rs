@@ -162,17 +162,7 @@ impl<'a> Assembler<'a> {
                 is_used: symbol.is_used,
             }
         });
-        // sjasmplus also lists the name that it tried first for a label which it then found in an outer scope.
-        let tried =
-            self.parser.names.iter().filter(|&name| self.is_sjasmplus() && self.symbols.is_used_but_undefined(name));
-        let tried = tried.map(|name| Label {
-            name: self.parser.names.text(name),
-            value: 0,
-            page: 0,
-            kind: LabelKind::Undefined,
-            is_used: true,
-        });
-        labels::sorted(labels.chain(tried).collect())
+        labels::sorted(labels.collect())
     }
 
     fn listing(&self, memory: &Memory) -> Vec<u8> {
@@ -195,6 +185,6 @@ impl<'a> Assembler<'a> {
                     (self.symbols.get(name).is_used, self.symbols.get(name).is_measured);
             }
         }
-        sld::write(&self.trace.sld, &self.trace.sld_keywords, &self.sources)
+        sld::write(&self.trace.sld, &self.trace.sld_keywords, &self.sources, &self.options.path_style)
     }
 }

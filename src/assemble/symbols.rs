@@ -119,6 +119,10 @@ impl Symbols {
         wrong
     }
 
+    pub fn reserve(&mut self, names: usize) {
+        self.table.reserve(names.saturating_sub(self.table.len()));
+    }
+
     pub fn temporaries_moved(&self) -> bool {
         self.guessed_temporaries && self.temporaries != self.temporaries_before
     }
@@ -147,10 +151,6 @@ impl Symbols {
             self.guesses.push((name, meaning));
         }
         (meaning, is_guess)
-    }
-
-    pub fn is_used_but_undefined(&self, name: Name) -> bool {
-        self.get(name).is_used && self.get(name).meaning.is_none()
     }
 
     pub fn is_defined_in_this_pass(&self, name: Name) -> bool {

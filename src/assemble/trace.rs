@@ -12,7 +12,7 @@ use crate::format::debug::listing::{Filter, Row, RowKind};
 use crate::format::debug::sld::{self, Entry, Event};
 use crate::program::Location;
 use crate::source::{FileId, Span};
-use crate::syntax::{Action, BlockWord, Name, Statement};
+use crate::syntax::{BlockWord, Name, Statement};
 
 #[derive(Default)]
 pub struct Trace<'a> {
@@ -86,7 +86,7 @@ impl<'a> Assembler<'a> {
         let current = self.stack.current;
         if self.trace.records_listing {
             let is_code =
-                matches!(current.node.plain_action(), Action::Fixed { .. } | Action::Patched { .. } | Action::Code(_));
+                current.node.action.first_form().is_some();
             self.list(current.statement, current.node.text, if is_code { RowKind::Code } else { RowKind::Other });
         }
         let Some((start, comment)) = current.statement.comment(current.block.text) else { return };

@@ -53,7 +53,7 @@ impl<'a> Assembler<'a> {
     fn branches_to_label(&mut self, statement: &Node, node: &Node) -> bool {
         let target = self.resolve(node.head);
         node.rest as usize == node.text.len()
-            && matches!(statement.action, Action::Patched { .. })
+            && matches!(statement.action, Action::PatchedWithLabel { .. })
             && self.exists(target)
     }
 

@@ -11,8 +11,8 @@ use super::{Failure, output};
 use crate::assemble::{self, Assembly, Options, Record, Source};
 use crate::format::debug::dependencies;
 use crate::format::hex;
-
-use crate::source::normalised;
+use crate::source::{PathStyle, normalised};
+use crate::syntax::Dialect;
 
 #[derive(Args, Debug)]
 #[command(after_help = "Example:\n  takt80 build game.asm -o game.tap --sld")]
@@ -34,11 +34,9 @@ pub struct Arguments {
     #[arg(long, value_name = "LEVEL", default_value = "all", help_heading = "Messages")]
     msg: Verbosity,
 
-    // Accepted for sjasmplus's scripts. There is no logo, a failed build leaves no file, and paths are shown as given.
+    // Accepted for sjasmplus's scripts. There is no logo, and a failed build leaves no file.
     #[arg(long, alias = "cleanonerror", hide = true)]
     nologo: bool,
-    #[arg(long, hide = true, num_args = 0..=1, require_equals = true, default_missing_value = "rel", value_parser = ["on", "rel", "off"])]
-    fullpath: Option<String>,
 }
 
 #[derive(Args, Debug)]
@@ -76,9 +74,21 @@ struct FileArgs {
     #[arg(long, value_name = "FILE", require_equals = true)]
     sld: Option<Option<PathBuf>>,
 
+    /// How SLD names files: in full, relative to the current folder, or by name alone [default: as given; off in the
+    /// sjasmplus dialect]
+    #[arg(long, value_name = "STYLE", num_args = 0..=1, require_equals = true, default_missing_value = "rel")]
+    fullpath: Option<FullPath>,
+
     /// Write a make rule that names every file written and read
     #[arg(long, value_name = "FILE")]
     deps: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum FullPath {
+    On,
+    Rel,
+    Off,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
@@ -138,7 +148,14 @@ impl Arguments {
         };
         // An image is made from memory, so bytes that only the stream keeps would be missing from it.
         let saves_stream = (files.raw.is_some() || files.hex.is_some()) && self.images.outputs.is_empty();
-        Options { record, saves_stream, exports: files.exp.clone(), ..options }
+        let folder = || std::env::current_dir().unwrap_or_default();
+        let path_style = match (files.fullpath, options.syntax.dialect) {
+            (Some(FullPath::On), _) => PathStyle::Absolute(folder()),
+            (Some(FullPath::Rel), _) => PathStyle::Inside(folder()),
+            (Some(FullPath::Off), _) | (None, Dialect::Sjasmplus) => PathStyle::NameOnly,
+            (None, Dialect::Takt80) => PathStyle::AsGiven,
+        };
+        Options { record, path_style, saves_stream, exports: files.exp.clone(), ..options }
     }
 
     fn print_messages(&self, assembly: &Assembly) {

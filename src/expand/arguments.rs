@@ -91,11 +91,14 @@ pub fn split_values<'a>(text: &'a [u8], arena: &'a Bump) -> Result<Vec<&'a [u8]>
 impl<'a> Bindings<'a> {
     #[inline]
     pub fn get(&self, name: &[u8]) -> Option<&'a [u8]> {
-        if name.is_empty() || self.filter & filter_bit(name) == 0 {
-            return None;
-        }
         std::iter::successors(Some(self), |bindings| bindings.outer)
             .find_map(|bindings| Some(bindings.values[bindings.names.iter().position(|&known| known == name)?]))
+    }
+
+    /// False for most words that are not parameters.
+    #[inline(always)]
+    pub(super) fn may_have(&self, name: &[u8]) -> bool {
+        self.filter & filter_bit(name) != 0
     }
 
     #[inline]

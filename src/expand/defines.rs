@@ -54,9 +54,6 @@ impl Default for Defines<'_> {
 impl<'a> Defines<'a> {
     #[inline]
     pub fn get(&self, name: &[u8]) -> Option<Definition<'a>> {
-        if self.lengths[usize::from(*name.first()?)] & length_bit(name) == 0 {
-            return None;
-        }
         self.table.get(name).map(|entry| entry.definition)
     }
 
@@ -105,15 +102,19 @@ impl<'a> Defines<'a> {
         self.fingerprint
     }
 
+    pub fn all_begin_with_underscore(&self) -> bool {
+        self.all_begin_with_underscore
+    }
+
     #[inline]
     pub(super) fn longest(&self) -> usize {
         self.longest
     }
 
-    #[inline]
-    pub fn may_match_in(&self, text: &[u8]) -> bool {
-        let begins_name = |at: usize| at == 0 || !text[at - 1].is_ascii_alphabetic();
-        !self.all_begin_with_underscore || (0..text.len()).any(|at| text[at] == b'_' && begins_name(at))
+    /// False for most words that are not defined.
+    #[inline(always)]
+    pub(super) fn may_have(&self, name: &[u8]) -> bool {
+        self.lengths[usize::from(name[0])] & length_bit(name) != 0
     }
 
     fn insert(&mut self, name: &'a [u8], definition: Definition<'a>, hash: u64) {

@@ -6,6 +6,8 @@
 mod arguments;
 mod defines;
 
+use std::ops::Range;
+
 pub use arguments::{ArgumentError, Bindings, bind, split_values};
 pub use defines::{Defines, Definition, Live};
 
@@ -94,32 +96,11 @@ impl Substitution {
     ) -> Result<bool, Fault> {
         self.next.clear();
         let (mut at, mut copied, mut changed) = (0, 0, false);
-        // The name that `at` is in: its parts between underscores are tried from each start, shortest first.
-        let (mut name_start, mut name_end) = (0, 0);
-        while let Some(&byte) = text.get(at) {
-            if !(byte.is_ascii_alphabetic() || byte == b'_' || byte >= 0x80) {
-                let is_string = matches!(byte, b'"' | b'\'') && opens_string(text, at);
-                at = if is_string { string_end(text, at).unwrap_or(text.len()) } else { at + 1 };
-                continue;
-            }
-            if at >= name_end {
-                (name_start, name_end) = (at, at + text[at..].iter().take_while(|&&byte| is_name_byte(byte)).count());
-            }
-            let first_end = if syntax.whole_words { name_end } else { part_end(&text[..name_end], at) };
-            let longest = context.defines().longest().max(bindings.map_or(0, Bindings::longest));
-            let (mut end, mut found) = (first_end, None);
-            // A name with a leading underscore matches only at the start, so `_VERSION` spares `MY_VERSION`.
-            while end - at <= longest && (byte != b'_' || at == name_start) {
-                found = self.look_up(text, at..end, bindings, syntax, context.defines());
-                if found.is_some() || end == name_end {
-                    break;
-                }
-                end = part_end(&text[..name_end], end);
-            }
-            let Some(definition) = found else {
-                at = first_end;
-                continue;
-            };
+        let mut name = 0..0;
+        while let Some((found, definition)) = self.next_match(text, at, &mut name, bindings, syntax, context.defines())
+        {
+            let mut end = found.end;
+            at = found.start;
             self.next.extend_from_slice(&text[copied..at]);
             self.mark_glue_before();
             match definition {
@@ -145,11 +126,53 @@ impl Substitution {
         Ok(changed)
     }
 
-    #[inline]
+    /// The first name, or run of a name's parts between underscores, that stands for something. From each start, the
+    /// shortest run is tried first. `name` is the whole name that the search is in.
+    #[inline(always)]
+    fn next_match<'a>(
+        &mut self,
+        text: &[u8],
+        mut at: usize,
+        name: &mut Range<usize>,
+        bindings: Option<&Bindings<'a>>,
+        syntax: Syntax,
+        defines: &Defines<'a>,
+    ) -> Option<(Range<usize>, Definition<'a>)> {
+        let longest = defines.longest().max(bindings.map_or(0, Bindings::longest));
+        let may_match = |word: &[u8]| defines.may_have(word) | bindings.is_some_and(|bindings| bindings.may_have(word));
+        loop {
+            while class(*text.get(at)?) & (BEGINS_NAME | QUOTE) == 0 {
+                at += 1;
+            }
+            if class(text[at]) == QUOTE {
+                at = if opens_string(text, at) { string_end(text, at)? } else { at + 1 };
+                continue;
+            }
+            let mut first_end = part_end(text, at);
+            if at >= name.end {
+                *name = at..first_end + text[first_end..].iter().take_while(|&&byte| is_name_byte(byte)).count();
+            }
+            if syntax.whole_words {
+                first_end = name.end;
+            }
+            // A name with a leading underscore matches only at the start, so `_VERSION` spares `MY_VERSION`.
+            let mut end = if text[at] == b'_' && at != name.start { usize::MAX } else { first_end };
+            while end - at <= longest {
+                if may_match(&text[at..end])
+                    && let Some(definition) = self.look_up(text, at..end, bindings, syntax, defines)
+                {
+                    return Some((at..end, definition));
+                }
+                end = if end == name.end { break } else { part_end(text, end) };
+            }
+            at = first_end;
+        }
+    }
+
     fn look_up<'a>(
         &mut self,
         text: &[u8],
-        name: std::ops::Range<usize>,
+        name: Range<usize>,
         bindings: Option<&Bindings<'a>>,
         syntax: Syntax,
         defines: &Defines<'a>,
@@ -175,7 +198,7 @@ impl Substitution {
         &mut self,
         array: usize,
         text: &[u8],
-        name: std::ops::Range<usize>,
+        name: Range<usize>,
         bindings: Option<&Bindings<'a>>,
         syntax: Syntax,
         context: &mut impl Context<'a>,
@@ -238,11 +261,46 @@ impl Substitution {
     }
 }
 
-/// The end of the run of underscores, or of other bytes, that starts at `from`.
-#[inline]
-fn part_end(name: &[u8], from: usize) -> usize {
-    let is_underscore = name[from] == b'_';
-    from + name[from..].iter().take_while(|&&byte| (byte == b'_') == is_underscore).count()
+const BEGINS_NAME: u8 = 1;
+const UNDERSCORE: u8 = 2;
+/// Any other byte of a name.
+const PART: u8 = 4;
+const QUOTE: u8 = 8;
+
+#[inline(always)]
+fn class(byte: u8) -> u8 {
+    static CLASSES: [u8; 256] = {
+        let (mut classes, mut at) = ([0; 256], 0);
+        while at < 256 {
+            classes[at] = match at as u8 {
+                b'_' => BEGINS_NAME | UNDERSCORE,
+                b'A'..=b'Z' | b'a'..=b'z' | 0x80.. => BEGINS_NAME | PART,
+                b'"' | b'\'' => QUOTE,
+                byte if is_name_byte(byte) => PART,
+                _ => 0,
+            };
+            at += 1;
+        }
+        classes
+    };
+    CLASSES[usize::from(byte)]
+}
+
+/// The end of the run of underscores, or of a name's other bytes, that starts at `from`.
+#[inline(always)]
+fn part_end(text: &[u8], from: usize) -> usize {
+    let (kind, mut end) = (class(text[from]) & (UNDERSCORE | PART), from + 1);
+    while end < text.len() && class(text[end]) & kind != 0 {
+        end += 1;
+    }
+    end
+}
+
+/// Whether a name in the text may begin with `_`.
+pub fn has_leading_underscore(text: &[u8]) -> bool {
+    let follows_letter =
+        |at: usize| text[..at].iter().rev().find(|byte| !byte.is_ascii_digit()).is_some_and(u8::is_ascii_alphabetic);
+    memchr::memchr_iter(b'_', text).any(|at| !follows_letter(at))
 }
 
 /// Where the `_` is, if blanks, an underscore and a blank follow `end`.

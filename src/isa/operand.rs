@@ -15,7 +15,7 @@ macro_rules! operands {
 
         impl Operand {
             /// A different number under 512 for each operand.
-            pub(super) const fn code(self) -> u16 {
+            pub(crate) const fn code(self) -> u16 {
                 enum Code { $($variant),* }
                 match self {
                     $(Self::$variant => Code::$variant as u16,)*

@@ -60,6 +60,33 @@ impl Files for MemoryFiles {
     }
 }
 
+/// How side files and `__FILE__` name a file. The folder is the current one.
+#[derive(Clone, Debug, Default)]
+pub enum PathStyle {
+    #[default]
+    AsGiven,
+    NameOnly,
+    /// Relative for a file inside the folder, and else absolute.
+    Inside(PathBuf),
+    Absolute(PathBuf),
+}
+
+impl PathStyle {
+    /// With forward slashes, which every system's tools take.
+    pub fn show(&self, path: &Path) -> String {
+        let path = match self {
+            Self::AsGiven => normalised(path),
+            Self::NameOnly => path.file_name().unwrap_or_default().into(),
+            Self::Inside(folder) => {
+                let absolute = normalised(&folder.join(path));
+                absolute.strip_prefix(folder).map(Path::to_owned).unwrap_or(absolute)
+            }
+            Self::Absolute(folder) => normalised(&folder.join(path)),
+        };
+        path.to_string_lossy().replace('\\', "/")
+    }
+}
+
 /// Removes `.` and `dir/..` without asking the file system, so that one file has one name.
 pub fn normalised(path: &Path) -> PathBuf {
     let mut result = PathBuf::new();

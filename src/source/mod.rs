@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 pub use diagnostic::{Diagnostic, Note, Severity};
-pub use files::{Disk, Files, MemoryFiles, normalised};
+pub use files::{Disk, Files, MemoryFiles, PathStyle, normalised};
 
 /// Every file that messages and the line map can point into.
 #[derive(Clone, Debug, Default)]

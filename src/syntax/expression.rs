@@ -94,6 +94,7 @@ impl<'a> Expr<'a> {
                 let is_literal = is_literal && matches!(operator, Unary::Plus | Unary::Negate);
                 Self::Number { value: operator.apply(value), is_literal }
             }
+            _ if operator == Unary::Plus => operand,
             _ => Self::Unary(operator, arena.alloc(operand)),
         }
     }

@@ -85,6 +85,24 @@ impl<'a> Parser<'a> {
             word.end as usize,
             if is_branch(mnemonic) { Reading::BranchOperands } else { Reading::Operands },
         )?;
+        let shape = self.shape(mnemonic);
+        if let Some(operation) = shape.and_then(|shape| self.operation_of(shape)) {
+            return Ok(self.action(&[operation]));
+        }
+        let operations = self.operations(mnemonic, text, word)?;
+        if let Some(shape) = shape {
+            self.learn(shape, &operations);
+        }
+        Ok(self.action(&operations))
+    }
+
+    /// The tokens as the operands of one instruction, or of several in a row.
+    fn operations(
+        &mut self,
+        mnemonic: Mnemonic,
+        text: &[u8],
+        word: Extent,
+    ) -> Result<Operations<'a>, Box<SyntaxError>> {
         let arguments = self.arguments(text)?;
         let is_list = matches!(mnemonic, Mnemonic::Inc | Mnemonic::Dec | Mnemonic::Push | Mnemonic::Pop);
         let (mut operations, mut rest) = (Operations::new(), &arguments[..]);
@@ -114,7 +132,7 @@ impl<'a> Parser<'a> {
         if mnemonic == Mnemonic::Pop && self.syntax.reverse_pop {
             operations.reverse();
         }
-        Ok(self.action(&operations))
+        Ok(operations)
     }
 
     pub(super) fn alias(&mut self, alias: Alias, text: &'a [u8], word: Extent) -> Result<Action<'a>, Box<SyntaxError>> {
@@ -381,6 +399,7 @@ impl<'a> Parser<'a> {
             }
         }
         match open {
+            Some((field, at, &Expr::Label(label))) => Action::PatchedWithLabel { bytes, length, field, at, label },
             Some((field, at, &value)) => Action::Patched { bytes, length, field, at, value: self.arena.alloc(value) },
             None => Action::Fixed { bytes, length },
         }

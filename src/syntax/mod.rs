@@ -13,6 +13,7 @@ mod literal;
 mod names;
 mod notice;
 mod settings;
+mod shape;
 mod split;
 mod statement;
 mod token;
@@ -42,12 +43,13 @@ pub struct Parser<'a> {
     syntaxes: Vec<Syntax>,
     syntax_index: u32,
     memo: Vec<Option<(u32, &'a Node<'a>)>>,
+    shapes: shape::Shapes,
     tokens: Vec<Token>,
     notices: Vec<Notice<'a>>,
 }
 
 /// Small enough to stay in the processor's cache; most of a program is the same few thousand statements.
-const MEMO_SIZE: usize = 4096;
+const MEMO_SIZE: usize = 16384;
 
 impl<'a> Parser<'a> {
     /// `memoise` is off only in tests that hold the caches to the plain result.
@@ -59,6 +61,7 @@ impl<'a> Parser<'a> {
             syntaxes: vec![syntax],
             syntax_index: 0,
             memo: vec![None; if memoise { MEMO_SIZE } else { 0 }],
+            shapes: Default::default(),
             tokens: Vec::new(),
             notices: Vec::new(),
         }
@@ -100,7 +103,7 @@ impl<'a> Parser<'a> {
         let slot = hash as usize % MEMO_SIZE;
         if let Some(&Some((known, node))) = self.memo.get(slot)
             && known == tag
-            && node.text == text
+            && is_same(node.text, text)
         {
             return node;
         }
@@ -119,4 +122,18 @@ impl<'a> Parser<'a> {
     fn notice(&mut self, kind: NoticeKind, extent: Extent, message: &str) {
         self.notices.push(Notice { kind, extent, message: self.arena.alloc_str(message) });
     }
+}
+
+/// Most statements are short enough to compare as two numbers, without a call.
+#[inline(always)]
+fn is_same(left: &[u8], right: &[u8]) -> bool {
+    fn ends<const N: usize>(text: &[u8]) -> (Option<&[u8; N]>, Option<&[u8; N]>) {
+        (text.first_chunk(), text.last_chunk())
+    }
+    left.len() == right.len()
+        && match left.len() {
+            4..8 => ends::<4>(left) == ends::<4>(right),
+            8..=16 => ends::<8>(left) == ends::<8>(right),
+            _ => left == right,
+        }
 }

@@ -24,8 +24,8 @@ pub struct Names<'a> {
     arena: &'a Bump,
     /// Text, meaning and first byte.
     entries: Vec<(&'a [u8], Keyword, u8)>,
-    /// Each name with half of its hash, so that growing the table never reads the text again.
-    table: HashTable<(u32, Name)>,
+    /// Each name with its key, so that growing the table never reads the text again.
+    table: HashTable<(Key, Name)>,
     joined: foldhash::HashMap<(Name, Name), Name>,
 }
 
@@ -34,6 +34,13 @@ impl<'a> Names<'a> {
         let mut names = Self { arena, entries: Vec::new(), table: HashTable::new(), joined: Default::default() };
         names.intern(b"");
         names
+    }
+
+    /// Growing the tables step by step would leave as much garbage as they hold.
+    pub fn reserve(&mut self, more: usize) -> usize {
+        self.entries.reserve(more);
+        self.table.reserve(more, |entry| entry.0.hash());
+        self.entries.capacity()
     }
 
     #[inline]
@@ -45,16 +52,18 @@ impl<'a> Names<'a> {
         self.find(text).unwrap_or_else(|| self.insert(self.arena.alloc_slice_copy(text)))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, text: &[u8]) -> Option<Name> {
-        let half = hash(text) as u32;
-        self.table.find(widen(half), |&(known, name)| known == half && self.text(name) == text).map(|entry| entry.1)
+        let key = Key::of(text);
+        let is_same =
+            |&(known, name): &(Key, Name)| known == key && (text.len() <= Key::WHOLE || self.text(name) == text);
+        self.table.find(key.hash(), is_same).map(|entry| entry.1)
     }
 
     fn insert(&mut self, text: &'a [u8]) -> Name {
-        let (name, half) = (Name(self.entries.len() as u32), hash(text) as u32);
+        let (name, key) = (Name(self.entries.len() as u32), Key::of(text));
         self.entries.push((text, Keyword::of(text), text.first().copied().unwrap_or(0)));
-        self.table.insert_unique(widen(half), (half, name), |entry| widen(entry.0));
+        self.table.insert_unique(key.hash(), (key, name), |entry| entry.0.hash());
         name
     }
 
@@ -102,7 +111,26 @@ pub(super) fn hash(text: &[u8]) -> u64 {
     FixedState::default().hash_one(text)
 }
 
-/// The table takes its bucket from the low bits of a hash and its tag from the high ones.
-fn widen(half: u32) -> u64 {
-    u64::from(half) << 32 | u64::from(half)
+/// A short name's own bytes, which saves comparing text, or a longer one's hash. The length keeps the two apart.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Key([u32; 2], u32);
+
+impl Key {
+    const WHOLE: usize = 8;
+
+    #[inline(always)]
+    fn of(text: &[u8]) -> Self {
+        let words = match (text.first_chunk(), text.last_chunk()) {
+            _ if text.len() > Self::WHOLE => [hash(text) as u32, 0],
+            (Some(&first), Some(&last)) => [first, last].map(u32::from_le_bytes),
+            _ if text.is_empty() => [0, 0],
+            _ => [u32::from_le_bytes([text[0], text[text.len() / 2], text[text.len() - 1], 0]), 0],
+        };
+        Self(words, text.len() as u32)
+    }
+
+    #[inline(always)]
+    fn hash(self) -> u64 {
+        FixedState::default().hash_one(u64::from(self.0[0]) << 32 | u64::from(self.0[1] ^ self.1))
+    }
 }

@@ -75,7 +75,7 @@ pub enum BlockWord {
 }
 
 impl BlockWord {
-    #[inline]
+    #[inline(always)]
     fn at_start_of(text: &[u8]) -> Self {
         // Two letters rule out nearly every instruction.
         let text = text.strip_prefix(b".").unwrap_or(text);
@@ -111,15 +111,23 @@ struct Splitter<'a> {
     depth: u32,
 }
 
-/// The bytes at which scanning a statement has something to decide.
-static STOPS: [bool; 256] = {
-    let (mut stops, bytes, mut at) = ([false; 256], b"\n\r;:\"'/\\\xA0", 0);
-    while at < bytes.len() {
-        stops[bytes[at] as usize] = true;
-        at += 1;
+/// The next byte at which scanning a statement has something to decide, or the end of the text.
+#[inline(always)]
+fn next_stop(text: &[u8], mut at: usize) -> usize {
+    let is_stop = |byte| matches!(byte, b'\n' | b'\r' | b';' | b':' | b'"' | b'\'' | b'/' | b'\\' | 0xA0);
+    // Statements vary in length, so a loop over bytes mispredicts its end each time. This compiles to vector code.
+    while let Some(chunk) = text[at..].first_chunk::<16>() {
+        let stops = u128::from_le_bytes(chunk.map(|byte| {
+            let any = |bytes: [u8; 3]| (byte == bytes[0]) | (byte == bytes[1]) | (byte == bytes[2]);
+            0u8.wrapping_sub(u8::from(any(*b"\n\r;") | any(*b":\"'") | any(*b"/\\\xA0")))
+        }));
+        if stops != 0 {
+            return at + stops.trailing_zeros() as usize / 8;
+        }
+        at += 16;
     }
-    stops
-};
+    skip(text, at, |byte| !is_stop(byte))
+}
 
 impl Splitter<'_> {
     /// Splits the line that starts at `start`, and returns the start of the next.
@@ -138,7 +146,7 @@ impl Splitter<'_> {
         }
         let mut is_continued = false;
         loop {
-            at += source[at..].iter().position(|&byte| STOPS[usize::from(byte)]).unwrap_or(source.len() - at);
+            at = next_stop(source, at);
             let next = source.get(at + 1).copied();
             match source.get(at).copied() {
                 Some(b'"' | b'\'') if opens_string(&source[from..], at - from) => {
@@ -186,7 +194,7 @@ impl Splitter<'_> {
     }
 
     /// Adds a statement unless it is blank, and tells whether it may open a Lua block.
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, mut start: usize, mut end: usize, in_column_0: bool, is_continued: bool) -> bool {
         if is_continued {
             end = self.join_lines(start, end);
@@ -291,8 +299,8 @@ pub fn is_blank(byte: u8) -> bool {
 
 /// Whether a byte can be part of a label or another name, past its first letter.
 #[inline]
-pub fn is_name_byte(byte: u8) -> bool {
-    static NAME_BYTES: [bool; 256] = {
+pub const fn is_name_byte(byte: u8) -> bool {
+    const NAME_BYTES: [bool; 256] = {
         let (mut table, mut at) = ([false; 256], 0);
         while at < 256 {
             let byte = at as u8;
@@ -302,7 +310,7 @@ pub fn is_name_byte(byte: u8) -> bool {
         }
         table
     };
-    NAME_BYTES[usize::from(byte)]
+    NAME_BYTES[byte as usize]
 }
 
 /// Whether the quote at `at` begins a string. The apostrophes in `af'` and `1'000` do not.
@@ -329,19 +337,27 @@ pub fn string_end(text: &[u8], start: usize) -> Option<usize> {
     }
 }
 
-#[inline]
+#[inline(always)]
+fn skip(text: &[u8], mut at: usize, is_skipped: impl Fn(u8) -> bool) -> usize {
+    while at < text.len() && is_skipped(text[at]) {
+        at += 1;
+    }
+    at
+}
+
+#[inline(always)]
 pub(super) fn skip_blanks(text: &[u8], from: usize) -> usize {
-    from + text[from..].iter().take_while(|&&byte| is_blank(byte)).count()
+    skip(text, from, is_blank)
 }
 
-#[inline]
+#[inline(always)]
 fn skip_blanks_in_line(text: &[u8], from: usize) -> usize {
-    from + text[from..].iter().take_while(|&&byte| is_blank(byte) && byte != b'\n' && byte != b'\r').count()
+    skip(text, from, |byte| byte == b' ' || byte < b' ' && byte != b'\n' && byte != b'\r')
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn name_end(text: &[u8], from: usize) -> usize {
-    from + text[from..].iter().take_while(|&&byte| is_name_byte(byte)).count()
+    skip(text, from, is_name_byte)
 }
 
 /// The end of a label with its `+1` or `+*` and its colon, which is no statement separator.

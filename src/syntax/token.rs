@@ -122,7 +122,7 @@ impl<'a> Parser<'a> {
         self.tokens.clear();
         let mut lexer = Kind::lexer(text);
         lexer.bump(from);
-        let (mut depth, mut previous) = (0, Kind::Comma);
+        let (mut depth, mut previous, mut has_strings) = (0, Kind::Comma, false);
         while let Some(kind) = lexer.next() {
             let extent = Extent::new(lexer.span().start, lexer.span().end);
             let mut token = Token { kind: kind.unwrap_or(Kind::Unknown), name: Name::NONE, value: 0, extent };
@@ -161,6 +161,7 @@ impl<'a> Parser<'a> {
                     token.name = self.names.intern(&lexer.slice()[dollars..]);
                 }
                 Kind::String => {
+                    has_strings = true;
                     if let [.., first, Token { kind: Kind::Dots, .. }] = self.tokens[..]
                         && first.kind == Kind::String
                     {
@@ -181,7 +182,9 @@ impl<'a> Parser<'a> {
             previous = token.kind;
             self.tokens.push(token);
         }
-        self.value_strings(text)?;
+        if has_strings {
+            self.value_strings(text)?;
+        }
         if self.tokens.len() > NESTING_LIMIT { self.check_limits() } else { Ok(()) }
     }
 
@@ -208,6 +211,11 @@ impl<'a> Parser<'a> {
 
     #[inline]
     fn number(&mut self, token: &mut Token, text: &[u8], is_target: bool) -> Result<(), Box<SyntaxError>> {
+        // Nearly all numbers are small and decimal.
+        if text.len() <= 5 && text.iter().all(u8::is_ascii_digit) {
+            token.value = text.iter().fold(0, |value, digit| value * 10 + i32::from(digit - b'0'));
+            return Ok(());
+        }
         if let [number @ .., direction @ (b'b' | b'B' | b'f' | b'F')] = text
             && let Some(number) = number.strip_suffix(b"_").or(is_target.then_some(number))
             && let Some(number) = str::from_utf8(number).ok().and_then(|number| number.parse().ok())

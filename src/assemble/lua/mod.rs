@@ -108,8 +108,7 @@ impl<'a> Assembler<'a> {
             engine.deadline.set(Instant::now() + self.options.lua_time_limit);
         }
         let (outer, kept_early) = (self.stack.current, self.report.keeps_early_messages);
-        let block =
-            self.arenas.nodes.alloc(Block { file: origin.file, text: b"", statements: &[], origin: Some(origin) });
+        let block = self.arenas.nodes.alloc(Block::empty(Some(origin)));
         let statement = self.arenas.nodes.alloc(Statement::whole(0..0));
         self.stack.current = Current {
             block,

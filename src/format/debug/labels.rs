@@ -21,8 +21,6 @@ pub enum LabelKind {
     Constant = 1,
     Variable = 2,
     StructLayout = 4,
-    /// Only a symbol file lists these.
-    Undefined,
 }
 
 const CSPECT_ROM: u32 = 3;
@@ -88,7 +86,7 @@ pub fn read_symbol_file(text: &str) -> Result<Vec<Symbol>, usize> {
 /// The table at the end of a listing. `X` marks a label that nothing uses.
 pub fn write_listing_table(text: &mut Vec<u8>, labels: &[Label]) {
     text.extend_from_slice(b"\nValue    Label\n------ - -----------------------------------------------------------\n");
-    for label in defined(labels) {
+    for label in labels {
         text.extend_from_slice(b"0x");
         push_hex(
             text,
@@ -104,7 +102,7 @@ pub fn write_listing_table(text: &mut Vec<u8>, labels: &[Label]) {
 /// `PP:OOOO name`, or with no page size `:AAAA name`.
 pub fn unreal_list(labels: &[Label], page_size: Option<u32>) -> Vec<u8> {
     let mut text = Vec::new();
-    for label in defined(labels) {
+    for label in labels {
         if let Some(page) = label.real_page().filter(|_| page_size.is_some()) {
             text.extend(format!("{page:02}").bytes());
         }
@@ -120,7 +118,7 @@ pub fn unreal_list(labels: &[Label], page_size: Option<u32>) -> Vec<u8> {
 /// Address, place in all of memory, kind, and the name in capitals with `@` before a local part.
 pub fn cspect_map(labels: &[Label], page_size: u32) -> Vec<u8> {
     let (mut text, names): (_, foldhash::HashSet<_>) = (Vec::new(), labels.iter().map(|label| label.name).collect());
-    for label in defined(labels) {
+    for label in labels {
         let page = label.real_page().filter(|_| label.kind == LabelKind::Address);
         let kind = if label.kind == LabelKind::Address && page.is_none() { CSPECT_ROM } else { label.kind as u32 };
         for (value, digits) in [
@@ -139,10 +137,6 @@ pub fn cspect_map(labels: &[Label], page_size: u32) -> Vec<u8> {
         text.push(b'\n');
     }
     text
-}
-
-fn defined<'l>(labels: &'l [Label<'l>]) -> impl Iterator<Item = &'l Label<'l>> {
-    labels.iter().filter(|label| label.kind != LabelKind::Undefined)
 }
 
 impl Label<'_> {

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::{LineFinder, push_decimal};
 use crate::program::{self, Address, Device, Line, Location, Page, Program};
-use crate::source::{Origin, Sources, Span};
+use crate::source::{Origin, PathStyle, Sources, Span};
 
 const VERSION_LINE: &str = "|SLD.data.version|1";
 
@@ -56,15 +56,14 @@ pub enum SymbolKind {
     StructData,
 }
 
-pub fn write(entries: &[Entry], keywords: &[&[u8]], sources: &Sources) -> Vec<u8> {
+pub fn write(entries: &[Entry], keywords: &[&[u8]], sources: &Sources, style: &PathStyle) -> Vec<u8> {
     let mut text = Vec::with_capacity(48 * entries.len());
     text.extend(VERSION_LINE.bytes().chain([b'\n']));
     if !keywords.is_empty() {
         text.extend([b"||K|KEYWORDS|", &keywords.join(&b',')[..], b"\n"].concat());
     }
-    let name = |path: &std::path::Path| crate::source::normalised(path).to_string_lossy().replace('\\', "/");
     let (names, mut lines): (Vec<_>, _) =
-        (sources.iter().map(|(_, file)| name(file.path())).collect(), LineFinder::default());
+        (sources.iter().map(|(_, file)| style.show(file.path())).collect(), LineFinder::default());
     for entry in entries {
         let start = text.len();
         for place in [Some(entry.site), entry.definition] {
