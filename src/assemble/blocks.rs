@@ -271,6 +271,11 @@ impl<'a> Assembler<'a> {
     pub(super) fn define_macro(&mut self, node: &'a Node<'a>, arguments: &mut Arguments<'a>) -> Outcome {
         let first = self.stack.frame.next;
         let Some(end) = self.find_macro_end() else { return Err(self.error("this MACRO has no ENDM")) };
+        let closer = self.stack.frame.instance.block.statements[end];
+        if closer.in_column_0 && closer.word == BlockWord::EndMacro {
+            let span = Span { start: closer.start, end: closer.end, ..self.statement_span() };
+            self.report(Diagnostic::error("a label before ENDM needs a line of its own").at(span));
+        }
         self.pass_over(end);
         self.trace_passed(end..end + 1, false);
         self.stack.frame.next += 1;

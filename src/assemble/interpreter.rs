@@ -39,19 +39,18 @@ pub struct Instance<'a> {
     pub block: &'a Block<'a>,
     pub first: usize,
     pub slots: &'a [Slot<'a>],
+    /// For each slot, the environment in which its node is right.
+    environments: &'a [Cell<u16>],
     pub bindings: Option<&'a Bindings<'a>>,
     /// The MACRO statement, whose parameters the bindings belong to.
     pub definition: Option<&'a Node<'a>>,
 }
 
-#[derive(Default)]
-pub struct Slot<'a> {
-    node: Cell<Option<&'a Node<'a>>>,
-    /// The environment in which `node` is right; 0 for none.
-    environment: Cell<u32>,
-    /// The instance that the statement starts, counted from 1.
-    child: Cell<u32>,
-}
+pub type Slot<'a> = Cell<Option<&'a Node<'a>>>;
+
+/// In a slot, an environment that is never in force; in force, one that no slot keeps.
+const NEVER: u16 = 0;
+const UNNUMBERED: u16 = u16::MAX;
 
 pub struct Frame<'a> {
     pub instance: &'a Instance<'a>,
@@ -88,9 +87,10 @@ pub struct Stack<'a> {
     pub outer: Vec<Frame<'a>>,
     pub conditions: Vec<Condition>,
     /// Stands for the defines and the syntax in force.
-    environment: u32,
-    environments: HashMap<(u64, u32), u32>,
-    instances: Vec<&'a Instance<'a>>,
+    environment: u16,
+    environments: HashMap<(u64, u32), u16>,
+    /// The instance that the statement in a slot started, and its text then.
+    children: HashMap<*const Slot<'a>, (&'a [u8], &'a Instance<'a>)>,
     /// How many statements this pass has been given.
     work: u64,
 }
@@ -101,13 +101,17 @@ impl<'a> Stack<'a> {
         let node = arena.alloc(Node { text: b"", label: None, head: Name::NONE, rest: 0, action: Action::None });
         let current =
             Current { block, statement: arena.alloc(Statement::whole(0..0)), node, slot: arena.alloc(Slot::default()) };
-        let instance = arena.alloc(Instance { block, first: 0, slots: &[], bindings: None, definition: None });
+        let instance =
+            arena.alloc(Instance { block, first: 0, slots: &[], environments: &[], bindings: None, definition: None });
         let frame = Frame { instance, next: 0, end: 0, kind: FrameKind::Lua, outer_conditions: 0, caller: current };
-        let (outer, conditions, environments, instances) = Default::default();
-        Self { current, frame, outer, conditions, environment: 0, environments, instances, work: 0 }
+        let (outer, conditions, environments, children) = Default::default();
+        Self { current, frame, outer, conditions, environment: UNNUMBERED, environments, children, work: 0 }
     }
 
-    pub fn begin_pass(&mut self) {
+    pub fn begin_pass(&mut self, takes_shortcuts: bool) {
+        if !takes_shortcuts {
+            self.children.clear();
+        }
         self.work = 0;
     }
 
@@ -128,16 +132,12 @@ impl<'a> Stack<'a> {
     /// The instance that the running statement started when it last ran with this text.
     #[inline]
     pub fn known_child(&self) -> Option<&'a Instance<'a>> {
-        let slot = self.current.slot;
-        let is_own = slot.node.get().is_some_and(|node| std::ptr::eq(node, self.current.node));
-        self.instances.get((slot.child.get() as usize).wrapping_sub(1)).copied().filter(|_| is_own)
+        let (text, instance) = self.children.get(&std::ptr::from_ref(self.current.slot))?;
+        (std::ptr::eq(*text, self.current.node.text) || *text == self.current.node.text).then_some(instance)
     }
 
     pub fn remember_child(&mut self, instance: &'a Instance<'a>) {
-        if self.current.slot.node.get().is_some_and(|node| std::ptr::eq(node, self.current.node)) {
-            self.instances.push(instance);
-            self.current.slot.child.set(self.instances.len() as u32);
-        }
+        self.children.insert(self.current.slot, (self.current.node.text, instance));
     }
 }
 
@@ -169,16 +169,17 @@ impl<'a> Assembler<'a> {
         let (statement, slot) = (&instance.block.statements[next], &instance.slots[next - instance.first]);
         self.stack.frame.next += 1;
         self.stack.current = Current { block: instance.block, statement, slot, node: self.stack.current.node };
-        let node = match slot.node.get() {
-            Some(node) if slot.environment.get() == self.stack.environment => node,
-            _ => self.fill_slot()?,
+        let environment = &instance.environments[next - instance.first];
+        let node = match slot.get() {
+            Some(node) if environment.get() == self.stack.environment => node,
+            _ => self.fill_slot(environment)?,
         };
         self.stack.current.node = node;
         Ok(node)
     }
 
     #[inline(never)]
-    fn fill_slot(&mut self) -> Outcome<&'a Node<'a>> {
+    fn fill_slot(&mut self, environment: &Cell<u16>) -> Outcome<&'a Node<'a>> {
         let Current { block, statement, slot, .. } = self.stack.current;
         let text = statement.code(block.text);
         if statement.word == BlockWord::LuaScript {
@@ -188,20 +189,20 @@ impl<'a> Assembler<'a> {
             Some(text) => assembler.parser.passing_statement(text, statement.in_column_0),
             None => assembler.parser.statement(text, statement.in_column_0),
         })?;
-        if self.options.takes_shortcuts {
-            if slot.node.replace(Some(node)).is_none_or(|old| old.text != node.text) {
-                slot.child.set(0);
-            }
-            slot.environment.set(if is_volatile { 0 } else { self.stack.environment });
-        }
+        let is_kept = !is_volatile && self.stack.environment != UNNUMBERED;
+        slot.set(Some(node));
+        environment.set(if is_kept { self.stack.environment } else { NEVER });
         Ok(node)
     }
 
     /// Must follow every change to the defines or the syntax.
     pub(super) fn environment_changed(&mut self) {
-        let next = self.stack.environments.len() as u32 + 1;
         let key = (self.defines.fingerprint(), self.parser.syntax_index());
-        self.stack.environment = *self.stack.environments.entry(key).or_insert(next);
+        let next = u16::try_from(self.stack.environments.len() + 1).ok().filter(|_| self.options.takes_shortcuts);
+        self.stack.environment = match next {
+            Some(next) => *self.stack.environments.entry(key).or_insert(next),
+            None => self.stack.environments.get(&key).copied().unwrap_or(UNNUMBERED),
+        };
     }
 
     #[inline(always)]
@@ -243,7 +244,9 @@ impl<'a> Assembler<'a> {
             Action::Patched { bytes, length, field, at, value } => {
                 self.patched_instruction(bytes, length, field, at, value)
             }
-            Action::PatchedWithLabel { bytes, length, field, at, label } => self.patched_instruction(bytes, length, field, at, &Expr::Label(label)),
+            Action::PatchedWithLabel { bytes, length, field, at, label } => {
+                self.patched_instruction(bytes, length, field, at, &Expr::Label(label))
+            }
             Action::None => Ok(()),
             _ => self.perform_slowly(node, action),
         }
@@ -272,7 +275,9 @@ impl<'a> Assembler<'a> {
                 self.perform(node, action)
             }
             Action::Invalid => Err(self.report_invalid(node)),
-            Action::Fixed { .. } | Action::Patched { .. } | Action::PatchedWithLabel { .. } | Action::None => self.perform(node, action),
+            Action::Fixed { .. } | Action::Patched { .. } | Action::PatchedWithLabel { .. } | Action::None => {
+                self.perform(node, action)
+            }
         }
     }
 
@@ -298,7 +303,8 @@ impl<'a> Assembler<'a> {
         definition: Option<&'a Node<'a>>,
     ) -> &'a Instance<'a> {
         let slots = self.arenas.nodes.alloc_slice_fill_default(statements.len());
-        self.arenas.nodes.alloc(Instance { block, first: statements.start, slots, bindings, definition })
+        let environments = self.arenas.nodes.alloc_slice_fill_default(statements.len());
+        self.arenas.nodes.alloc(Instance { block, first: statements.start, slots, environments, bindings, definition })
     }
 
     /// Starts on all of an instance's statements.

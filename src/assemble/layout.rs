@@ -42,7 +42,10 @@ fn stand_in(options: &Options) -> Option<Choice> {
 
 impl<'a> Assembler<'a> {
     pub(super) fn begin_layout(&mut self) {
+        let mut bytes = std::mem::take(&mut self.emitter.stream.bytes);
+        bytes.clear();
         self.emitter = Emitter::new(self.options);
+        self.emitter.stream.bytes = bytes;
         (self.layout.chosen, self.layout.entry) = Default::default();
         if let Some((device, ram_top)) = self.layout.global.clone() {
             self.select_device(device, ram_top);

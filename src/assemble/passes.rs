@@ -82,7 +82,7 @@ impl Assembler<'_> {
         self.macros.clear();
         self.messages.begin_pass();
         self.outputs.begin_pass();
-        self.stack.begin_pass();
+        self.stack.begin_pass(self.options.takes_shortcuts);
         self.begin_trace();
         self.begin_defines();
         self.begin_relocation();

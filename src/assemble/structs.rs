@@ -103,7 +103,8 @@ impl<'a> Assembler<'a> {
     fn structure_line(&mut self, structure: &mut Structure<'a>) -> Outcome<bool> {
         let node = self.fetch()?;
         let is_end = |node: &Node| matches!(node.action, Action::Directive(Directive::EndStruct, _));
-        let unindented = node.label.and_then(|label| self.unindented_statement(label, node));
+        let is_bare = node.label.is_some_and(|label| label.is_bare) && matches!(node.action, Action::None);
+        let unindented = is_bare.then(|| self.parser.statement(node.text, false));
         if self.trace.is_on {
             self.trace_statement();
         }

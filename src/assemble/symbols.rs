@@ -1,6 +1,6 @@
 //! The symbol table, and the guesses that a pass has made about it.
 //!
-//! Invariant: whatever is read before this pass has defined it is recorded, and checked when the pass ends.
+//! Invariant: whatever is read before this pass has defined it is marked, and checked when it is defined or the pass ends.
 
 use foldhash::HashMap;
 
@@ -15,7 +15,9 @@ pub struct Symbols {
     /// In order of definition, in this pass and the one before.
     defined: Vec<Name>,
     defined_before: Vec<Name>,
-    guesses: Vec<(Name, Option<Meaning>)>,
+    /// Variables that were read before their first assignment, which count as right if they end as they began.
+    guessed_variables: Vec<(Name, Option<Meaning>)>,
+    wrong: Vec<Name>,
     guessed_unused: Vec<Name>,
     temporaries: HashMap<i32, Vec<Meaning>>,
     temporaries_before: HashMap<i32, Vec<Meaning>>,
@@ -107,14 +109,17 @@ impl Symbols {
             }
             if drops_stale && symbol.meaning.is_some_and(|meaning| meaning.taint != Taint::NONE) {
                 symbol.meaning = None;
+                self.wrong.extend((u32::from(symbol.guessed_in) == self.pass).then_some(name));
             } else {
                 self.defined.push(name);
             }
         }
         let table = &self.table;
-        let wrong_values = self.guesses.drain(..).filter(|&(name, guess)| table[name.index()].meaning != guess);
+        let wrong_values =
+            self.guessed_variables.drain(..).filter(|&(name, guess)| table[name.index()].meaning != guess);
         let wrong_uses = self.guessed_unused.drain(..).filter(|name| table[name.index()].is_used);
-        let mut wrong: Vec<_> = wrong_values.map(|guess| guess.0).chain(wrong_uses).collect();
+        let mut wrong = std::mem::take(&mut self.wrong);
+        wrong.extend(wrong_values.map(|guess| guess.0).chain(wrong_uses));
         wrong.dedup();
         wrong
     }
@@ -145,12 +150,9 @@ impl Symbols {
     pub fn read(&mut self, name: Name) -> (Option<Meaning>, bool) {
         let pass = self.pass as u16;
         let symbol = self.get_mut(name);
-        let (meaning, is_guess) = (symbol.meaning, symbol.defined_in != pass);
-        if is_guess && symbol.guessed_in != pass {
-            symbol.guessed_in = pass;
-            self.guesses.push((name, meaning));
-        }
-        (meaning, is_guess)
+        // Once it is defined, the mark does no harm.
+        symbol.guessed_in = pass;
+        (symbol.meaning, symbol.defined_in != pass)
     }
 
     pub fn is_defined_in_this_pass(&self, name: Name) -> bool {
@@ -172,7 +174,13 @@ impl Symbols {
         let pass = self.pass as u16;
         let symbol = self.get_mut(name);
         if symbol.defined_in != pass {
+            let guess = (symbol.guessed_in == pass).then_some(symbol.meaning);
             (symbol.meaning, symbol.span, symbol.defined_in) = (Some(meaning), Some(span), pass);
+            match guess {
+                Some(guess) if meaning.kind == Kind::Variable => self.guessed_variables.push((name, guess)),
+                Some(guess) if guess != Some(meaning) => self.wrong.push(name),
+                _ => {}
+            }
             self.defined.push(name);
         } else if meaning.kind == Kind::Variable && symbol.meaning.is_some_and(|old| old.kind == Kind::Variable) {
             symbol.meaning = Some(meaning);

@@ -85,8 +85,7 @@ impl<'a> Assembler<'a> {
     pub(super) fn trace_statement(&mut self) {
         let current = self.stack.current;
         if self.trace.records_listing {
-            let is_code =
-                current.node.action.first_form().is_some();
+            let is_code = current.node.action.first_form().is_some();
             self.list(current.statement, current.node.text, if is_code { RowKind::Code } else { RowKind::Other });
         }
         let Some((start, comment)) = current.statement.comment(current.block.text) else { return };

@@ -64,6 +64,10 @@ impl<'a> Assembler<'a> {
             return statement.word;
         }
         let node = self.parser.statement(statement.code(text), true);
+        // sjasmplus, too, finds ENDM in the first column.
+        if statement.word_in_column_0 == BlockWord::EndMacro && matches!(node.action, Action::None) {
+            return BlockWord::EndMacro;
+        }
         let outer = self.stack.current;
         (self.stack.current.statement, self.stack.current.node) = (statement, node);
         let is_statement = node.label.is_some_and(|label| self.unindented_statement(label, node).is_some());

@@ -5,7 +5,8 @@ use std::cell::Cell;
 use super::split::{name_end, skip_blanks};
 use super::token::Reading;
 use super::{
-    Dialect, Directive, Expr, Extent, Field, Head, Item, Name, Notice, Operation, Parser, Reference, SyntaxError, Width, is_blank,
+    Dialect, Directive, Expr, Extent, Field, Head, Item, Name, Notice, Operation, Parser, Reference, SyntaxError,
+    Width, is_blank,
 };
 
 use crate::isa::{self, Cpu, Form};
@@ -64,7 +65,13 @@ pub enum Action<'a> {
         value: &'a Expr<'a>,
     },
     /// Likewise, where the value is just a label.
-    PatchedWithLabel { bytes: [u8; 4], length: u8, field: Field, at: u8, label: Reference },
+    PatchedWithLabel {
+        bytes: [u8; 4],
+        length: u8,
+        field: Field,
+        at: u8,
+        label: Reference,
+    },
     Code(&'a &'a [Operation<'a>]),
     Data(&'a &'a [Piece<'a>]),
     /// DEFL or `=`.
@@ -102,7 +109,9 @@ impl Action<'_> {
     /// The form of its first instruction, if it is code.
     pub fn first_form(&self) -> Option<&'static Form> {
         match self {
-            Self::Fixed { bytes, .. } | Self::Patched { bytes, .. } | Self::PatchedWithLabel { bytes, .. } => Some(isa::decode(bytes, Cpu::Z80N).form),
+            Self::Fixed { bytes, .. } | Self::Patched { bytes, .. } | Self::PatchedWithLabel { bytes, .. } => {
+                Some(isa::decode(bytes, Cpu::Z80N).form)
+            }
             Self::Code(operations) => Some(operations[0].form),
             Self::Noticed((action, _)) => action.first_form(),
             _ => None,
