@@ -81,6 +81,16 @@ fn savesna_falls_back_on_the_stacks_that_sjasmplus_uses() {
 }
 
 #[test]
+fn savesna_spares_the_programs_bytes_in_the_screen() {
+    let assembly = build("zxspectrum48", r#"org $5D58 | db 1 | org $4000 | db 7,8 | savesna "a",s"#);
+    let loaded = read(assembly.outputs[0].1.as_ref().unwrap(), "a.sna").unwrap();
+    assert_eq!(
+        (first_difference(&assembly.program, loaded.memory.bytes()), loaded.start.entry),
+        (None, Address(0x8234))
+    );
+}
+
+#[test]
 fn a_snapshot_has_the_system_variables() {
     let variables = &saved("zxspectrum48,$8123", r#"savesna "a",s"#)[27 + 0x1C00..];
     assert_eq!(variables[..20], hex("ff 00 00 00 ff 00 00 00 00 14 01 00 00 00 00 00 01 00 06 00"));

@@ -22,7 +22,14 @@ impl<'a> Assembler<'a> {
             return Ok(());
         }
         let memory = self.emitter.memory();
-        let (size, saved) = (memory.bytes().len(), sna::save(memory, entry));
+        let (size, mut saved) = (memory.bytes().len(), sna::save(memory, entry));
+        if saved.loses_bytes_of(memory) {
+            self.trap(arguments.last(), "sjasmplus stores the snapshot's PC over the program's bytes at $4000");
+            if !self.is_sjasmplus() {
+                let harmless = sna::save_harmlessly(self.emitter.memory(), entry);
+                saved = self.reported(harmless)?;
+            }
+        }
         if saved.spoils_screen {
             let message = "BASIC's stack is overwritten, so the snapshot keeps PC in $4000 and $4001";
             self.warn("sna48", format!("{message}; `-o` finds free bytes for it"));

@@ -20,7 +20,7 @@ const BORDER_PORT: u16 = 0xFE;
 /// A 48K snapshot has no field for PC, which is pushed instead; here it lands on bytes that the program does not use.
 pub(in crate::format) fn write(program: &Program, screen: Option<&[u8]>) -> Result<Vec<u8>> {
     let layout = Layout::checked(program)?;
-    let stack = match layout.stack().or_else(|_| layout.stack_with(2)) {
+    let stack = match harmless_stack(&layout) {
         Err(_) if layout::is_128k(&program.memory) => layout.basic_stack,
         stack => stack?,
     };
@@ -31,12 +31,29 @@ pub(in crate::format) fn write(program: &Program, screen: Option<&[u8]>) -> Resu
     Ok(encode(&memory, layout.entry, stack, Page((layout.paging & BANK_BITS).into())))
 }
 
+fn harmless_stack(layout: &Layout) -> Result<Address> {
+    layout.stack().or_else(|_| layout.stack_with(size_of::<u16>()))
+}
+
 /// What SAVESNA writes, and the stack with which it starts the program.
 pub struct Saved {
     pub file: Vec<u8>,
     pub stack: Address,
     /// BASIC's stack was overwritten, so a 48K snapshot keeps PC in the first two bytes of the screen.
     pub spoils_screen: bool,
+}
+
+impl Saved {
+    /// Whether PC took the place of bytes that the program has in the screen. Zeros there only set it aside.
+    pub fn loses_bytes_of(&self, memory: &Memory) -> bool {
+        self.spoils_screen && memory.bytes()[ROM.end..][..2] != [0, 0]
+    }
+}
+
+/// A 48K snapshot with PC in bytes that the program does not use.
+pub fn save_harmlessly(memory: &Memory, entry: Address) -> Result<Saved> {
+    let stack = harmless_stack(&Layout::new(memory, &Start::at(entry, EntrySource::Image)))?;
+    Ok(Saved { file: encode(memory, entry, stack, Page(0)), stack, spoils_screen: false })
 }
 
 /// The snapshot that sjasmplus makes, whether or not it would start.
