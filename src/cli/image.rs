@@ -62,6 +62,7 @@ pub struct ImageArgs {
 impl ImageArgs {
     /// Each file that these flags ask for, with its bytes.
     pub fn outputs(&self, program: &Program, target: Option<&Target>) -> Result<Vec<(PathBuf, Vec<u8>)>, Failure> {
+        self.refuse_idle_flags()?;
         let attachment = |path: &PathBuf| {
             let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
             Ok(Attachment { name, bytes: read(path)? })
@@ -86,6 +87,27 @@ impl ImageArgs {
         }
         files.extend(self.map.iter().map(|path| (path.clone(), map::layout(program).into_bytes())));
         Ok(files)
+    }
+
+    /// With several images a flag need suit only one, but one that suits none is a slip.
+    fn refuse_idle_flags(&self) -> Result<(), Failure> {
+        let flags: [(&str, bool, &[&str]); 7] = [
+            ("--screen", self.screen.is_some(), &["tap", "tzx", "sna", "trd", "nex"]),
+            ("--screen-kind", self.screen_kind.is_some(), &["nex"]),
+            ("--palette", self.palette.is_some(), &["nex"]),
+            ("--copper", self.copper.is_some(), &["nex"]),
+            ("--core", self.core.is_some(), &["nex"]),
+            ("--attach", !self.attach.is_empty(), &["dsk", "trd", "nex"]),
+            ("--add", self.add, &["dsk", "trd"]),
+        ];
+        let asked: Vec<_> = self.outputs.iter().map(|path| format::extension(path)).collect();
+        let is_idle = |extensions: &[&str]| !asked.iter().any(|extension| extensions.contains(&extension.as_str()));
+        match flags.into_iter().find(|&(_, is_given, extensions)| is_given && is_idle(extensions)) {
+            Some((flag, _, extensions)) => {
+                Err(Failure::Usage(format!("{flag} needs an -o that ends in .{}", extensions.join(" or ."))))
+            }
+            None => Ok(()),
+        }
     }
 
     /// ELF files and the map name them.

@@ -7,12 +7,12 @@ use std::collections::BTreeMap;
 
 use object::read::elf::{ElfFile32, ProgramHeader as _};
 use object::write::elf::{FileHeader, ProgramHeader, SectionHeader, Sym, Writer};
-use object::{Architecture, Endianness, Object, ObjectKind, ObjectSection, ObjectSegment, ObjectSymbol, elf};
+use object::{Endianness, Object, ObjectKind, ObjectSection, ObjectSegment, ObjectSymbol, elf};
 
 use super::map::{page_bases, page_of};
 use super::window::{ALL, store};
 use super::{FormatError, Result};
-use crate::program::{Address, Device, EntrySource, Memory, Page, Program, Start, Symbol, SymbolKind};
+use crate::program::{Address, Device, EntrySource, Family, Memory, Page, Program, Start, Symbol, SymbolKind};
 
 /// Names the device and the page in each slot at the entry, as in `ZXSPECTRUM128 7 5 2 0`.
 const DEVICE_SECTION: &str = ".takt80.device";
@@ -73,7 +73,7 @@ pub(super) fn write(program: &Program) -> Result<Vec<u8>> {
         e_machine: elf::EM_Z80,
         e_entry: program.start.entry.0.into(),
         // binutils' numbers for the Z80 and the Z80N.
-        e_flags: elf::FileFlags(if memory.device().family == crate::program::Family::Next { 6 } else { 1 }),
+        e_flags: elf::FileFlags(if memory.device().family == Family::Next { 6 } else { 1 }),
     };
     writer.write_file_header(&header).map_err(fault)?;
     writer.write_align_program_headers();
@@ -170,7 +170,7 @@ impl<'a> Linked<'a> {
         let elf = ElfFile32::<Endianness>::parse(file).map_err(fault)?;
         let endian = elf.endian();
         if elf.elf_header().e_machine.get(endian) != elf::EM_Z80 {
-            let machine: Architecture = elf.architecture();
+            let machine = elf.architecture();
             return Err(FormatError::Unsupported(format!("the ELF file is for {machine:?}, not the Z80")));
         }
         if elf.kind() != ObjectKind::Executable {

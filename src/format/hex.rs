@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::fields::byte_sum;
-use super::window::{ALL, Window, used_pages};
+use super::window::{ALL, Window};
 use crate::program::{Address, Program};
 
 const RECORD_LENGTH: usize = 16;
@@ -17,7 +17,7 @@ const UPPER_ADDRESS: u8 = 4;
 pub(super) fn write(program: &Program) -> Vec<u8> {
     let memory = &program.memory;
     let mut hex = Hex::default();
-    if used_pages(memory).all(|page| memory.slots.contains(&page)) {
+    if memory.used_pages().all(|page| memory.slots.contains(&page)) {
         let window = Window::new(memory, &memory.slots);
         for run in window.used_runs(ALL, 0) {
             hex.push(Address(run.start as u16), &window.bytes[run]);

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::window::used_pages;
-use crate::program::{Family, Page, Program, Symbol, SymbolKind};
+use super::window::runs;
+use crate::program::{Address, Family, Page, Program, Symbol, SymbolKind};
 
 /// The bytes used and free in each page that holds any, and the entry.
 pub fn summary(program: &Program) -> String {
@@ -53,7 +53,7 @@ pub(super) fn page_bases(program: &Program) -> BTreeMap<Page, usize> {
             _ => memory.slots.len() - 1,
         })
     };
-    let mut bases: BTreeMap<_, _> = used_pages(memory).map(|page| (page, usual_slot(page) * size)).collect();
+    let mut bases: BTreeMap<_, _> = memory.used_pages().map(|page| (page, usual_slot(page) * size)).collect();
     for symbol in program.symbols.iter().rev().filter(|symbol| symbol.kind == SymbolKind::Label) {
         let address = usize::from(symbol.value as u16);
         if let Some(page) = symbol.page
@@ -67,7 +67,7 @@ pub(super) fn page_bases(program: &Program) -> BTreeMap<Page, usize> {
 }
 
 pub(super) fn page_of(program: &Program, label: &Symbol) -> Page {
-    label.page.unwrap_or_else(|| program.memory.locate(crate::program::Address(label.value as u16)).page)
+    label.page.unwrap_or_else(|| program.memory.locate(Address(label.value as u16)).page)
 }
 
 struct PageUse {
@@ -79,14 +79,7 @@ struct PageUse {
 
 impl PageUse {
     fn all(program: &Program) -> Vec<Self> {
-        let describe = |(page, base)| {
-            let mut end = 0;
-            let runs = program.memory.emitted(page).chunk_by(|a, b| a == b).map(|run| {
-                end += run.len();
-                (end - run.len()..end, run[0])
-            });
-            Self { page, base, runs: runs.collect() }
-        };
+        let describe = |(page, base)| Self { page, base, runs: runs(program.memory.emitted(page)).collect() };
         page_bases(program).into_iter().map(describe).collect()
     }
 

@@ -32,7 +32,7 @@ use crate::target::Target;
 /// The image that the extension of `path` stands for on the program's machine.
 pub fn write_image(program: &Program, path: &Path, options: &ImageOptions) -> Result<Vec<u8>> {
     let (format, device) = Format::choose(program.memory.device(), path)?;
-    if window::used_pages(&program.memory).next().is_none() {
+    if program.memory.used_pages().next().is_none() {
         return Err(FormatError::unsupported("the program is empty: nothing was emitted"));
     }
     let program = &*device.map_or(Ok(Cow::Borrowed(program)), |device| moved_to(device, program).map(Cow::Owned))?;
@@ -42,7 +42,8 @@ pub fn write_image(program: &Program, path: &Path, options: &ImageOptions) -> Re
         ));
     }
     let name = options.name_for(format, path)?;
-    let screen = || options.screen.as_deref().map(spectrum::screen::from_file).transpose();
+    let in_screen = |error| FormatError::Unsupported(format!("the loading screen: {error}"));
+    let screen = || options.screen.as_deref().map(spectrum::screen::from_file).transpose().map_err(in_screen);
     let spectrum_tape = || spectrum::tap::blocks(program, &name, screen()?.as_deref());
     match format {
         Format::SpectrumTap => Ok(spectrum::tap::encode(&spectrum_tape()?)),
@@ -199,7 +200,8 @@ impl Format {
     }
 }
 
-fn extension(path: &Path) -> String {
+/// In lower case.
+pub fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 

@@ -86,12 +86,22 @@ impl Window {
     }
 
     fn runs(&self, range: Range<usize>, used: bool) -> impl Iterator<Item = Range<usize>> {
-        let mut end = range.start;
-        self.used[range].chunk_by(|a, b| a == b).filter_map(move |run| {
-            end += run.len();
-            (run[0] == used).then(|| end - run.len()..end)
-        })
+        let start = range.start;
+        runs(&self.used[range]).filter(move |run| run.1 == used).map(move |(run, _)| start + run.start..start + run.end)
     }
+}
+
+/// The ranges of equal flags that tile `flags`, each with its flag.
+pub(super) fn runs(flags: &[bool]) -> impl Iterator<Item = (Range<usize>, bool)> {
+    // Runs are long, and whole strides are compared far faster than single flags.
+    const STRIDE: usize = 64;
+    let mut end = 0;
+    std::iter::from_fn(move || {
+        let (start, flag) = (end, *flags.get(end)?);
+        end += STRIDE * flags[end..].as_chunks().0.iter().take_while(|&&stride| stride == [flag; STRIDE]).count();
+        end += flags[end..].iter().take_while(|&&other| other == flag).count();
+        Some((start..end, flag))
+    })
 }
 
 /// SP as the end of a range: a stack that starts at 0 grows down from the top of memory.
@@ -114,13 +124,4 @@ pub(super) fn store(memory: &mut Memory, address: usize, bytes: &[u8]) -> Result
         memory.emit(memory.index(memory.locate(Address(address as u16))), std::slice::from_ref(byte));
     }
     Ok(())
-}
-
-pub(super) fn is_used(memory: &Memory, page: Page) -> bool {
-    // Unlike `contains`, a fold has no early exit and so is vectorised; most pages are empty.
-    memory.emitted(page).iter().fold(false, |any, &used| any | used)
-}
-
-pub(super) fn used_pages(memory: &Memory) -> impl Iterator<Item = Page> {
-    (0..memory.device().page_count).map(Page).filter(|&page| is_used(memory, page))
 }

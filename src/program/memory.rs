@@ -8,6 +8,8 @@ pub struct Memory {
     /// All pages, one after another. Bytes that were not emitted hold the machine's power-on state.
     bytes: Vec<u8>,
     emitted: Vec<bool>,
+    /// For each page, whether any of its bytes is emitted. It spares a search through megabytes that are not.
+    used: Vec<bool>,
     /// The page in each slot; in a finished program, the paging at its entry.
     pub slots: Vec<Page>,
 }
@@ -24,7 +26,13 @@ impl Memory {
     /// All zero, with nothing emitted.
     pub fn new(device: Device) -> Self {
         let size = device.page_size as usize * usize::from(device.page_count);
-        Self { bytes: vec![0; size], emitted: vec![false; size], slots: device.initial_slots.clone(), device }
+        Self {
+            bytes: vec![0; size],
+            emitted: vec![false; size],
+            used: vec![false; device.page_count.into()],
+            slots: device.initial_slots.clone(),
+            device,
+        }
     }
 
     pub fn device(&self) -> &Device {
@@ -68,6 +76,10 @@ impl Memory {
     pub fn emit(&mut self, index: usize, bytes: &[u8]) {
         self.preset(index, bytes);
         self.emitted[index..][..bytes.len()].fill(true);
+        if !bytes.is_empty() {
+            let page_size = self.device.page_size as usize;
+            self.used[index / page_size..=(index + bytes.len() - 1) / page_size].fill(true);
+        }
     }
 
     /// Stores bytes that the machine, not the program, puts there.
@@ -75,9 +87,18 @@ impl Memory {
         self.bytes[index..][..bytes.len()].copy_from_slice(bytes);
     }
 
+    pub fn is_used(&self, page: Page) -> bool {
+        self.used[usize::from(page.0)]
+    }
+
+    /// The pages that hold emitted bytes, in order.
+    pub fn used_pages(&self) -> impl Iterator<Item = Page> {
+        (0..self.device.page_count).map(Page).filter(|&page| self.is_used(page))
+    }
+
     /// Every run of emitted bytes, by page and then by offset.
     pub fn extents(&self) -> impl Iterator<Item = Extent<'_>> {
-        (0..self.device.page_count).map(Page).flat_map(move |page| {
+        self.used_pages().flat_map(move |page| {
             let mut offset = 0;
             self.emitted(page).chunk_by(|a, b| a == b).filter_map(move |run| {
                 let start = offset;

@@ -6,6 +6,7 @@ use takt80::format::cpc::{amsdos::Name, dsk::Disc};
 use takt80::format::zx0::{self, Direction};
 use takt80::program::{Address, Page, Symbol, SymbolKind};
 use takt80::source::MemoryFiles;
+use takt80::syntax::{Dialect, Syntax};
 
 use crate::sample::*;
 
@@ -167,6 +168,17 @@ fn savenex_turns_to_v1_3_only_when_it_must() {
     let extended = nex("savenex screen l2 | savenex copper 0,0 | savenex bar 1,2,3,4");
     assert_eq!((extended[7], extended[10], word(&extended, 144)), (b'3', 0x81, 0xCA00));
     assert_eq!((&extended[130..134], extended[153], extended[158]), (&[1, 2, 4, 3][..], 1, 254));
+}
+
+#[test]
+fn a_nex_checksum_is_right_unless_sjasmplus_is_asked_for() {
+    let source = Source::new("main.asm", " device zxspectrumnext\n savenex open \"a\",$8000\n savenex cfg3 1\n");
+    let checksum = |dialect| {
+        let options = Options { syntax: Syntax { dialect, ..Syntax::default() }, ..Options::default() };
+        let outputs = assemble(std::slice::from_ref(&source), &options, &MemoryFiles::default(), &mut Sealed).outputs;
+        outputs[0].1.as_ref().unwrap()[508..].to_vec()
+    };
+    assert_eq!((checksum(Dialect::Sjasmplus), checksum(Dialect::default())), (hex("3d d4 f1 3a"), hex("c1 35 0f 7b")));
 }
 
 #[test]

@@ -75,6 +75,11 @@ fn a_picture_that_the_screen_cannot_show_is_refused() {
 }
 
 #[test]
+fn magenta_in_a_picture_does_not_turn_transparent() {
+    assert_eq!(with_screen(&plain(), png(256, 192, |_, _| [255, 0, 255]), None).unwrap()[512], 0xE7);
+}
+
+#[test]
 fn a_stored_bank_5_keeps_the_ula_screen() {
     let file = with_screen(&next().idle_at(0x6000), vec![0x55; 6912], None).unwrap();
     assert_eq!(file[512 + 6912..][..6912], [0x55; 6912]);

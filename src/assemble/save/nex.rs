@@ -18,6 +18,7 @@ pub struct OpenNex {
     path: PathBuf,
     opened_at: Span,
     file: Nex,
+
     /// OPEN asked for V1.2.
     is_plain: bool,
     /// PALETTE's choice, which may be to have none. It overrides the screen's own.
@@ -98,7 +99,8 @@ impl<'a> Assembler<'a> {
             self.report(error.at(opened_at).with_help("set the fourth value of SAVENEX CFG to 1"));
         }
         if self.is_saving() {
-            self.stage(path, file.encode());
+            let is_stale = file.has_checksum() && self.is_sjasmplus();
+            self.stage(path, if is_stale { file.encode_with_stale_checksum() } else { file.encode() });
         }
         if file.entry != Address(0) {
             self.saves.loading_screen = file.screen;
@@ -170,6 +172,9 @@ impl<'a> Assembler<'a> {
             command_line: [buffer, size],
         };
         open.file.extension = Some(extension);
+        if extension.has_checksum {
+            self.trap(arguments.last(), "sjasmplus's checksum is wrong: it covers the header as it was at OPEN");
+        }
         Ok(())
     }
 

@@ -5,7 +5,7 @@
 
 use super::hardware::{self, *};
 use crate::format::fields::{Reader, put};
-use crate::format::window::{BANK_SIZE, Window, blank, is_used, used_pages};
+use crate::format::window::{BANK_SIZE, Window, blank};
 use crate::format::{FormatError, Result};
 use crate::isa::{Code, z80};
 use crate::program::{Address, EntrySource, Page, Program, Start};
@@ -17,7 +17,7 @@ const CARTRIDGE_ROM: u8 = 0x80;
 
 pub(in crate::format) fn write(program: &Program) -> Result<Vec<u8>> {
     let (memory, start) = (&program.memory, &program.start);
-    let page_count = used_pages(memory).last().map_or(1, |page| usize::from(page.0) + 1);
+    let page_count = memory.used_pages().last().map_or(1, |page| usize::from(page.0) + 1);
     let mut rom = memory.bytes()[..page_count * BANK_SIZE].to_vec();
     if !memory.emitted(Page(0))[0] {
         add_boot_routine(&mut rom, program)?;
@@ -48,7 +48,7 @@ fn add_boot_routine(rom: &mut [u8], program: &Program) -> Result<()> {
     Window::new(memory, &memory.slots).require_code_at(entry)?;
 
     let stack = hardware::entry_stack(program, &ram);
-    let pages = ram_slots.into_iter().filter(|&page| page == Page(0) || is_used(memory, page));
+    let pages = ram_slots.into_iter().filter(|&page| page == Page(0) || memory.is_used(page));
     let routine = boot_routine(pages, upper_rom, stack, entry);
     let jump = |to: usize| z80! { jp {to}; }.encode(Address(0)).expect("any address fits a JP");
     let reset = 0..jump(0).len();

@@ -1,6 +1,6 @@
 //! The CPC's ports, its RAM configurations, and the state in which the firmware leaves its chips.
 
-use crate::format::window::{ALL, BANK_SIZE, Window, stack_top, used_pages};
+use crate::format::window::{ALL, BANK_SIZE, Window, stack_top};
 use crate::format::{FormatError, Result};
 use crate::program::{Address, Memory, Page, Program};
 
@@ -47,7 +47,7 @@ pub fn has_128k(memory: &Memory) -> bool {
 /// The RAM command for the program's paging at its entry; failing that, one that at least shows the entry's own bank.
 pub fn entry_paging(program: &Program) -> Result<u8> {
     let (memory, entry) = (&program.memory, program.start.entry);
-    if let Some(page) = used_pages(memory).find(|page| page.0 >= 8) {
+    if let Some(page) = memory.used_pages().find(|page| page.0 >= 8) {
         return Err(FormatError::Unsupported(format!("page {page} lies beyond 128K of RAM; only a .cpr can hold it")));
     }
     let slot = memory.device().slot_of(entry);

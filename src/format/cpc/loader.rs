@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::amsdos::{BINARY, File, Name};
 use super::hardware::{self, BASE_RAM, FIRMWARE_STACK, GATE_ARRAY, SCREEN, USUAL_MODE};
 use crate::format::manifest::{FIRST_ROW, Load, Manifest, Move, Region, plan_loads};
-use crate::format::window::{ALL, Window, used_pages};
+use crate::format::window::{ALL, Window};
 use crate::format::{FormatError, Result};
 use crate::isa::{Code, z80};
 use crate::program::{Address, Program};
@@ -97,7 +97,7 @@ pub(super) fn plan(program: &Program, medium: Medium, display: &Display) -> Resu
     let window = |paging| Window::new(memory, &hardware::slots(memory, paging));
     let base = window(BASE_RAM);
     let needs_loader =
-        paging != BASE_RAM || used_pages(memory).any(|page| page.0 >= 4) || *display != Display::default();
+        paging != BASE_RAM || memory.used_pages().any(|page| page.0 >= 4) || *display != Display::default();
     if let Some(span) = base.used_span(ALL).filter(|span| LOADABLE.start <= span.start && span.end <= LOADABLE.end)
         && !needs_loader
     {

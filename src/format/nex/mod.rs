@@ -7,7 +7,7 @@ mod screen;
 pub use screen::{Palette, Screen, ScreenKind, default_palette, palette_of};
 
 use super::fields::{Reader, padded, put, put_word, word};
-use super::window::{ALL, BANK_SIZE, Window, blank, is_used, stack_top};
+use super::window::{ALL, BANK_SIZE, Window, blank, stack_top};
 use super::{FormatError, ImageOptions, Result};
 use crate::program::{Address, EntrySource, Memory, Page, Program, Start};
 
@@ -108,6 +108,17 @@ impl Nex {
         }
     }
 
+    pub fn has_checksum(&self) -> bool {
+        self.extension.is_some_and(|extension| extension.has_checksum)
+    }
+
+    /// With sjasmplus's wrong checksum, which covers the header as it was when the file was opened.
+    pub fn encode_with_stale_checksum(&self) -> Vec<u8> {
+        let (mut file, header) = (self.encode(), Self::new(self.entry, self.stack, self.entry_bank).encode());
+        set_checksum(&mut file, &header[..CHECKSUM]);
+        file
+    }
+
     pub fn encode(&self) -> Vec<u8> {
         let needs_extension =
             self.copper.is_some() || self.screen.as_ref().is_some_and(|screen| screen.kind.needs_v1_3());
@@ -141,12 +152,17 @@ impl Nex {
         file[HAS_COPPER] = self.copper.is_some().into();
         file[BAR_ROW] = self.bar.row;
         if extension.has_checksum {
-            const CRC_32C: crc::Crc<u32> = crc::Crc::<u32>::new(&crc::CRC_32_ISCSI);
-            let sum = CRC_32C.checksum(&[&file[HEADER_SIZE..], &file[..CHECKSUM]].concat());
-            put(&mut file, CHECKSUM, &sum.to_le_bytes());
+            let header = file[..CHECKSUM].to_vec();
+            set_checksum(&mut file, &header);
         }
         file
     }
+}
+
+fn set_checksum(file: &mut [u8], header: &[u8]) {
+    const CRC_32C: crc::Crc<u32> = crc::Crc::<u32>::new(&crc::CRC_32_ISCSI);
+    let sum = CRC_32C.checksum(&[&file[HEADER_SIZE..], header].concat());
+    put(file, CHECKSUM, &sum.to_le_bytes());
 }
 
 /// The order in which banks are stored.
@@ -189,7 +205,7 @@ pub(super) fn write(program: &Program, options: &ImageOptions) -> Result<Vec<u8>
     let stores_bank_5 = screen.as_ref().map(|screen| screen.show_in(&mut window)).transpose()?.unwrap_or(false);
 
     let mut nex = Nex::new(entry, entry_stack(program, &window)?, entry_bank);
-    let is_stored = |&bank: &u8| pages(bank).iter().any(|&page| is_used(memory, page)) || (bank == 5 && stores_bank_5);
+    let is_stored = |&bank: &u8| pages(bank).iter().any(|&page| memory.is_used(page)) || (bank == 5 && stores_bank_5);
     let bytes = |number| if number == 5 { &window.bytes[BANK_SIZE..][..BANK_SIZE] } else { bank(memory, number) };
     nex.banks = bank_order().filter(is_stored).map(|bank| (bank, bytes(bank).to_vec())).collect();
     nex.needs_expansion =

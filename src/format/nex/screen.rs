@@ -304,10 +304,15 @@ fn indexed(picture: &Picture) -> Result<(Vec<u8>, Palette)> {
     let entry = |&[red, green, blue]: &Rgb| [red & 0xE0 | green >> 5 << 2 | blue >> 6, blue >> 5 & 1];
     let (indices, entries): (_, Vec<_>) = match &picture.pixels {
         Pixels::Indexed { indices, palette } => (indices.clone(), palette.iter().map(entry).collect()),
-        Pixels::Direct(colours) => numbered(colours.iter().map(entry))
+        Pixels::Direct(colours) => numbered(colours.iter().map(entry).map(opaque))
             .ok_or_else(|| FormatError::unsupported("the picture has more than 256 of the Next's 512 colours"))?,
     };
     Ok((indices, padded(entries.as_flattened(), 0)))
+}
+
+/// Pure magenta is the colour that the Next leaves transparent, so it gets a trace of green.
+fn opaque(entry: [u8; 2]) -> [u8; 2] {
+    if entry[0] == 0xE3 { [0xE7, entry[1]] } else { entry }
 }
 
 /// Each item's number among the different ones, and those; `None` if there are more than 256.

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use super::{screen, system};
 use crate::format::manifest::Region;
-use crate::format::window::{ALL, BANK_SIZE, Window, is_used, stack_top, used_pages};
+use crate::format::window::{ALL, BANK_SIZE, Window, stack_top};
 use crate::format::{FormatError, Result};
 use crate::program::{Address, Memory, Page, Program, Registers, Start};
 
@@ -76,7 +76,7 @@ impl Layout {
         let (memory, entry) = (&program.memory, program.start.entry);
         let layout = Self::new(memory, &program.start);
         require_128k_at_most(memory)?;
-        if !layout.is_128k && is_used(memory, Page(0)) {
+        if !layout.is_128k && memory.is_used(Page(0)) {
             let address = layout.main.first_used(ROM).unwrap_or_default();
             return Err(FormatError::unbootable(address, "is ROM on a Spectrum; RAM begins at $4000"));
         }
@@ -137,7 +137,7 @@ pub(super) fn is_128k(memory: &Memory) -> bool {
 }
 
 pub(super) fn require_128k_at_most(memory: &Memory) -> Result<()> {
-    let Some(page) = used_pages(memory).find(|page| page.0 > u16::from(BANK_BITS)) else { return Ok(()) };
+    let Some(page) = memory.used_pages().find(|page| page.0 > u16::from(BANK_BITS)) else { return Ok(()) };
     Err(FormatError::Unsupported(format!(
         "page {page} lies beyond 128K, where each clone pages in its own way; save such pages with SAVETRD or SAVEBIN"
     )))

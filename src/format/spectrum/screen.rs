@@ -19,7 +19,7 @@ pub fn from_file(file: &[u8]) -> Result<Vec<u8>> {
     if file.len() != AREA.len() {
         let length = file.len();
         return Err(FormatError::Unsupported(format!(
-            "the screen must be a PNG, a BMP or an SCR file of 6912 bytes, but this one has {length}"
+            "a PNG, a BMP or an SCR file of 6912 bytes is needed, but this file has {length}"
         )));
     }
     Ok(file.to_vec())
