@@ -73,7 +73,7 @@ pub fn image_with(program: &Program, name: &str, options: &ImageOptions) -> Resu
 }
 
 pub fn refusal(program: &Program, name: &str) -> String {
-    image_with(program, name, &ImageOptions::default()).err().expect("the image is refused").to_string()
+    image_with(program, name, &ImageOptions::default()).expect_err("the image is refused").to_string()
 }
 
 pub fn read(bytes: &[u8], name: &str) -> Result<Program, FormatError> {
