@@ -235,6 +235,7 @@ fn faults_are_named() {
         ("zxspectrum48", r#"savetap "a",chars,"a",s,1,'?'"#, "a letter from A to Z"),
         ("zxspectrum48", r#"savetrd "a","a.C",s,1"#, "there is no disc `a`"),
         ("zxspectrum48", r#"emptytrd "a" | inctrd "a","b.C""#, "no file b.C"),
+        ("zxspectrum48", r#"emptytrd "a" | savetrd "a","b.C",s,5 | inctrd "a","b.C",5"#, "none of the file's bytes"),
         ("zxspectrum48", r#"hexout "a" | hexout "b""#, "`a` is still open"),
         ("zxspectrum48", "zx0block | nop", "has no ENDZX0"),
         ("zxspectrum48", "zx0block | endzx0", "1 to 65536 bytes, not 0"),

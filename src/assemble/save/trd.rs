@@ -99,7 +99,10 @@ impl<'a> Assembler<'a> {
         let name = Name::parse(&self.name_on_disc(arguments)?);
         let disc = self.read_input(&image).and_then(|(_, bytes)| self.reported(Disc::open(bytes.to_vec())));
         let contents = disc.as_ref().map_err(|&stop| stop).and_then(|disc| self.reported(disc.read(&name)));
-        self.emit_part(contents, arguments)
+        match self.part_of(contents, arguments)? {
+            [] => Err(self.error_in_operands("this takes none of the file's bytes")),
+            part => self.emit_data(part),
+        }
     }
 
     pub(super) fn save_hobeta(&mut self, arguments: &mut Arguments<'a>) -> Outcome {
