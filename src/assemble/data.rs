@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::arguments::Arguments;
-use super::emitter::Patchable;
+use super::emitter::Jump;
 use super::{Assembler, Outcome, limits};
 use crate::source::Diagnostic;
 use crate::syntax::{Directive, Expr, Extent, Item, Piece, Width, is_blank};
@@ -20,8 +20,7 @@ impl<'a> Assembler<'a> {
     pub(super) fn emit_gap(&mut self, length: usize, fill: Option<u8>) -> Outcome {
         self.prepare_for_data(length)?;
         match fill {
-            Some(0) => self.emitter.reserve(length),
-            Some(fill) => self.emitter.write(&vec![fill; length]),
+            Some(fill) => self.emitter.reserve(length, fill),
             None => self.emitter.skip(length),
         }
         Ok(())
@@ -203,7 +202,7 @@ impl<'a> Assembler<'a> {
             (self.emitter.stored_address(), if self.emitter.has_long_addresses() { (1 << 29) - 1 } else { 0xFFFF });
         self.stop_all_sizes();
         // `ds limit-$` turns negative when the code has outgrown its space, so what follows may not overwrite it.
-        self.emitter.set_stored_address(from.wrapping_add(length) & mask, Patchable::Addresses(0..0));
+        self.emitter.set_stored_address(from.wrapping_add(length) & mask, Jump::Fixed);
         Ok(())
     }
 

@@ -53,8 +53,10 @@ pub struct Emitter {
     captures: u32,
     saves_stream: bool,
     long_addresses: bool,
-    /// The bytes of the current machine that the source means to replace.
-    patchable: Patchable,
+    /// The addresses that the code has covered since it last went to a fixed one.
+    section: Range<i32>,
+    /// The addresses whose bytes the source means to replace.
+    patchable: Range<i32>,
     /// Where each run of code that was not saved at once went: machine, bytes of its memory, offset in the stream.
     runs: Vec<(usize, Range<usize>, usize)>,
     open_spill: Option<(Spill, usize)>,
@@ -97,16 +99,21 @@ pub enum Guard {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Content {
     Code,
-    /// Zeros that only set space aside, so code may be put over them.
+    /// Filler that only sets space aside, so code may be put over it.
     Reserved,
     /// Memory passed over.
     Kept,
 }
 
-#[derive(Clone, PartialEq, Eq)]
-pub enum Patchable {
-    Addresses(Range<i32>),
-    All,
+/// How a change of address is meant.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Jump {
+    /// To a fixed address, where code that has grown may be in the way.
+    Fixed,
+    /// To an address worked out from a label or `$`. Within the code just emitted, that is a deliberate patch.
+    Relative,
+    /// `; overlap-ok`
+    Overwriting,
 }
 
 /// Places are offsets in the stream.
@@ -138,7 +145,8 @@ impl Emitter {
             captures: 0,
             saves_stream: options.saves_stream,
             long_addresses: options.long_addresses,
-            patchable: Patchable::Addresses(0..0),
+            section: 0..0,
+            patchable: 0..0,
             runs: Vec::new(),
             open_spill: None,
             faults: Vec::new(),
@@ -250,36 +258,41 @@ impl Emitter {
         }
     }
 
-    /// Emits zeros that only set space aside.
-    pub fn reserve(&mut self, length: usize) {
-        self.write_zeros(Content::Reserved, length);
+    /// Emits filler that only sets space aside.
+    pub fn reserve(&mut self, length: usize, filler: u8) {
+        self.write_filler(Content::Reserved, length, filler);
     }
 
     /// Moves on without changing memory. The stream gets zeros.
     pub fn skip(&mut self, length: usize) {
-        self.write_zeros(Content::Kept, length);
+        self.write_filler(Content::Kept, length, 0);
     }
 
-    fn write_zeros(&mut self, content: Content, length: usize) {
+    fn write_filler(&mut self, content: Content, length: usize, filler: u8) {
         self.flush();
         self.content = content;
-        self.write(&vec![0; length]);
+        self.write(&vec![filler; length]);
         self.flush();
         self.content = Content::Code;
     }
 
     /// ORG. Under DISP only `$` moves.
-    pub fn set_address(&mut self, address: i32, patchable: Patchable) {
+    pub fn set_address(&mut self, address: i32, jump: Jump) {
         if self.is_displaced() {
             self.shift = address - self.stored;
             self.note_jump();
             return self.set_limit();
         }
-        self.set_stored_address(address, patchable);
+        self.set_stored_address(address, jump);
     }
 
-    pub fn set_stored_address(&mut self, address: i32, patchable: Patchable) {
-        self.change(|emitter| (emitter.stored, emitter.patchable) = (address, patchable));
+    pub fn set_stored_address(&mut self, address: i32, jump: Jump) {
+        self.change(|emitter| {
+            let section = emitter.section.start..emitter.section.end.max(emitter.stored);
+            let is_patch = jump != Jump::Fixed && (section.start..=section.end).contains(&address);
+            (emitter.stored, emitter.section) = (address, if is_patch { section } else { address..address });
+            emitter.patchable = if jump == Jump::Overwriting { 0..TOP } else { emitter.section.clone() };
+        });
     }
 
     /// DISP with its address and perhaps its page, or ENT.
@@ -488,7 +501,7 @@ impl Emitter {
     }
 
     fn check_overlap(&mut self, at: usize, start: i32, indexes: Range<usize>) {
-        let (machine, Patchable::Addresses(patchable)) = (self.machine(), &self.patchable) else { return };
+        let (machine, patchable) = (self.machine(), &self.patchable);
         let unsaved = machine.unsaved.get(indexes.clone()).unwrap_or_default();
         if self.faults.len() >= 10 * FAULT_LIMIT || !unsaved.iter().fold(false, |any, &unsaved| any | unsaved) {
             return;

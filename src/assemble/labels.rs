@@ -60,7 +60,12 @@ impl<'a> Assembler<'a> {
             _ if self.scope.modules.is_empty() => written,
             _ => {
                 let in_module = self.parser.names.join(self.scope.module(), written);
-                if !self.exists(in_module) && self.exists(written) { written } else { in_module }
+                if self.exists(in_module) {
+                    return in_module;
+                }
+                // Of two names that are both still to come, the one that is already wanted counts as used.
+                let is_wanted = self.symbols.get(written).is_used && !self.symbols.get(in_module).is_used;
+                if self.exists(written) || is_wanted { written } else { in_module }
             }
         }
     }

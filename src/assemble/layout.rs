@@ -1,17 +1,19 @@
 //! The directives that say where bytes go: ORG, DISP, DEVICE and paging.
 
 use super::arguments::Arguments;
-use super::emitter::{Emitter, Fault, Guard, Patchable, Spill};
+use super::emitter::{Emitter, Fault, Guard, Jump, Spill};
+use super::symbols::Taint;
 use super::{Assembler, Options, Outcome, Stop};
 use crate::format::spectrum::power_on;
-use crate::program::{Address, Binary, Device, Family, Memory, Page, Start};
+use crate::program::{Address, Device, Family, Memory, Page, Start};
 use crate::source::{Diagnostic, Span};
-use crate::syntax::{Expr, InstructionSet, Name, Query, Reference};
+use crate::syntax::InstructionSet;
 
 pub struct Layout {
     /// A source's only DEVICE applies from its first line. With none, the target's does.
     global: Option<Choice>,
-    global_span: Span,
+    /// Its site and its statement.
+    global_place: (Span, Span),
     chosen: Vec<Choice>,
     /// Kept from pass to pass, as a DEVICE may come before its DEFDEVICE.
     defined: Vec<Device>,
@@ -27,7 +29,7 @@ impl Layout {
     pub fn new(options: &Options) -> Self {
         Self {
             global: stand_in(options),
-            global_span: Span::default(),
+            global_place: Default::default(),
             chosen: Vec::new(),
             defined: Vec::new(),
             entry: None,
@@ -49,7 +51,7 @@ impl<'a> Assembler<'a> {
         (self.layout.chosen, self.layout.entry) = Default::default();
         if let Some((device, ram_top)) = self.layout.global.clone() {
             self.select_device(device, ram_top);
-            self.trace_device(self.layout.global_span, None);
+            self.trace_device(self.layout.global_place);
         }
     }
 
@@ -110,15 +112,14 @@ impl<'a> Assembler<'a> {
     }
 
     pub(super) fn org(&mut self, arguments: &mut Arguments<'a>) -> Outcome {
-        let expression = self.expression(arguments)?;
-        let address = self.evaluate(expression);
+        let address = self.value(arguments)?;
         let address = self.as_address(address, arguments);
         if self.emitter.is_displaced() {
             self.warn("displacedorg", "inside DISP, ORG moves the labels but not the bytes");
         } else if self.outputs.has_open_bytes(&self.emitter) && address > self.emitter.address() {
             self.warn("fileorg", "the output file gets no padding for the addresses that this skips");
         }
-        self.move_to(address, is_rewind(expression));
+        self.move_to(address, self.jump());
         if arguments.comma() {
             self.page(arguments)?;
             let device = self.emitter.device();
@@ -132,16 +133,17 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
-    pub(super) fn move_to(&mut self, address: i32, is_rewind: bool) {
-        let patchable = match is_rewind {
-            _ if self.comment_has("overlap-ok") => Patchable::All,
-            true => Patchable::Addresses(address..self.emitter.address()),
-            false => Patchable::Addresses(0..0),
-        };
+    /// How the address that was evaluated last is meant.
+    fn jump(&self) -> Jump {
+        if self.evaluation.taint.has(Taint::POSITION) { Jump::Relative } else { Jump::Fixed }
+    }
+
+    pub(super) fn move_to(&mut self, address: i32, jump: Jump) {
+        let jump = if self.comment_has("overlap-ok") { Jump::Overwriting } else { jump };
         if !self.emitter.is_displaced() {
             self.stop_all_sizes();
         }
-        self.emitter.set_address(address, patchable);
+        self.emitter.set_address(address, jump);
     }
 
     fn as_address(&mut self, value: i32, arguments: &Arguments) -> i32 {
@@ -216,10 +218,11 @@ impl<'a> Assembler<'a> {
         if ram_top.is_some_and(|ram_top| Some(ram_top) != self.emitter.machine().ram_top) {
             self.warn("devramtop", "this device is already set up with another RAMTOP");
         }
+        let place = (self.site(), self.statement_span());
         if self.layout.global.is_none() {
-            self.trace_device(self.site(), self.lua_span());
+            self.trace_device(place);
         }
-        self.layout.global_span = self.site();
+        self.layout.global_place = place;
         if is_next && self.parser.syntax().instructions == InstructionSet::I8080 {
             self.error("the Next has no 8080");
         }
@@ -327,10 +330,10 @@ impl<'a> Assembler<'a> {
                 if self.emitter.is_displaced() {
                     self.warn("displacedorg", "inside DISP, this address moves the labels but not the bytes");
                 }
-                self.move_to(address, false);
+                self.move_to(address, self.jump());
             }
             None if self.emitter.address() > 0xFFFF => {
-                self.emitter.set_address(self.emitter.address() & 0xFFFF, Patchable::Addresses(0..0))
+                self.emitter.set_address(self.emitter.address() & 0xFFFF, Jump::Fixed)
             }
             None => {}
         }
@@ -369,14 +372,5 @@ impl<'a> Assembler<'a> {
         }
         let _reported = self.finish(arguments);
         Err(Stop::Pass)
-    }
-}
-
-/// `org $-N`
-fn is_rewind(expression: &Expr) -> bool {
-    match expression {
-        Expr::Binary(Binary::Subtract | Binary::Add, [left, _]) => is_rewind(left),
-        Expr::Query(Query::Address, Reference { name: Name::NONE, .. }) => true,
-        _ => false,
     }
 }

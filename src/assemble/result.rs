@@ -8,6 +8,7 @@ use crate::format::debug::labels::{self, Label, LabelKind};
 use crate::format::debug::{listing, sld};
 use crate::program::{Address, EntrySource, Line, Memory, Page, Program, Start, Symbol, SymbolKind};
 use crate::source::Diagnostic;
+use crate::syntax::Name;
 use crate::target::Target;
 
 pub struct Assembly {
@@ -46,7 +47,7 @@ impl<'a> Assembler<'a> {
         let (memory, start) = self.start();
         let record = self.options.record;
         let listing = if record.listing { self.listing(&memory) } else { Vec::new() };
-        let symbol_file = if record.symbol_file { labels::symbol_file(&self.label_table()) } else { Vec::new() };
+        let symbol_file = if record.symbol_file { self.symbol_file() } else { Vec::new() };
         let sld = if record.sld { self.sld() } else { Vec::new() };
         let symbols = if record.symbols { self.program_symbols() } else { Vec::new() };
         let lines = self.trace.lines.iter().filter(|_| record.lines).map(|line| Line {
@@ -147,7 +148,11 @@ impl<'a> Assembler<'a> {
 
     /// Every symbol, sorted as the side files list them.
     pub(super) fn label_table(&self) -> Vec<Label<'a>> {
-        let labels = self.symbols.defined().map(|(name, symbol, meaning)| {
+        labels::sorted(self.labels().collect())
+    }
+
+    fn labels(&self) -> impl Iterator<Item = Label<'a>> {
+        self.symbols.defined().map(|(name, symbol, meaning)| {
             let kind = match meaning.kind {
                 Kind::Label | Kind::LocalLabel | Kind::StructData => LabelKind::Address,
                 Kind::Constant | Kind::PagedConstant => LabelKind::Constant,
@@ -161,8 +166,21 @@ impl<'a> Assembler<'a> {
                 kind,
                 is_used: symbol.is_used,
             }
+        })
+    }
+
+    fn symbol_file(&self) -> Vec<u8> {
+        // sjasmplus also lists, as 0, the name that it tried first for a label which it then found in an outer scope.
+        let is_tried = |&name: &Name| self.symbols.get(name).is_used && self.symbols.get(name).meaning.is_none();
+        let tried = self.parser.names.iter().filter(|_| self.is_sjasmplus()).filter(is_tried);
+        let tried = tried.map(|name| Label {
+            name: self.parser.names.text(name),
+            value: 0,
+            page: 0,
+            kind: LabelKind::Constant,
+            is_used: true,
         });
-        labels::sorted(labels.collect())
+        labels::symbol_file(&labels::sorted(self.labels().chain(tried).collect()))
     }
 
     fn listing(&self, memory: &Memory) -> Vec<u8> {

@@ -221,10 +221,10 @@ impl<'a> Assembler<'a> {
         self.add_sld(-1, self.emitter.address(), Event::Module { name: self.parser.names.text(module), opens });
     }
 
-    pub(super) fn trace_device(&mut self, site: Span, definition: Option<Span>) {
+    pub(super) fn trace_device(&mut self, (site, span): (Span, Span)) {
         if self.trace.records_sld && self.emitter.has_device() {
             let event = Event::Device(Box::new(self.emitter.device().clone()));
-            self.trace.sld.push(Entry { site, definition, page: -1, value: -1, event });
+            self.trace.sld.push(Entry { site, definition: (site != span).then_some(span), page: -1, value: -1, event });
         }
     }
 

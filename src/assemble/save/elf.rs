@@ -2,6 +2,7 @@
 
 use super::TOP;
 use crate::assemble::arguments::Arguments;
+use crate::assemble::emitter::Jump;
 use crate::assemble::symbols::{Kind, Meaning};
 use crate::assemble::{Assembler, Outcome};
 use crate::format::elf::{Linked, Section};
@@ -45,7 +46,7 @@ impl<'a> Assembler<'a> {
         let slot = self.emitter.device().slot_of(Address(address as u16));
         let mapped = self.emitter.machine().memory.slots[slot];
         self.emitter.page_machine(|machine| machine.memory.slots[slot] = page.unwrap_or(mapped));
-        self.move_to(address as i32, false);
+        self.move_to(address as i32, Jump::Fixed);
         let outcome = self.emit_contents(section);
         self.emitter.page_machine(|machine| machine.memory.slots[slot] = mapped);
         outcome

@@ -1,6 +1,6 @@
 //! The directives that save memory as a file, or take bytes out of one. The formats themselves are in `format`.
 //!
-//! Each reads all its arguments in every pass, since that marks labels as used, and writes only if `is_saving`.
+//! Each reads all its arguments in every pass, since that finds the labels it needs, and writes only if `is_saving`.
 
 mod cpc;
 mod elf;
