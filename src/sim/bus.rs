@@ -32,12 +32,18 @@ impl Computer {
             Waits { alignment: 1, .. } => cpu.run(FastBus::<1, 1> { computer: self, clock }),
             _ => cpu.run(FastBus::<4, 0> { computer: self, clock }),
         }
+        self.spring_traps();
+    }
+
+    #[inline]
+    fn spring_traps(&mut self) {
         if self.board.trap_count > 0 {
-            self.spring_traps();
+            self.complete_trapped_cycles();
         }
     }
 
-    fn spring_traps(&mut self) {
+    #[inline(never)]
+    fn complete_trapped_cycles(&mut self) {
         let (clock, last) = (self.board.clock, self.board.instruction);
         for index in 0..std::mem::take(&mut self.board.trap_count) {
             let Trap { kind, address, value, .. } = self.board.traps[index];
@@ -238,6 +244,8 @@ impl<const ALIGNMENT: u32, const READ_WAIT: u32> FastBus<'_, ALIGNMENT, READ_WAI
     #[inline(always)]
     fn in_full<T>(&mut self, cycle: impl FnOnce(&mut FullBus) -> T) -> T {
         self.computer.board.clock = self.clock;
+        // A port can change the paging under which the earlier cycles ran.
+        self.computer.spring_traps();
         let result = cycle(&mut self.computer.full_bus());
         self.clock = self.computer.board.clock;
         result

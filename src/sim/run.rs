@@ -39,8 +39,11 @@ impl Machine {
             if remaining == 0 || self.computer.board.frame >= limit.frame {
                 return Ok(Stop::Limit);
             }
-            let last_clock = u64::from(self.computer.board.clock).saturating_add(remaining);
-            self.computer.board.deadline = last_clock.min(self.computer.board.next_event.into()) as u32;
+            // On a CPC the board's clock lags the start of the next instruction by less than the alignment.
+            let alignment = u64::from(self.computer.board.waits.alignment);
+            let last_clock = u64::from(self.now().t).saturating_add(remaining).min(u32::MAX.into());
+            self.computer.board.deadline = (last_clock.next_multiple_of(alignment) + 1 - alignment)
+                .min(self.computer.board.next_event.into()) as u32;
 
             if self.computer.board.bus_held {
                 self.wait_for_bus();

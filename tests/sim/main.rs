@@ -1,6 +1,13 @@
 //! The instruction table, the targets and the simulator.
 
+mod command;
+mod cpc;
 mod cpu;
+mod machine;
+mod next;
+mod ondra;
 mod rig;
+mod skoolkit;
+mod spectrum;
 mod table;
 mod targets;

@@ -2,13 +2,133 @@
 
 use std::path::PathBuf;
 
+use takt80::assemble::{Options, Record, Sealed, Source, assemble};
 use takt80::isa::CycleKind;
+use takt80::program::{Address, Program, TStates};
 use takt80::sim::cpu::Bus;
+use takt80::sim::{Fault, Interrupt, KeyScript, Limit, Machine, Moment, Observer, Picture, Rom, Stop, Watch};
 use takt80::source::MemoryFiles;
 use takt80::target::Target;
 
 pub fn target(spec: &str) -> Target {
     Target::load(spec, &MemoryFiles::default()).unwrap()
+}
+
+/// Assembles lines that follow `org $8000`. A label `done` at the end marks where [`finish`] stops.
+pub fn program(spec: &str, body: &str) -> Program {
+    let source = Source::new("test.asm", format!(" org $8000\nstart: {body}\n"));
+    let options = Options { target: Some(target(spec)), record: Record::for_analysis(), ..Options::default() };
+    let assembly = assemble(&[source], &options, &MemoryFiles::default(), &mut Sealed);
+    assert!(assembly.succeeded(), "{:?}", assembly.diagnostics);
+    assembly.program
+}
+
+/// A machine that runs the lines and then spins at an address that is watched.
+pub fn machine(spec: &str, body: &str) -> Machine {
+    let program = program(spec, &format!("{body}\ndone: jr $"));
+    let mut machine = Machine::new(&program, &target(spec), None).unwrap();
+    machine.watch(Address(program.symbol("done").unwrap().value as u16), Watch::Execute, true);
+    machine
+}
+
+pub fn rom(bytes: &[u8]) -> Rom {
+    Rom::read(&["test.rom".into()], &MemoryFiles::default().with("test.rom", bytes)).unwrap()
+}
+
+pub fn with_keys(mut machine: Machine, script: &str) -> Machine {
+    machine.set_keys(&KeyScript::parse(script, "keys").unwrap()).unwrap();
+    machine
+}
+
+/// Stops at the first watched instruction.
+pub struct Stopper;
+
+impl Observer for Stopper {
+    fn instruction(&mut self, machine: &mut Machine) {
+        machine.stop();
+    }
+}
+
+pub fn finish(mut machine: Machine) -> Machine {
+    assert_eq!(machine.run(Limit::frame(50), &mut Stopper), Ok(Stop::Requested));
+    machine
+}
+
+/// A, once the lines have run.
+pub fn a_after(spec: &str, body: &str) -> u8 {
+    finish(machine(spec, body)).cpu().a()
+}
+
+/// The T-states that the lines take from frame T-state `at`.
+pub fn clocks(spec: &str, at: u32, body: &str) -> u64 {
+    let mut machine = machine(spec, body);
+    machine.skip_to(at);
+    finish(machine).now().clock.0
+}
+
+pub fn fault(spec: &str, body: &str) -> Fault {
+    machine(spec, body).run(Limit::frame(50), &mut ()).unwrap_err()
+}
+
+/// Frame 2, by when a short program has set up its picture.
+pub fn picture(mut machine: Machine) -> Picture {
+    machine.run(Limit::frame(2), &mut ()).unwrap();
+    machine.record_picture(true);
+    machine.run(Limit::frame(3), &mut ()).unwrap();
+    machine.picture().unwrap().clone()
+}
+
+#[derive(Default)]
+pub struct Interrupts {
+    pub raised: Vec<Moment>,
+    pub accepted: Vec<Interrupt>,
+    pub frames: Vec<TStates>,
+}
+
+impl Interrupts {
+    pub fn of(mut machine: Machine, frames: u64) -> Self {
+        let mut interrupts = Self::default();
+        machine.run(Limit::frame(frames), &mut interrupts).unwrap();
+        interrupts
+    }
+
+    pub fn raised_in(&self, frame: u64) -> Vec<u32> {
+        self.raised.iter().filter(|at| at.frame == frame).map(|at| at.t).collect()
+    }
+}
+
+impl Observer for Interrupts {
+    fn interrupt_raised(&mut self, _: &mut Machine, at: Moment) {
+        self.raised.push(at);
+    }
+
+    fn interrupt(&mut self, _: &mut Machine, interrupt: &Interrupt) {
+        self.accepted.push(*interrupt);
+    }
+
+    fn frame(&mut self, _: &mut Machine, length: TStates) {
+        self.frames.push(length);
+    }
+}
+
+/// Xorshift, so that a seed gives the same programs everywhere.
+pub struct Random(pub u64);
+
+impl Random {
+    pub fn below(&mut self, bound: usize) -> usize {
+        self.0 ^= self.0 << 13;
+        self.0 ^= self.0 >> 7;
+        self.0 ^= self.0 << 17;
+        (self.0 >> 16) as usize % bound
+    }
+
+    pub fn byte(&mut self) -> u8 {
+        self.below(256) as u8
+    }
+
+    pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.below(choices.len())]
+    }
 }
 
 /// A file of the outside test data.

@@ -15,7 +15,7 @@ pub fn all_opcodes() -> impl Iterator<Item = [u8; 4]> {
     })
 }
 
-fn resolve(address: BusAddress, instruction: &Instruction, registers: &Registers) -> u16 {
+pub fn resolve(address: BusAddress, instruction: &Instruction, registers: &Registers) -> u16 {
     let value_of = |wanted: &[Operand]| {
         let index = instruction.form.operands.iter().position(|operand| wanted.contains(operand)).unwrap();
         instruction.values[index] as u16

@@ -241,8 +241,8 @@ impl Next {
     ) -> Fetches {
         // A byte that scrolling has split between the top and the bottom is taken to be read on every line.
         let (y, count) = if y + rows > 256 { (0, 256) } else { (y, rows as u32) };
-        let left_of_paper = timing.first_pixel + y as u32 * timing.line + x as u32 * self.speed / 2;
-        let first = left_of_paper.saturating_sub(BORDER as u32 * (timing.line + self.speed / 2));
+        let unshifted = timing.first_pixel + y as u32 * timing.line + x as u32 * self.speed / 2;
+        let first = unshifted.saturating_sub(BORDER as u32 * (2 * timing.line + self.speed) / 2);
         Fetches { layer, line: line as u32, column: column as u32, first, count, step: timing.line }
     }
 
