@@ -50,7 +50,7 @@ use std::sync::Arc;
 use bumpalo::Bump;
 use typed_arena::Arena;
 
-pub use contracts::{Header, header};
+pub use contracts::{CONTRACT, Header, header};
 pub use emitter::Stream;
 pub use evaluate::evaluate;
 pub use options::{Host, Options, Record, Sealed};

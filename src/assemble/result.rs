@@ -68,7 +68,7 @@ impl<'a> Assembler<'a> {
                 contracts: self.contracts.attached,
                 sources: self.sources,
             },
-            diagnostics: self.report.into_diagnostics(),
+            diagnostics: [self.report.into_diagnostics(), self.contracts.faults].concat(),
             stream: self.emitter.stream,
             end_address: self.layout.end_address,
             outputs: self.outputs.all(),

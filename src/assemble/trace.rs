@@ -88,12 +88,12 @@ impl<'a> Assembler<'a> {
             let is_code = current.node.action.first_form().is_some();
             self.list(current.statement, current.node.text, if is_code { RowKind::Code } else { RowKind::Other });
         }
-        let Some((start, comment)) = current.statement.comment(current.block.text) else { return };
+        if self.options.record.contracts {
+            self.collect_contracts();
+        }
+        let Some((_, comment)) = current.statement.comment(current.block.text) else { return };
         if self.trace.sld_keywords.iter().any(|keyword| memchr::memmem::find(comment, keyword).is_some()) {
             self.add_sld(self.emitter.page(), self.emitter.address(), Event::Comment(comment));
-        }
-        if self.options.record.contracts {
-            self.collect_contracts(start, comment);
         }
     }
 
@@ -112,8 +112,8 @@ impl<'a> Assembler<'a> {
                     if is_skipped { RowKind::Skipped } else { RowKind::Other },
                 );
             }
-            if !is_skipped && self.options.record.contracts {
-                self.refuse_contracts(statement, block);
+            if self.options.record.contracts {
+                self.pass_contracts(statement, block, is_skipped);
             }
         }
     }
@@ -181,7 +181,7 @@ impl<'a> Assembler<'a> {
         if is_code {
             self.add_sld(self.emitter.page(), self.emitter.address(), Event::Instruction);
         }
-        self.attach_contracts_to_bytes(length, is_code);
+        self.attach_contracts_to_bytes(is_code);
     }
 
     pub(super) fn trace_symbol(&mut self, name: Name, parts: sld::NameParts<'a>, meaning: Meaning) {

@@ -120,7 +120,8 @@ impl SourceArgs {
         if self.lr35902 {
             return Err(Failure::Usage("takt80 does not assemble for the Game Boy's CPU (--lr35902)".into()));
         }
-        let dialect = self.dialect.or(header.dialect);
+        let misspelt = |name| Failure::input(format!("`;@ dialect {name}`: the dialects are takt80 and sjasmplus"));
+        let dialect = self.dialect.or(header.dialect.clone().transpose().map_err(misspelt)?);
         let mut syntax = Syntax {
             dialect: dialect.unwrap_or_default(),
             instructions: match self.zxnext {

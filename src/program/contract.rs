@@ -1,5 +1,188 @@
 //! The `;@` contracts, with every name resolved.
+//!
+//! Invariant: labels are numbers by now. Only registers and memory are left open, for a run to fill in.
 
-/// One contract.
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use super::{Address, Binary, Page, Unary};
+use crate::source::{Origin, Span};
+
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Contract {}
+pub struct Contract {
+    /// As written, after substitution and without its `;@`.
+    pub text: String,
+    pub span: Span,
+    pub origin: Origin,
+    /// The outermost macro call that led to it; `origin` again outside macros.
+    pub site: Origin,
+    /// The targets after `on`. None stands for all.
+    pub targets: Vec<String>,
+    /// `None` for what belongs to the file.
+    pub subject: Option<Subject>,
+    pub rule: Rule,
+}
+
+/// What a contract is attached to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Subject {
+    /// The label's full name, or the statement's text.
+    pub name: String,
+    pub is_label: bool,
+    pub place: Place,
+    /// Under DISP, the first byte: it tells this code from whatever else the program copies to the same address.
+    pub displaced_opcode: Option<u8>,
+}
+
+/// Where code runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Place {
+    pub address: Address,
+    /// `None` where the assembler cannot know it, and any page will do.
+    pub page: Option<Page>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Rule {
+    Setting(Setting),
+    Sync,
+    Time(Budget),
+    /// How often the body runs.
+    Loop(RangeInclusive<u32>),
+    Given(Vec<Given>),
+    Expect(Term),
+    Assert(Term),
+    Every {
+        frames: u32,
+        unless: Vec<Place>,
+    },
+    Spare {
+        least: Amount,
+        /// After `of`.
+        frames: Option<u32>,
+        unless: Vec<Place>,
+    },
+    /// `at` and `by`.
+    Window {
+        earliest: Option<FrameTime>,
+        latest: FrameTime,
+        unless: Vec<Place>,
+    },
+    Beam(Beam),
+    /// DeZog's WPMEM: memory that must be left alone.
+    Guard {
+        /// `None` for the subject's own bytes.
+        start: Option<Address>,
+        length: u32,
+        reads: bool,
+        writes: bool,
+    },
+    /// What the screen shows after this many frames.
+    Picture {
+        path: PathBuf,
+        frames: u32,
+    },
+}
+
+/// Paths are as seen from the working folder.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Setting {
+    Frames(u32),
+    Keys(PathBuf),
+    Rom(Vec<PathBuf>),
+    From(Place),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Budget {
+    AtMost(Amount),
+    Exactly(Amount),
+    AtLeast(Amount),
+    Constant,
+}
+
+/// A length of time, which the machine's frame turns into T-states.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Amount {
+    pub count: i32,
+    pub unit: Unit,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    TStates,
+    Nops,
+    Lines,
+    Frames,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FrameTime {
+    After(Amount),
+    /// When the first pixel of this line of the picture is shown.
+    Line(i32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Beam {
+    Ahead,
+    Behind,
+    /// With the lines in a band.
+    Multicolour(u32),
+}
+
+/// One input of a routine, and the values that it can have.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Given {
+    /// As `--set` takes it.
+    pub name: String,
+    /// A register, or a read of memory.
+    pub input: Term,
+    /// Negative values stand for their two's complement.
+    pub values: RangeInclusive<i32>,
+}
+
+/// An expression over the machine's state.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Term {
+    Number(i32),
+    /// One of [`REGISTERS`].
+    Register(&'static str),
+    Byte(Box<Term>),
+    Word(Box<Term>),
+    Unary(Unary, Box<Term>),
+    Binary(Binary, Box<[Term; 2]>),
+}
+
+/// The registers that a contract can name, each with its greatest value.
+#[rustfmt::skip]
+pub const REGISTERS: [(&str, u16); 26] = [
+    ("a", 0xFF), ("f", 0xFF), ("b", 0xFF), ("c", 0xFF), ("d", 0xFF), ("e", 0xFF), ("h", 0xFF), ("l", 0xFF),
+    ("ixh", 0xFF), ("ixl", 0xFF), ("iyh", 0xFF), ("iyl", 0xFF), ("i", 0xFF), ("r", 0xFF),
+    ("af", 0xFFFF), ("bc", 0xFFFF), ("de", 0xFFFF), ("hl", 0xFFFF), ("ix", 0xFFFF), ("iy", 0xFFFF),
+    ("af'", 0xFFFF), ("bc'", 0xFFFF), ("de'", 0xFFFF), ("hl'", 0xFFFF), ("sp", 0xFFFF), ("pc", 0xFFFF),
+];
+
+impl Term {
+    /// The greatest value of a register or a read of memory. `None` for any other term.
+    pub fn capacity(&self) -> Option<u16> {
+        match self {
+            Self::Register(name) => REGISTERS.iter().find(|register| register.0 == *name).map(|register| register.1),
+            Self::Byte(_) => Some(0xFF),
+            Self::Word(_) => Some(0xFFFF),
+            _ => None,
+        }
+    }
+}
+
+impl Given {
+    pub fn count(&self) -> u64 {
+        u64::from(self.values.end().abs_diff(*self.values.start())) + 1
+    }
+
+    /// Whether it allows what a register or memory holds.
+    pub fn allows(&self, held: i32) -> bool {
+        let modulus = i32::from(self.input.capacity().unwrap_or(0xFFFF)) + 1;
+        self.values.contains(&held) || self.values.contains(&(held - modulus))
+    }
+}

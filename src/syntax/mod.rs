@@ -3,6 +3,7 @@
 //! Invariant: parsing is pure. A [`Node`] depends only on its text and the [`Syntax`] in force, never on addresses,
 //! scope or the pass, so one parse serves every place and pass in which that text appears.
 
+pub mod contract;
 mod directive;
 mod expression;
 mod fake;

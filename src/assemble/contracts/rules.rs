@@ -1,0 +1,268 @@
+//! Turns a comment into rules: substitutes, parses, and folds labels to numbers.
+
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use super::comment_span;
+use crate::assemble::report::nearest;
+use crate::assemble::symbols::Kind;
+use crate::assemble::{Assembler, Outcome, Stop};
+use crate::program::contract::{
+    Amount, Budget, Contract, FrameTime, Given, Place, REGISTERS, Rule, Setting, Term, Unit,
+};
+use crate::program::{Address, Binary, Page};
+use crate::source::{Diagnostic, FileId, Span};
+use crate::syntax::contract::{self as grammar, Clause, Comparison, FORMS, Quantity, Written};
+use crate::syntax::{Expr, Width};
+
+/// Over an hour of any machine's time.
+const MOST_FRAMES: i32 = 250_000;
+
+/// The names of flags, which give way to labels, with their bits.
+const FLAGS: [(&str, i32); 4] = [("cf", 0), ("pf", 2), ("zf", 6), ("sf", 7)];
+
+/// Stands for the prime of `bc'`, which the lexer would take for a quote.
+const PRIME: &str = "_alt?";
+
+impl Assembler<'_> {
+    /// The contracts in the running statement's comment, which starts at `start` in its file.
+    pub(super) fn read_contracts(&mut self, start: u32, comment: &[u8]) -> Vec<Contract> {
+        let current = self.stack.current;
+        let has_code = current.statement.start < current.statement.end;
+        let own = grammar::find(comment, has_code);
+        let dezog =
+            grammar::find_dezog(comment, has_code).filter(|dezog| own.first().is_none_or(|own| dezog.end < own.start));
+        if let Some(range) = near_miss(comment) {
+            let span = comment_span(current.block, start, range);
+            self.refuse(
+                span,
+                "this looks like a contract, but a contract begins with `;@`",
+                "write `;@`, or drop the `@`",
+            );
+        }
+        let clauses = dezog.map(|range| (range, true)).into_iter().chain(own.into_iter().map(|range| (range, false)));
+        let read = |(range, is_dezog): (std::ops::Range<usize>, bool)| {
+            let span = comment_span(current.block, start, range.clone());
+            self.aside(span, |assembler| assembler.contract(&comment[range], span, is_dezog))?
+        };
+        clauses.filter_map(read).collect()
+    }
+
+    /// Lets `read` evaluate without a trace in the program, and makes its first error a fault of the contract.
+    fn aside<T>(&mut self, span: Span, read: impl FnOnce(&mut Self) -> Outcome<T>) -> Option<T> {
+        let (report, evaluation) = (std::mem::take(&mut self.report), std::mem::take(&mut self.evaluation));
+        self.evaluation.is_aside = true;
+        let value = read(self);
+        self.evaluation = evaluation;
+        match std::mem::replace(&mut self.report, report).into_diagnostics().into_iter().find(Diagnostic::is_error) {
+            Some(error) => self.add_contract_fault(Diagnostic { span: Some(span), related: Vec::new(), ..error }),
+            None => return value.ok(),
+        }
+        None
+    }
+
+    /// `None` for the header's settings, which have had their effect.
+    fn contract(&mut self, written: &[u8], span: Span, is_dezog: bool) -> Outcome<Option<Contract>> {
+        // The first word is kept from substitution, as a macro may well have a parameter named `time`.
+        let word = grammar::keyword(&String::from_utf8_lossy(written)).0.to_ascii_lowercase();
+        let kept = match FORMS.iter().find(|form| form.0 == word) {
+            Some(("target" | "dialect", _)) => written.len(),
+            known => usize::from(known.is_some() || is_dezog) * word.len(),
+        };
+        let (head, rest) = written.split_at(kept);
+        let (text, _) = self.substitute(rest, |_, substituted| [head, substituted.unwrap_or(rest)].concat())?;
+        let text = String::from_utf8_lossy(&text).into_owned();
+        let parsed = if is_dezog { grammar::parse_dezog(&text) } else { grammar::parse(&text) };
+        let Some(parsed) = parsed else { return Err(self.report(misunderstood(&text))) };
+        let targets = parsed.targets.iter().map(|&target| target.to_owned()).collect();
+        let Some(rule) = self.rule(parsed, span)? else { return Ok(None) };
+        let origin = self.sources.origin(span);
+        let site = if self.scope.is_in_macro() { self.sources.origin(self.site()) } else { origin };
+        Ok(Some(Contract { text, span, origin, site, targets, subject: None, rule }))
+    }
+
+    fn rule(&mut self, written: Written, span: Span) -> Outcome<Option<Rule>> {
+        let unless = written.unless.iter().map(|label| self.place(label)).collect::<Outcome<_>>()?;
+        let source = self.sources.file(span.file).clone();
+        let path =
+            |name: &str| source.path().parent().map_or_else(PathBuf::new, PathBuf::from).join(name.replace('\\', "/"));
+        Ok(Some(match written.clause {
+            Clause::Target(names) => {
+                self.contracts.has_own_target |= names.iter().any(|name| name.contains(".toml"));
+                return self.check_header(span).map(|()| None);
+            }
+            Clause::Dialect(_) => return self.check_header(span).map(|()| None),
+            Clause::Frames(count) => Rule::Setting(Setting::Frames(self.frame_count(count)?)),
+            Clause::Keys(file) => Rule::Setting(Setting::Keys(path(file))),
+            Clause::Rom(files) => Rule::Setting(Setting::Rom(files.into_iter().map(path).collect())),
+            Clause::From(label) => Rule::Setting(Setting::From(self.place(label)?)),
+            Clause::Sync => Rule::Sync,
+            Clause::ConstantTime => Rule::Time(Budget::Constant),
+            Clause::Time(comparison, quantity) => Rule::Time(match (comparison, self.amount(quantity, 0)?) {
+                (Comparison::AtMost, amount) => Budget::AtMost(amount),
+                (Comparison::Exactly, amount) => Budget::Exactly(amount),
+                (Comparison::AtLeast, amount) => Budget::AtLeast(amount),
+            }),
+            Clause::Loop(ends) => {
+                let (least, most) = self.rising(ends, 0..=0x10000, "the count")?.into_inner();
+                Rule::Loop(least as u32..=most as u32)
+            }
+            Clause::Given(inputs) => {
+                Rule::Given(inputs.into_iter().map(|(name, ends)| self.given(name, ends)).collect::<Outcome<_>>()?)
+            }
+            Clause::Expect(condition) => Rule::Expect(self.term(condition)?),
+            Clause::Assert(condition) => Rule::Assert(self.term(&condition)?),
+            Clause::Every(count) => Rule::Every { frames: self.frame_count(count)?, unless },
+            Clause::Spare(least, frames) => Rule::Spare {
+                least: self.amount(least, i32::MIN)?,
+                frames: frames.map(|count| self.frame_count(count)).transpose()?,
+                unless,
+            },
+            Clause::Window(earliest, latest, unit) => {
+                let allowed = if unit.is_some() { 0..=i32::MAX } else { -1000..=10_000 };
+                let counts = self.rising([earliest.unwrap_or(latest), latest], allowed, "the time")?;
+                let time =
+                    |&count| unit.map_or(FrameTime::Line(count), |unit| FrameTime::After(Amount { count, unit }));
+                Rule::Window { earliest: earliest.map(|_| time(counts.start())), latest: time(counts.end()), unless }
+            }
+            Clause::Beam(beam) => Rule::Beam(beam),
+            Clause::Guard { start, length, reads, writes } => Rule::Guard {
+                start: start.map(|start| self.place(start)).transpose()?.map(|place| place.address),
+                length: self.number(length, 1..=0x10000, "the length")? as u32,
+                reads,
+                writes,
+            },
+            Clause::Picture(file, frames) => Rule::Picture { path: path(file), frames: self.frame_count(frames)? },
+        }))
+    }
+
+    /// The header is read before assembling, so it cannot depend on anything that assembling decides.
+    fn check_header(&mut self, span: Span) -> Outcome {
+        let is_alone = self.stack.current.statement.start == self.stack.current.statement.end;
+        if span.file == FileId(0) && is_alone && self.stack.outer.len() == 1 && self.stack.conditions.is_empty() {
+            return Ok(());
+        }
+        Err(self.error("this setting goes on a line of its own in the main file, outside any IF, macro or repeat"))
+    }
+
+    fn given(&mut self, name: &str, ends: [&str; 2]) -> Outcome<Given> {
+        let input = match self.term(name)? {
+            address if name.starts_with('(') && name.ends_with(')') => Term::Byte(Box::new(address)),
+            Term::Register("pc") => Term::Number(0),
+            input => input,
+        };
+        let Some(capacity) = input.capacity().map(i32::from) else {
+            let error = Diagnostic::error(format!("`{name}` is not an input"));
+            return Err(
+                self.report(error.with_help("an input is a register, a byte `(address)` or a word `{address}`"))
+            );
+        };
+        let values = self.rising(ends, -(capacity + 1) / 2..=capacity, &format!("the value of `{name}`"))?;
+        Ok(Given { name: name.replace(' ', ""), input, values })
+    }
+
+    fn amount(&mut self, (text, unit): Quantity, least: i32) -> Outcome<Amount> {
+        let most = if unit == Unit::Frames { MOST_FRAMES } else { i32::MAX };
+        Ok(Amount { count: self.number(text, least..=most, "the time")?, unit })
+    }
+
+    fn frame_count(&mut self, text: &str) -> Outcome<u32> {
+        self.number(text, 1..=MOST_FRAMES, "the number of frames").map(|count| count as u32)
+    }
+
+    fn rising(&mut self, ends: [&str; 2], allowed: RangeInclusive<i32>, what: &str) -> Outcome<RangeInclusive<i32>> {
+        let (first, last) = (self.number(ends[0], allowed.clone(), what)?, self.number(ends[1], allowed, what)?);
+        if first > last {
+            return Err(self.error(format!("the range {first}..{last} is empty")));
+        }
+        Ok(first..=last)
+    }
+
+    fn number(&mut self, text: &str, allowed: RangeInclusive<i32>, what: &str) -> Outcome<i32> {
+        let value = self.read_expression(text, Self::evaluate)?;
+        self.check_range(value, allowed, what, Default::default())
+    }
+
+    fn place(&mut self, text: &str) -> Outcome<Place> {
+        let address = Address(self.number(text, 0..=0xFFFF, "the address")? as u16);
+        let page = self.read_expression(text, |assembler, expression| {
+            let Expr::Label(reference) = expression else { return None };
+            let name = assembler.resolve(reference.name);
+            let label = assembler.symbols.read(name).0?;
+            let is_in_place =
+                matches!(label.kind, Kind::Label | Kind::LocalLabel) && label.stored_address == label.value;
+            (is_in_place && (0..crate::assemble::emitter::NO_PAGE).contains(&label.page))
+                .then_some(Page(label.page as u16))
+        })?;
+        Ok(Place { address, page })
+    }
+
+    fn term(&mut self, text: &str) -> Outcome<Term> {
+        let mut text = text.to_owned();
+        for (primed, _) in REGISTERS.iter().filter(|register| register.0.ends_with('\'')) {
+            let stand_in = primed.replace('\'', PRIME);
+            text = text.replace(primed, &stand_in).replace(&primed.to_uppercase(), &stand_in);
+        }
+        self.read_expression(&text, Self::fold)
+    }
+
+    fn fold(&mut self, expression: &Expr) -> Term {
+        match *expression {
+            Expr::Label(reference) => {
+                let name = self.parser.names.display(reference.name).to_ascii_lowercase().replace(PRIME, "'");
+                if let Some(register) = REGISTERS.iter().find(|register| register.0 == name) {
+                    return Term::Register(register.0);
+                }
+                let label = self.resolve(reference.name);
+                let with = |operator, term, number| Term::Binary(operator, Box::new([term, Term::Number(number)]));
+                match FLAGS.iter().find(|flag| flag.0 == name).filter(|_| !self.exists(label)) {
+                    Some(&(_, bit)) => with(Binary::BitAnd, with(Binary::ShiftRight, Term::Register("f"), bit), 1),
+                    None => Term::Number(self.evaluate(expression)),
+                }
+            }
+            Expr::Peek(Width::Byte, address) => Term::Byte(Box::new(self.fold(address))),
+            Expr::Peek(_, address) => Term::Word(Box::new(self.fold(address))),
+            Expr::Unary(operator, operand) => Term::Unary(operator, Box::new(self.fold(operand))),
+            Expr::Binary(operator, [left, right]) => {
+                Term::Binary(operator, Box::new([self.fold(left), self.fold(right)]))
+            }
+            _ => Term::Number(self.evaluate(expression)),
+        }
+    }
+
+    fn read_expression<T>(&mut self, text: &str, read: impl FnOnce(&mut Self, &Expr) -> T) -> Result<T, Stop> {
+        let text = self.arenas.nodes.alloc_slice_copy(text.as_bytes());
+        self.with_passing_text(text, |assembler, arguments| {
+            let expression = assembler.expression(arguments)?;
+            if !arguments.is_empty() {
+                return Err(assembler.expected(arguments, "the end of the contract"));
+            }
+            Ok(read(assembler, expression))
+        })
+    }
+}
+
+/// A whole contract behind `; @` or `//@`, which would otherwise be taken for prose.
+fn near_miss(comment: &[u8]) -> Option<std::ops::Range<usize>> {
+    let mark = comment.iter().position(|&byte| !b";/ \t".contains(&byte))?;
+    let text = str::from_utf8(comment[mark..].strip_prefix(b"@").filter(|_| comment[mark - 1] != b';')?).ok()?;
+    // These take any words at all, so documentation tags would be mistaken for them.
+    let is_prose = |clause| matches!(clause, Clause::From(_) | Clause::Target(_) | Clause::Keys(_) | Clause::Rom(_));
+    grammar::parse(text.split(';').next()?.trim())
+        .and_then(|written| (!is_prose(written.clause)).then_some(mark..comment.len()))
+}
+
+fn misunderstood(text: &str) -> Diagnostic {
+    let word = grammar::keyword(text).0.to_ascii_lowercase();
+    let words = || FORMS.iter().map(|form| form.0);
+    let help = match (FORMS.iter().find(|form| form.0 == word), nearest(&word, words())) {
+        (Some((_, forms)), _) => format!("write {forms}"),
+        _ if word == "wpmem" => "write `WPMEM [address[, length[, r, w or rw]]]`".into(),
+        (None, Some(near)) => format!("did you mean `{near}`?"),
+        (None, None) => format!(
+            "a contract begins with one of: {}; a remark after one begins with `//`",
+            words().collect::<Vec<_>>().join(", ")
+        ),
+    };
+    Diagnostic::error(format!("`{text:.80}` is not a contract")).with_help(help)
+}
