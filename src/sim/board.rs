@@ -39,7 +39,7 @@ pub struct Board {
     pub routes: Routes,
     /// The frame T-state.
     pub clock: u32,
-    /// The CPU's loop runs until this clock,
+    /// The CPU runs until this clock,
     pub cpu_limit: u32,
     /// and is entered again until this one.
     pub deadline: u32,
@@ -81,7 +81,7 @@ pub struct Board {
     pub picture: Option<Picture>,
 }
 
-/// What the CPU's loop needs to know of each slot.
+/// What the fast bus needs to know of each slot.
 #[derive(Clone, Copy, Default)]
 pub struct Routes {
     /// What to add to an address for its index in memory.
@@ -314,6 +314,7 @@ impl Board {
     }
 
     /// For a cycle that is due at `t`: when it ends, and how much of its waiting was contention.
+    #[inline]
     pub fn cycle(&self, kind: CycleKind, clocks: u32, address: u16, t: u32) -> (u32, u32) {
         let slot = self.slot(address);
         let block = if kind == CycleKind::Write { slot.write } else { slot.read };
@@ -334,6 +335,7 @@ impl Board {
     }
 
     /// Lets a cycle's time pass.
+    #[inline]
     pub fn spend(&mut self, kind: CycleKind, clocks: u32, address: u16) {
         let delay;
         (self.clock, delay) = self.cycle(kind, clocks, address, self.clock);

@@ -1,7 +1,7 @@
 //! The two buses that join the CPU to a board: one that does everything, and one for the common case.
 //!
-//! Invariant: they keep the same time. The fast bus only shortens cycles that need nothing but memory and a wait, and
-//! hands all others to the full one.
+//! Invariant: they keep the same time. The fast bus does cycles that need only memory and a wait. It hands ports to the
+//! full one, and likewise, once the instruction has ended, the effects of accesses that are trapped.
 
 use super::board::{BLOCK, BlockKind, Board, INTERCEPT, TRAPPED, Trap, UNEVEN};
 use super::cpu::{BlockCopy, Bus, Cpu, rarely};
@@ -46,9 +46,8 @@ impl Computer {
     fn complete_trapped_cycles(&mut self) {
         let (clock, last) = (self.board.clock, self.board.instruction);
         for index in 0..std::mem::take(&mut self.board.trap_count) {
-            let Trap { kind, address, value, .. } = self.board.traps[index];
-            (self.board.clock, self.board.instruction) =
-                (self.board.traps[index].clock, self.board.traps[index].instruction);
+            let Trap { kind, address, value, clock, instruction } = self.board.traps[index];
+            (self.board.clock, self.board.instruction) = (clock, instruction);
             let mut bus = self.full_bus();
             if kind == CycleKind::Write { bus.write_now(address, value) } else { _ = bus.read_now(kind, address) }
         }

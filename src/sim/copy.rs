@@ -44,15 +44,19 @@ impl Board {
         let (delays, start) = self.delays_of(true, if self.timing.contention.idle { idle } else { 0 });
         let delays = if is_contended { delays } else { &[] };
 
-        // The write follows a read of three clocks. A pass is made only if the next starts before the limit.
-        let (mut passes, mut now, limit) = (0, clock, self.cpu_limit);
+        // A pass is made only if the next starts before the limit. The loop counts in the table's own terms, from the
+        // write that follows a read of three clocks, as each turn of it must wait for the one before.
+        let in_table = |t: u32| t as isize + 3 - start as isize;
+        let (mut passes, mut position) = (0, in_table(clock));
+        let last = in_table(self.cpu_limit) - work as isize;
         while passes < most {
-            let delay = delays.get((now + 3).wrapping_sub(start) as usize).map_or(0, |&delay| u32::from(delay));
-            if now + delay + work >= limit {
+            let delay = delays.get(position as usize).map_or(0, |&delay| isize::from(delay));
+            if position + delay >= last {
                 break;
             }
-            (passes, now) = (passes + 1, now + period + delay);
+            (passes, position) = (passes + 1, position + period as isize + delay);
         }
+        let now = clock + (position - in_table(clock)) as u32;
         self.waited += u64::from(now - clock - passes as u32 * period);
 
         let (from, to) = (lowest(source, passes), lowest(destination, passes));

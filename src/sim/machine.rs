@@ -212,8 +212,8 @@ impl Machine {
     /// When the next instruction starts.
     #[inline]
     pub fn now(&self) -> Moment {
-        let alignment = self.computer.board.waits.alignment;
-        self.computer.board.moment((self.computer.board.clock + alignment - 1) & alignment.wrapping_neg())
+        let board = &self.computer.board;
+        board.moment(board.waits.aligned(board.clock))
     }
 
     /// The present frame's geometry and contention, which a Next, CPC or Ondra program can change.

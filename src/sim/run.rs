@@ -4,8 +4,7 @@
 //! is watched, stopped and resumed.
 
 use super::board::INTERCEPT;
-use super::bus::FullBus;
-use super::cpu::Bus;
+use super::bus::Computer;
 use super::{Fault, Interrupt, Limit, Machine, Observer, Picture, Stop, Watch};
 use crate::isa::CycleKind;
 use crate::program::{Address, TStates};
@@ -35,16 +34,9 @@ impl Machine {
                 observer.interrupt_raised(self, at);
                 continue;
             }
-            let remaining = limit.clock.0.saturating_sub(self.now().clock.0);
-            if remaining == 0 || self.computer.board.frame >= limit.frame {
+            if !self.set_deadline(limit) {
                 return Ok(Stop::Limit);
             }
-            // On a CPC the board's clock lags the start of the next instruction by less than the alignment.
-            let alignment = u64::from(self.computer.board.waits.alignment);
-            let last_clock = u64::from(self.now().t).saturating_add(remaining).min(u32::MAX.into());
-            self.computer.board.deadline = (last_clock.next_multiple_of(alignment) + 1 - alignment)
-                .min(self.computer.board.next_event.into()) as u32;
-
             if self.computer.board.bus_held {
                 self.wait_for_bus();
             } else if self.computer.board.interrupt && self.cpu.accepts_interrupt() {
@@ -87,6 +79,16 @@ impl Machine {
         }
     }
 
+    /// The next event or the limit, whichever comes first. False if the limit is reached.
+    fn set_deadline(&mut self, limit: Limit) -> bool {
+        let (now, board) = (self.now(), &mut self.computer.board);
+        let remaining = limit.clock.0.saturating_sub(now.clock.0).min(u32::MAX as u64 / 2) as u32;
+        // On a CPC the board's clock lags the start of the next instruction, by less than the alignment.
+        board.deadline =
+            (board.waits.aligned(now.t + remaining) + 1).saturating_sub(board.waits.alignment).min(board.next_event);
+        remaining > 0 && now.frame < limit.frame
+    }
+
     #[inline]
     fn run_instructions(&mut self, observer: &mut (impl Observer + ?Sized)) {
         // After EI or a prefix, an interrupt that is waiting gets its turn one instruction later.
@@ -126,21 +128,21 @@ impl Machine {
 
     /// Gives the length of the frame if one has just ended.
     fn attend_to_hardware(&mut self) -> Option<u32> {
-        if self.computer.board.clock < self.computer.board.next_event {
+        let Computer { board, hardware } = &mut *self.computer;
+        if board.clock < board.next_event {
             return None;
         }
-        self.computer.board.next_event = u32::MAX;
-        let ended = self.computer.hardware.advance(&mut self.computer.board);
-        self.computer.board.unseen = if ended.is_some() { 0 } else { self.computer.board.clock + 1 };
+        board.next_event = u32::MAX;
+        let ended = hardware.advance(board);
+        board.unseen = if ended.is_some() { 0 } else { board.clock + 1 };
         let length = ended?;
-        if self.computer.board.picture.is_some() {
-            self.computer.hardware.draw(&mut self.computer.board);
+        if board.picture.is_some() {
+            hardware.draw(board);
         }
-        let board = &mut self.computer.board;
         (board.clock, board.origin) = (board.clock - length, board.origin.wrapping_add(length.into()));
         board.frame += 1;
         board.reschedule();
-        self.computer.hardware.begin_frame(board, length);
+        hardware.begin_frame(board, length);
         self.press_keys();
         Some(length)
     }
@@ -191,23 +193,19 @@ impl Machine {
 
         // The acknowledgement samples WAIT two clocks later than a fetch does, which is why some instructions make a
         // CPC's interrupt one NOP shorter.
-        self.computer.board.clock =
-            (self.computer.board.clock + 2).next_multiple_of(self.computer.board.waits.alignment) - 2;
-        let vector = self.computer.hardware.acknowledge(&mut self.computer.board);
-        self.computer.board.clock += 7;
-        self.cpu.interrupt(
-            &mut FullBus { board: &mut self.computer.board, hardware: &mut *self.computer.hardware },
-            vector,
-        );
+        let stand_in_cost = self.stand_in_cost();
+        let (cpu, mut bus) = (&mut self.cpu, self.computer.full_bus());
+        bus.board.clock = bus.board.waits.aligned(bus.board.clock + 2) - 2;
+        let vector = bus.hardware.acknowledge(bus.board);
+        bus.board.clock += 7;
+        cpu.interrupt(&mut bus, vector);
 
-        let stand_in = self.cpu.interrupt_mode != 2 && self.computer.hardware.stand_in(&mut self.computer.board);
+        let stand_in = cpu.interrupt_mode != 2 && bus.hardware.stand_in(bus.board);
         if stand_in {
             self.control.stand_in_runs += 1;
-            self.computer.board.clock += self.stand_in_cost();
-            let bus = FullBus { board: &mut self.computer.board, hardware: &mut *self.computer.hardware };
-            self.cpu.pc = u16::from_le_bytes([bus.peek(self.cpu.sp()), bus.peek(self.cpu.sp().wrapping_add(1))]);
-            self.cpu.set_sp(stack.0);
-            (self.cpu.iff1, self.cpu.iff2) = (true, true);
+            bus.board.clock += stand_in_cost;
+            (cpu.pc, cpu.iff1, cpu.iff2) = (return_address.0, true, true);
+            cpu.set_sp(stack.0);
         }
         Interrupt { at, return_address, stack, woke, stand_in }
     }

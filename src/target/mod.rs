@@ -157,7 +157,7 @@ impl Target {
         let total = |taken| {
             let cycles = form.cycles(taken).iter();
             let end = cycles.fold(0, |clock, cycle| waits.start(cycle.kind, clock) + u32::from(cycle.clocks));
-            TStates(end.next_multiple_of(waits.alignment).into())
+            TStates(waits.aligned(end).into())
         };
         Cost { not_taken: total(false), taken: total(true) }
     }
@@ -182,13 +182,20 @@ pub struct Waits {
 }
 
 impl Waits {
+    /// The first clock, from `clock` on, at which WAIT is released.
+    #[inline]
+    pub fn aligned(self, clock: u32) -> u32 {
+        (clock + self.alignment - 1) & self.alignment.wrapping_neg()
+    }
+
     /// When a cycle that is due at `clock` has done its waiting.
+    #[inline]
     pub fn start(self, kind: CycleKind, clock: u32) -> u32 {
         match kind {
-            CycleKind::Fetch | CycleKind::Read => clock.next_multiple_of(self.alignment) + self.read,
-            CycleKind::Write => clock.next_multiple_of(self.alignment),
+            CycleKind::Fetch | CycleKind::Read => self.aligned(clock) + self.read,
+            CycleKind::Write => self.aligned(clock),
             // A port cycle samples WAIT one clock later than a memory cycle does.
-            CycleKind::In | CycleKind::Out => (clock + 1).next_multiple_of(self.alignment) - 1,
+            CycleKind::In | CycleKind::Out => self.aligned(clock + 1) - 1,
             CycleKind::Idle => clock,
         }
     }

@@ -69,12 +69,14 @@ pub struct Crtc {
     pub scroll_y: u8,
 }
 
-/// What happened at the end of a step.
+/// What happened in a step, and when.
 #[derive(Clone, Copy, Default)]
 pub struct Edges {
-    pub hsync_began: bool,
-    pub hsync_ended: bool,
+    pub hsync_began: Option<u32>,
+    pub hsync_ended: Option<u32>,
+    /// As HSYNC ended.
     pub interrupt_raised: bool,
+    /// At the end of the step.
     pub line_began: bool,
 }
 
@@ -153,13 +155,46 @@ impl Crtc {
 
     /// When it next raises an interrupt or ends the frame, or ends any HSYNC if asked; `horizon` at the latest.
     pub fn next_event(mut self, horizon: u32, any_hsync: bool) -> u32 {
-        self.requests_interrupt = false;
-        while self.time < horizon && !self.requests_interrupt && self.frame_end.is_none() {
-            if self.step(self.characters_to_next_edge()).hsync_ended && any_hsync {
-                break;
+        while self.time < horizon && self.frame_end.is_none() {
+            let edges = self.step_line().unwrap_or_else(|| self.step(self.characters_to_next_edge()));
+            if let Some(time) = edges.hsync_ended.filter(|_| any_hsync || edges.interrupt_raised) {
+                return time;
             }
         }
         self.time
+    }
+
+    /// When the present line will end.
+    pub fn line_end(&self) -> u32 {
+        self.time + (u32::from(self.registers[LINE_TOTAL].wrapping_sub(self.column)) + 1) * CHARACTER
+    }
+
+    fn hsync_width(&self) -> u8 {
+        match self.registers[SYNC_WIDTHS] & 0x0F {
+            0 if self.is_plus => 16,
+            width => width,
+        }
+    }
+
+    /// Runs a whole line in one step, if it is at the start of one that holds its picture and its HSYNC.
+    #[inline(always)]
+    pub fn step_line(&mut self) -> Option<Edges> {
+        let [last, width, hsync_at, ..] = self.registers.map(u32::from);
+        let hsync_end = hsync_at + u32::from(self.hsync_width());
+        if self.column != 0
+            || self.is_in_hsync()
+            || !(1..=last).contains(&width)
+            || hsync_at == 0
+            || !(hsync_at + 1..=last).contains(&hsync_end)
+        {
+            return None;
+        }
+        let [hsync_began, hsync_ended] = [hsync_at, hsync_end].map(|column| Some(self.time + column * CHARACTER));
+        self.end_width();
+        let interrupt_raised = self.end_hsync();
+        self.time = self.line_end();
+        self.begin_line();
+        Some(Edges { hsync_began, hsync_ended, interrupt_raised, line_began: true })
     }
 
     /// How far it can go in one step.
@@ -177,9 +212,8 @@ impl Crtc {
         self.column = self.column.wrapping_add(characters as u8);
         if self.hsync_left > 0 {
             self.hsync_left -= characters as u8;
-            edges.hsync_ended = self.hsync_left == 0;
-            edges.interrupt_raised = edges.hsync_ended && self.end_hsync();
-            self.requests_interrupt |= edges.interrupt_raised;
+            edges.hsync_ended = (self.hsync_left == 0).then_some(self.time);
+            edges.interrupt_raised = self.hsync_left == 0 && self.end_hsync();
         }
         edges.line_began = self.column == self.registers[LINE_TOTAL].wrapping_add(1);
         if edges.line_began {
@@ -189,13 +223,13 @@ impl Crtc {
             self.end_width();
         }
         if self.column == self.registers[HSYNC_AT] && self.hsync_left == 0 {
-            let width = self.registers[SYNC_WIDTHS] & 0x0F;
-            self.hsync_left = if width == 0 && self.is_plus { 16 } else { width };
-            edges.hsync_began = self.hsync_left > 0;
+            self.hsync_left = self.hsync_width();
+            edges.hsync_began = self.is_in_hsync().then_some(self.time);
         }
         edges
     }
 
+    #[inline(always)]
     fn end_width(&mut self) {
         self.in_width = false;
         let last = self.registers[LAST_RASTER];
@@ -209,6 +243,7 @@ impl Crtc {
 
     /// The gate array counts lines here. Two HSYNCs into VSYNC it starts again, with an interrupt if one was near.
     /// Gives whether it raises one.
+    #[inline(always)]
     fn end_hsync(&mut self) -> bool {
         self.mode = self.next_mode;
         self.line_counter += 1;
@@ -218,9 +253,12 @@ impl Crtc {
         if is_due || resets {
             self.line_counter = 0;
         }
-        if self.interrupt_line == 0 { is_due } else { self.plus_line() == u16::from(self.interrupt_line) }
+        let raises = if self.interrupt_line == 0 { is_due } else { self.plus_line() == u16::from(self.interrupt_line) };
+        self.requests_interrupt |= raises;
+        raises
     }
 
+    #[inline(always)]
     fn begin_line(&mut self) {
         (self.column, self.in_width, self.line_address) = (0, true, self.next_address);
         self.vsync_left = self.vsync_left.saturating_sub(1);

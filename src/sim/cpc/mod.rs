@@ -223,7 +223,10 @@ impl Hardware for Cpc {
     }
 
     fn input(&mut self, board: &mut Board, port: u16) -> u8 {
-        self.draw(board);
+        // VSYNC, which programs poll for, changes only as a line begins.
+        while self.crtc.line_end() <= board.clock {
+            self.run_crtc(board, self.crtc.line_end());
+        }
         match port {
             _ if let Some(disc) = self.disc.as_mut().filter(|_| disc::is_selected(port)) => disc.read(port),
             _ if port & 0x0800 == 0 => self.read_ppi(board, port),
@@ -236,7 +239,9 @@ impl Hardware for Cpc {
 
     /// Each chip looks at one or two address lines, so one write can reach several.
     fn output(&mut self, board: &mut Board, port: u16, value: u8) {
-        self.draw(board);
+        if port & 0xC000 != 0xC000 || self.asic.as_ref().is_some_and(Asic::is_playing) {
+            self.draw(board);
+        }
         if port & 0x8000 == 0 && value >= 0xC0 {
             self.ram_configuration = if board.rom.start > 8 { usize::from(value & 7) } else { 0 };
             self.page(board);
@@ -319,7 +324,7 @@ impl Hardware for Cpc {
     }
 
     fn draw(&mut self, board: &mut Board) {
-        self.run_crtc(board);
+        self.run_crtc(board, board.clock);
     }
 
     fn fetches(&self, _: &Board, index: usize) -> Option<Fetches> {

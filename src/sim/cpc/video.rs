@@ -53,6 +53,14 @@ impl Monitor {
         Self { line_start: -i64::from((LEFT + 4) * CHARACTER), line: 0, inks: [[0; 3]; 17] }
     }
 
+    fn follow(&mut self, hsync: Option<u32>, now: u32) {
+        if let Some(time) = hsync.filter(|&time| self.characters_into_line(time) >= SHORTEST_LINE) {
+            (self.line_start, self.line) = (time.into(), self.line + 1);
+        } else if self.characters_into_line(now) > LONGEST_LINE {
+            (self.line_start, self.line) = (self.line_start + i64::from(LONGEST_LINE * CHARACTER), self.line + 1);
+        }
+    }
+
     fn characters_into_line(&self, time: u32) -> u32 {
         (i64::from(time) - self.line_start) as u32 / CHARACTER
     }
@@ -97,30 +105,27 @@ impl Cpc {
         [entry[0] >> 4, entry[1], entry[0] & 0x0F].map(|level| level * 0x11)
     }
 
-    /// Brings the CRTC up to the CPU, drawing as it goes.
-    pub(super) fn run_crtc(&mut self, board: &mut Board) {
-        while self.crtc.time + CHARACTER <= board.clock {
-            let characters = self.crtc.characters_to_next_edge().min((board.clock - self.crtc.time) / CHARACTER);
-            if board.picture.is_some() && self.crtc.frame_end.is_none() {
-                self.draw_characters(board, characters);
-            }
-            let edges = self.crtc.step(characters);
-            let length = self.monitor.characters_into_line(self.crtc.time);
-            if edges.hsync_began && length >= SHORTEST_LINE {
-                (self.monitor.line_start, self.monitor.line) = (self.crtc.time.into(), self.monitor.line + 1);
-            } else if length > LONGEST_LINE {
-                self.monitor.line_start += i64::from(LONGEST_LINE * CHARACTER);
-                self.monitor.line += 1;
-            }
-            if edges.interrupt_raised {
-                board.raised = Some(board.moment(self.crtc.time));
-            }
+    /// Brings the CRTC up to a T-state, drawing as it goes.
+    pub(super) fn run_crtc(&mut self, board: &mut Board, until: u32) {
+        while self.crtc.time + CHARACTER <= until {
+            let is_drawing = board.picture.is_some() && self.crtc.frame_end.is_none();
+            let whole_line = if !is_drawing && self.crtc.line_end() <= until { self.crtc.step_line() } else { None };
+            let edges = whole_line.unwrap_or_else(|| {
+                let characters = self.crtc.characters_to_next_edge().min((until - self.crtc.time) / CHARACTER);
+                if is_drawing {
+                    self.draw_characters(board, characters);
+                }
+                self.crtc.step(characters)
+            });
+            self.monitor.follow(edges.hsync_began, self.crtc.time);
             if edges.line_began && self.crtc.is_displaying() {
                 self.scans[0].push(Scan::of(&self.crtc));
             }
-            if edges.hsync_ended
-                && let Some(asic) = self.asic.as_mut().filter(|asic| asic.is_playing())
-            {
+            let Some(time) = edges.hsync_ended else { continue };
+            if edges.interrupt_raised {
+                board.raised = Some(board.moment(time));
+            }
+            if let Some(asic) = self.asic.as_mut().filter(|asic| asic.is_playing()) {
                 asic.play(&mut board.memory, &mut self.ay);
             }
         }

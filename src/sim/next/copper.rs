@@ -24,7 +24,7 @@ pub struct Copper {
     mode: u8,
     next: usize,
     /// How far it has run.
-    tick: u32,
+    pub tick: u32,
     /// How many of the list's MOVEs the CPU would feel.
     moves_that_affect_cpu: u32,
 }

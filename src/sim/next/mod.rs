@@ -48,6 +48,7 @@ pub struct Next {
     /// The CPU's clock as a multiple of 3.5 MHz, and the mode of the present frame.
     speed: u32,
     frame_mode: (NextTiming, bool),
+    raster: Raster,
     needs_retiming: bool,
     port_7ffd: u8,
     port_1ffd: u8,
@@ -90,6 +91,7 @@ impl Next {
             selected_register: 0,
             speed: figures.speed(),
             frame_mode: (figures.timing, figures.hz == 60),
+            raster: Raster::default(),
             needs_retiming: false,
             port_7ffd: BASIC_ROM,
             port_1ffd: UPPER_ROMS,
@@ -122,12 +124,12 @@ impl Next {
     }
 
     fn ticks(&self, clocks: u32) -> u32 {
-        clocks * (TICKS_PER_T / self.speed)
+        clocks << (TICKS_PER_T.ilog2() - self.speed.ilog2())
     }
 
     /// The first CPU clock at or after a tick.
     fn clocks(&self, ticks: u32) -> u32 {
-        ticks.div_ceil(TICKS_PER_T / self.speed)
+        (ticks * self.speed).div_ceil(TICKS_PER_T)
     }
 
     /// Gives the board the speed, waits and frame that the registers now ask for.
@@ -150,14 +152,24 @@ impl Next {
             (picture.origin, picture.row_clocks) = video::placing(&timing, self.speed);
         }
         board.set_timing(timing, 1);
+        self.place_raster(board);
         board.reschedule();
         self.needs_retiming = false;
     }
 
     /// Brings the copper and the beam up to the CPU, which must come before anything that they could notice.
+    #[inline]
     fn catch_up(&mut self, board: &mut Board) {
         let now = self.ticks(board.clock);
-        while let Some((tick, register, value)) = self.copper.run_until(now, &self.raster(board)) {
+        if self.copper.is_running() || self.follows_beam(board) {
+            self.run_copper_and_beam(board, now);
+        } else {
+            self.copper.tick = now;
+        }
+    }
+
+    fn run_copper_and_beam(&mut self, board: &mut Board, now: u32) {
+        while let Some((tick, register, value)) = self.copper.run_until(now, &self.raster) {
             self.draw_until(board, tick);
             self.write(board, register, value);
         }
@@ -167,11 +179,11 @@ impl Next {
         }
     }
 
-    fn raster(&self, board: &Board) -> Raster {
+    fn place_raster(&mut self, board: &Board) {
         let (line, lines) = (self.ticks(board.timing.line), board.timing.lines);
         let first_pixel = self.ticks(board.timing.first_pixel);
         let offset = u32::from(self.register(LINE_OFFSET)) % lines;
-        Raster { line, lines, line_0: (first_pixel + (lines - offset) * line) % (line * lines) }
+        self.raster = Raster { line, lines, line_0: (first_pixel + (lines - offset) * line) % (line * lines) };
     }
 
     fn set_interrupt_line(&mut self, board: &mut Board) {
@@ -180,7 +192,7 @@ impl Next {
         let line = u32::from(control & 1) << 8 | u32::from(self.register(LINE_INTERRUPT_LINE));
         if control & 2 != 0 && line <= board.timing.lines {
             // It comes as the 256 pixels of the line before end.
-            let tick = self.raster(board).time_of(line + board.timing.lines - 1, 256);
+            let tick = self.raster.time_of(line + board.timing.lines - 1, 256);
             pulsing |= u8::from(board.pulse(self.clocks(tick))) * LINE_INTERRUPT;
         }
         let raised = pulsing & !std::mem::replace(&mut self.pulsing, pulsing);
@@ -222,6 +234,7 @@ fn unmodelled_device(port: u16) -> Option<&'static str> {
 }
 
 /// The line counter that the copper, the line interrupt and NextRegs $1E and $1F share. Times are ticks.
+#[derive(Clone, Default)]
 struct Raster {
     line: u32,
     lines: u32,
@@ -240,7 +253,8 @@ impl Raster {
 
     /// The line at a tick, and the ticks since it began.
     fn position(&self, tick: u32) -> (u32, u32) {
-        let since = (tick + self.frame() - self.line_0) % self.frame();
+        let since = if tick < self.line_0 { tick + self.frame() } else { tick } - self.line_0;
+        let since = if since >= self.frame() { since % self.frame() } else { since };
         (since / self.line, since % self.line)
     }
 }
@@ -254,7 +268,7 @@ impl Hardware for Next {
         self.catch_up(board);
         board.next_event = u32::MAX;
         self.set_interrupt_line(board);
-        if let Some(tick) = self.copper.next_effect_on_cpu(&self.raster(board)) {
+        if let Some(tick) = self.copper.next_effect_on_cpu(&self.raster) {
             board.wake_at(self.clocks(tick).max(board.clock + 1));
         }
         self.schedule_dma(board);

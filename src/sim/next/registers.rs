@@ -99,7 +99,7 @@ fn with_bits(value: u8, mask: u8, on: bool) -> u8 {
 impl Next {
     pub(super) fn read(&self, board: &Board, number: u8) -> u8 {
         let stored = self.register(number);
-        let line = || self.raster(board).position(self.ticks(board.clock)).0;
+        let line = || self.raster.position(self.ticks(board.clock)).0;
         let frame_interrupt_off = self.port_ff >> 6 & 1;
         match number {
             CPU_SPEED => stored & 3 | (stored & 3) << 4,
@@ -159,7 +159,11 @@ impl Next {
                 self.port_ff = with_bits(self.port_ff, 0x40, value & 4 != 0);
                 board.reschedule();
             }
-            LINE_INTERRUPT_LINE | LINE_OFFSET | INTERRUPT_CONTROL => board.reschedule(),
+            LINE_INTERRUPT_LINE | INTERRUPT_CONTROL => board.reschedule(),
+            LINE_OFFSET => {
+                self.place_raster(board);
+                board.reschedule();
+            }
             0x34 => self.sprites.select_by_register(value, self.sprites_in_lockstep()),
             0x35..=0x39 | 0x75..=0x79 => {
                 self.sprites.write_attribute_register(number, value, self.sprites_in_lockstep())

@@ -52,8 +52,12 @@ pub fn blank_picture(timing: &Timing, speed: u32) -> Picture {
 }
 
 impl Next {
+    pub(super) fn follows_beam(&self, board: &Board) -> bool {
+        board.picture.is_some() || self.beam.sprite_status.is_some()
+    }
+
     pub(super) fn draw_until(&mut self, board: &mut Board, tick: u32) {
-        if board.picture.is_none() && self.beam.sprite_status.is_none() {
+        if !self.follows_beam(board) {
             return;
         }
         let origin = placing(&board.timing, self.speed).0 * i64::from(self.ticks(1));
