@@ -12,6 +12,7 @@ use foldhash::HashMap;
 use super::arguments::{Arguments, FileName};
 use super::interpreter::{Block, FrameKind, Instance};
 use super::{Assembler, Outcome, Source};
+use crate::expand::Bindings;
 use crate::source::{Diagnostic, FileId, Files, SourceFile, Span, normalised};
 use crate::syntax::split;
 
@@ -78,9 +79,13 @@ impl<'a> Assembler<'a> {
 
     /// Assembles a file's statements in place of the running one.
     pub(super) fn include_block(&mut self, block: &'a Block<'a>) -> Outcome {
+        self.include_with(block, self.stack.frame.instance.bindings)
+    }
+
+    /// The same, seeing these macro arguments.
+    pub(super) fn include_with(&mut self, block: &'a Block<'a>, bindings: Option<&'a Bindings<'a>>) -> Outcome {
         let instance = self.stack.known_child().filter(|known| std::ptr::eq(known.block, block)).unwrap_or_else(|| {
-            let instance =
-                self.new_instance(block, 0..block.statements.len(), self.stack.frame.instance.bindings, None);
+            let instance = self.new_instance(block, 0..block.statements.len(), bindings, None);
             self.stack.remember_child(instance);
             instance
         });

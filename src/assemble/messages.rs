@@ -70,11 +70,15 @@ impl<'a> Assembler<'a> {
                 break;
             }
         }
+        self.show(line);
+        Ok(())
+    }
+
+    pub(super) fn show(&mut self, line: Vec<u8>) {
         if !self.pass.is_tentative && self.messages.displayed.len() < limits::OUTPUT {
             self.messages.displayed.extend(line);
             self.messages.displayed.push(b'\n');
         }
-        Ok(())
     }
 
     pub(super) fn shell_exec(&mut self, arguments: &mut Arguments<'a>) -> Outcome {

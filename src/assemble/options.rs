@@ -94,6 +94,11 @@ pub trait Host {
         None
     }
 
+    /// What carries out GENERATE.
+    fn generator(&self) -> Option<super::Generator> {
+        None
+    }
+
     /// Puts the files saved so far where a program about to start will find them. `None` stands for a removed file.
     fn reveal(&mut self, _files: &[(PathBuf, Option<Vec<u8>>)]) -> Result<(), String> {
         Ok(())

@@ -6,7 +6,8 @@ use std::sync::OnceLock;
 use indicatif::ProgressBar;
 
 use super::{Failure, output};
-use crate::generate::{self, Context, GenerateError, Generated, Request};
+use crate::assemble::{Generation, Refusal, Surroundings};
+use crate::generate::{self, Context, GenerateError, Generated, Progress, Request};
 use crate::source::{Disk, normalised};
 
 #[derive(clap::Args)]
@@ -22,10 +23,7 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
     let outputs = if arguments.output.is_empty() { vec![PathBuf::from("-")] } else { arguments.output };
     let contents: Vec<_> = outputs.iter().map(|path| content_for(path)).collect::<Result<_, _>>()?;
 
-    let bar = OnceLock::new();
-    let progress = |done, total| bar.get_or_init(|| ProgressBar::new(total)).set_position(done);
-    let result = generate::run(&arguments.request, &Context { progress: &progress, ..Context::new(&Disk) });
-    bar.get().map(ProgressBar::finish_and_clear);
+    let result = with_bar(|progress| generate::run(&arguments.request, &Context { progress, ..Context::new(&Disk) }));
     let generated = result.map_err(|error| match error {
         GenerateError::Options(message) => Failure::Usage(message),
         other => Failure::input(other),
@@ -34,10 +32,24 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
     let main_files = outputs.iter().zip(contents).map(|(path, content)| (path.as_path(), content(&generated)));
     let side_files = generated.side_files.iter().map(|(path, bytes)| (path.as_path(), bytes.as_slice()));
     let files: Vec<_> = main_files.chain(side_files).collect();
-    refuse_overwrites(arguments.request.input(), &files)?;
+    refuse_overwrites(&arguments.request.inputs(), &files)?;
     output::write_all(files)?;
     eprint!("{}", generated.report);
     Ok(())
+}
+
+/// GENERATE. The program's own date goes into the cache's key, as two builds of one version may differ.
+pub fn directive(words: &[String], surroundings: &mut dyn Surroundings) -> Result<Generation, Refusal> {
+    let edition = format!("{:?}", std::env::current_exe().and_then(|program| program.metadata()?.modified()).ok());
+    with_bar(|progress| generate::directive::run(words, surroundings, &edition, progress))
+}
+
+/// The bar appears with the first report of progress, and only on a terminal.
+fn with_bar<T>(work: impl FnOnce(Progress) -> T) -> T {
+    let bar = OnceLock::new();
+    let result = work(&|done, total| bar.get_or_init(|| ProgressBar::new(total)).set_position(done));
+    bar.get().map(ProgressBar::finish_and_clear);
+    result
 }
 
 type Content = fn(&Generated) -> &[u8];
@@ -56,16 +68,13 @@ fn content_for(path: &Path) -> Result<Content, Failure> {
 }
 
 /// A contact sheet or a click track is easily given the name of the picture or the music that it was made from.
-fn refuse_overwrites(input: &Path, files: &[(&Path, &[u8])]) -> Result<(), Failure> {
+fn refuse_overwrites(inputs: &[&Path], files: &[(&Path, &[u8])]) -> Result<(), Failure> {
     let identity = |path: &Path| path.canonicalize().unwrap_or_else(|_| normalised(path));
-    let mut taken = vec![identity(input)];
+    let mut taken: Vec<_> = inputs.iter().map(|input| identity(input)).collect();
     for (path, _) in files {
         let file = identity(path);
         if taken.contains(&file) {
-            return Err(Failure::Usage(format!(
-                "writing {} would replace the input or another output",
-                path.display()
-            )));
+            return Err(Failure::Usage(format!("writing {} would replace an input or another output", path.display())));
         }
         taken.push(file);
     }

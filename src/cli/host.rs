@@ -6,7 +6,7 @@ use std::process::Command;
 
 use super::cache::DiskCache;
 use super::output;
-use crate::assemble::Host;
+use crate::assemble::{Generator, Host};
 use crate::cache::Cache;
 
 pub struct System {
@@ -34,6 +34,10 @@ impl Host for System {
 
     fn cache(&self) -> Option<&dyn Cache> {
         Some(&self.cache)
+    }
+
+    fn generator(&self) -> Option<Generator> {
+        Some(super::generate::directive)
     }
 
     fn reveal(&mut self, files: &[(PathBuf, Option<Vec<u8>>)]) -> Result<(), String> {

@@ -5,6 +5,7 @@
 
 pub mod beatmap;
 mod canvas;
+pub mod directive;
 mod options;
 mod picture;
 pub mod rotate;
@@ -12,9 +13,10 @@ mod text;
 
 use std::path::{Path, PathBuf};
 
-use clap::{Parser, Subcommand};
+use clap::Subcommand;
 
 use crate::source::Files;
+use crate::target::Target;
 
 pub fn run(request: &Request, context: &Context) -> Result<Generated, GenerateError> {
     match request {
@@ -33,37 +35,32 @@ pub enum Request {
 }
 
 impl Request {
-    /// Reads `KIND INPUT OPTIONS`, already split into words.
-    pub fn parse_words(words: &[String]) -> Result<Self, GenerateError> {
-        #[derive(Parser)]
-        #[command(name = "GENERATE", no_binary_name = true, arg_required_else_help = false)]
-        #[command(disable_help_flag = true, disable_help_subcommand = true)]
-        struct Directive {
-            #[command(subcommand)]
-            request: Request,
+    /// Every file that the result is made from.
+    pub fn inputs(&self) -> Vec<&Path> {
+        match self {
+            Self::Rotate(options) => vec![&options.input],
+            Self::Beatmap(options) => options.input.as_deref().into_iter().collect(),
         }
-
-        Directive::try_parse_from(words).map(|directive| directive.request).map_err(|error| {
-            GenerateError::Options(error.to_string().trim_start_matches("error: ").trim_end().to_owned())
-        })
     }
 
-    /// The file that the result is made from; empty if the options alone describe it.
-    pub fn input(&self) -> &Path {
+    /// The label of what is made.
+    fn name(&self) -> &str {
         match self {
-            Self::Rotate(options) => &options.input,
-            Self::Beatmap(options) => options.input.as_deref().unwrap_or(Path::new("")),
+            Self::Rotate(options) => &options.name,
+            Self::Beatmap(options) => &options.name,
         }
     }
 }
+
+/// Told the steps done and the steps in all, during long work.
+pub type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
 
 /// What a generator may use beside its options.
 pub struct Context<'a> {
     pub files: &'a dyn Files,
     /// The target to assume when the options name none.
-    pub target: Option<&'a str>,
-    /// Told the steps done and the steps in all, during long work.
-    pub progress: &'a (dyn Fn(u64, u64) + Sync),
+    pub target: Option<&'a Target>,
+    pub progress: Progress<'a>,
 }
 
 impl<'a> Context<'a> {
@@ -77,7 +74,7 @@ impl<'a> Context<'a> {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Generated {
     /// Assembly source, which sjasmplus accepts too.
     pub source: String,

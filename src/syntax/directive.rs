@@ -72,6 +72,7 @@ directives! {
     Include "include",
     IncludeBinary "incbin" | "binary" | "insert",
     IncludeLua "includelua",
+    Generate "generate",
     // Options and messages
     Opt "opt",
     Line "#line",

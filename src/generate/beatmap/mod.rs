@@ -59,7 +59,7 @@ pub struct Options {
     pulse: Vec<i16>,
     /// The label of the table, and the start of every other name
     #[arg(long, default_value = "beatmap", value_name = "LABEL", value_parser = label)]
-    name: String,
+    pub name: String,
     /// Which of an Arkos Tracker song's subsongs
     #[arg(long, default_value = "0", value_name = "N", value_parser = number::<usize>)]
     subsong: usize,

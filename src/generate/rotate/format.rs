@@ -8,6 +8,8 @@ use std::ops::RangeInclusive;
 use clap::ValueEnum;
 
 use crate::generate::canvas::Rgb;
+use crate::program::Family;
+use crate::target::Target;
 
 const NEXT_PATTERN_RAM: usize = 16384;
 /// NextReg $4B after reset. 4-bit patterns use its low nibble.
@@ -29,11 +31,11 @@ pub enum Format {
 }
 
 impl Format {
-    pub(super) fn for_target(target: Option<&str>) -> Self {
-        match target.and_then(|name| name.split(':').next()) {
-            Some("cpcplus") => Self::Cpcplus,
-            Some("ondra") => Self::Ondra,
-            Some("zx48" | "zx128" | "zxplus3" | "pentagon" | "cpc464" | "cpc6128") => Self::Zx,
+    pub(super) fn for_target(target: Option<&Target>) -> Self {
+        match target.map(|target| (target.family, target.cpc.as_ref().is_some_and(|cpc| cpc.plus))) {
+            Some((Family::Cpc, true)) => Self::Cpcplus,
+            Some((Family::Ondra, _)) => Self::Ondra,
+            Some((Family::Spectrum | Family::Cpc, _)) => Self::Zx,
             _ => Self::Next8,
         }
     }

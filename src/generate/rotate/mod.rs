@@ -59,7 +59,7 @@ pub struct Options {
     sheet: Option<PathBuf>,
     /// The label of the patterns, and the start of every other name
     #[arg(long, default_value = "sprite", value_name = "LABEL", value_parser = label)]
-    name: String,
+    pub name: String,
     /// The size of a sheet's cells [default: 16x16 for hardware sprites, else the whole picture]
     #[arg(long, value_name = "WxH", value_parser = pair('x', number_in::<usize>(1..=LONGEST_SIDE as i64)))]
     cell: Option<(usize, usize)>,
