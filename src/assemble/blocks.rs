@@ -17,6 +17,8 @@ pub struct Condition {
     /// One of its branches has been chosen.
     is_decided: bool,
     has_else: bool,
+    /// A label that its condition found not to exist.
+    pub missing: Option<Name>,
 }
 
 #[derive(Clone, Copy)]
@@ -87,7 +89,12 @@ impl<'a> Macros<'a> {
 
 impl<'a> Assembler<'a> {
     pub(super) fn conditional(&mut self, directive: Directive, arguments: &mut Arguments<'a>) -> Outcome {
-        self.stack.conditions.push(Condition { opened_at: self.statement_span(), is_decided: false, has_else: false });
+        self.stack.conditions.push(Condition {
+            opened_at: self.statement_span(),
+            is_decided: false,
+            has_else: false,
+            missing: None,
+        });
         self.branch(directive, arguments)
     }
 
@@ -104,6 +111,7 @@ impl<'a> Assembler<'a> {
         if directive == Directive::ElseIf {
             arguments.rest();
         }
+        self.ignore_rest(arguments);
         self.skip_branch();
         Ok(())
     }
@@ -123,6 +131,7 @@ impl<'a> Assembler<'a> {
 
     fn branch(&mut self, directive: Directive, arguments: &mut Arguments<'a>) -> Outcome {
         use Directive::*;
+        self.evaluation.missing = None;
         let holds = match directive {
             Else => Ok(true),
             IfDefined | IfNotDefined => {
@@ -131,12 +140,24 @@ impl<'a> Assembler<'a> {
             IfUsed | IfNotUsed => self.is_label_used(arguments),
             _ => self.deciding_value(arguments).map(|value| value != 0),
         };
+        if holds.is_ok() && !matches!(directive, IfUsed | IfNotUsed) {
+            self.ignore_rest(arguments);
+        }
+        self.stack.conditions.last_mut().expect("one is open").missing = self.evaluation.missing.take();
         if holds == Ok(!matches!(directive, IfNot | IfNotDefined | IfNotUsed)) {
             self.stack.conditions.last_mut().expect("one is open").is_decided = true;
         } else {
             self.skip_branch();
         }
         holds.map(drop)
+    }
+
+    /// sjasmplus passes over whatever follows a condition, and real sources have `IFDEF A | B`.
+    fn ignore_rest(&mut self, arguments: &mut Arguments<'a>) {
+        if !arguments.is_empty() {
+            arguments.rest();
+            self.warn_at(arguments.last(), "ignored", "this is no part of the condition, and is ignored");
+        }
     }
 
     fn is_label_used(&mut self, arguments: &mut Arguments<'a>) -> Outcome<bool> {

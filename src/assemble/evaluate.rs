@@ -25,6 +25,8 @@ pub struct Evaluation {
     pub shift: i32,
     /// The expression is no part of the program, so its labels do not count as used.
     pub is_aside: bool,
+    /// The last label that EXIST did not find.
+    pub missing: Option<Name>,
 }
 
 impl<'a> Assembler<'a> {
@@ -139,7 +141,13 @@ impl<'a> Assembler<'a> {
     fn about_label(&mut self, query: Query, reference: Reference) -> i32 {
         if query == Query::Exists {
             let name = self.resolve(reference.name);
-            return truth(self.exists(name));
+            let exists = if self.symbols.get(name).is_fallback {
+                self.symbols.is_defined_in_this_pass(name)
+            } else {
+                self.exists(name)
+            };
+            self.evaluation.missing = (!exists).then_some(name).or(self.evaluation.missing);
+            return truth(exists);
         }
         if query == Query::Page {
             self.need_device_for("the number of a page");

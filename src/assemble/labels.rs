@@ -278,7 +278,10 @@ impl<'a> Assembler<'a> {
         if let Some(page) = self.next_value(arguments)? {
             (meaning.kind, meaning.page) = (Kind::PagedConstant, page as i16);
         }
-        self.define_label(label, meaning);
+        let name = self.define_label(label, meaning);
+        if !self.is_sjasmplus() && self.stack.conditions.iter().any(|condition| condition.missing == Some(name)) {
+            self.symbols.get_mut(name).is_fallback = true;
+        }
         Ok(())
     }
 

@@ -90,7 +90,7 @@ impl<'a> Assembler<'a> {
         self.need_shell("SHELLEXEC")?;
         self.observe_pass();
         // A command that packs or starts the output must not be given a broken one.
-        if self.pass.is_tentative || self.report.error_count() > 0 {
+        if self.pass.is_tentative || self.report.error_count() > 0 && !self.options.keeps_going {
             return Ok(());
         }
         match self.run_command(&String::from_utf8_lossy(&command)) {

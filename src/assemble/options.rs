@@ -26,6 +26,8 @@ pub struct Options {
     pub long_addresses: bool,
     /// The caller saves [`Assembly::stream`](super::Assembly::stream), so without a device no byte is ever lost.
     pub saves_stream: bool,
+    /// SHELLEXEC runs even after an error.
+    pub keeps_going: bool,
     /// Where EXPORT writes. The default is the first source's name with `.exp`.
     pub exports: Option<PathBuf>,
     /// As after `-W`: `all`, `no-fake`, ...
@@ -50,6 +52,7 @@ impl Default for Options {
             output_prefix: String::new(),
             long_addresses: false,
             saves_stream: false,
+            keeps_going: false,
             exports: None,
             warnings: Vec::new(),
             record: Record::default(),

@@ -140,8 +140,8 @@ impl<'a> Assembler<'a> {
 
     /// For a diagnostic that is not about the running statement.
     pub(super) fn report_as_it_is(&mut self, mut diagnostic: Diagnostic) {
-        // sjasmplus has no warning of traps, so a source that turns warnings into errors does not expect one.
-        if self.parser.syntax().warnings_are_errors && diagnostic.id != Some("trap") {
+        // sjasmplus lacks these two, so a source that turns warnings into errors does not expect them.
+        if self.parser.syntax().warnings_are_errors && !matches!(diagnostic.id, Some("trap" | "ignored")) {
             diagnostic.severity = Severity::Error;
         }
         if self.report.keeps_early_messages && self.report.lasting.len() < limits::MESSAGES {

@@ -34,6 +34,8 @@ pub struct Symbol {
     pub is_used: bool,
     /// SIZEOF has been asked of it.
     pub is_measured: bool,
+    /// A constant that is defined because EXIST did not find it. Found in the next pass, it would not be defined there.
+    pub is_fallback: bool,
 }
 
 /// All that an expression can learn of a symbol.
@@ -100,7 +102,7 @@ impl Symbols {
     /// Returns the names that were guessed wrongly.
     ///
     /// sjasmplus keeps a label that only an earlier pass defined. With `drops_stale`, only plain numbers are kept,
-    /// which is what `IFN exist x : x EQU 1 : ENDIF` relies on.
+    /// such as Lua may define in the first pass.
     pub fn end_pass(&mut self, drops_stale: bool) -> Vec<Name> {
         for name in std::mem::take(&mut self.defined_before) {
             let symbol = &mut self.table[name.index()];

@@ -26,6 +26,7 @@ pub const WARNINGS: &[Warning] = &[
     off("fake", "a fake instruction"),
     on("fileorg", "ORG skips addresses that OUTPUT's file does not skip"),
     on("fwdref", "in the sjasmplus dialect, a size or condition that uses a later label"),
+    on("ignored", "text after a condition, as in `IFDEF A | B`"),
     on("luamc", "Lua emits bytes in a block that is not ALLPASS"),
     on("misaligned", "a structure placed off the alignment that its fields assume"),
     on("negativeblock", "DS with a negative size, which moves the address back"),

@@ -34,6 +34,11 @@ pub struct Arguments {
     #[arg(long, value_name = "LEVEL", default_value = "all", help_heading = "Messages")]
     msg: Verbosity,
 
+    /// Write what the source saves even if there are errors, for projects whose first builds fail until they have
+    /// made their own inputs
+    #[arg(long, help_heading = "Other files")]
+    keep_going: bool,
+
     // Accepted for sjasmplus's scripts. There is no logo, and a failed build leaves no file.
     #[arg(long, alias = "cleanonerror", hide = true)]
     nologo: bool,
@@ -109,6 +114,10 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let (mut assembly, host) = arguments.source.assemble(&sources, &options);
     arguments.print_messages(&assembly);
     if !assembly.succeeded() {
+        if arguments.keep_going {
+            output::apply(&assembly.outputs)?;
+            host.keep_files();
+        }
         return Err(Failure::Reported);
     }
     let mut asked_for = arguments.images.outputs(&assembly.program, target.as_ref())?;
@@ -155,7 +164,14 @@ impl Arguments {
             (Some(FullPath::Off), _) | (None, Dialect::Sjasmplus) => PathStyle::NameOnly,
             (None, Dialect::Takt80) => PathStyle::AsGiven,
         };
-        Options { record, path_style, saves_stream, exports: files.exp.clone(), ..options }
+        Options {
+            record,
+            path_style,
+            saves_stream,
+            keeps_going: self.keep_going,
+            exports: files.exp.clone(),
+            ..options
+        }
     }
 
     fn print_messages(&self, assembly: &Assembly) {

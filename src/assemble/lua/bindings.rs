@@ -19,7 +19,8 @@ pub struct Call<'l> {
 
 type Binding = fn(&mut Assembler, &Call) -> Result<MultiValue>;
 
-/// A name with no table before it is global. `get` and `set` serve the variables in `sj`.
+/// A name with no table before it is global. `get` and `set` serve the variables in `sj`. The names in `_i` are
+/// not in sjasmplus's manual, but sources call them.
 const BINDINGS: &[(&str, Binding)] = &[
     ("_c sj.calc", |assembler, call| {
         let Ok(text) = call.text(0) else { return call.reply(0) };
@@ -33,22 +34,22 @@ const BINDINGS: &[(&str, Binding)] = &[
     ("sj.add_word", |assembler, call| emit(assembler, &(call.number(0)? as u16).to_le_bytes())),
     ("sj.get_byte", |assembler, call| call.reply(assembler.peek(Width::Byte, call.number(0)?))),
     ("sj.get_word", |assembler, call| call.reply(assembler.peek(Width::Word, call.number(0)?))),
-    ("sj.error", |assembler, call| say(assembler, Diagnostic::error(call.message()?))),
-    ("sj.warning", |assembler, call| say(assembler, Diagnostic::warning(call.message()?))),
-    ("sj.exit os.exit", exit),
+    ("sj.error sj.error_i", |assembler, call| say(assembler, Diagnostic::error(call.message()?))),
+    ("sj.warning sj.warning_i", |assembler, call| say(assembler, Diagnostic::warning(call.message()?))),
+    ("sj.exit sj.exit_i os.exit", exit),
     ("sj.file_exists", |assembler, call| {
         call.reply(call.path(0).is_ok_and(|path| matches!(assembler.read_path_in_any_case(&path), Ok(Some(_)))))
     }),
     ("sj.get_define", get_define),
-    ("sj.insert_define", insert_define),
+    ("sj.insert_define sj.insert_define_i", insert_define),
     ("sj.get_label", get_label),
     ("sj.insert_label", insert_label),
     ("sj.get_device", |assembler, call| call.reply(&*assembler.emitter.device().name)),
     ("sj.get_modules", |assembler, call| call.reply(&*assembler.parser.names.display(assembler.scope.module()))),
-    ("sj.get_page_at", |assembler, call| {
+    ("sj.get_page_at sj.get_page_at_i", |assembler, call| {
         call.reply(assembler.emitter.page_at(call.optional_number(0)?.unwrap_or(assembler.emitter.address())))
     }),
-    ("sj.set_device", |assembler, call| {
+    ("sj.set_device sj.set_device_i", |assembler, call| {
         let device = assembler.device_named(&call.get::<Option<String>>(0)?.unwrap_or("NONE".into()));
         let is_known = device.is_some();
         assembler.choose_device(
@@ -60,11 +61,11 @@ const BINDINGS: &[(&str, Binding)] = &[
     ("sj.set_page", |assembler, call| directive(assembler, call, format!("page {}", call.number(0)?))),
     ("sj.set_slot", |assembler, call| directive(assembler, call, format!("slot {}", call.number(0)?))),
     ("sj.shellexec", |assembler, call| directive(assembler, call, format!("shellexec {}", call.quoted(0)?))),
-    ("zx.trdimage_create", |assembler, call| {
+    ("zx.trdimage_create zx.trdimage_create_i", |assembler, call| {
         let label = if call.second.is_nil() { String::new() } else { format!(",{}", call.quoted(1)?) };
         directive(assembler, call, format!("emptytrd {}{label}", call.quoted(0)?))
     }),
-    ("zx.trdimage_add_file", |assembler, call| {
+    ("zx.trdimage_add_file zx.trdimage_add_file_i", |assembler, call| {
         let (disc, name, start, length) = (call.quoted(0)?, call.quoted(1)?, call.number(2)?, call.number(3)?);
         let line =
             call.optional_number(4)?.filter(|&line| line != -1).map(|line| format!(",{line}")).unwrap_or_default();
