@@ -1,26 +1,21 @@
 //! What every machine has: memory in 8K blocks, eight slots that show them, the clock and the interrupt line.
 //!
-//! Invariant: `routes` always agrees with the slots, the blocks and what is watched. Whatever changes one of those
+//! Invariant: the memory's routes always agree with the slots, the blocks and what is watched. Whatever changes one of those
 //! calls `route` again.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::keys::Matrix;
+pub use super::memory::BLOCK;
+use super::memory::{Detour, Direction, Memory};
 use super::{Access, Fault, FaultKind, Moment, Picture, Watch};
 use crate::isa::CycleKind;
 use crate::program::{Address, TStates};
 use crate::target::{Timing, Waits};
 
-pub const BLOCK: usize = 0x2000;
-
 /// The mark of an address at which the hardware may want to [intercept](super::hardware::Hardware::intercept).
 pub const INTERCEPT: u8 = 8;
-
-/// Added to a route, these put it past the end of memory, so that the bounds check also tests for them. A block is
-/// uneven if it does not wait as the others do: it is contended, or exempt from the wait on reads.
-pub const UNEVEN: usize = 1 << 28;
-pub const TRAPPED: usize = 1 << 29;
 
 /// The runs of contended cycles whose delays are tabled: whether a memory cycle leads, and the idle clocks.
 const RUNS: [(bool, u32); 7] = [(true, 0), (false, 1), (false, 2), (false, 5), (false, 7), (true, 2), (true, 7)];
@@ -35,8 +30,9 @@ pub struct Delays {
 #[derive(Clone)]
 pub struct Board {
     /// RAM, then ROM, then any blocks of the hardware's own, then the block that swallows writes to ROM.
-    pub memory: Vec<u8>,
-    pub routes: Routes,
+    pub memory: Memory,
+    /// For each slot, whether an idle clock with its address is contended.
+    pub idle_contended: [bool; 8],
     /// The frame T-state.
     pub clock: u32,
     /// The CPU runs until this clock,
@@ -81,15 +77,6 @@ pub struct Board {
     pub picture: Option<Picture>,
 }
 
-/// What the fast bus needs to know of each slot.
-#[derive(Clone, Copy, Default)]
-pub struct Routes {
-    /// What to add to an address for its index in memory.
-    pub read: [usize; 8],
-    pub write: [usize; 8],
-    pub idle_contended: [bool; 8],
-}
-
 #[derive(Clone, Copy)]
 pub struct Trap {
     pub kind: CycleKind,
@@ -132,8 +119,8 @@ impl Board {
         blocks[ram..ram + rom].fill(Block { kind: BlockKind::Missing, ..Block::default() });
         blocks[ram + rom..count - 1].fill(Block { kind: BlockKind::Registers, touched: true, ..Block::default() });
         let mut board = Self {
-            memory: vec![0; count * BLOCK],
-            routes: Routes::default(),
+            memory: Memory::new(count),
+            idle_contended: [false; 8],
             clock: 0,
             cpu_limit: 0,
             deadline: 0,
@@ -169,13 +156,10 @@ impl Board {
 
     /// Becomes a copy of a board that was loaded with the same program, skipping the blocks that neither has touched.
     pub fn reset_to(&mut self, other: &Self) {
-        let mut memory = std::mem::take(&mut self.memory);
-        for (index, _) in self.blocks.iter().zip(&other.blocks).enumerate().filter(|(_, (a, b))| a.touched || b.touched)
-        {
-            memory[index * BLOCK..][..BLOCK].copy_from_slice(&other.memory[index * BLOCK..][..BLOCK]);
-        }
+        let touched = (0..self.blocks.len()).filter(|&block| self.blocks[block].touched || other.blocks[block].touched);
+        self.memory.reset_to(&other.memory, touched);
         *self = Self {
-            memory,
+            memory: std::mem::replace(&mut self.memory, Memory::new(1)),
             timing: other.timing.clone(),
             delays: other.delays.clone(),
             blocks: other.blocks.clone(),
@@ -237,18 +221,12 @@ impl Board {
         let [reads, writes] = self.watch_counts[slot];
         let traps_reads = reads > 0 || self.watched_everywhere & Watch::Read as u8 != 0;
         let traps_writes = writes > 0 || self.watched_everywhere & Watch::Write as u8 != 0 || self.picture.is_some();
-        let route = |index: usize, uneven: bool, trapped: bool| {
-            let detour = usize::from(trapped) * TRAPPED + usize::from(uneven) * UNEVEN;
-            (index * BLOCK + detour).wrapping_sub(slot * BLOCK)
-        };
-        self.routes.read[slot] = route(
-            read,
-            source.contended || self.waits_in(read) != self.waits,
-            traps_reads || source.kind == BlockKind::Missing,
-        );
-        self.routes.write[slot] =
-            route(write, destination.contended, traps_writes || destination.kind == BlockKind::Registers);
-        self.routes.idle_contended[slot] = source.contended && self.timing.contention.idle;
+        let uneven = source.contended || self.waits_in(read) != self.waits;
+        let trapped = traps_reads || source.kind == BlockKind::Missing;
+        self.memory.set_route(Direction::Read, slot, read, Detour { uneven, trapped });
+        let trapped = traps_writes || destination.kind == BlockKind::Registers;
+        self.memory.set_route(Direction::Write, slot, write, Detour { uneven: destination.contended, trapped });
+        self.idle_contended[slot] = source.contended && self.timing.contention.idle;
     }
 
     pub fn watch(&mut self, address: u16, watch: Watch, on: bool) {
@@ -278,13 +256,12 @@ impl Board {
 
     #[inline]
     pub fn peek(&self, address: u16) -> u8 {
-        self.memory[self.index(address)]
+        self.memory.peek(address)
     }
 
     /// Stores a byte where a write would, in no time and unobserved.
     pub fn poke(&mut self, address: u16, value: u8) {
-        let index = self.slot(address).write * BLOCK + usize::from(address) % BLOCK;
-        self.memory[index] = value;
+        self.memory.poke(address, value);
     }
 
     pub fn is_missing(&self, address: u16) -> bool {

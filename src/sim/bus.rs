@@ -3,9 +3,10 @@
 //! Invariant: they keep the same time. The fast bus does cycles that need only memory and a wait. It hands ports to the
 //! full one, and likewise, once the instruction has ended, the effects of accesses that are trapped.
 
-use super::board::{BLOCK, BlockKind, Board, INTERCEPT, TRAPPED, Trap, UNEVEN};
+use super::board::{BLOCK, BlockKind, Board, INTERCEPT, Trap};
 use super::cpu::{BlockCopy, Bus, Cpu, rarely};
 use super::hardware::Hardware;
+use super::memory::Direction;
 use super::{Access, AccessKind, FaultKind, Physical, Watch};
 use crate::isa::CycleKind;
 use crate::program::Address;
@@ -205,39 +206,22 @@ impl<const ALIGNMENT: u32, const READ_WAIT: u32> FastBus<'_, ALIGNMENT, READ_WAI
     }
 
     #[inline(always)]
-    fn route(routes: &[usize; 8], address: u16) -> usize {
-        routes[usize::from(address) / BLOCK].wrapping_add(address.into())
-    }
-
-    /// Two bytes of plain memory in one slot.
-    #[inline(always)]
-    fn plain_word(memory: &mut [u8], route: usize) -> Option<&mut [u8; 2]> {
-        if route % BLOCK != BLOCK - 1
-            && let Some(bytes) = memory.get_mut(route as u32 as usize..route as u32 as usize + 2)
-        {
-            return bytes.first_chunk_mut();
-        }
-        rarely();
-        None
-    }
-
-    #[inline(always)]
     fn load(&mut self, kind: CycleKind, address: u16) -> u8 {
-        let route = Self::route(&self.computer.board.routes.read, address);
-        if let Some(&value) = self.computer.board.memory.get(route) {
+        if let Some([value]) = self.computer.board.memory.read_plainly(address) {
             self.spend(kind);
             return value;
         }
         rarely();
-        if Self::CAN_CONTEND && route & UNEVEN != 0 {
+        let detour = self.computer.board.memory.detour(Direction::Read, address);
+        if Self::CAN_CONTEND && detour.uneven {
             self.contend(true, 0);
         }
         self.spend(kind);
-        self.clock -= READ_WAIT * u32::from(route & UNEVEN != 0);
-        if route & TRAPPED != 0 {
+        self.clock -= READ_WAIT * u32::from(detour.uneven);
+        if detour.trapped {
             self.trap(kind, address, 0);
         }
-        self.computer.board.memory.get(route % UNEVEN).copied().unwrap_or(0)
+        self.computer.board.memory.peek(address)
     }
 
     #[inline(always)]
@@ -259,9 +243,8 @@ impl<const ALIGNMENT: u32, const READ_WAIT: u32> Bus for FastBus<'_, ALIGNMENT, 
 
     #[inline(always)]
     fn fetch_plainly(&mut self, pc: u16) -> Option<u8> {
-        let board = &self.computer.board;
         if self.proceeds(pc)
-            && let Some(&opcode) = board.memory.get(Self::route(&board.routes.read, pc))
+            && let Some([opcode]) = self.computer.board.memory.read_plainly(pc)
         {
             self.spend(CycleKind::Fetch);
             return Some(opcode);
@@ -284,26 +267,25 @@ impl<const ALIGNMENT: u32, const READ_WAIT: u32> Bus for FastBus<'_, ALIGNMENT, 
 
     #[inline(always)]
     fn write(&mut self, address: u16, value: u8) {
-        let route = Self::route(&self.computer.board.routes.write, address);
-        if let Some(byte) = self.computer.board.memory.get_mut(route) {
-            *byte = value;
+        if self.computer.board.memory.write_plainly(address, [value]) {
             return self.spend(CycleKind::Write);
         }
         rarely();
-        if Self::CAN_CONTEND && route & UNEVEN != 0 {
+        let detour = self.computer.board.memory.detour(Direction::Write, address);
+        if Self::CAN_CONTEND && detour.uneven {
             self.contend(true, 0);
         }
         self.spend(CycleKind::Write);
-        match self.computer.board.memory.get_mut(route & !UNEVEN) {
-            Some(byte) => *byte = value,
-            None => self.trap(CycleKind::Write, address, value),
+        if detour.trapped {
+            self.trap(CycleKind::Write, address, value)
+        } else {
+            self.computer.board.memory.poke(address, value)
         }
     }
 
     #[inline(always)]
     fn read_word(&mut self, address: u16) -> u16 {
-        let board = &mut self.computer.board;
-        if let Some(&mut bytes) = Self::plain_word(&mut board.memory, Self::route(&board.routes.read, address)) {
+        if let Some(bytes) = self.computer.board.memory.read_plainly(address) {
             self.spend(CycleKind::Read);
             self.spend(CycleKind::Read);
             return u16::from_le_bytes(bytes);
@@ -314,9 +296,7 @@ impl<const ALIGNMENT: u32, const READ_WAIT: u32> Bus for FastBus<'_, ALIGNMENT, 
 
     #[inline(always)]
     fn push_word(&mut self, address: u16, value: u16) {
-        let board = &mut self.computer.board;
-        if let Some(bytes) = Self::plain_word(&mut board.memory, Self::route(&board.routes.write, address)) {
-            *bytes = value.to_le_bytes();
+        if self.computer.board.memory.write_plainly(address, value.to_le_bytes()) {
             self.spend(CycleKind::Write);
             return self.spend(CycleKind::Write);
         }
@@ -327,7 +307,7 @@ impl<const ALIGNMENT: u32, const READ_WAIT: u32> Bus for FastBus<'_, ALIGNMENT, 
 
     #[inline(always)]
     fn idle(&mut self, address: u16, clocks: u32) {
-        if Self::CAN_CONTEND && self.computer.board.routes.idle_contended[usize::from(address) / BLOCK] {
+        if Self::CAN_CONTEND && self.computer.board.idle_contended[usize::from(address) / BLOCK] {
             rarely();
             self.contend(false, clocks);
         }
@@ -346,8 +326,7 @@ impl<const ALIGNMENT: u32, const READ_WAIT: u32> Bus for FastBus<'_, ALIGNMENT, 
 
     #[inline(always)]
     fn peek(&self, address: u16) -> u8 {
-        let board = &self.computer.board;
-        board.memory.get(Self::route(&board.routes.read, address) % UNEVEN).copied().unwrap_or(0)
+        self.computer.board.memory.peek(address)
     }
 
     #[inline(always)]

@@ -4,8 +4,9 @@
 //! contended memory or copies over that code.
 
 use super::Watch;
-use super::board::{BLOCK, Board, INTERCEPT, TRAPPED, UNEVEN};
+use super::board::{BLOCK, Board, INTERCEPT};
 use super::cpu::BlockCopy;
+use super::memory::{Detour, Direction};
 use crate::isa::CycleKind;
 use crate::target::Waits;
 
@@ -17,13 +18,11 @@ impl Board {
         copy: &BlockCopy,
         clock: u32,
     ) -> (u16, u32) {
-        let route =
-            |routes: &[usize; 8], address: u16| routes[usize::from(address) / BLOCK].wrapping_add(address.into());
-        let (code, source) = (route(&self.routes.read, copy.address), route(&self.routes.read, copy.source));
-        let destination = route(&self.routes.write, copy.destination);
-        let is_contended = destination & UNEVEN != 0;
-        let destination = destination & !UNEVEN;
-        if (code | source | destination) & (UNEVEN | TRAPPED) != 0 || clock >= self.cpu_limit {
+        let reads = [copy.address, copy.source].map(|address| self.memory.detour(Direction::Read, address));
+        let Detour { uneven: is_contended, trapped } = self.memory.detour(Direction::Write, copy.destination);
+        let (code, source) = (self.index(copy.address), self.index(copy.source));
+        let destination = self.slot(copy.destination).write * BLOCK + usize::from(copy.destination) % BLOCK;
+        if trapped || reads.iter().any(|read| read.uneven || read.trapped) || clock >= self.cpu_limit {
             return (0, clock);
         }
 

@@ -16,6 +16,7 @@ mod hardware;
 mod keys;
 mod load;
 mod machine;
+mod memory;
 mod next;
 mod ondra;
 mod picture;

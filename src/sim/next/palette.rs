@@ -78,7 +78,7 @@ impl Palettes {
             (0x41, _) => widen(value),
             (0x44, None) => return self.first_half = Some(value),
             (0x44, Some(first)) => {
-                Colour::from(value >> 7) * PRIORITY | Colour::from(first) << 1 | Colour::from(value & 1)
+                (Colour::from(value >> 7) * PRIORITY) | Colour::from(first) << 1 | Colour::from(value & 1)
             }
             _ => return,
         };

@@ -82,7 +82,7 @@ impl Ondra {
         }
         let vsync_line = timing.lines - timing.first_pixel / timing.line;
         let mut ondra = Self {
-            port_3: if rom.is_some() { 0 } else { RAM_AT_0 | u8::from(model.video) * VIDEO },
+            port_3: if rom.is_some() { 0 } else { RAM_AT_0 | (u8::from(model.video) * VIDEO) },
             horizontal: Timer::new([timing.line / 2, 0, 0]),
             vertical: Timer::new([timing.screen_lines, vsync_line, timing.lines]),
             has_stalled: false,
@@ -184,7 +184,7 @@ impl Hardware for Ondra {
     fn leave_firmware(&mut self, board: &mut Board, _: &mut Cpu, target: &Target) {
         let (video, lines) = (target.ondra.is_some_and(|model| model.video), target.timing().screen_lines);
         self.vertical.counts[0] = lines;
-        self.output(board, 3, RAM_AT_0 | u8::from(video) * VIDEO);
+        self.output(board, 3, RAM_AT_0 | (u8::from(video) * VIDEO));
     }
 
     fn keyboard(&self) -> Keyboard {
