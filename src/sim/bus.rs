@@ -185,8 +185,7 @@ impl<const ALIGNMENT: u32, const READ_WAIT: u32> FastBus<'_, ALIGNMENT, READ_WAI
 
     #[inline(always)]
     fn spend(&mut self, kind: CycleKind) {
-        let wait = if kind == CycleKind::Write { 0 } else { READ_WAIT };
-        self.clock = (self.clock + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT + wait + u32::from(kind.clocks());
+        self.clock = Waits { alignment: ALIGNMENT, read: READ_WAIT }.start(kind, self.clock) + u32::from(kind.clocks());
     }
 
     #[inline(always)]

@@ -183,13 +183,13 @@ pub struct Waits {
 
 impl Waits {
     /// The first clock, from `clock` on, at which WAIT is released.
-    #[inline]
+    #[inline(always)]
     pub fn aligned(self, clock: u32) -> u32 {
         (clock + self.alignment - 1) & self.alignment.wrapping_neg()
     }
 
     /// When a cycle that is due at `clock` has done its waiting.
-    #[inline]
+    #[inline(always)]
     pub fn start(self, kind: CycleKind, clock: u32) -> u32 {
         match kind {
             CycleKind::Fetch | CycleKind::Read => self.aligned(clock) + self.read,

@@ -3,6 +3,8 @@
 //! Invariant: the CPU knows nothing of the computer around it. Every clock passes through the [`Bus`], in the order
 //! that the instruction table gives; a test over every opcode holds the two together.
 
+#![allow(clippy::manual_range_patterns, reason = "the compiler drops dead arms early only if they list their values")]
+
 /// A `match` whose arms list their opcodes as an opcode map does. With a constant opcode, only one arm is compiled.
 macro_rules! decode {
     ($opcode:ident { $($($value:literal)+ => $body:expr,)* $(_ => $otherwise:expr,)? }) => {

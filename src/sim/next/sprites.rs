@@ -203,5 +203,5 @@ impl Sprites {
 
 /// One of the two pixels in a byte. The left one, which has an even index, is the high half.
 pub fn nibble(byte: u8, index: usize) -> u8 {
-    if index % 2 == 0 { byte >> 4 } else { byte & 0x0F }
+    if index.is_multiple_of(2) { byte >> 4 } else { byte & 0x0F }
 }
