@@ -11,7 +11,7 @@ use foldhash::HashMap;
 
 use super::arguments::{Arguments, FileName};
 use super::interpreter::{Block, FrameKind, Instance};
-use super::{Assembler, Outcome, Source};
+use super::{Assembler, Outcome, Source, library};
 use crate::expand::Bindings;
 use crate::source::{Diagnostic, FileId, Files, SourceFile, Span, normalised};
 use crate::syntax::split;
@@ -177,8 +177,13 @@ impl<'a> Assembler<'a> {
             return Ok((path, bytes));
         }
         let beside = self.sources.file(from).path().parent().unwrap_or(Path::new("")).to_owned();
-        let mut folders = self.options.include_paths.clone();
-        folders.insert(if name.is_angled { folders.len() } else { 0 }, beside);
+        let embedded = library::find(&beside, &name.text);
+        // The library's files belong together, whatever files of the same names the user has.
+        let mut folders = Vec::new();
+        if !library::is_inside(&beside) {
+            folders.clone_from(&self.options.include_paths);
+            folders.insert(if name.is_angled { folders.len() } else { 0 }, beside);
+        }
         let mut failure = None;
         // Only when no folder has the name as it is written may its letter case differ.
         for (ignores_case, folder) in
@@ -204,6 +209,7 @@ impl<'a> Assembler<'a> {
             }
         }
         let error = match failure {
+            None if let Some(file) = embedded => return Ok(file),
             Some(error) => Diagnostic::error(format!("cannot read `{}`: {error}", name.text)),
             None if self.is_reporting() => self.not_found(name, &folders),
             None => return Err(super::Stop::Statement),
@@ -262,6 +268,7 @@ impl<'a> Assembler<'a> {
         let siblings: Vec<_> = siblings.map(|name| name.to_string_lossy().into_owned()).collect();
         let help = match super::report::nearest(file, siblings.iter().map(|name| &**name)) {
             Some(near) => format!("did you mean `{parent}{near}`?"),
+            None if let Some(help) = library::suggestion(&name.text) => help,
             None if name.text.contains(',') => "a file name without quotes needs a blank before the comma".into(),
             None => {
                 let mut shown: Vec<_> =

@@ -27,6 +27,7 @@ mod include;
 mod interpreter;
 mod labels;
 mod layout;
+pub mod library;
 mod limits;
 mod lua;
 mod messages;
