@@ -25,3 +25,5 @@ pub mod source;
 pub mod syntax;
 
 pub mod target;
+
+pub mod timing;

@@ -38,15 +38,16 @@ pub struct Loaded {
 impl Input {
     /// For the first target, where the source names several.
     pub fn load(&self) -> Result<Loaded, Failure> {
-        Ok(self.load_some(1)?.remove(0))
+        Ok(self.load_some(false)?.remove(0))
     }
 
-    /// Once for each target that the source names.
+    /// Once for each target that the source names. A bad contract is an error here, and elsewhere a warning.
     pub fn load_all(&self) -> Result<Vec<Loaded>, Failure> {
-        self.load_some(usize::MAX)
+        self.load_some(true)
     }
 
-    fn load_some(&self, most: usize) -> Result<Vec<Loaded>, Failure> {
+    fn load_some(&self, is_check: bool) -> Result<Vec<Loaded>, Failure> {
+        let most = if is_check { usize::MAX } else { 1 };
         let source = (!format::is_image(&self.path)).then(|| source::read(&self.path)).transpose()?;
         if source.is_some() && (self.sym.is_some() || self.sld.is_some()) {
             return Err(Failure::Usage("--sym and --sld give an image its labels; a source has its own".into()));
@@ -56,7 +57,7 @@ impl Input {
         targets.resize(targets.len().max(1), None);
         let load = |(index, target): (usize, Option<Target>)| {
             let program = match &source {
-                Some(source) => self.assemble(source, &header, target.as_ref(), index == 0)?,
+                Some(source) => self.assemble(source, &header, target.as_ref(), index == 0, is_check)?,
                 None => self.read_image(target.as_ref())?,
             };
             let device = program.memory.device();
@@ -78,9 +79,12 @@ impl Input {
         header: &Header,
         target: Option<&Target>,
         shows_warnings: bool,
+        is_check: bool,
     ) -> Result<Program, Failure> {
         let options = Options { record: Record::for_analysis(), ..self.source.options(header, target)? };
-        let (assembly, _undone) = self.source.assemble(std::slice::from_ref(source), &options);
+        let (mut assembly, _undone) = self.source.assemble(std::slice::from_ref(source), &options);
+        let excused = assembly.diagnostics.iter_mut().filter(|fault| !is_check && fault.id == Some(assemble::CONTRACT));
+        excused.for_each(|fault| fault.severity = crate::source::Severity::Warning);
         let shown = assembly.diagnostics.iter().filter(|diagnostic| shows_warnings || diagnostic.is_error());
         self.source.messages.print(shown, &assembly.program.sources);
         if assembly.succeeded() { Ok(assembly.program) } else { Err(Failure::Reported) }

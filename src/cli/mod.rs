@@ -4,6 +4,7 @@
 
 mod build;
 pub mod cache;
+mod check;
 mod generate;
 mod host;
 pub mod image;
@@ -15,6 +16,7 @@ pub mod setup;
 mod sjasmplus;
 mod source;
 mod targets;
+mod time;
 mod trace;
 
 use std::process::ExitCode;
@@ -31,6 +33,8 @@ pub fn main() -> ExitCode {
     }
     let result = match Cli::parse_from(arguments).command {
         Command::Build(arguments) => build::run(&arguments),
+        Command::Check(arguments) => check::run(arguments),
+        Command::Time(arguments) => time::run(arguments),
         Command::Run(arguments) => run::run(arguments),
         Command::Gen(arguments) => generate::run(arguments),
         Command::Targets(arguments) => targets::run(arguments),
@@ -60,6 +64,10 @@ struct Cli {
 enum Command {
     /// Assemble, and write what the source saves and each image that -o names
     Build(build::Arguments),
+    /// Verify the `;@` contracts: time budgets, dropped frames and the beam
+    Check(check::Arguments),
+    /// Tell the least and most time that a routine takes, and its longest path
+    Time(time::Arguments),
     /// Simulate a program, and save its picture or memory
     Run(run::Arguments),
     /// Generate code or data from pictures and music

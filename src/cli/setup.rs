@@ -6,12 +6,13 @@ use std::path::PathBuf;
 
 use super::Failure;
 use super::input::Loaded;
+use crate::program::contract::Setting;
 use crate::program::{Address, Location, Program};
 use crate::sim::{Fault, FaultKind, KeyScript, Machine, Register, Rom};
 use crate::source::Disk;
 use crate::target::Target;
+use crate::timing;
 
-// The fields are open, so that a source's `;@ rom` and `;@ keys` can fill those that the command line leaves empty.
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Machine")]
 pub struct Setup {
@@ -38,9 +39,12 @@ pub struct Setup {
 impl Setup {
     /// The loaded program in its target, ready to run.
     pub fn machine(&self, loaded: &Loaded) -> Result<Machine, Failure> {
-        let rom = self.find_rom(&loaded.target)?;
+        let rom = self.find_rom(loaded)?;
         let mut machine = Machine::new(&loaded.program, &loaded.target, rom.as_ref()).map_err(Failure::input)?;
-        if let Some(path) = &self.keys {
+        let own = timing::setting(&loaded.program, &loaded.target, |setting| {
+            if let Setting::Keys(path) = setting { Some(path) } else { None }
+        });
+        if let Some(path) = self.keys.as_ref().or(own) {
             KeyScript::read(path, &Disk).and_then(|script| machine.set_keys(&script)).map_err(Failure::input)?;
         }
         if let Some(from) = &self.from {
@@ -66,9 +70,15 @@ impl Setup {
         Ok(machine)
     }
 
-    fn find_rom(&self, target: &Target) -> Result<Option<Rom>, Failure> {
+    fn find_rom(&self, Loaded { program, target }: &Loaded) -> Result<Option<Rom>, Failure> {
+        let own = timing::setting(
+            program,
+            target,
+            |setting| if let Setting::Rom(files) = setting { Some(files) } else { None },
+        );
         let found = match std::env::var_os("TAKT80_ROMS").filter(|folder| !folder.is_empty()).map(PathBuf::from) {
             _ if !self.rom.is_empty() => Rom::read(&self.rom, &Disk).map(Some),
+            _ if let Some(files) = own => Rom::read(files, &Disk).map(Some),
             Some(folder) if folder.is_dir() => Rom::find(target, &folder, &Disk),
             Some(folder) => {
                 return Err(Failure::input(format!("TAKT80_ROMS names {}, which is not a folder", folder.display())));

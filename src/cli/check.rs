@@ -1,0 +1,285 @@
+//! `takt80 check`: judges the `;@` contracts on each target.
+//!
+//! Invariant: the exit status is 0 only if every contract holds and every run was completed, in whatever format.
+
+mod baseline;
+mod formats;
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use indicatif::ProgressBar;
+
+use super::Failure;
+use super::input::{Input, Loaded};
+use super::setup::{Setup, number};
+use crate::program::contract::Rule;
+use crate::source::{Diagnostic, Disk, Origin};
+use crate::timing::{self, Report, Status, Witness};
+
+/// Fewer calls than this are over before a bar could be read.
+const CALLS_WORTH_A_BAR: u64 = 50_000;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    input: Input,
+    /// `junit` is XML for test reports; `github` adds annotations to the text
+    #[arg(long, default_value = "text")]
+    format: Format,
+    /// The same as --format json
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+    /// How many frames to judge [default: by `;@ frames`, else 100]
+    #[arg(long, value_name = "N")]
+    frames: Option<String>,
+    /// Show how the figures differ from those in this file; if there is none, write it
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// Write the baseline afresh, if the check passes
+    #[arg(long, requires = "baseline")]
+    update_baseline: bool,
+    /// Fail if a figure is worse than the baseline's, or by more than T
+    #[arg(long, value_name = "T", requires = "baseline", conflicts_with = "update_baseline")]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "0")]
+    fail_on_regression: Option<u32>,
+    #[command(flatten)]
+    setup: Setup,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Junit,
+    Github,
+}
+
+/// One target's findings, in the words that all formats share.
+struct Section {
+    target: String,
+    /// What was run.
+    heading: String,
+    remarks: Vec<String>,
+    rows: Vec<Row>,
+}
+
+#[derive(serde::Serialize)]
+struct Row {
+    file: String,
+    line: u32,
+    target: String,
+    text: String,
+    /// What the contract is attached to.
+    subject: Option<String>,
+    verdict: Status,
+    summary: String,
+    min: Option<i64>,
+    max: Option<i64>,
+    margin: Option<i64>,
+    notes: Vec<String>,
+    assumptions: Vec<String>,
+    /// Of a failure in a run.
+    frame: Option<u64>,
+    t: Option<u32>,
+    halt_phase: Option<u32>,
+    replay: Option<String>,
+    /// T-states by which it is worse than in the baseline.
+    regression: Option<i64>,
+}
+
+pub fn run(arguments: Arguments) -> Result<(), Failure> {
+    let (path, programs) = (&arguments.input.path, arguments.input.load_all()?);
+    let judged = |loaded: &Loaded| {
+        loaded
+            .program
+            .contracts
+            .iter()
+            .filter(|contract| !matches!(contract.rule, Rule::Setting(_) | Rule::Sync))
+            .map(|contract| timing::applies(contract, &loaded.target))
+            .collect::<Vec<_>>()
+    };
+    if let Some(bare) = programs.iter().find(|loaded| !judged(loaded).contains(&true)) {
+        let scope = if judged(bare).is_empty() { String::new() } else { format!(" on {}", bare.target.name()) };
+        let help = "add one, such as `;@ every 1 frame` after the main loop's HALT; `takt80 time` and `takt80 profile` need none";
+        let error = Diagnostic::error(format!("{} has no contracts to check{scope}", path.display()));
+        return Err(Failure::Input(Box::new(error.with_help(help))));
+    }
+    let mut sections = Vec::new();
+    for loaded in &programs {
+        let bar = OnceLock::new();
+        let progress = |done, total| {
+            if total >= CALLS_WORTH_A_BAR {
+                bar.get_or_init(|| ProgressBar::new(total)).set_position(done);
+            }
+        };
+        let options =
+            timing::Options { progress: &progress, ..options(loaded, &arguments.setup, &arguments.frames, 1)? };
+        let report = timing::check(&loaded.program, &loaded.target, &arguments.setup.machine(loaded)?, &options);
+        bar.get().map(ProgressBar::finish_and_clear);
+        let mut section = Section::of(loaded, &report);
+        let others = judged(loaded).into_iter().filter(|applies| !applies).count() as u64;
+        if others > 0 && programs.len() == 1 {
+            section.remarks.push(format!("left out: {} for other targets", timing::counted(others, "contract")));
+        }
+        sections.push(section);
+    }
+    if let Some(file) = &arguments.baseline {
+        baseline::apply(file, path, &mut sections, arguments.update_baseline, arguments.fail_on_regression)?;
+    }
+    let report = match if arguments.json { Format::Json } else { arguments.format } {
+        Format::Text => formats::text(&sections, arguments.input.source.messages.colours(&std::io::stdout())),
+        Format::Json => formats::json(&sections),
+        Format::Junit => formats::junit(&sections),
+        Format::Github => formats::github(&sections),
+    };
+    print(&report)?;
+    if passed(&sections) { Ok(()) } else { Err(Failure::Reported) }
+}
+
+/// What `check`, `time` and `profile` tell the library.
+pub(super) fn options(
+    loaded: &Loaded,
+    setup: &Setup,
+    frames: &Option<String>,
+    fewest: i64,
+) -> Result<timing::Options<'static>, Failure> {
+    let frames = frames.as_ref().map(|text| number(loaded, "--frames", text, fewest, 250_000)).transpose()?;
+    Ok(timing::Options {
+        frames: frames.map(|count| count as u32),
+        halt_phase: setup.halt_phase,
+        ..timing::Options::new(&Disk)
+    })
+}
+
+/// A reader that has gone away is no fault.
+pub(super) fn print(report: &str) -> Result<(), Failure> {
+    match std::io::stdout().write_all(report.as_bytes()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+            Err(Failure::input(format!("cannot write the report: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn describe_stand_in(cost: crate::program::TStates) -> String {
+    format!("no ROM: a stand-in for its interrupt handler ran, at {cost} each time; --rom runs the real one")
+}
+
+fn passed(sections: &[Section]) -> bool {
+    sections.iter().flat_map(|section| &section.rows).all(|row| row.verdict.passes())
+}
+
+impl Section {
+    fn of(loaded: &Loaded, report: &Report) -> Self {
+        let (sources, target) = (&loaded.program.sources, loaded.target.name());
+        let row = |origin: Origin, text: &str, verdict, summary: &str, witness: Option<&Witness>| {
+            let (at, halt_phase) =
+                if let Some(&Witness::Run { at, phase }) = witness { (Some(at), phase) } else { (None, None) };
+            Row {
+                file: sources.file(origin.file).path().display().to_string(),
+                line: origin.line,
+                target: target.into(),
+                text: text.into(),
+                subject: None,
+                verdict,
+                summary: summary.into(),
+                min: None,
+                max: None,
+                margin: None,
+                notes: Vec::from_iter(witness.and_then(circumstances)),
+                assumptions: Vec::new(),
+                frame: at.map(|at| at.frame),
+                t: at.map(|at| at.t),
+                halt_phase,
+                replay: witness.map(|witness| replay(witness, target)),
+                regression: None,
+            }
+        };
+        let breakdown = report.breakdown.iter().map(|breakdown| {
+            let origin = breakdown.origin.unwrap_or(Origin { line: 1, ..Origin::default() });
+            row(origin, "the run", Status::Failed, &breakdown.message, Some(&breakdown.witness))
+        });
+        let verdicts = report.verdicts.iter().map(|verdict| {
+            let contract = verdict.contract;
+            let mut row =
+                row(contract.origin, &contract.text, verdict.status, &verdict.summary, verdict.witness.as_ref());
+            row.notes.extend(
+                (contract.site != contract.origin)
+                    .then(|| format!("in the macro call at {}", sources.describe(contract.site))),
+            );
+            row.notes.extend_from_slice(&verdict.notes);
+            let (min, max) = verdict.range.clone().map(|range| range.into_inner()).unzip();
+            let subject = contract.subject.as_ref().map(|subject| subject.name.clone());
+            Row { subject, min, max, margin: verdict.margin, assumptions: verdict.assumptions.clone(), ..row }
+        });
+        let heading = match report.phases {
+            0 => "not run, as the file has no entry".into(),
+            1 => timing::counted(report.frames, "frame"),
+            phases => format!("{} in each of {phases} HALT phases", timing::counted(report.frames, "frame")),
+        };
+        Self {
+            target: target.into(),
+            heading,
+            remarks: Vec::from_iter(report.stand_in.map(describe_stand_in)),
+            rows: breakdown.chain(verdicts).collect(),
+        }
+    }
+}
+
+fn circumstances(witness: &Witness) -> Option<String> {
+    match witness {
+        Witness::Run { at, phase } => {
+            let phase = phase.map(|phase| format!(", HALT phase {phase}")).unwrap_or_default();
+            Some(format!("in frame {} at T {}{phase}", at.frame, at.t))
+        }
+        Witness::Call { routine, inputs, .. } => {
+            let inputs: Vec<_> = inputs.iter().map(|(name, value)| format!("{name} = {value}")).collect();
+            Some(format!("calling {routine} with {}", inputs.join(", ")))
+        }
+        Witness::Path { .. } => None,
+    }
+}
+
+/// A command that shows a failure again, with the options that this one was given.
+fn replay(witness: &Witness, target: &str) -> String {
+    const DROPPED: [&str; 4] = ["--format", "--frames", "--baseline", "--halt-phase"];
+    let (mut given, mut words) =
+        (std::env::args_os().skip(2).map(|word| word.to_string_lossy().into_owned()), Vec::new());
+    while let Some(word) = given.next() {
+        match word.split('=').next().unwrap_or_default() {
+            option if DROPPED.contains(&option) && option == word => drop(given.next()),
+            "--json" | "--update-baseline" | "--fail-on-regression" => {}
+            option if DROPPED.contains(&option) => {}
+            _ => words.push(word),
+        }
+    }
+    let has_target = words.iter().any(|word| word.starts_with("--target"));
+    let mut add = |option: &str, value: String| words.extend([option.into(), value]);
+    if !has_target {
+        add("--target", target.into());
+    }
+    let (command, last) = match witness {
+        Witness::Run { at, phase } => {
+            phase.iter().for_each(|phase| add("--halt-phase", phase.to_string()));
+            add("--limit", (at.clock.0 + 1).to_string());
+            ("run", "--trace")
+        }
+        Witness::Call { routine, inputs, start, clocks } => {
+            add("--from", routine.clone());
+            inputs.iter().for_each(|(name, value)| add("--set", format!("{name}={value}")));
+            add("--at", start.to_string());
+            add("--limit", clocks.max(&1).to_string());
+            ("run", "--trace")
+        }
+        Witness::Path { routine, start } => {
+            start.iter().for_each(|start| add("--at", start.to_string()));
+            ("time", &**routine)
+        }
+    };
+    let is_plain = |word: &str| word.chars().all(|letter| letter.is_alphanumeric() || "-_=./:,+@".contains(letter));
+    let quoted = |word: &str| if is_plain(word) { word.into() } else { format!("'{}'", word.replace('\'', "'\\''")) };
+    let words: Vec<String> = words.iter().map(String::as_str).chain([last]).map(quoted).collect();
+    format!("takt80 {command} {}", words.join(" "))
+}

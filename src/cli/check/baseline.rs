@@ -1,0 +1,144 @@
+//! `--baseline`: the figures of an earlier check, and how the present ones differ.
+//!
+//! Invariant: a figure is known by its target, file, subject and first word, so moving a line or tightening its
+//! limit keeps its history. A file that is there is replaced only on request.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Row, Section, passed};
+use crate::cli::source::read_file;
+use crate::cli::{Failure, output};
+use crate::timing::{Status, counted};
+
+const VERSION: u32 = 1;
+
+/// Later versions may add fields, and this one passes over them.
+#[derive(Serialize, Deserialize)]
+struct Baseline {
+    version: u32,
+    #[serde(default)]
+    figures: BTreeMap<String, Figure>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Figure {
+    verdict: Status,
+    min: Option<i64>,
+    max: Option<i64>,
+    margin: Option<i64>,
+}
+
+/// With a `tolerance`, a figure that has worsened by more than that fails.
+pub fn apply(
+    path: &Path,
+    source: &Path,
+    sections: &mut [Section],
+    updates: bool,
+    tolerance: Option<u32>,
+) -> Result<(), Failure> {
+    let names = names(source, sections);
+    let mut baseline = if path.exists() || tolerance.is_some() {
+        read(path)?
+    } else {
+        Baseline { version: VERSION, figures: BTreeMap::new() }
+    };
+    let (is_new, mut unmatched) = (!path.exists(), 0);
+    for (name, row) in names.iter().zip(sections.iter_mut().flat_map(|section| &mut section.rows)) {
+        match baseline.figures.get(name) {
+            Some(old) => compare(row, old, tolerance),
+            None => unmatched += u64::from(row.margin.is_some()),
+        }
+    }
+    let remark = if (is_new || updates) && passed(sections) {
+        // The figures of targets that were not checked this time stay.
+        baseline
+            .figures
+            .retain(|name, _| !sections.iter().any(|section| name.starts_with(&format!("{} ", section.target))));
+        let rows = names
+            .into_iter()
+            .zip(sections.iter().flat_map(|section| &section.rows))
+            .filter(|(_, row)| row.margin.is_some());
+        baseline.figures.extend(rows.map(|(name, row)| (name, Figure::of(row))));
+        let text = serde_json::to_string_pretty(&baseline).expect("figures are plain data") + "\n";
+        output::write_all([(path, text.as_bytes())])?;
+        format!("wrote the baseline {}", path.display())
+    } else if is_new || updates {
+        format!("the baseline {} was not written, as the check failed", path.display())
+    } else {
+        format!("compared with {}, which lacks {}", path.display(), counted(unmatched, "figure"))
+            .replace(", which lacks 0 figures", "")
+    };
+    sections.last_mut().into_iter().for_each(|section| section.remarks.push(remark.clone()));
+    Ok(())
+}
+
+fn read(path: &Path) -> Result<Baseline, Failure> {
+    let bytes = read_file(path)?;
+    let failure = |cause: String| {
+        Failure::input(format!("{} is not a baseline that this takt80 can read: {cause}", path.display()))
+    };
+    let baseline: Baseline =
+        serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0).map_err(|error| failure(error.to_string()))?;
+    if baseline.version == VERSION {
+        Ok(baseline)
+    } else {
+        Err(failure(format!("it is of version {}, not {VERSION}", baseline.version)))
+    }
+}
+
+fn keyword(row: &Row) -> String {
+    row.text.chars().take_while(char::is_ascii_alphabetic).collect::<String>().to_ascii_lowercase()
+}
+
+/// Files are named from the main source's folder, so the working folder does not matter.
+fn names(source: &Path, sections: &[Section]) -> Vec<String> {
+    let mut counts = BTreeMap::new();
+    let name = |row: &Row| {
+        let file = Path::new(&row.file);
+        let file = source
+            .parent()
+            .and_then(|folder| file.strip_prefix(folder).ok())
+            .unwrap_or(file)
+            .to_string_lossy()
+            .replace('\\', "/");
+        let name = format!("{} {file} {} [{}]", row.target, keyword(row), row.subject.as_deref().unwrap_or_default());
+        let count = counts.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
+        if *count == 1 { name } else { format!("{name} {count}") }
+    };
+    sections.iter().flat_map(|section| &section.rows).map(name).collect()
+}
+
+impl Figure {
+    fn of(row: &Row) -> Self {
+        Self { verdict: row.verdict, min: row.min, max: row.max, margin: row.margin }
+    }
+
+    /// In T-states, of which more is worse.
+    fn load(&self, keyword: &str) -> Option<i64> {
+        match keyword {
+            "time" | "at" | "by" => self.max,
+            "spare" => self.min.map(|spare| -spare),
+            "every" | "beam" => self.margin.map(|margin| -margin),
+            _ => None,
+        }
+    }
+}
+
+fn compare(row: &mut Row, old: &Figure, tolerance: Option<u32>) {
+    let keyword = keyword(row);
+    row.regression = Figure::of(row).load(&keyword).zip(old.load(&keyword)).map(|(new, old)| new - old);
+    let has_lost_proof = (old.verdict, row.verdict) == (Status::Proved, Status::Measured);
+    let mut changes = Vec::from_iter(has_lost_proof.then(|| "it was proved in the baseline".to_owned()));
+    changes.extend(
+        row.regression.filter(|&change| change != 0).map(|change| {
+            format!("{} T {} than the baseline", change.abs(), if change > 0 { "worse" } else { "better" })
+        }),
+    );
+    if tolerance.is_some_and(|tolerance| has_lost_proof || row.regression > Some(tolerance.into())) {
+        row.verdict = Status::Failed;
+    }
+    row.notes.splice(..0, changes);
+}

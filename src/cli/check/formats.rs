@@ -1,0 +1,111 @@
+//! A check's findings as text, JSON, JUnit XML and GitHub annotations.
+//!
+//! Invariant: whatever a source wrote stays text in each of them.
+
+use std::fmt::Write;
+
+use super::{Row, Section, passed};
+use crate::timing::{Status, counted, escaped};
+
+impl Row {
+    fn title(&self) -> String {
+        self.subject.as_ref().map_or_else(|| self.text.clone(), |subject| format!("{} [{subject}]", self.text))
+    }
+
+    fn details(&self) -> impl Iterator<Item = String> {
+        let assumptions = (!self.assumptions.is_empty()).then(|| format!("assumes {}", self.assumptions.join("; ")));
+        let replay = self.replay.as_ref().map(|command| format!("replay: {command}"));
+        [self.summary.clone()].into_iter().chain(self.notes.clone()).chain(assumptions).chain(replay)
+    }
+}
+
+pub fn text(sections: &[Section], colours: bool) -> String {
+    let mut lines = Vec::new();
+    for section in sections {
+        lines.push(format!("{}: {}", section.target, section.heading));
+        for row in &section.rows {
+            let colour = [32, 36, 33, 31][row.verdict as usize];
+            let verdict = if colours {
+                format!("\x1B[1;{colour}m{:8}\x1B[0m", row.verdict)
+            } else {
+                format!("{:8}", row.verdict)
+            };
+            lines.push(format!("  {verdict}  {}", printable(&format!("{}:{}  {}", row.file, row.line, row.title()))));
+            lines.extend(row.details().map(|detail| format!("{:12}{}", "", printable(&detail))));
+        }
+        lines.extend(section.remarks.iter().map(|remark| format!("  {}", printable(remark))));
+        lines.push(String::new());
+    }
+    let count = |status| sections.iter().flat_map(|section| &section.rows).filter(|row| row.verdict == status).count();
+    let counts =
+        [Status::Proved, Status::Measured, Status::Unknown, Status::Failed].map(|status| (count(status), status));
+    let counts: Vec<_> =
+        counts.iter().filter(|count| count.0 > 0).map(|(count, status)| format!("{count} {status}")).collect();
+    let outcome = if passed(sections) { "passed" } else { "FAILED" };
+    format!("{}\n{outcome} on {}: {}\n", lines.join("\n"), counted(sections.len() as u64, "target"), counts.join(", "))
+}
+
+fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
+pub fn json(sections: &[Section]) -> String {
+    let rows: Vec<_> = sections.iter().flat_map(|section| &section.rows).collect();
+    let run = |section: &Section| serde_json::json!({ "target": section.target, "run": section.heading, "notes": section.remarks });
+    let runs: Vec<_> = sections.iter().map(run).collect();
+    format!(
+        "{:#}\n",
+        serde_json::json!({ "version": 1, "passed": passed(sections), "contracts": rows, "targets": runs })
+    )
+}
+
+pub fn junit(sections: &[Section]) -> String {
+    let mut xml = String::from("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"takt80\">\n");
+    for Section { target, rows, .. } in sections {
+        let (target, failures) = (escaped(target), rows.iter().filter(|row| !row.verdict.passes()).count());
+        let _ = writeln!(xml, "  <testsuite name=\"{target}\" tests=\"{}\" failures=\"{failures}\">", rows.len());
+        for row in rows {
+            let (file, name, verdict) =
+                (escaped(&row.file), escaped(&format!("{}:{} {}", row.file, row.line, row.title())), row.verdict);
+            let details = row.details().map(|detail| escaped(&detail)).collect::<Vec<_>>().join("\n");
+            let body = match verdict.passes() {
+                true => format!("<system-out>{verdict}: {details}</system-out>"),
+                false => {
+                    format!("<failure type=\"{verdict}\" message=\"{}\">{details}</failure>", escaped(&row.summary))
+                }
+            };
+            let _ = writeln!(
+                xml,
+                "    <testcase classname=\"{target}\" name=\"{name}\" file=\"{file}\" line=\"{}\">{body}</testcase>",
+                row.line
+            );
+        }
+        xml.push_str("  </testsuite>\n");
+    }
+    xml + "</testsuites>\n"
+}
+
+/// Annotations for what failed or regressed, and then the text, in which the runner is kept from seeing commands.
+pub fn github(sections: &[Section]) -> String {
+    let data = |text: &str| printable(&text.replace('%', "%25").replace('\n', "%0A"));
+    let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
+    let mut output = String::new();
+    for row in sections
+        .iter()
+        .flat_map(|section| &section.rows)
+        .filter(|row| !row.verdict.passes() || row.regression > Some(0))
+    {
+        let (level, title) =
+            (if row.verdict.passes() { "warning" } else { "error" }, format!("{} on {}", row.title(), row.target));
+        let (file, message) =
+            (property(&row.file.replace('\\', "/")), data(&row.details().collect::<Vec<_>>().join("\n")));
+        let _ = writeln!(
+            output,
+            "::{level} file={file},line={},title={}::{}: {message}",
+            row.line,
+            property(&title),
+            row.verdict
+        );
+    }
+    (output + &text(sections, false).replace("::", ": :")).replace("##[", "## [")
+}

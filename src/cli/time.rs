@@ -1,0 +1,206 @@
+//! `takt80 time`: what a routine costs, with no annotations.
+//!
+//! Invariant: a figure is always printed with its verdict, and one that is not proved with the reason.
+
+use serde_json::{Value, json};
+
+use super::Failure;
+use super::check::{options, print};
+use super::input::{Input, Loaded};
+use super::setup::Setup;
+use crate::program::contract::Place;
+use crate::timing::{self, Atlas, Bound, Cost, Status, Stretch, Visit, counted, span};
+
+/// Enough to see how routines are called, and quick on the fastest machine.
+const DEFAULT_FRAMES: u32 = 20;
+/// A longer path is shown by its branches and calls alone.
+const LONGEST_LISTED: usize = 40;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    input: Input,
+    /// A label, or FIRST..LAST for the code from one until the other is reached [default: every routine]
+    #[arg(value_name = "ROUTINE")]
+    routines: Vec<String>,
+    /// How many frames to run first, to see how routines are called; 0 for none [default: 20]
+    #[arg(long, value_name = "N")]
+    frames: Option<String>,
+    /// List every instruction of the longest path, however long
+    #[arg(long = "path")]
+    lists_path: bool,
+    /// Print the result as JSON: an object for one routine, else a list
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    setup: Setup,
+}
+
+pub fn run(arguments: Arguments) -> Result<(), Failure> {
+    let loaded = arguments.input.load()?;
+    let atlas = Atlas::new(&loaded.program);
+    let stretches: Vec<_> = match &arguments.routines[..] {
+        [] => atlas.routines().map(|(symbol, from)| Stretch { name: symbol.name.clone(), from, until: None }).collect(),
+        named => named.iter().map(|text| stretch(&loaded, &atlas, text)).collect::<Result<_, _>>()?,
+    };
+    if stretches.is_empty() {
+        return Err(Failure::input(format!(
+            "{} has no labels on code; name an address, or give --sld",
+            arguments.input.path.display()
+        )));
+    }
+    // Here --at is when the routine starts, and not when the program does.
+    let at = arguments
+        .setup
+        .at
+        .as_ref()
+        .map(|_| arguments.setup.machine(&loaded).map(|machine| machine.now().t))
+        .transpose()?;
+    let start = Setup { at: None, ..arguments.setup.clone() }.machine(&loaded)?;
+    let mut options = options(&loaded, &arguments.setup, &arguments.frames, 0)?;
+    let has_frames = loaded.program.contracts.iter().any(|contract| contract.text.starts_with("frames"));
+    options.frames = options.frames.or((!has_frames).then_some(DEFAULT_FRAMES));
+    let (costs, breakdown) = timing::time(&loaded.program, &loaded.target, &start, &stretches, at, &options);
+
+    let is_single = arguments.routines.len() == 1;
+    let report = match (arguments.json, is_single) {
+        (true, true) => format!("{:#}\n", to_json(&costs[0], &loaded, &atlas)),
+        (true, false) => format!("{:#}\n", Value::from_iter(costs.iter().map(|cost| to_json(cost, &loaded, &atlas)))),
+        (false, true) => in_full(&costs[0], &loaded, &atlas, arguments.lists_path),
+        (false, false) => table(&costs, &loaded),
+    };
+    print(&report)?;
+    if let Some(breakdown) = breakdown {
+        let place =
+            breakdown.origin.map(|origin| format!("{}: ", loaded.program.sources.describe(origin))).unwrap_or_default();
+        eprintln!(
+            "note: the program's own run ended early, so later calls were not seen: {place}{}",
+            breakdown.message
+        );
+    }
+    if is_single && costs[0].status() == Status::Unknown { Err(Failure::Reported) } else { Ok(()) }
+}
+
+fn stretch(loaded: &Loaded, atlas: &Atlas, text: &str) -> Result<Stretch, Failure> {
+    let place = |text: &str| {
+        let named = loaded.program.symbol(text.trim()).and_then(|symbol| atlas.place_of(symbol));
+        loaded.address(text).map(|address| named.unwrap_or(Place { address, page: None }))
+    };
+    let (from, until) = text.split_once("..").map_or((text, None), |(from, until)| (from, Some(until)));
+    Ok(Stretch { name: text.into(), from: place(from)?, until: until.map(place).transpose()? })
+}
+
+fn to_json(cost: &Cost, loaded: &Loaded, atlas: &Atlas) -> Value {
+    let (proof, (min, max)) = (cost.proof.as_ref().ok(), cost.range().map(|range| range.into_inner()).unzip());
+    let step = |visit: &Visit| {
+        json!({
+            "address": visit.place.address.0,
+            "source": atlas.describe(visit.place),
+            "instruction": spell(visit, atlas),
+            "count": visit.count,
+            "taken": visit.taken,
+            "t": visit.t_states,
+        })
+    };
+    json!({
+        "routine": cost.name,
+        "target": loaded.target.name(),
+        "min": min,
+        "max": max,
+        "verdict": cost.status(),
+        "reason": cost.proof.as_ref().err(),
+        "assumptions": cost.assumptions,
+        "worst_start": proof.and_then(|proof| proof.most.start),
+        "measured": cost.measured.as_ref().map(|range| json!({ "min": range.start(), "max": range.end(), "calls": cost.calls })),
+        "path": proof.map(|proof| Value::from_iter(proof.most.path.iter().map(step))),
+    })
+}
+
+fn table(costs: &[Cost], loaded: &Loaded) -> String {
+    let width = costs.iter().map(|cost| cost.name.chars().count()).max().unwrap_or(0).clamp(7, 40);
+    let row = |cost: &Cost| {
+        let [least, most] =
+            cost.range().map_or(["-".into(), "-".into()], |range| [range.start(), range.end()].map(u64::to_string));
+        let reason = cost.proof.as_ref().err().map(String::as_str).unwrap_or_default();
+        format!("{:width$} {least:>9} {most:>9}  {:8}  {reason}", cost.name, cost.status()).trim_end().to_owned() + "\n"
+    };
+    let count = |status| costs.iter().filter(|cost| cost.status() == status).count();
+    let [proved, measured, unknown] = [Status::Proved, Status::Measured, Status::Unknown].map(count);
+    let (rows, total): (String, _) = (costs.iter().map(row).collect(), counted(costs.len() as u64, "routine"));
+    let heading = format!("{:width$} {:>9} {:>9}  verdict", "routine", "least T", "most T");
+    format!(
+        "{heading}\n{rows}\n{total} on {}: {proved} proved, {measured} measured, {unknown} unknown\n",
+        loaded.target.name()
+    )
+}
+
+fn in_full(cost: &Cost, loaded: &Loaded, atlas: &Atlas, lists_all: bool) -> String {
+    let figure = cost.range().map(|range| {
+        let (most, timing) = (*range.end() as f64, &cost.timings[0]);
+        let nops =
+            (loaded.target.waits().alignment == 4).then(|| format!("{} nops, ", range.end() / 4)).unwrap_or_default();
+        let (lines, share) = (most / f64::from(timing.line), 100.0 * most / f64::from(timing.frame()));
+        format!("{} T (at most {nops}{lines:.1} lines, {share:.1}% of a frame), ", span(&range))
+    });
+    let mut lines =
+        vec![format!("{} on {}: {}{}", cost.name, loaded.target.name(), figure.unwrap_or_default(), cost.status())];
+    lines.extend(
+        cost.measured.as_ref().map(|range| format!("  {} took {} T", counted(cost.calls, "real call"), span(range))),
+    );
+    match &cost.proof {
+        Err(reason) => lines.push(format!("  no proof: {reason}")),
+        Ok(proof) => {
+            lines.push(format!("  assumes {}", cost.assumptions.join("; ")));
+            lines.extend(
+                proof.returns_early.then(|| "  paths that return before the end of the range are left out".into()),
+            );
+            lines.extend(proof.doubt.map(|place| {
+                let (source, time) = (atlas.describe(place), proof.most.reached);
+                format!("  {source} uses a pointer that may or may not be contended; if none is, the most is {time} T")
+            }));
+            lines.extend(longest_path(&proof.most, cost, atlas, lists_all));
+        }
+    }
+    lines.join("\n") + "\n"
+}
+
+fn longest_path(bound: &Bound, cost: &Cost, atlas: &Atlas, lists_all: bool) -> Vec<String> {
+    let inputs = cost.inputs.iter().zip(&bound.inputs).map(|(name, values)| format!(", {name} = {}", span(values)));
+    let terms: String = inputs.chain(bound.start.map(|start| format!(", started at T {start}"))).collect();
+    let is_whole = lists_all || bound.path.len() <= LONGEST_LISTED;
+    let scope =
+        if is_whole { "" } else { " (branches and calls, each with the code that leads to it; --path lists all)" };
+    let mut lines = vec![
+        String::new(),
+        format!("the longest path{terms}{scope}:"),
+        format!("{:>9} {:>7}  {:26} source", "T", "times", "instruction"),
+    ];
+    let mut t_states = 0;
+    for (index, visit) in bound.path.iter().enumerate() {
+        t_states += visit.t_states;
+        if is_whole || visit.taken > 0 || visit.is_branch() || index + 1 == bound.path.len() {
+            let course = if visit.is_branch() { format!("  {}", visit.course()) } else { String::new() };
+            let (time, text) = (std::mem::take(&mut t_states), spell(visit, atlas));
+            lines.push(format!("{time:>9} {:>7}  {text:26} {}{course}", visit.count, atlas.describe(visit.place)));
+        }
+    }
+    let unlisted = bound.reached.saturating_sub(bound.path.iter().map(|visit| visit.t_states).sum());
+    lines.extend((unlisted > 0).then(|| format!("{unlisted:>9} {:>7}  in later rounds, or with the CPU held", "")));
+    lines
+}
+
+/// With a label for its destination.
+fn spell(visit: &Visit, atlas: &Atlas) -> String {
+    let text = visit.instruction.to_string();
+    let destination = visit.instruction.destination(visit.place.address).map(|address| i32::from(address.0));
+    let mut labels =
+        atlas.program.symbols.iter().filter(|symbol| symbol.page.is_some() || atlas.program.memory.device().is_none());
+    let is_label = |kind| matches!(kind, crate::program::SymbolKind::Label | crate::program::SymbolKind::LocalLabel);
+    match (
+        destination.and_then(|value| labels.find(|symbol| symbol.value == value && is_label(symbol.kind))),
+        text.rfind([' ', ',']),
+    ) {
+        (Some(label), Some(at)) => format!("{}{}", &text[..=at], label.name),
+        _ => text,
+    }
+}

@@ -1,0 +1,114 @@
+//! From addresses back to source lines and labels.
+//!
+//! Invariant: a page is matched exactly, but code under DISP is found in any page, since the program moves it itself.
+
+use crate::program::contract::Place;
+use crate::program::{Address, Line, Page, Program, Symbol, SymbolKind};
+use crate::sim::Machine;
+use crate::source::Origin;
+
+pub struct Atlas<'p> {
+    pub program: &'p Program,
+    /// Both by page, with `None` for DISP or an unknown page, and then by address.
+    lines: Vec<(Key, &'p Line)>,
+    labels: Vec<(Key, &'p Symbol)>,
+}
+
+type Key = (Option<Page>, Address);
+
+impl<'p> Atlas<'p> {
+    pub fn new(program: &'p Program) -> Self {
+        let key = |line: &Line| (Some(line.location.page).filter(|_| !line.is_displaced), line.location.address);
+        let mut lines: Vec<_> =
+            program.lines.iter().filter(|line| line.length > 0).map(|line| (key(line), line)).collect();
+        lines.sort_by_key(|entry| entry.0);
+        let mut atlas = Self { program, lines, labels: Vec::new() };
+        // A plain symbol file does not tell labels from constants.
+        let has_labels = program.symbols.iter().any(|symbol| symbol.kind == SymbolKind::Label);
+        let is_label = |symbol: &&Symbol| symbol.kind == SymbolKind::Label || !has_labels;
+        let labels =
+            program.symbols.iter().filter(is_label).filter_map(|symbol| Some((atlas.place_of(symbol)?, symbol)));
+        atlas.labels = labels.map(|(place, symbol)| ((place.page, place.address), symbol)).collect();
+        atlas.labels.sort_by_key(|entry| entry.0);
+        atlas
+    }
+
+    /// `None` if the symbol's value is no address.
+    pub fn place_of(&self, symbol: &Symbol) -> Option<Place> {
+        let address = Address(u16::try_from(symbol.value).ok()?);
+        let is_there = |page| self.line_in(page, address).is_some_and(|line| line.location.address == address);
+        Some(Place { address, page: symbol.page.filter(|&page| is_there(Some(page)) || !is_there(None)) })
+    }
+
+    /// The statement whose bytes cover a place.
+    pub fn line(&self, place: Place) -> Option<&'p Line> {
+        let [own, displaced] = [place.page, None].map(|page| self.line_in(page, place.address));
+        own.filter(|line| line.is_code).or(displaced).or(own)
+    }
+
+    /// Those that cover an address in each page.
+    pub fn lines_at(&self, address: Address) -> impl Iterator<Item = &'p Line> {
+        let mut next = 0;
+        let pages = std::iter::from_fn(move || {
+            let page = self.lines.get(next)?.0.0;
+            next = self.lines.partition_point(|entry| entry.0.0 <= page);
+            Some(page)
+        });
+        pages.filter_map(move |page| self.line_in(page, address))
+    }
+
+    fn line_in(&self, page: Option<Page>, address: Address) -> Option<&'p Line> {
+        let after = self.lines.partition_point(|entry| entry.0 <= (page, address));
+        let &((found, start), line) = self.lines.get(after.checked_sub(1)?)?;
+        (found == page && u32::from(address.0 - start.0) < line.length).then_some(line)
+    }
+
+    pub fn origin(&self, place: Place) -> Option<Origin> {
+        self.line(place).map(|line| line.origin)
+    }
+
+    /// The nearest label at or before a place, local ones aside.
+    pub fn label_before(&self, place: Place) -> Option<&'p Symbol> {
+        let is_displaced = self.line(place).is_some_and(|line| line.is_displaced);
+        let in_page = |page| {
+            let after = self.labels.partition_point(|entry| entry.0 <= (page, place.address));
+            self.labels[..after].last().filter(|entry| entry.0.0 == page).map(|entry| entry.1)
+        };
+        let pages = [place.page.filter(|_| !is_displaced), None];
+        pages.into_iter().filter_map(in_page).rev().max_by_key(|symbol| symbol.value)
+    }
+
+    /// A label with any offset, or else the address.
+    pub fn name(&self, place: Place) -> String {
+        match self.label_before(place).map(|label| (label, i32::from(place.address.0) - label.value)) {
+            Some((label, 0)) => label.name.clone(),
+            Some((label, offset)) if place.page.is_some() => format!("{}+{offset}", label.name),
+            _ => place.address.to_string(),
+        }
+    }
+
+    /// `file:line` where that is known.
+    pub fn describe(&self, place: Place) -> String {
+        self.origin(place).map_or_else(|| self.name(place), |origin| self.program.sources.describe(origin))
+    }
+
+    /// The labels, local ones aside, at which an instruction starts.
+    pub fn routines(&self) -> impl Iterator<Item = (&'p Symbol, Place)> {
+        let labels = self.labels.iter().map(|&((page, address), symbol)| (symbol, Place { address, page }));
+        labels.filter(|&(_, place)| {
+            let mut lines =
+                self.lines_at(place.address).filter(|line| place.page.is_none_or(|page| page == line.location.page));
+            lines.any(|line| line.is_code && line.location.address == place.address)
+        })
+    }
+}
+
+/// What the machine shows at an address.
+pub fn place_at(machine: &Machine, address: Address) -> Place {
+    Place { address, page: machine.locate(address).map(|location| location.page) }
+}
+
+/// Whether a place's page is the one that the machine shows at its address.
+pub fn is_paged_in(place: Place, machine: &Machine) -> bool {
+    place.page.is_none() || place_at(machine, place.address) == place
+}

@@ -1,0 +1,141 @@
+//! The calls and interrupts in progress, followed by what the CPU does and not by what its stack holds.
+//!
+//! Invariant: a call ends only when control comes back to its caller, or to a caller further out. SP alone never ends
+//! one, since programs point it at the screen and at tables.
+
+use super::flow::{Transfer, call_ended_by};
+use crate::isa::{self, Cpu, Mnemonic};
+use crate::program::Address;
+use crate::sim::{Interrupt, Machine};
+
+/// Past this depth the program is taken to have dropped its calls.
+const DEEPEST: usize = 4096;
+/// How far past a call its routine may return, having read arguments that follow it.
+const LONGEST_ARGUMENTS: u16 = 0x100;
+
+#[derive(Clone)]
+pub struct Calls {
+    frames: Vec<Frame>,
+    /// How many frames are interrupts.
+    interrupts: usize,
+    /// The last instruction, if it may have moved control: what kind, where it is, and SP before it.
+    last: Option<(Transfer, Address, u16)>,
+    /// By first byte. `None` for a prefix.
+    transfers: [Option<Transfer>; 256],
+}
+
+#[derive(Clone, Copy)]
+pub struct Frame {
+    pub entry: Address,
+    back: Address,
+    /// Where the return address is stacked.
+    pub slot: u16,
+    pub is_interrupt: bool,
+    pub began: u64,
+    /// Clocks spent in interrupts since.
+    pub interrupted: u64,
+}
+
+/// What the last instruction did.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Change {
+    None,
+    /// The call at this address has begun the innermost frame.
+    Called(Address),
+    /// The frames from this index on have ended. They stay until [`Calls::end`].
+    Returned(usize),
+    /// The call at this address is made again from the same stack, so the frames from this index on never returned.
+    Restarted(Address, usize),
+}
+
+impl Calls {
+    pub fn new() -> Self {
+        let transfers = std::array::from_fn(|byte| {
+            (![0xDD, 0xED, 0xFD].contains(&byte)).then(|| transfer_of(isa::decode(&[byte as u8], Cpu::Z80).form))
+        });
+        Self { frames: Vec::new(), interrupts: 0, last: None, transfers }
+    }
+
+    pub fn frames(&self) -> &[Frame] {
+        &self.frames
+    }
+
+    /// Whether an interrupt has begun since there were this many frames, and is still running.
+    #[inline]
+    pub fn is_interrupted_above(&self, depth: usize) -> bool {
+        self.interrupts > 0 && self.frames[depth..].iter().any(|frame| frame.is_interrupt)
+    }
+
+    /// Notes the instruction that is about to run.
+    #[inline]
+    pub fn watch(&mut self, machine: &Machine) {
+        let pc = machine.pc();
+        let transfer = self.transfers[usize::from(machine.peek(pc))]
+            .unwrap_or_else(|| transfer_of(machine.instruction_at(pc).form));
+        self.last = (transfer != Transfer::None).then(|| (transfer, pc, machine.cpu().sp()));
+    }
+
+    pub fn forget_instruction(&mut self) {
+        self.last = None;
+    }
+
+    /// What the instruction last noted did, given where it left PC and SP. The caller then begins or ends frames.
+    #[inline]
+    pub fn change(&mut self, machine: &Machine, pc: Address, sp: u16) -> Change {
+        match self.last.take() {
+            None => Change::None,
+            Some((Transfer::Call | Transfer::Return, _, before)) if before == sp => Change::None,
+            Some((Transfer::Call, site, _)) => {
+                let back = machine.peek_word(Address(sp));
+                let earlier = self
+                    .frames
+                    .iter()
+                    .rposition(|frame| frame.slot == sp && frame.back.0 == back && !frame.is_interrupt);
+                earlier
+                    .or((self.frames.len() >= DEEPEST).then_some(0))
+                    .map_or(Change::Called(site), |index| Change::Restarted(site, index))
+            }
+            Some((transfer, ..)) => {
+                let ended = call_ended_by(self.frames.iter().map(|frame| (frame.back, frame.slot)), pc, sp);
+                let skips_arguments = |frame: &Frame| {
+                    let past = |address: Address| address.0.wrapping_sub(frame.back.0);
+                    transfer != Transfer::Jump
+                        && sp == frame.slot.wrapping_add(2)
+                        && past(pc) < LONGEST_ARGUMENTS.min(past(frame.entry))
+                };
+                let innermost =
+                    || self.frames.last().filter(|frame| skips_arguments(frame)).map(|_| self.frames.len() - 1);
+                ended.or_else(innermost).map_or(Change::None, Change::Returned)
+            }
+        }
+    }
+
+    /// Begins a frame whose return address is on top of the stack.
+    pub fn begin(&mut self, machine: &Machine, entry: Address, slot: u16, clock: u64) {
+        let back = Address(machine.peek_word(Address(slot)));
+        self.frames.push(Frame { entry, back, slot, is_interrupt: false, began: clock, interrupted: 0 });
+    }
+
+    pub fn begin_interrupt(&mut self, machine: &Machine, interrupt: &Interrupt) {
+        let (back, slot, began) = (interrupt.return_address, interrupt.stack.0.wrapping_sub(2), interrupt.at.clock.0);
+        self.frames.push(Frame { entry: machine.pc(), back, slot, is_interrupt: true, began, interrupted: 0 });
+        self.interrupts += 1;
+    }
+
+    /// Ends the innermost frame. An interrupt's time is set aside only if it `returned` by itself.
+    pub fn end(&mut self, clock: u64, returned: bool) {
+        let Some(frame) = self.frames.pop() else { return };
+        self.interrupts -= usize::from(frame.is_interrupt);
+        if let Some(outer) = self.frames.last_mut() {
+            outer.interrupted += if frame.is_interrupt && returned { clock - frame.began } else { frame.interrupted };
+        }
+    }
+}
+
+/// Of the plain jumps, only JP is ever patched to serve as a return.
+fn transfer_of(form: &isa::Form) -> Transfer {
+    match Transfer::of(form) {
+        Transfer::Jump | Transfer::Repeat if form.mnemonic != Mnemonic::Jp => Transfer::None,
+        transfer => transfer,
+    }
+}

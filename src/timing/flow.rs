@@ -1,0 +1,223 @@
+//! Where control can go from each instruction of a routine, and an order in which paths meet.
+//!
+//! Invariant: the order affects how precise and how quick a proof is, never whether it is right.
+
+use foldhash::{HashMap, HashSet};
+
+use crate::isa::{Form, Instruction, Mnemonic, Operand};
+use crate::program::Address;
+
+/// How an instruction moves control.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Transfer {
+    None,
+    Jump,
+    /// To the address in a register.
+    Computed,
+    Call,
+    Return,
+    /// A block instruction, which jumps to itself.
+    Repeat,
+}
+
+impl Transfer {
+    pub fn of(form: &Form) -> Self {
+        use Mnemonic::*;
+        match (form.mnemonic, form.operands[0]) {
+            (Jp, Operand::Hl | Operand::Ix | Operand::Iy | Operand::AtC) => Self::Computed,
+            (Jp | Jr | Djnz, _) => Self::Jump,
+            (Call | Rst, _) => Self::Call,
+            (Ret | Reti | Retn, _) => Self::Return,
+            (Ldir | Lddr | Cpir | Cpdr | Inir | Indr | Otir | Otdr | Ldirx | Lddrx | Ldpirx, _) => Self::Repeat,
+            _ => Self::None,
+        }
+    }
+}
+
+pub fn is_conditional(form: &Form) -> bool {
+    form.operands[0].is_condition() || form.mnemonic == Mnemonic::Djnz || Transfer::of(form) == Transfer::Repeat
+}
+
+pub fn following(instruction: &Instruction, address: Address) -> Address {
+    Address(address.0.wrapping_add(instruction.form.length().into()))
+}
+
+/// The next instruction and the one jumped to, where there are such. A call is taken to come back.
+pub fn successors(instruction: &Instruction, address: Address) -> [Option<Address>; 2] {
+    let transfer = Transfer::of(instruction.form);
+    let goes_on = matches!(transfer, Transfer::None | Transfer::Call) || is_conditional(instruction.form);
+    let destination = match transfer {
+        Transfer::Jump => instruction.destination(address),
+        Transfer::Repeat => Some(address),
+        _ => None,
+    };
+    [goes_on.then(|| following(instruction, address)), destination]
+}
+
+/// The instructions that can be reached from an entry without following calls. The entry is the first.
+pub struct Flow {
+    pub nodes: Vec<Node>,
+    /// By position: a node, or the end of a round of the loop that the node heads.
+    pub order: Vec<(usize, bool)>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Node {
+    pub address: Address,
+    /// `None` where there is no code.
+    pub instruction: Option<Instruction>,
+    pub successors: [Option<usize>; 2],
+    /// Comes after that of everything that leads here, but for the branches that close loops.
+    pub position: usize,
+    /// For the head of a loop, the position after its last instruction.
+    pub loop_end: Option<usize>,
+    /// The head of the innermost loop that holds it, other than its own.
+    pub outer: Option<usize>,
+}
+
+impl Flow {
+    pub fn from(entry: Address, decode: impl Fn(Address) -> Option<Instruction>) -> Self {
+        let node = |address| Node {
+            address,
+            instruction: decode(address),
+            successors: [None; 2],
+            position: 0,
+            loop_end: None,
+            outer: None,
+        };
+        let mut flow = Self { nodes: vec![node(entry)], order: Vec::new() };
+        let mut indexes = HashMap::from_iter([(entry, 0)]);
+        // Nodes are numbered as a depth-first walk meets them, so each one's descendants are a range.
+        let (mut path, mut finished, mut descendants_end) = (vec![(0, 0)], Vec::new(), vec![0]);
+        while let Some((index, edge)) = path.pop() {
+            if edge == 2 {
+                descendants_end[index] = flow.nodes.len();
+                finished.push(index);
+                continue;
+            }
+            path.push((index, edge + 1));
+            let Node { address, instruction, .. } = flow.nodes[index];
+            let Some(next) = instruction.and_then(|instruction| successors(&instruction, address)[edge]) else {
+                continue;
+            };
+            let next = *indexes.entry(next).or_insert_with(|| {
+                path.push((flow.nodes.len(), 0));
+                flow.nodes.push(node(next));
+                descendants_end.push(0);
+                flow.nodes.len() - 1
+            });
+            flow.nodes[index].successors[edge] = Some(next);
+        }
+        let heads = flow.find_loops(&descendants_end);
+        flow.arrange(&finished, &heads);
+        flow
+    }
+
+    /// Sets `outer`, inner loops first, and tells which nodes head a loop.
+    fn find_loops(&mut self, descendants_end: &[usize]) -> Vec<bool> {
+        let (predecessors, mut heads) = (self.predecessors(), vec![false; self.nodes.len()]);
+        for head in (0..self.nodes.len()).rev() {
+            let below = |index: &usize| (head..descendants_end[head]).contains(index);
+            let mut unvisited: Vec<_> = predecessors[head].iter().copied().filter(below).collect();
+            heads[head] = !unvisited.is_empty();
+            while let Some(index) = unvisited.pop() {
+                let outermost =
+                    std::iter::successors(Some(index), |&index| self.nodes[index].outer).last().unwrap_or(index);
+                if outermost != head {
+                    self.nodes[outermost].outer = Some(head);
+                    unvisited.extend(predecessors[outermost].iter().copied().filter(below));
+                }
+            }
+        }
+        heads
+    }
+
+    /// Reverse postorder, with each loop kept in one piece.
+    fn arrange(&mut self, finished: &[usize], heads: &[bool]) {
+        let (mut members, mut waiting) = (vec![Vec::new(); self.nodes.len()], Vec::new());
+        for &index in finished {
+            self.nodes[index].outer.map_or(&mut waiting, |head| &mut members[head]).push((index, false));
+        }
+        while let Some((index, is_end)) = waiting.pop() {
+            if is_end {
+                self.nodes[index].loop_end = Some(self.order.len());
+            } else {
+                self.nodes[index].position = self.order.len();
+                waiting.extend(heads[index].then_some((index, true)));
+                waiting.append(&mut members[index]);
+            }
+            self.order.push((index, is_end));
+        }
+    }
+
+    fn predecessors(&self) -> Vec<smallvec::SmallVec<[usize; 2]>> {
+        let mut predecessors = vec![smallvec::SmallVec::new(); self.nodes.len()];
+        for (index, node) in self.nodes.iter().enumerate() {
+            node.successors.iter().flatten().for_each(|&next| predecessors[next].push(index));
+        }
+        predecessors
+    }
+
+    /// Whether a node lies in the loop that `head` heads.
+    pub fn holds(&self, head: usize, index: usize) -> bool {
+        let head = &self.nodes[head];
+        head.loop_end.is_some_and(|end| (head.position..end).contains(&self.nodes[index].position))
+    }
+
+    /// The heads of the loops that hold a node, from the innermost outwards.
+    pub fn loops_around(&self, index: usize) -> impl Iterator<Item = usize> {
+        let innermost = self.nodes[index].loop_end.map(|_| index).or(self.nodes[index].outer);
+        std::iter::successors(innermost, |&head| self.nodes[head].outer)
+    }
+}
+
+/// The loop that one backward branch closes. Proofs and runs count its rounds by the same rule.
+#[derive(Clone, Debug)]
+pub struct Body {
+    pub head: Address,
+    /// Without a condition on the branch, the loop tests at its top, and each round ends in a jump.
+    pub is_conditional: bool,
+    members: HashSet<Address>,
+}
+
+impl Body {
+    /// `None` if there is no such branch there.
+    pub fn closed_by(branch: Address, decode: impl Fn(Address) -> Option<Instruction>) -> Option<Self> {
+        let instruction = decode(branch)?;
+        let head = successors(&instruction, branch)[1]?;
+        let flow = Flow::from(head, |address| decode(address).filter(|_| address != branch));
+        let (predecessors, mut members) = (flow.predecessors(), HashSet::from_iter([head]));
+        let mut unvisited = Vec::from_iter(flow.nodes.iter().position(|node| node.address == branch));
+        while let Some(index) = unvisited.pop() {
+            if members.insert(flow.nodes[index].address) {
+                unvisited.extend(&predecessors[index]);
+            }
+        }
+        // A computed jump can hide the way from the head to the branch.
+        if members.insert(branch) {
+            members.extend((head.0..branch.0).map(Address));
+        }
+        Some(Self { head, is_conditional: is_conditional(instruction.form), members })
+    }
+
+    pub fn contains(&self, address: Address) -> bool {
+        self.members.contains(&address)
+    }
+
+    /// How often the body has run, once the branch has been taken this often.
+    pub fn rounds(&self, taken: u32) -> u32 {
+        taken + u32::from(self.is_conditional)
+    }
+}
+
+/// Which call, of those given from the outermost on by return address and its slot, ends with a jump to `destination`.
+/// SP must show that the return address is off the stack: it is above the slot, or on another stack altogether.
+pub fn call_ended_by<Calls>(calls: Calls, destination: Address, sp: u16) -> Option<usize>
+where
+    Calls: DoubleEndedIterator<Item = (Address, u16)> + ExactSizeIterator + Clone,
+{
+    const DEEPEST_STACK: u16 = 0x800;
+    let last = |fits: &dyn Fn(u16) -> bool| calls.clone().rposition(|(back, slot)| back == destination && fits(slot));
+    last(&|slot| slot.wrapping_add(2) == sp)
+        .or_else(|| last(&|slot| slot.wrapping_add(1).wrapping_sub(sp) > DEEPEST_STACK))
+}

@@ -1,0 +1,95 @@
+//! Finds the polling loop that goes with a `sync`, so that the time spent in it counts as spare, as a HALT's does.
+//!
+//! Invariant: only code that stores nothing and counts nothing is taken for a wait.
+
+use super::atlas::Atlas;
+use super::flow::{Flow, Transfer, following, is_conditional};
+use crate::isa::{self, CycleKind, Instruction, Mnemonic, Operand};
+use crate::program::contract::Place;
+use crate::program::{Address, Location};
+
+/// In instructions.
+const LONGEST_WAIT: usize = 32;
+
+pub struct Wait {
+    /// The program has arrived when it first runs one of these.
+    pub beginnings: Vec<Address>,
+    /// The `sync` is passed here.
+    pub end: Address,
+}
+
+impl Wait {
+    /// The `sync` may be in the loop, on a call of a routine that only polls, or straight after either.
+    pub fn at(atlas: &Atlas, sync: Place) -> Self {
+        let code = Code { atlas, sync };
+        let before = atlas
+            .line(Place { address: Address(sync.address.0.wrapping_sub(1)), ..sync })
+            .map(|line| line.location.address);
+        let earlier = || before.and_then(|before| code.wait_around(before)).filter(|wait| wait.end == sync.address);
+        let mut wait = code
+            .wait_around(sync.address)
+            .or_else(earlier)
+            .unwrap_or(Self { beginnings: Vec::new(), end: sync.address });
+        if !wait.beginnings.contains(&sync.address) {
+            wait.beginnings.push(sync.address);
+        }
+        wait
+    }
+}
+
+struct Code<'a> {
+    atlas: &'a Atlas<'a>,
+    sync: Place,
+}
+
+impl Code<'_> {
+    fn wait_around(&self, address: Address) -> Option<Wait> {
+        let first = self.decode(address)?;
+        if Transfer::of(first.form) == Transfer::Call {
+            let flow = Flow::from(first.destination(address)?, |address| self.decode(address));
+            let keeps_registers = |instruction: &Instruction| {
+                matches!(instruction.form.mnemonic, Mnemonic::Push | Mnemonic::Pop | Mnemonic::Ret)
+                    || only_looks(instruction)
+            };
+            let polls = flow.nodes.len() <= LONGEST_WAIT
+                && flow.nodes.iter().any(|node| node.loop_end.is_some())
+                && flow.nodes.iter().all(|node| node.instruction.as_ref().is_some_and(keeps_registers));
+            return polls.then(|| Wait { beginnings: vec![address], end: following(&first, address) });
+        }
+        let closes = |&(at, instruction): &(Address, Instruction)| {
+            let head =
+                instruction.destination(at).filter(|&head| head <= address && is_conditional(instruction.form))?;
+            self.looking_from(head)
+                .any(|(reached, _)| reached == at)
+                .then(|| Wait { beginnings: vec![head], end: following(&instruction, at) })
+        };
+        self.looking_from(address).filter_map(|step| closes(&step)).last()
+    }
+
+    /// The instructions from an address on, for as long as they only look.
+    fn looking_from(&self, address: Address) -> impl Iterator<Item = (Address, Instruction)> {
+        let at = |address| self.decode(address).filter(only_looks).map(|instruction| (address, instruction));
+        std::iter::successors(at(address), move |(address, instruction)| at(following(instruction, *address)))
+            .take(LONGEST_WAIT)
+    }
+
+    fn decode(&self, address: Address) -> Option<Instruction> {
+        let memory = &self.atlas.program.memory;
+        let is_beside = memory.device().slot_of(address) == memory.device().slot_of(self.sync.address);
+        let page = self.sync.page?;
+        let location = if is_beside { Location { page, address } } else { memory.locate(address) };
+        Some(isa::decode(&memory.bytes()[memory.index(location)..], isa::Cpu::Z80N))
+    }
+}
+
+/// A Next's poll steps B between its two ports.
+fn only_looks(Instruction { form, .. }: &Instruction) -> bool {
+    use Mnemonic::*;
+    let stores = form.cycles(true).iter().any(|cycle| cycle.kind == CycleKind::Write);
+    match form.mnemonic {
+        Jp | Jr => Transfer::of(form) == Transfer::Jump,
+        Inc | Dec => form.operands[0] == Operand::B && form.mnemonic == Inc,
+        Ld | In | Out | Cp | And | Or | Xor | Bit | Test | Rra | Rla | Rrca | Rlca | Cpl | Nop | Ei | Di => !stores,
+        _ => false,
+    }
+}

@@ -1,0 +1,277 @@
+//! All paths through a routine, with loops unrolled, and the least and most time over them and over start times.
+//!
+//! Invariant: no wait lets a later cycle overtake an earlier one. So the latest arrival at a step follows from the
+//! latest arrivals at the steps before it, and the work grows with the steps and not with the paths.
+
+use std::collections::BinaryHeap;
+use std::ops::{Range, RangeInclusive};
+
+use super::execute::Fetched;
+use super::paging::{Certainty, View};
+use super::state::State;
+use crate::isa::{CycleKind, Mnemonic};
+use crate::target::Timing;
+
+/// Steps that one search over start times may visit before it settles for a bound.
+const SEARCH_WORK: usize = 30_000_000;
+
+/// Each step comes after those that lead to it. The first is the entry.
+pub type Graph = Vec<Step>;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Step {
+    /// The same twice, unless paths meet here.
+    pub from: [u32; 2],
+    pub cost: Cost,
+    /// `None` where paths meet, or for instructions that are only summed.
+    pub instruction: Option<Executed>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Executed {
+    pub address: u16,
+    pub view: u8,
+    pub is_taken: bool,
+    /// The branch could also have gone the other way.
+    pub is_choice: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Cost {
+    pub clocks: u32,
+    /// The clocks, as bits, before which contention is looked up; and those where it may be, as an address is unknown.
+    contended: u32,
+    perhaps_contended: u32,
+    /// Clocks that the data can add, and those that an unknown address may.
+    variable: u8,
+    doubtful: u8,
+}
+
+impl Cost {
+    /// `state` is that before the instruction.
+    pub fn of(fetched: &Fetched, is_taken: bool, pc: u16, state: &State, view: &View) -> Self {
+        use Mnemonic::{Lddrx, Lddx, Ldirx, Ldix, Ldpirx};
+        let (mut cost, waits, contention) = (Self::default(), view.machine.waits(), &view.machine.timing().contention);
+        let is_contended = view.has_contention();
+        for cycle in fetched.form.cycles(is_taken) {
+            let (address, clocks) = (|| fetched.bus_address(state, pc, cycle.address), u32::from(cycle.clocks));
+            cost.clocks = crate::target::Waits { read: 0, ..waits }.start(cycle.kind, cost.clocks);
+            // A byte that one of these skips is read instead.
+            let may_read =
+                cycle.kind == CycleKind::Write && matches!(fetched.form.mnemonic, Ldix | Ldirx | Lddx | Lddrx | Ldpirx);
+            if waits.read > 0 && (may_read || matches!(cycle.kind, CycleKind::Fetch | CycleKind::Read)) {
+                match view.waits_to_read(address()) {
+                    Certainty::Always if may_read => cost.variable += waits.read as u8,
+                    Certainty::Always => cost.clocks += waits.read,
+                    Certainty::Perhaps => cost.doubtful += waits.read as u8,
+                    Certainty::Never => {}
+                }
+            }
+            if is_contended {
+                let slow = view.is_slow(address(), cycle.kind == CycleKind::Write);
+                match cycle.kind {
+                    CycleKind::Idle if contention.idle => cost.contend((1 << clocks) - 1, slow),
+                    CycleKind::In | CycleKind::Out if contention.ports => {
+                        // The simulator's pattern: by address first; then once for an even port, or else thrice more.
+                        let [even, odd] = match address().bit(0).get() {
+                            Some(0) => [Certainty::Always, Certainty::Never],
+                            Some(_) => [Certainty::Never, Certainty::Always],
+                            None => [Certainty::Perhaps; 2],
+                        };
+                        cost.contend(0b0001, slow);
+                        cost.contend(0b0010, slow.max(even));
+                        cost.contend(0b1100, slow.min(odd));
+                    }
+                    CycleKind::Fetch | CycleKind::Read | CycleKind::Write => cost.contend(1, slow),
+                    _ => {}
+                }
+            }
+            cost.clocks += clocks;
+        }
+        Self { clocks: cost.clocks.next_multiple_of(waits.alignment), ..cost }
+    }
+
+    fn contend(&mut self, clocks: u32, certainty: Certainty) {
+        match certainty {
+            Certainty::Always => self.contended |= clocks << self.clocks,
+            Certainty::Perhaps => self.perhaps_contended |= clocks << self.clocks,
+            Certainty::Never => {}
+        }
+    }
+
+    pub fn fixed(clocks: u32) -> Self {
+        Self { clocks, ..Self::default() }
+    }
+
+    pub fn is_fixed(&self) -> bool {
+        *self == Self::fixed(self.clocks)
+    }
+
+    /// Whether it depends on an address that is not known.
+    pub fn is_in_doubt(&self) -> bool {
+        self.perhaps_contended != 0 || self.doubtful != 0
+    }
+
+    pub fn meets_the_beam(&self) -> bool {
+        self.contended | self.perhaps_contended != 0
+    }
+}
+
+/// Which path to follow, and what to make of unknown addresses.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Case {
+    pub is_longest: bool,
+    pub doubts_cost: bool,
+}
+
+/// A machine's contention, for each T-state of the frame.
+pub struct Delays {
+    table: Vec<u8>,
+    line: u32,
+    /// From the first contended clock to the end of the last contended line.
+    screen: Range<u32>,
+}
+
+impl Delays {
+    /// `None` if a wait would let a later cycle end sooner, as only a target file of one's own can have it.
+    pub fn of(timing: &Timing) -> Option<Self> {
+        let first = timing.first_pixel.saturating_sub(timing.contention.lead);
+        let screen = first..(first + timing.screen_lines * timing.line).min(timing.frame());
+        let line: Vec<_> = (first..first + timing.line).map(|t| timing.delay(t)).collect();
+        let mut table = vec![0; timing.frame() as usize];
+        table[screen.start as usize..screen.end as usize]
+            .iter_mut()
+            .zip(line.iter().cycle())
+            .for_each(|(delay, &own)| *delay = own);
+        let keeps_order =
+            line.iter().zip(line[1..].iter().chain(&[0])).all(|(&now, &next)| now <= next.saturating_add(1));
+        keeps_order.then_some(Self { table, line: timing.line, screen })
+    }
+}
+
+/// One end of a range of times.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Extreme {
+    /// No start time gives a time beyond this.
+    pub limit: u64,
+    /// This start time gives this time, which equals the limit unless the search was cut short.
+    pub reached: u64,
+    pub start: u32,
+}
+
+pub struct Timer<'a> {
+    graph: &'a [Step],
+    /// `None` if no step meets the beam.
+    delays: Option<&'a Delays>,
+    times: Vec<u64>,
+}
+
+impl<'a> Timer<'a> {
+    pub fn new(graph: &'a [Step], delays: Option<&'a Delays>) -> Self {
+        Self { graph, delays, times: vec![0; graph.len()] }
+    }
+
+    /// How long it takes to the last step. With no start time, contention is left out.
+    pub fn duration(&mut self, start: Option<u32>, case: Case) -> u64 {
+        let table = self.delays.filter(|_| start.is_some()).map_or(&[][..], |delays| &delays.table);
+        let (start, frame) = (u64::from(start.unwrap_or(0)), table.len() as u64);
+        self.times[0] = start;
+        for (index, Step { from, cost, .. }) in self.graph.iter().enumerate().skip(1) {
+            let [one, other] = from.map(|step| self.times[step as usize]);
+            let mut time = if case.is_longest { one.max(other) + u64::from(cost.variable) } else { one.min(other) };
+            let mut contended = if frame == 0 { 0 } else { cost.contended };
+            if case.doubts_cost {
+                time += u64::from(cost.doubtful);
+                contended |= if frame == 0 { 0 } else { cost.perhaps_contended };
+            }
+            while contended != 0 {
+                let due = time + u64::from(contended.trailing_zeros());
+                time += u64::from(table[if due < frame { due } else { due % frame } as usize]);
+                contended &= contended - 1;
+            }
+            self.times[index] = time + u64::from(cost.clocks);
+        }
+        self.times[self.graph.len() - 1] - start
+    }
+
+    /// The steps that give that duration, in order, each with the time that it takes.
+    pub fn path(&mut self, start: u32, case: Case) -> Vec<(Option<Executed>, u64)> {
+        self.duration(Some(start), case);
+        let (mut path, mut index) = (Vec::new(), self.graph.len() - 1);
+        while index > 0 {
+            let [one, other] = self.graph[index].from.map(|step| step as usize);
+            let before = if (self.times[one] >= self.times[other]) == case.is_longest { one } else { other };
+            path.push((self.graph[index].instruction, self.times[index] - self.times[before]));
+            index = before;
+        }
+        path.reverse();
+        path
+    }
+
+    /// The most or least time over the start times given.
+    pub fn extreme(&mut self, starts: &RangeInclusive<u32>, case: Case) -> Extreme {
+        let (first, last) = (*starts.start(), *starts.end());
+        let Some(delays) = self.delays else {
+            let time = self.duration(None, case);
+            return Extreme { limit: time, reached: time, start: first };
+        };
+        // Scores are times, negated for the least, so that more is always further out.
+        let score = |time: u64| if case.is_longest { time as i64 } else { -(time as i64) };
+        let (mut evaluations, uncontended) = (SEARCH_WORK / self.graph.len(), self.duration(None, case));
+        let (mut best, mut ceiling) = ((i64::MIN, first), if case.is_longest { i64::MAX } else { score(uncontended) });
+        let mut try_start = |start: u32, best: &mut (i64, u32)| {
+            let score = score(self.duration(Some(start), case));
+            if starts.contains(&start) && score > best.0 {
+                *best = (score, start);
+            }
+            score
+        };
+        if !case.is_longest {
+            try_start(delays.screen.end.clamp(first, last), &mut best);
+        } else if last - first > delays.line && uncontended < delays.screen.len() as u64 {
+            // No start is worse than the worst in the first line, provided that the routine then ends on the screen.
+            let first_line = delays.screen.start..delays.screen.start + delays.line;
+            let worst = first_line.map(|start| try_start(start, &mut best)).max().unwrap_or(0);
+            if worst + i64::from(delays.line) < delays.screen.len() as i64 {
+                ceiling = worst;
+            }
+        }
+        // The routine ends no later for starting earlier, so one end of a range of starts bounds all of it.
+        let mut bounded = |first: u32, last: u32, best: &mut (i64, u32)| {
+            (try_start(if case.is_longest { last } else { first }, best) + i64::from(last - first), first, last)
+        };
+        let mut ranges = BinaryHeap::new();
+        ranges.extend((best.0 < ceiling).then(|| bounded(first, last, &mut best)));
+        let mut limit = i64::MIN;
+        while let Some((bound, first, last)) = ranges.pop().filter(|range| range.0.min(ceiling) > best.0) {
+            if evaluations < 2 {
+                limit = bound.min(ceiling);
+                break;
+            }
+            let middle = first.midpoint(last);
+            ranges.extend([bounded(first, middle, &mut best), bounded(middle + 1, last, &mut best)]);
+            evaluations -= 2;
+        }
+        let limit = limit.max(best.0);
+        Extreme { limit: limit.unsigned_abs(), reached: best.0.unsigned_abs(), start: best.1 }
+    }
+}
+
+/// Adds the time for which the CPU is held in each frame to a routine that needs `clocks`. Gives the most or least
+/// time, and a start that leads to it.
+pub fn with_stalls(
+    clocks: u64,
+    stall: &Range<u32>,
+    frame: u32,
+    starts: &RangeInclusive<u32>,
+    is_longest: bool,
+) -> (u64, u32) {
+    let (held, usable) = (stall.len() as u64, u64::from(frame) - stall.len() as u64);
+    let times = starts.clone().map(|start| {
+        let first_fetch = Some(start % frame).filter(|t| !stall.contains(t)).unwrap_or(stall.end);
+        let before_stall = u64::from((stall.start + frame - first_fetch) % frame);
+        (clocks + clocks.checked_sub(before_stall).map_or(0, |rest| (rest / usable + 1) * held), start)
+    });
+    if is_longest { times.rev().max_by_key(|time| time.0) } else { times.min_by_key(|time| time.0) }
+        .unwrap_or((clocks, 0))
+}

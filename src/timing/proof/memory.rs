@@ -1,0 +1,227 @@
+//! Memory and ports as one proof sees them: the code that it may trust, and what its own stores have left.
+//!
+//! Invariant: a byte is fetched from the machine's memory only if nothing is known to write it. A proof that turns out
+//! to store to such a byte is made again without that trust.
+
+use foldhash::HashSet;
+
+use super::bits::{Bits, Byte};
+use super::execute::{Fetched, Store, Surroundings};
+use super::paging::{Refusal, View, Views};
+use super::state::{Cell, SELECTED_NEXT_REGISTER, State};
+use super::{Evidence, Scene};
+use crate::isa::{self, Instruction};
+use crate::program::{Address, Family};
+use crate::sim::Physical;
+use crate::timing::atlas::place_at;
+
+/// Past this many cells, what a pointer stores is no longer remembered: it is a fill or a copy.
+const MOST_CELLS: usize = 160;
+/// How far from SP at the entry a push is still to the stack, and not to a screen or buffer.
+const STACK_REACH: u16 = 0x400;
+
+pub struct Memory<'a> {
+    pub evidence: &'a Evidence<'a>,
+    pub views: Views<'a>,
+    stack: u16,
+    /// Code that the routine itself has been found to write.
+    self_patched: HashSet<Physical>,
+    trusted: HashSet<Physical>,
+    stored: HashSet<Physical>,
+    pub has_unknown_stores: bool,
+    /// Set by a port write that the proof cannot follow.
+    pub refusal: Option<Refusal>,
+}
+
+impl<'a> Memory<'a> {
+    pub fn new(evidence: &'a Evidence<'a>, scene: &'a Scene) -> Self {
+        let (views, [self_patched, trusted, stored]) =
+            (Views::new(&scene.machine, evidence.target), Default::default());
+        Self {
+            evidence,
+            views,
+            stack: scene.sp,
+            self_patched,
+            trusted,
+            stored,
+            has_unknown_stores: false,
+            refusal: None,
+        }
+    }
+
+    /// Tells whether any code that was trusted has been written, and no longer trusts it.
+    pub fn review_trust(&mut self) -> bool {
+        let count = self.self_patched.len();
+        self.self_patched.extend(self.stored.drain().filter(|place| self.trusted.contains(place)));
+        self.self_patched.len() > count
+    }
+
+    /// The instruction that was loaded at an address, whatever may have become of it. `None` where there is no code.
+    pub fn loaded(&self, view: u8, address: Address) -> Option<Instruction> {
+        let view = self.views.get(view);
+        (!view.is_blurred(address.0) && self.absence(view, address).is_none())
+            .then(|| view.machine.instruction_at(address))
+    }
+
+    /// The instruction at an address, if it is the same on every path.
+    pub fn fetch_constant(&mut self, view: u8, address: Address) -> Option<Fetched> {
+        let form = self.loaded(view, address)?.form;
+        let mut bytes = [Byte::ANY; 4];
+        // A stray prefix is told from a real one by the byte after it.
+        let is_prefix = matches!(form.template()[0], 0xDD | 0xFD) && form.length() == 1;
+        for offset in 0..form.length() + u8::from(is_prefix) {
+            bytes[usize::from(offset)] = self.trust(view, Address(address.0.wrapping_add(offset.into()))).ok()?.into();
+        }
+        Some(Fetched { form, bytes })
+    }
+
+    /// The instruction that some paths find at an address. The error says why its opcode is not known.
+    pub fn fetch(&mut self, state: &State, address: Address) -> Result<Fetched, String> {
+        let mut bytes = [Byte::ANY; 4];
+        let mut length = 1;
+        let mut offset = 0;
+        loop {
+            let at = Address(address.0.wrapping_add(offset as u16));
+            let stored = self.views.get(state.view).source(at.0).and_then(|place| state.recall(place));
+            let byte = match (self.trust(state.view, at), stored) {
+                (Ok(byte), _) => Ok(byte.into()),
+                (Err(_), Some(byte)) if byte.bits().get().is_some() => Ok(byte),
+                (Err(cause), _) => Err(cause),
+            };
+            bytes[offset] = byte.as_ref().map_or(stored.unwrap_or(Byte::ANY), |&byte| byte);
+            let values = bytes.map(|byte| byte.bits().value as u8);
+            let form = isa::decode(&values, self.evidence.target.cpu()).form;
+            let is_operand = (0..3).any(|operand| {
+                let field = form.field(operand).map(usize::from);
+                field.is_some_and(|at| (at..at + usize::from(form.operands[operand].size())).contains(&offset))
+            });
+            match byte {
+                Err(cause) if !is_operand => return Err(cause),
+                _ if offset == 0 && matches!(values[0], 0xDD | 0xFD) => length = 2,
+                _ if offset < length => length = form.length().into(),
+                _ => {}
+            }
+            offset += 1;
+            if offset >= length {
+                return Ok(Fetched { form, bytes });
+            }
+        }
+    }
+
+    /// A byte of code, or the reason why it cannot be relied on.
+    pub fn trust(&mut self, view: u8, address: Address) -> Result<u8, String> {
+        let (view, evidence) = (self.views.get(view), self.evidence);
+        let place = view.source(address.0).ok_or("it lies in a page that is chosen at run time")?;
+        if let Some(absence) = self.absence(view, address) {
+            return Err(absence.into());
+        }
+        let line = evidence.atlas.line(place_at(&view.machine, address));
+        let copies = u8::from(line.is_some_and(|line| line.is_displaced));
+        let writer = evidence.patches.writer(&view.machine, address).filter(|_| !view.machine.is_rom(address));
+        let writer = writer.or(evidence.writes.writer(place).filter(|_| evidence.writes.count(place) > copies));
+        match writer {
+            Some(writer) => Err(format!("it is self-modifying code, written by {}", evidence.atlas.describe(writer))),
+            None if self.self_patched.contains(&place) => Err("it is self-modifying code".into()),
+            None => {
+                self.trusted.insert(place);
+                Ok(view.machine.peek(address))
+            }
+        }
+    }
+
+    /// Sets a `given` byte. If it is code, that is patched from outside.
+    pub fn give(&mut self, state: &mut State, address: u16, byte: Byte) {
+        self.self_patched.extend(self.views.get(state.view).destination(address));
+        self.store(state, u32::from(address).into(), byte, Store::Absolute);
+    }
+
+    /// Why there is no code at an address.
+    fn absence(&self, view: &View, address: Address) -> Option<&'static str> {
+        let (machine, atlas) = (&view.machine, self.evidence.atlas);
+        let memory = &atlas.program.memory;
+        let is_emitted = machine.locate(address).is_some_and(|location| {
+            memory.emitted(location.page)[usize::from(address.0) % memory.device().page_size as usize]
+        });
+        let is_written = self.evidence.writes.count(machine.physical(address)) > 0;
+        match atlas.line(place_at(machine, address)) {
+            _ if machine.is_missing_rom(address) => Some("it lies in ROM, and none was given with --rom"),
+            _ if machine.is_rom(address) || is_written => None,
+            Some(line) if line.is_displaced => Some("it is assembled under DISP, and no run copied it into place"),
+            _ if !is_emitted => Some("the program has put no code there"),
+            _ => None,
+        }
+    }
+
+    fn switch_view(&mut self, state: &mut State, view: Result<u8, Refusal>) {
+        match view {
+            Ok(view) => state.view = view,
+            Err(refusal) => self.refusal = Some(refusal),
+        }
+    }
+}
+
+impl Surroundings for Memory<'_> {
+    fn load(&mut self, state: &State, address: Bits) -> Byte {
+        let view = self.views.get(state.view);
+        let Some((address, place)) = address.get().and_then(|at| Some((Address(at as u16), view.source(at as u16)?)))
+        else {
+            return Byte::ANY;
+        };
+        if view.machine.is_rom(address) && !view.machine.is_missing_rom(address) {
+            return view.machine.peek(address).into();
+        }
+        state.recall(place).unwrap_or(Byte::ANY)
+    }
+
+    fn store(&mut self, state: &mut State, address: Bits, byte: Byte, kind: Store) {
+        let view = self.views.get(state.view);
+        let Some(address) = address.get().map(|address| address as u16).filter(|&address| !view.is_blurred(address))
+        else {
+            self.has_unknown_stores = true;
+            return state.forget_where(|place| view.may_reach(address, place));
+        };
+        let Some(place) = view.destination(address) else { return };
+        self.stored.insert(place);
+        let is_stack = address.wrapping_sub(self.stack).wrapping_add(STACK_REACH) < 2 * STACK_REACH;
+        let is_code =
+            || self.evidence.atlas.line(place_at(&view.machine, Address(address))).is_some_and(|line| line.is_code);
+        let is_spared = kind == Store::Vital
+            || kind == Store::Push && is_stack
+            || kind == Store::Absolute && byte != Byte::ANY && is_code();
+        let is_kept =
+            is_spared || kind == Store::Absolute || state.cell_count() < MOST_CELLS || state.recall(place).is_some();
+        let is_shared = kind != Store::Vital && kind != Store::Push && self.evidence.writes.is_shared(place);
+        state.remember(Cell { place, byte: if is_kept && !is_shared { byte } else { Byte::ANY }, is_spared });
+    }
+
+    fn release(&mut self, state: &mut State, address: Bits) {
+        if let Some(place) = address.get().and_then(|address| self.views.get(state.view).source(address as u16)) {
+            state.forget(place);
+        }
+    }
+
+    fn input(&mut self, state: &State) {
+        self.refusal = self.refusal.or(self.views.input(state.view).err());
+    }
+
+    fn output(&mut self, state: &mut State, port: Bits, value: Bits) {
+        if self.evidence.target.family == Family::Next {
+            let selected = state.byte(SELECTED_NEXT_REGISTER);
+            if port.may_match(0xFFFF, 0x253B) && port.unknown == 0 {
+                self.write_next_register(state, selected, value);
+            } else if port.may_match(0xFFFF, 0x253B) {
+                self.refusal = Some("writes to a port that is not known");
+            } else if port.may_match(0xFFFF, 0x243B) {
+                state.registers[SELECTED_NEXT_REGISTER] =
+                    if port.unknown == 0 { value } else { value.join(selected) }.into();
+            }
+        }
+        let view = self.views.output(state.view, port, value);
+        self.switch_view(state, view);
+    }
+
+    fn write_next_register(&mut self, state: &mut State, register: Bits, value: Bits) {
+        let view = self.views.next_register(state.view, register, value);
+        self.switch_view(state, view);
+    }
+}

@@ -1,0 +1,74 @@
+//! Reads and sets the registers and memory that contracts name.
+
+use crate::program::Address;
+use crate::program::contract::{Given, Term};
+use crate::sim::{Machine, Register};
+
+/// `None` after a division by zero.
+pub fn value(term: &Term, machine: &Machine) -> Option<i32> {
+    let address = |term| value(term, machine).map(|address| Address(address as u16));
+    match term {
+        Term::Number(value) => Some(*value),
+        Term::Register(name) => Register::named(name).map(|register| machine.register(register).into()),
+        Term::Byte(at) => Some(machine.peek(address(at)?).into()),
+        Term::Word(at) => Some(machine.peek_word(address(at)?).into()),
+        Term::Unary(operator, operand) => Some(operator.apply(value(operand, machine)?)),
+        Term::Binary(operator, operands) => {
+            operator.apply(value(&operands[0], machine)?, value(&operands[1], machine)?)
+        }
+    }
+}
+
+/// What the registers and memory in a term hold, as in `a = 3, {b $8000} = 7`.
+pub fn describe(term: &Term, machine: &Machine) -> String {
+    let (mut unvisited, mut parts) = (vec![term], Vec::new());
+    while let Some(term) = unvisited.pop() {
+        let address = |at| Address(value(at, machine).unwrap_or(0) as u16);
+        let name = match term {
+            Term::Register(name) => (*name).to_owned(),
+            Term::Byte(at) => format!("{{b {}}}", address(at)),
+            Term::Word(at) => format!("{{{}}}", address(at)),
+            Term::Unary(_, operand) => {
+                unvisited.push(operand);
+                continue;
+            }
+            Term::Binary(_, operands) => {
+                unvisited.extend(operands.iter().rev());
+                continue;
+            }
+            Term::Number(_) => continue,
+        };
+        let part = value(term, machine).map(|value| format!("{name} = {value}"));
+        parts.extend(part.filter(|part| !parts.contains(part)));
+    }
+    parts.join(", ")
+}
+
+/// The values of one combination. The last input changes fastest.
+pub fn combination(givens: &[&Given], mut number: u64) -> Vec<i32> {
+    let mut values = vec![0; givens.len()];
+    for (value, given) in values.iter_mut().zip(givens).rev() {
+        *value = given.values.start() + (number % given.count()) as i32;
+        number /= given.count();
+    }
+    values
+}
+
+/// Registers come first, as addresses may be made from them.
+pub fn assign(givens: &[&Given], values: &[i32], machine: &mut Machine) {
+    for (given, &held) in givens.iter().zip(values) {
+        if let Term::Register(name) = given.input
+            && let Some(register) = Register::named(name)
+        {
+            machine.set_register(register, held as u16);
+        }
+    }
+    for (given, &held) in givens.iter().zip(values) {
+        let (Term::Byte(at) | Term::Word(at)) = &given.input else { continue };
+        let (address, size) =
+            (value(at, machine).unwrap_or(0) as u16, 1 + u16::from(matches!(given.input, Term::Word(_))));
+        (0..size)
+            .zip(held.to_le_bytes())
+            .for_each(|(offset, byte)| machine.poke(Address(address.wrapping_add(offset)), byte));
+    }
+}

@@ -1,0 +1,96 @@
+//! Counts the rounds of the loops that have a `loop` contract.
+//!
+//! Invariant: a count belongs to one depth of calls, so recursion and interrupts keep theirs apart.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::tally::{Occasion, Tally};
+use crate::program::Address;
+use crate::program::contract::{Place, Rule};
+use crate::sim::Machine;
+use crate::timing::atlas::is_paged_in;
+use crate::timing::flow::Body;
+use crate::timing::plan::Plan;
+
+#[derive(Clone, Default)]
+pub struct Loops {
+    /// By contract. A body is known once its code has been in sight.
+    bodies: HashMap<usize, Arc<Body>>,
+    pub heads: HashMap<Address, Vec<(usize, Place)>>,
+    /// The innermost comes last.
+    running: Vec<Running>,
+}
+
+#[derive(Clone)]
+struct Running {
+    contract: usize,
+    body: Arc<Body>,
+    depth: usize,
+    taken: u32,
+    is_at_branch: bool,
+}
+
+impl Loops {
+    /// Finds the body of a contract's loop, if the machine shows it. Gives its head if that is new.
+    pub fn study(&mut self, contract: usize, branch: Place, machine: &Machine) -> Option<Address> {
+        if self.bodies.contains_key(&contract) || !is_paged_in(branch, machine) {
+            return None;
+        }
+        let body = Body::closed_by(branch.address, |address| {
+            (!machine.is_missing_rom(address)).then(|| machine.instruction_at(address))
+        })?;
+        let head = body.head;
+        self.heads.entry(head).or_default().push((contract, branch));
+        self.bodies.insert(contract, Arc::new(body));
+        Some(head)
+    }
+
+    /// The program is at the loop's head, or at its branch.
+    pub fn enter(&mut self, contract: usize, depth: usize, is_at_branch: bool) {
+        match self.running.iter_mut().rfind(|running| (running.contract, running.depth) == (contract, depth)) {
+            Some(running) => running.is_at_branch |= is_at_branch,
+            None => {
+                let begin = |body: &Arc<Body>| Running { contract, body: body.clone(), depth, taken: 0, is_at_branch };
+                self.running.extend(self.bodies.get(&contract).map(begin));
+            }
+        }
+    }
+
+    #[inline]
+    pub fn is_running(&self) -> bool {
+        !self.running.is_empty()
+    }
+
+    pub fn forget(&mut self) {
+        self.running.clear();
+    }
+
+    /// Before each instruction: counts a branch that was taken, and judges the loops that have been left.
+    pub fn follow(&mut self, plan: &Plan, pc: Address, depth: usize, occasion: Occasion, tallies: &mut [Tally]) {
+        self.running.retain_mut(|running| {
+            if depth > running.depth {
+                return true;
+            }
+            let has_branched = std::mem::take(&mut running.is_at_branch);
+            let stays = depth == running.depth
+                && if has_branched { pc == running.body.head } else { running.body.contains(pc) };
+            running.taken += u32::from(stays && has_branched);
+            let (rounds, tally) = (running.body.rounds(running.taken), &mut tallies[running.contract]);
+            let Rule::Loop(allowed) = &plan.contracts[running.contract].rule else { return false };
+            if !stays {
+                tally.observe(rounds.into(), occasion);
+            }
+            if rounds > *allowed.end() && (!stays || tally.failure.is_none()) {
+                let more = if stays { " or more" } else { "" };
+                tally.fail((rounds - allowed.end() + u32::from(!stays)).into(), occasion, || {
+                    format!("the body ran {rounds} times{more}")
+                });
+            } else if rounds < *allowed.start() && !stays {
+                tally.fail((allowed.start() - rounds).into(), occasion, || format!("the body ran only {rounds} times"));
+            }
+            stays
+        });
+    }
+}

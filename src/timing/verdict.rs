@@ -1,0 +1,125 @@
+//! What a check finds, as data.
+
+use std::ops::RangeInclusive;
+
+use super::plan::Plan;
+use super::run::{Occasion, inputs};
+use crate::program::TStates;
+use crate::program::contract::Contract;
+use crate::sim::Moment;
+use crate::source::Origin;
+
+/// For one target.
+#[derive(Clone, Debug)]
+pub struct Report<'p> {
+    /// In the order of the source.
+    pub verdicts: Vec<Verdict<'p>>,
+    /// Set if a run faulted, hung or never reached `from`.
+    pub breakdown: Option<Breakdown>,
+    /// How many frames were judged, and in how many HALT phases. No phases means no run.
+    pub frames: u64,
+    pub phases: u32,
+    /// What the stand-in for the ROM's interrupt handler was charged, if it ran.
+    pub stand_in: Option<TStates>,
+}
+
+impl Report<'_> {
+    pub fn passed(&self) -> bool {
+        self.breakdown.is_none() && self.verdicts.iter().all(|verdict| verdict.status.passes())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Breakdown {
+    pub message: String,
+    pub origin: Option<Origin>,
+    pub witness: Witness,
+}
+
+#[derive(Clone, Debug)]
+pub struct Verdict<'p> {
+    pub contract: &'p Contract,
+    pub status: Status,
+    /// The figures in a line, or what went wrong.
+    pub summary: String,
+    /// T-states for `time`, `spare`, `at` and `by`; rounds for `loop`.
+    pub range: Option<RangeInclusive<i64>>,
+    /// T-states to spare, or rounds for `loop`. Negative where the contract is broken.
+    pub margin: Option<i64>,
+    /// Why there is no proof, the paths that break it, and the like.
+    pub notes: Vec<String>,
+    pub assumptions: Vec<String>,
+    pub witness: Option<Witness>,
+}
+
+impl<'p> Verdict<'p> {
+    pub(super) fn new(contract: &'p Contract, status: Status, summary: impl Into<String>) -> Self {
+        let (notes, assumptions) = (Vec::new(), Vec::new());
+        Self { contract, status, summary: summary.into(), range: None, margin: None, notes, assumptions, witness: None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Proved,
+    Measured,
+    Unknown,
+    Failed,
+}
+
+impl Status {
+    pub fn passes(self) -> bool {
+        self <= Self::Measured
+    }
+}
+
+impl std::fmt::Display for Status {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(["proved", "measured", "unknown", "failed"][*self as usize])
+    }
+}
+
+/// How to see a failure again.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Witness {
+    /// A moment of the program's own run. The phase is `None` where no HALT came before.
+    Run { at: Moment, phase: Option<u32> },
+    /// A call with these inputs, which lasts this long.
+    Call { routine: String, inputs: Vec<(String, i32)>, start: u32, clocks: u64 },
+    /// A path, from this frame T-state if that matters.
+    Path { routine: String, start: Option<u32> },
+}
+
+impl Witness {
+    /// `clocks` more are needed to see it to its end.
+    pub(super) fn of(plan: &Plan, occasion: Occasion, clocks: u64) -> Self {
+        let Some((routine, number, began)) = occasion.combination else {
+            return Self::Run {
+                at: Moment { clock: TStates(occasion.at.clock.0 + clocks), ..occasion.at },
+                phase: occasion.phase,
+            };
+        };
+        let givens: Vec<_> = plan.givens(routine).map(|(_, given)| given).collect();
+        let inputs = givens.iter().map(|given| given.name.clone()).zip(inputs::combination(&givens, number)).collect();
+        let (routine, clocks) =
+            (plan.routines[routine].subject.name.clone(), occasion.at.clock.0 - began.clock.0 + clocks);
+        Self::Call { routine, inputs, start: began.t, clocks }
+    }
+}
+
+/// `7` or `7..9`.
+pub fn span<T: PartialEq + std::fmt::Display>(range: &RangeInclusive<T>) -> String {
+    if range.start() == range.end() { range.start().to_string() } else { format!("{}..{}", range.start(), range.end()) }
+}
+
+/// `1 call` or `2 calls`.
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Text as it can stand in XML or HTML, in an element or an attribute.
+pub fn escaped(text: &str) -> String {
+    let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;");
+    text.replace(|letter: char| letter.is_control() || letter >= '\u{FFFE}' && letter <= '\u{FFFF}', " ")
+}
