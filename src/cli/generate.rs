@@ -29,6 +29,9 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
         other => Failure::input(other),
     })?;
 
+    if contents.iter().any(|content| content(&generated).is_empty()) {
+        return Err(Failure::Usage("this code depends on its address, so it can be written only as source".into()));
+    }
     let main_files = outputs.iter().zip(contents).map(|(path, content)| (path.as_path(), content(&generated)));
     let side_files = generated.side_files.iter().map(|(path, bytes)| (path.as_path(), bytes.as_slice()));
     let files: Vec<_> = main_files.chain(side_files).collect();

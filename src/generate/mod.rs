@@ -3,12 +3,20 @@
 //! Invariant: the result depends only on the [`Request`], the default target and the bytes read through
 //! [`Context::files`], so it can be cached by those.
 
+mod artwork;
 pub mod beatmap;
 mod canvas;
+mod delay;
 pub mod directive;
+pub mod ldpush;
+pub mod multicolour;
 mod options;
 mod picture;
+mod rehearsal;
 pub mod rotate;
+mod routine;
+mod screen;
+mod sheet;
 mod text;
 
 use std::path::{Path, PathBuf};
@@ -20,6 +28,8 @@ use crate::target::Target;
 
 pub fn run(request: &Request, context: &Context) -> Result<Generated, GenerateError> {
     match request {
+        Request::Ldpush(options) => ldpush::generate(options, context),
+        Request::Multicolour(options) => multicolour::generate(options, context),
         Request::Rotate(options) => rotate::generate(options, context),
         Request::Beatmap(options) => beatmap::generate(options, context),
     }
@@ -28,6 +38,10 @@ pub fn run(request: &Request, context: &Context) -> Result<Generated, GenerateEr
 /// A generator with its input and options.
 #[derive(Clone, Debug, Subcommand)]
 pub enum Request {
+    /// Draw a picture with the fastest ld/push code, or make a buffer of such code that scrolls
+    Ldpush(Box<ldpush::Options>),
+    /// Make a kernel that changes the Spectrum's attributes as the beam passes
+    Multicolour(multicolour::Options),
     /// Turn a sprite, or each cell of a sheet, into pre-rotated patterns
     Rotate(rotate::Options),
     /// Turn music into a table of the frames on which the kick drum sounds
@@ -38,6 +52,8 @@ impl Request {
     /// Every file that the result is made from.
     pub fn inputs(&self) -> Vec<&Path> {
         match self {
+            Self::Ldpush(options) => options.inputs(),
+            Self::Multicolour(options) => options.inputs(),
             Self::Rotate(options) => vec![&options.input],
             Self::Beatmap(options) => options.input.as_deref().into_iter().collect(),
         }
@@ -46,6 +62,8 @@ impl Request {
     /// The label of what is made.
     fn name(&self) -> &str {
         match self {
+            Self::Ldpush(options) => &options.name,
+            Self::Multicolour(options) => &options.name,
             Self::Rotate(options) => &options.name,
             Self::Beatmap(options) => &options.name,
         }
@@ -72,18 +90,35 @@ impl<'a> Context<'a> {
     fn read(&self, path: &Path) -> Result<Vec<u8>, GenerateError> {
         self.files.read(path).map_err(|cause| GenerateError::Read { path: path.to_owned(), cause })
     }
+
+    /// Reads a file, and blames it for what `decode` refuses.
+    fn read_as<T>(&self, path: &Path, decode: impl FnOnce(Vec<u8>) -> Result<T, String>) -> Result<T, GenerateError> {
+        decode(self.read(path)?).map_err(|problem| GenerateError::input(path, problem))
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Generated {
     /// Assembly source, which sjasmplus accepts too.
     pub source: String,
-    /// The bare data, for INCBIN.
+    /// The bare data, for INCBIN. Empty for code that must be assembled at its address.
     pub data: Vec<u8>,
     /// Pictures, sounds and tables that the options asked for.
     pub side_files: Vec<(PathBuf, Vec<u8>)>,
     /// What was made, in lines for the user.
     pub report: String,
+}
+
+impl Generated {
+    /// Routines, under a header that repeats the report. `data` is empty unless they run at any address.
+    fn code(kind: &str, input: &Path, report: &[String], code: &text::SourceText, data: Vec<u8>) -> Self {
+        let mut source = text::SourceText::new(kind, input);
+        report.iter().for_each(|line| source.comment(line));
+        source
+            .comment("Call each routine with interrupts off. Times are for code in uncontended memory, with the RET.");
+        source.append_shielded(code);
+        Self { source: source.finish(), data, side_files: Vec::new(), report: report.join("\n") + "\n" }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -42,6 +42,25 @@ pub fn pair<T>(
     }
 }
 
+/// A parser for `N` whole numbers with commas between them.
+pub fn numbers<const N: usize>(text: &str) -> Result<[usize; N], String> {
+    let values: Vec<_> = text.split(',').map(number_in(0..=0xFFFF)).collect::<Result<_, _>>()?;
+    values.try_into().map_err(|_| format!("expected {N} numbers with commas between"))
+}
+
+/// How many lines share an attribute.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum AttributeCell {
+    #[value(name = "8x1")]
+    One = 1,
+    #[value(name = "8x2")]
+    Two = 2,
+    #[value(name = "8x4")]
+    Four = 4,
+    #[value(name = "8x8")]
+    Eight = 8,
+}
+
 /// A name that every assembler takes as a label.
 pub fn label(text: &str) -> Result<String, String> {
     let starts_well = text.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_');
@@ -49,6 +68,11 @@ pub fn label(text: &str) -> Result<String, String> {
         true => Ok(text.to_owned()),
         false => Err("a label is letters, digits and `_`, and does not start with a digit".to_owned()),
     }
+}
+
+/// Refuses the first of these options that was given though `subject` cannot use it.
+pub fn refuse_misfits(subject: impl std::fmt::Display, misfits: &[(&str, bool)]) -> Result<(), String> {
+    misfits.iter().find(|misfit| misfit.1).map_or(Ok(()), |(name, _)| Err(format!("{subject} has no use for {name}")))
 }
 
 #[cfg(test)]

@@ -28,24 +28,51 @@ pub fn from_file(file: &[u8]) -> Result<Vec<u8>> {
 /// The bitmap, then the attributes. Cells one line high are Timex's, whose attributes are laid out like the bitmap.
 pub fn from_picture(picture: &Picture, cell_height: usize) -> Result<Vec<u8>> {
     picture.require_size(256, 192)?;
-    let mut screen = vec![0; BITMAP_SIZE + BITMAP_SIZE / cell_height];
-    for (top, column) in (0..192).step_by(cell_height).flat_map(|top| (0..32).map(move |column| (top, column))) {
-        let pixels = (0..8 * cell_height).map(|n| nearest(picture.colour(8 * column + n % 8, top + n / 8)));
-        let pixels: Vec<_> = pixels.collect();
-        let (paper, ink) = cell_colours(&pixels).ok_or_else(|| {
-            FormatError::Unsupported(format!(
-                "the 8x{cell_height} cell at x={}, y={top} has more than two colours, or mixes bright and normal ones",
-                8 * column
-            ))
-        })?;
-        for (line, row) in (top..).zip(pixels.chunks(8)) {
-            screen[line_offset(line) + column] =
-                row.iter().fold(0, |byte, &pixel| byte << 1 | u8::from(pixel != paper));
-        }
-        let row = if cell_height == 1 { line_offset(top) } else { top / cell_height * 32 };
-        screen[BITMAP_SIZE + row + column] = (paper | ink) & BRIGHT | (paper & 7) << 3 | ink & 7;
+    let (pixels, attributes) = cells(picture, cell_height)?;
+    let mut screen = vec![0; BITMAP_SIZE + attributes.len()];
+    for (line, bytes) in pixels.chunks(32).enumerate() {
+        screen[line_offset(line)..][..32].copy_from_slice(bytes);
+    }
+    for (row, bytes) in attributes.chunks(32).enumerate() {
+        screen[BITMAP_SIZE + if cell_height == 1 { line_offset(row) } else { 32 * row }..][..32].copy_from_slice(bytes);
     }
     Ok(screen)
+}
+
+/// The pixel bytes and the attributes, both row by row, of a picture whose width is a multiple of 8.
+///
+/// Paper is the colour that is commoner in the whole picture, so a picture of two colours gets one attribute.
+pub fn cells(picture: &Picture, cell_height: usize) -> Result<(Vec<u8>, Vec<u8>)> {
+    let Picture { width, height, .. } = *picture;
+    let colours: Vec<_> = (0..width * height).map(|at| nearest(picture.colour(at % width, at / width))).collect();
+    let mut counts = [0; 2 * BRIGHT as usize];
+    colours.iter().for_each(|&colour| counts[usize::from(colour)] += 1);
+    let mut ranking: Vec<_> = (0..2 * BRIGHT).filter(|&colour| counts[usize::from(colour)] > 0).collect();
+    ranking.sort_by_key(|&colour| std::cmp::Reverse(counts[usize::from(colour)]));
+
+    let (mut pixels, mut attributes) = (vec![0; width / 8 * height], Vec::new());
+    for (top, left) in (0..height).step_by(cell_height).flat_map(|y| (0..width).step_by(8).map(move |x| (y, x))) {
+        let rows = (top..height.min(top + cell_height)).map(|y| (y * width + left, &colours[y * width + left..][..8]));
+        let used: Vec<_> = ranking.iter().copied().filter(|it| rows.clone().any(|row| row.1.contains(it))).collect();
+        let (paper, ink) = match (&used[..], &ranking[..]) {
+            (&[paper, ink], _) | (_, &[paper, ink]) if can_share_cell(paper, ink) => (paper, ink),
+            (&[paper], _) => (
+                paper,
+                ranking.iter().copied().find(|&ink| ink != paper && can_share_cell(paper, ink)).unwrap_or(paper),
+            ),
+            _ => {
+                return Err(FormatError::Unsupported(format!(
+                    "the 8x{cell_height} cell at x={left}, y={top} has {}, but can show only two colours, of one brightness",
+                    used.into_iter().map(name_of).collect::<Vec<_>>().join(", ")
+                )));
+            }
+        };
+        for (at, row) in rows {
+            pixels[at / 8] = row.iter().fold(0, |byte, &colour| byte << 1 | u8::from(colour != paper));
+        }
+        attributes.push((paper | ink) & BRIGHT | (paper & 7) << 3 | ink & 7);
+    }
+    Ok((pixels, attributes))
 }
 
 /// Where a line of pixels begins in the bitmap.
@@ -60,13 +87,12 @@ pub fn nearest([red, green, blue]: Rgb) -> u8 {
     bright | lit(green) << 2 | lit(red) << 1 | lit(blue)
 }
 
-/// Paper, which is the commoner colour, and ink.
-fn cell_colours(pixels: &[u8]) -> Option<(u8, u8)> {
-    let first = pixels[0];
-    let second = pixels.iter().copied().find(|&pixel| pixel != first).unwrap_or(first);
-    let count = |colour| pixels.iter().filter(|&&pixel| pixel == colour).count();
-    // Black is the same at either brightness.
-    let share_brightness = first == 0 || second == 0 || (first ^ second) & BRIGHT == 0;
-    let fits = share_brightness && count(first) + count(second) >= pixels.len();
-    fits.then(|| if count(first) >= count(second) { (first, second) } else { (second, first) })
+/// Black is the same at either brightness.
+fn can_share_cell(one: u8, other: u8) -> bool {
+    one == 0 || other == 0 || (one ^ other) & BRIGHT == 0
+}
+
+fn name_of(colour: u8) -> String {
+    let name = ["black", "blue", "red", "magenta", "green", "cyan", "yellow", "white"][usize::from(colour & 7)];
+    format!("{}{name}", if colour & BRIGHT == 0 { "" } else { "bright " })
 }

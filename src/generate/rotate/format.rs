@@ -91,17 +91,16 @@ impl Format {
 
     /// `colours` is indexed by pixel value.
     pub(super) fn encode_palette(self, colours: &[Rgb]) -> Vec<u8> {
-        let levels = colours.iter().map(|&colour| self.levels(colour));
-        match self {
-            Self::Next8 | Self::Next4 => {
-                levels.flat_map(|[red, green, blue]| [red << 5 | green << 2 | blue >> 1, blue & 1]).collect()
-            }
-            Self::Cpcplus => levels.skip(1).flat_map(|[red, green, blue]| [red << 4 | blue, green]).collect(),
-            Self::Zx | Self::Ondra => Vec::new(),
-        }
+        let stored = colours.iter().skip(usize::from(self == Self::Cpcplus)).filter(|_| !self.is_one_bit());
+        stored.flat_map(|&colour| self.palette_entry(colour)).collect()
     }
 
-    pub(super) fn palette_layout(self) -> Option<&'static str> {
+    pub(in crate::generate) fn palette_entry(self, colour: Rgb) -> [u8; 2] {
+        let [red, green, blue] = self.levels(colour);
+        if self.is_next() { [red << 5 | green << 2 | blue >> 1, blue & 1] } else { [red << 4 | blue, green] }
+    }
+
+    pub(in crate::generate) fn palette_layout(self) -> Option<&'static str> {
         match self {
             Self::Next8 | Self::Next4 => Some("From index 0, two bytes each for NextReg $44. Load at 16 * the offset."),
             Self::Cpcplus => Some("From ink 1, two bytes each. Copy to $6422."),

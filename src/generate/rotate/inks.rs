@@ -2,35 +2,9 @@
 //!
 //! Invariant: no opaque colour gets the transparent value, and every guess or renumbering leaves a note.
 
-use std::str::FromStr;
-
-use super::{Format, Options};
+use super::Format;
 use crate::generate::canvas::Rgb;
-use crate::generate::options::number;
-use crate::generate::picture::Picture;
-
-/// The colour that the user names as the background.
-#[derive(Clone, Copy, Debug)]
-pub enum Transparent {
-    Nothing,
-    Index(u8),
-    Colour(Rgb),
-}
-
-impl FromStr for Transparent {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        if text == "none" {
-            Ok(Self::Nothing)
-        } else if text.len() == "#RRGGBB".len() && text.starts_with(['#', '$']) {
-            let [_, colour @ ..] = number::<u32>(text)?.to_be_bytes();
-            Ok(Self::Colour(colour))
-        } else {
-            number(text).map(Self::Index)
-        }
-    }
-}
+use crate::generate::picture::{Picture, Transparent, brightness};
 
 pub struct Inks {
     format: Format,
@@ -42,10 +16,15 @@ pub struct Inks {
 }
 
 impl Inks {
-    pub fn new(picture: &Picture, format: Format, options: &Options) -> Result<Self, String> {
+    pub fn new(
+        picture: &Picture,
+        format: Format,
+        transparent: Option<Transparent>,
+        invert: bool,
+    ) -> Result<Self, String> {
         let mut inks =
             Self { format, values: vec![None; picture.colours.len()], colours: Vec::new(), notes: Vec::new() };
-        let drawn = inks.drawn_colours(picture, options.transparent)?;
+        let drawn = picture.drawn_colours(transparent, &mut inks.notes)?;
         let shown = |index: usize| format.nearest(picture.colours[index].rgb);
         let mut distinct: Vec<_> = drawn.iter().map(|&index| shown(index)).collect();
         distinct.sort_unstable_by_key(|&colour| (brightness(colour), colour));
@@ -66,7 +45,7 @@ impl Inks {
                 let rank = distinct.iter().take_while(|&&colour| colour != shown(index)).count();
                 let lightest = rank + 1 == distinct.len();
                 inks.values[index] =
-                    Some(if format.is_one_bit() { u8::from(lightest != options.invert) } else { usable[rank] });
+                    Some(if format.is_one_bit() { u8::from(lightest != invert) } else { usable[rank] });
             }
         }
         // An indexed file's unused entries keep their colours too, as other sprites may share the palette.
@@ -88,35 +67,6 @@ impl Inks {
         self.format.encode_palette(&self.colours)
     }
 
-    /// The picture's colours that are in use and are not background.
-    fn drawn_colours(&mut self, picture: &Picture, named: Option<Transparent>) -> Result<Vec<usize>, String> {
-        let mut used = vec![false; picture.colours.len()];
-        picture.pixels.iter().for_each(|&index| used[index as usize] = true);
-        let used: Vec<_> = (0..used.len()).filter(|&index| used[index]).collect();
-        let mut drawn: Vec<_> = used.iter().copied().filter(|&index| picture.colours[index].opaque).collect();
-        match named {
-            Some(Transparent::Index(_)) if !picture.indexed => {
-                return Err("it has no palette, so give --transparent as #RRGGBB".to_owned());
-            }
-            Some(Transparent::Index(background)) => drawn.retain(|&index| index != usize::from(background)),
-            Some(Transparent::Colour(background)) => drawn.retain(|&index| picture.colours[index].rgb != background),
-            None if drawn.len() > 1 && picture.colours.iter().all(|colour| colour.opaque) => {
-                let (right, bottom) = (picture.width - 1, picture.height - 1);
-                let corner = picture.index_at(0, 0);
-                if [(right, 0), (0, bottom), (right, bottom)].iter().all(|&(x, y)| picture.index_at(x, y) == corner) {
-                    drawn.retain(|&index| index != corner);
-                    let [red, green, blue] = picture.colours[corner].rgb;
-                    self.notes.push(format!(
-                        "The PNG has no transparency, so the corners' #{red:02X}{green:02X}{blue:02X} is the \
-                         background; --transparent names another."
-                    ));
-                }
-            }
-            Some(Transparent::Nothing) | None => {}
-        }
-        if drawn.is_empty() { Err("every pixel is transparent".to_owned()) } else { Ok(drawn) }
-    }
-
     /// An index that the format cannot show moves to the lowest free one.
     fn keep_indices(&mut self, picture: &Picture, drawn: &[usize], usable: &[u8]) {
         let mut free = usable.iter().copied().filter(|&value| !drawn.contains(&usize::from(value)));
@@ -132,9 +82,4 @@ impl Inks {
             }
         }
     }
-}
-
-/// Luma, by ITU-R BT.601.
-fn brightness([red, green, blue]: Rgb) -> u32 {
-    299 * u32::from(red) + 587 * u32::from(green) + 114 * u32::from(blue)
 }

@@ -14,14 +14,13 @@ mod turn;
 
 use std::path::PathBuf;
 
-use super::options::{label, number, number_in, pair, real_in};
-use super::picture::Picture;
+use super::options::{label, number, number_in, pair, real_in, refuse_misfits};
+use super::picture::{Picture, Transparent};
 use super::text::{SourceText, counted};
 use super::{Context, GenerateError, Generated};
 use fold::Patterns;
 pub use format::Format;
-use inks::Inks;
-pub use inks::Transparent;
+pub(super) use inks::Inks;
 use shape::{Cell, Shape};
 use tables::Table;
 use turn::Turntable;
@@ -123,10 +122,7 @@ impl Options {
             ("--invert", self.invert && !format.is_one_bit()),
             ("--margin", self.margin != 0 && !format.is_one_bit()),
         ];
-        misfits
-            .iter()
-            .find(|misfit| misfit.1)
-            .map_or(Ok(()), |(name, _)| Err(format!("{format} has no use for {name}")))
+        refuse_misfits(format, &misfits)
     }
 
     fn degrees(&self, step: usize) -> f64 {
@@ -151,7 +147,7 @@ struct Rotations<'a> {
 
 impl<'a> Rotations<'a> {
     fn new(picture: &Picture, options: &'a Options, format: Format) -> Result<Self, String> {
-        let inks = Inks::new(picture, format, options)?;
+        let inks = Inks::new(picture, format, options.transparent, options.invert)?;
         let (cell, sprites) = cut(picture, &inks, options, format)?;
         let pixels = sprites.len() * options.steps * cell.width * cell.height;
         let entries = sprites.len() * options.angles.unwrap_or(options.steps);
@@ -258,18 +254,13 @@ fn cut(picture: &Picture, inks: &Inks, options: &Options, format: Format) -> Res
             "a cell of {width}x{height} is over {format}'s {longest}x{longest}; give a smaller --cell"
         ));
     }
-    if !picture.width.is_multiple_of(width) || !picture.height.is_multiple_of(height) {
-        let (across, down) = (picture.width, picture.height);
-        return Err(format!("{across}x{down} pixels do not divide into cells of {width}x{height}; give --cell"));
-    }
+    let origins = picture.cell_corners(width, height)?;
     let grown = |side: usize| format.side().unwrap_or(side + 2 * options.margin);
     let (left, top) = ((grown(width) - width) / 2, (grown(height) - height) / 2);
     let pivot = options.pivot.unwrap_or((width as f64 / 2.0, height as f64 / 2.0));
     let cell = Cell::new(grown(width), grown(height), (pivot.0 + left as f64, pivot.1 + top as f64));
 
-    let corners = |length: usize, step: usize| (0..length).step_by(step);
-    let origins = corners(picture.height, height).flat_map(|y| corners(picture.width, width).map(move |x| (x, y)));
-    let sprites = origins.map(|origin| {
+    let sprites = origins.into_iter().map(|origin| {
         let places = (0..height).flat_map(|y| (0..width).map(move |x| (x, y)));
         let dot = |(x, y)| Some(cell.dot(left + x, top + y, inks.of(picture.index_at(origin.0 + x, origin.1 + y))?));
         Shape::new(places.filter_map(dot))

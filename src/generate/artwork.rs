@@ -1,0 +1,214 @@
+//! Pictures and screen dumps as the bytes that a machine shows.
+//!
+//! Invariant: a picture is never dithered or reduced. What the screen cannot show is an error that gives the place.
+
+use super::canvas::Rgb;
+use super::picture::brightness;
+use super::screen::{Layout, Screen, Window};
+use super::text::SourceText;
+use crate::format::cpc::amsdos;
+use crate::format::picture::{Picture, Pixels};
+use crate::format::spectrum::screen as ula;
+
+const PLUS3DOS_HEADER: usize = 128;
+
+/// A file as read: which it is must be known before the screen is.
+pub enum Input {
+    Picture(Picture),
+    Dump(Vec<u8>),
+}
+
+impl Input {
+    pub fn decode(file: Vec<u8>) -> Result<Self, String> {
+        match Picture::is_picture(&file) {
+            true => Picture::decode(&file).map(Self::Picture).map_err(|error| error.to_string()),
+            false => Ok(Self::Dump(file)),
+        }
+    }
+
+    pub fn size(&self) -> Option<(usize, usize)> {
+        match self {
+            Self::Picture(picture) => Some((picture.width, picture.height)),
+            Self::Dump(_) => None,
+        }
+    }
+}
+
+/// Everything is row by row from the top left.
+pub struct Artwork {
+    pub columns: usize,
+    pub lines: usize,
+    pub pixels: Vec<u8>,
+    /// The ULA's: a row for each `cell_height` lines. Other screens have none.
+    pub attributes: Vec<u8>,
+    pub cell_height: usize,
+}
+
+impl Artwork {
+    pub fn new(input: &Input, screen: &Screen, cell_height: usize, pens: &mut Pens) -> Result<Self, String> {
+        let picture = match input {
+            Input::Picture(picture) => picture,
+            Input::Dump(file) => return Self::from_dump(file, screen, cell_height),
+        };
+        let (columns, lines) = (screen.columns_in(picture.width)?, picture.height);
+        let (pixels, attributes) = if screen.layout == Layout::Ula {
+            ula::cells(picture, cell_height).map_err(|error| error.to_string())?
+        } else {
+            let pack = |pens: &[u8]| pens.iter().enumerate().map(|(place, &pen)| screen.pixel_bits(place, pen)).sum();
+            (pens.of(picture, screen)?.chunks(screen.pixels_per_byte()).map(pack).collect(), Vec::new())
+        };
+        Ok(Self { columns, lines, pixels, attributes, cell_height })
+    }
+
+    pub fn blank(columns: usize, lines: usize) -> Self {
+        Self { columns, lines, pixels: vec![0; columns * lines], attributes: Vec::new(), cell_height: 8 }
+    }
+
+    fn from_dump(file: &[u8], screen: &Screen, cell_height: usize) -> Result<Self, String> {
+        let whole = Window { column: 0, line: 0, columns: screen.columns, lines: screen.lines };
+        let offset = |(column, line)| screen.address(column, line) - screen.base;
+        // Editors often leave out what follows the last byte shown; for the ULA, that is the attributes.
+        let (least, most) = match screen.layout {
+            Layout::Ula => (ula::BITMAP_SIZE, ula::BITMAP_SIZE + ula::BITMAP_SIZE / cell_height),
+            _ => (whole.places().map(offset).max().unwrap_or(0) + 1, screen.size()),
+        };
+        let bytes = match amsdos::File::decode(file) {
+            _ if file.len() == most => file,
+            _ if file.starts_with(b"PLUS3DOS") => file.get(PLUS3DOS_HEADER..).unwrap_or_default(),
+            Ok(Some(headed)) if matches!(screen.layout, Layout::Cpc { .. }) => headed.bytes,
+            _ => file,
+        };
+        let is_ula = screen.layout == Layout::Ula;
+        if !(least..=most).contains(&bytes.len()) || is_ula && ![least, most].contains(&bytes.len()) {
+            let (name, length) = (screen.target.name(), bytes.len());
+            return Err(format!("a PNG, a BMP or a dump of {most} bytes is needed for {name}, but this has {length}"));
+        }
+        let attributes = if is_ula { bytes[least..].to_vec() } else { Vec::new() };
+        let pixels = whole.places().map(|place| bytes[offset(place)]).collect();
+        Ok(Self { columns: screen.columns, lines: screen.lines, pixels, attributes, cell_height })
+    }
+
+    pub fn pixel(&self, column: usize, line: usize) -> u8 {
+        self.pixels[line * self.columns + column]
+    }
+
+    pub fn attribute(&self, column: usize, line: usize) -> Option<u8> {
+        self.attributes.get(line / self.cell_height * self.columns + column).copied()
+    }
+
+    /// What belongs in a window: all of this if it has the window's size, and else that part of a whole screen.
+    pub fn part_for(self, window: Window, screen: &Screen) -> Result<Self, String> {
+        let Window { columns, lines, .. } = window;
+        let is_whole = (self.columns, self.lines) == (screen.columns, screen.lines);
+        if !is_whole && (self.columns, self.lines) != (columns, lines) {
+            let per_byte = screen.pixels_per_byte();
+            return Err(format!(
+                "the picture is {}x{}, and neither the {}x{lines} to be shown nor the screen's {}x{}",
+                self.columns * per_byte,
+                self.lines,
+                columns * per_byte,
+                screen.columns * per_byte,
+                screen.lines
+            ));
+        }
+        let part = if is_whole { window } else { Window { column: 0, line: 0, ..window } };
+        let cells = part.places().filter(|&(_, line)| line == part.line || line.is_multiple_of(self.cell_height));
+        let attributes = cells.filter_map(|(column, line)| self.attribute(column, line)).collect();
+        let pixels = part.places().map(|(column, line)| self.pixel(column, line)).collect();
+        Ok(Self { columns, lines, pixels, attributes, cell_height: self.cell_height })
+    }
+}
+
+/// The colours of a screen with a palette. All the pictures of one run share them.
+#[derive(Default)]
+pub struct Pens {
+    colours: Vec<Rgb>,
+}
+
+impl Pens {
+    /// An indexed picture keeps its indices. Other colours take the next free pens, from dark to light.
+    fn of(&mut self, picture: &Picture, screen: &Screen) -> Result<Vec<u8>, String> {
+        let place = |at: usize| (at % picture.width, at / picture.width);
+        let colours = (0..picture.width * picture.height).map(|at| picture.colour(place(at).0, place(at).1));
+        let pens = match &picture.pixels {
+            _ if screen.layout == Layout::Ondra => {
+                let colours: Vec<_> = colours.collect();
+                let pens = Self::default().number(&colours, screen);
+                if pens.iter().all(|&pen| pen == 0) {
+                    vec![usize::from(colours[0].iter().any(|&level| level > 127)); pens.len()]
+                } else {
+                    pens
+                }
+            }
+            Pixels::Indexed { indices, palette } => {
+                let count = indices.iter().max().map_or(0, |&highest| usize::from(highest) + 1);
+                self.adopt(&palette[..count]);
+                indices.iter().map(|&index| index.into()).collect()
+            }
+            Pixels::Direct(colours) => self.number(colours, screen),
+        };
+        if let Some(at) = pens.iter().position(|&pen| pen >= screen.pens()) {
+            let ((x, y), needed) = (place(at), pens.iter().max().map_or(0, |highest| highest + 1));
+            let [red, green, blue] = picture.colour(x, y);
+            return Err(format!(
+                "it needs {needed} pens and the screen has {}; one too many is #{red:02X}{green:02X}{blue:02X}, at x={x}, y={y}",
+                screen.pens()
+            ));
+        }
+        Ok(pens.into_iter().map(|pen| pen as u8).collect())
+    }
+
+    /// Takes an indexed picture's entries for the pens that have no colour yet.
+    pub fn adopt(&mut self, palette: &[Rgb]) {
+        self.colours.extend(palette.iter().skip(self.colours.len()));
+    }
+
+    /// The pen of each colour. Colours that the machine cannot tell apart share one.
+    pub fn number(&mut self, colours: &[Rgb], screen: &Screen) -> Vec<usize> {
+        let mut pens: foldhash::HashMap<_, _> =
+            self.colours.iter().enumerate().map(|(pen, &colour)| (palette_entry(colour, screen), pen)).collect();
+        let mut distinct = colours.to_vec();
+        distinct.sort_unstable_by_key(|&colour| (brightness(colour), colour));
+        distinct.dedup();
+        for colour in distinct {
+            pens.entry(palette_entry(colour, screen)).or_insert_with(|| {
+                self.colours.push(colour);
+                self.colours.len() - 1
+            });
+        }
+        colours.iter().map(|&colour| pens[&palette_entry(colour, screen)]).collect()
+    }
+
+    /// Adds `NAME_palette`, if any pen has a colour.
+    pub fn write(&self, text: &mut SourceText, name: &str, screen: &Screen) {
+        let (size, meaning) = match screen.layout {
+            _ if self.colours.is_empty() => return,
+            Layout::Layer2 => (2, "From index 0, two bytes each for NextReg $44."),
+            _ if screen.is_plus() => (2, "From pen 0, two bytes each. Copy to $6400."),
+            _ => (1, "From pen 0, the firmware's numbers of the colours."),
+        };
+        text.table(format_args!("{name}_palette"), meaning);
+        let entries = self.colours.iter().flat_map(|&colour| palette_entry(colour, screen).into_iter().take(size));
+        text.bytes(&entries.collect::<Vec<_>>(), 16);
+        text.constant(format_args!("{name}_palette_count"), self.colours.len());
+    }
+}
+
+/// The nearest colour that the machine has, in the bytes of its palette.
+fn palette_entry(colour: Rgb, screen: &Screen) -> [u8; 3] {
+    use super::rotate::Format;
+    let [low, high] = match screen.layout {
+        // The Next leaves pure magenta transparent, so that gets a trace of green.
+        Layout::Layer2 => match Format::Next8.palette_entry(colour) {
+            [0xE3, blue] => [0xE7, blue],
+            entry => entry,
+        },
+        _ if screen.is_plus() => Format::Cpcplus.palette_entry(colour),
+        Layout::Cpc { .. } => {
+            let [red, green, blue] = colour.map(|level| u8::from(level >= 0x40) + u8::from(level >= 0xC0));
+            [9 * green + 3 * red + blue, 0]
+        }
+        Layout::Ula | Layout::Ondra => return colour,
+    };
+    [low, high, 0]
+}

@@ -1,0 +1,78 @@
+//! `gen ldpush`: code that draws by pushing, either searched for one picture or laid out as a patchable buffer.
+//!
+//! Invariant: nothing outside the rectangle is written, and SP is put back.
+
+mod buffer;
+mod buffer_sprites;
+
+use std::path::{Path, PathBuf};
+
+use super::options::{AttributeCell, label, number_in, numbers};
+use super::screen::ScreenOptions;
+use super::sheet::SheetOptions;
+use super::{Context, GenerateError, Generated};
+
+pub fn generate(options: &Options, context: &Context) -> Result<Generated, GenerateError> {
+    buffer::generate(options, context)
+}
+
+#[derive(Clone, Debug, clap::Args)]
+#[group(skip)]
+pub struct Options {
+    /// A PNG, a BMP or a dump of the screen, such as an SCR file. Several make an animation
+    #[arg(value_name = "IMAGE", required_unless_present = "buffer")]
+    inputs: Vec<PathBuf>,
+    /// The label of the routine, and the start of every other name
+    #[arg(long, default_value = "draw", default_value_if("buffer", "true", "buffer"), value_name = "LABEL", value_parser = label)]
+    pub name: String,
+    #[command(flatten)]
+    screen: ScreenOptions,
+    /// Where a buffer, or a picture smaller than the screen, is shown, in pixels [default: in the middle]
+    #[arg(long, value_name = "X,Y", value_parser = numbers::<2>)]
+    at: Option<[usize; 2]>,
+    #[command(flatten, next_help_heading = "Buffer")]
+    buffer: BufferOptions,
+}
+
+#[derive(Clone, Debug, clap::Args)]
+#[group(skip)]
+#[command(group = clap::ArgGroup::new("of_buffer").multiple(true).requires("buffer")
+    .args(["lines", "show", "width", "split", "attributes", "sprites", "slots", "ring", "cell", "shifts", "transparent", "invert"]))]
+struct BufferOptions {
+    /// Make a buffer that is patched and scrolled as the program runs, instead of the fastest code for one picture
+    #[arg(long, required = true)]
+    buffer: bool,
+    /// The buffer's height [default: the picture's]
+    #[arg(long, value_name = "N", value_parser = number_in::<usize>(1..=4096))]
+    lines: Option<usize>,
+    /// How many lines are shown [default: all that fit]
+    #[arg(long, value_name = "N", value_parser = number_in::<usize>(1..=312))]
+    show: Option<usize>,
+    /// The buffer's width in bytes [default: the picture's, else 24]
+    #[arg(long, value_name = "N", value_parser = number_in::<usize>(1..=120))]
+    width: Option<usize>,
+    /// Also show the first N lines and the rest as two parts
+    #[arg(long, value_name = "N", value_parser = number_in::<usize>(1..=312))]
+    split: Option<usize>,
+    /// The cells in which the picture's colours come; as for `gen multicolour` [default: 8x8]
+    #[arg(long, value_name = "CELL")]
+    attributes: Option<AttributeCell>,
+    /// A sheet of sprites to draw into the buffer
+    #[arg(long, value_name = "PNG")]
+    sprites: Option<PathBuf>,
+    /// How many sprites can be in the buffer at once; 0 leaves their routines out [default: 5]
+    #[arg(long, value_name = "N", value_parser = number_in::<usize>(0..=64))]
+    slots: Option<usize>,
+    /// Let sprites cross from the last line to the first, for endless scrolling
+    #[arg(long)]
+    ring: bool,
+    #[command(flatten)]
+    sheet: SheetOptions,
+}
+
+impl Options {
+    pub(super) fn inputs(&self) -> Vec<&Path> {
+        let pictures = self.inputs.iter().chain(&self.buffer.sprites).map(PathBuf::as_path);
+        pictures.chain(self.screen.target_file()).collect()
+    }
+}
