@@ -81,9 +81,10 @@ impl<'a> Assembler<'a> {
             EndRepeat => Err(self.error("this ends no DUP, REPT or WHILE")),
             EndLua => Err(self.error("ENDLUA without a LUA")),
             Defl | Byte | Word | Triple | DoubleWord => unreachable!("these have actions of their own"),
-            IncludeTrd | IncludeHobeta | IncludeElf | IncludeZx0 => self.save(directive, arguments),
+            IncludeTrd | IncludeHobeta | IncludeElf | IncludeZx0 | SaveBin | SaveDev | Save3Dos | SaveAmsdos
+            | SaveHex => self.save(directive, arguments),
             _ => {
-                // sjasmplus reads what it saves in its last pass only, too late to make a label count as used.
+                // sjasmplus reads these in its last pass only, too late to make a label count as used.
                 self.evaluation.is_aside = true;
                 let outcome = self.save(directive, arguments);
                 self.evaluation.is_aside = false;

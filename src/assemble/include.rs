@@ -169,7 +169,7 @@ impl<'a> Assembler<'a> {
 
     /// Searches as INCLUDE does, and returns the path and the bytes.
     pub(super) fn read_input(&mut self, name: &FileName) -> Outcome<(PathBuf, &'a [u8])> {
-        let from = self.stack.current.block.file;
+        let from = self.file_being_read();
         let key = (from, name.text.clone(), name.is_angled);
         if let Some(path) = self.inputs.found.get(&key).cloned()
             && let Ok(Some(bytes)) = self.read_path(&path)
@@ -215,6 +215,12 @@ impl<'a> Assembler<'a> {
             None => return Err(super::Stop::Statement),
         };
         Err(self.report_root_cause(name.extent, error))
+    }
+
+    /// Inside a macro that is the caller's file, not the macro's own.
+    fn file_being_read(&self) -> FileId {
+        let file = self.stack.frames().find(|frame| matches!(frame.kind, FrameKind::File));
+        file.map_or(self.stack.current.block, |frame| frame.instance.block).file
     }
 
     /// A file as the build has left it so far; `None` if there is none.

@@ -99,8 +99,8 @@ fn write_full(text: &mut Vec<u8>, diagnostic: &Diagnostic, sources: &Sources, co
     let notes = diagnostic.related.iter().chain(&diagnostic.expansion).map(|note| (note.span, &*note.text));
     let own = (!diagnostic.related.iter().any(|note| note.span == span)).then_some((span, "here"));
     let places: Vec<_> =
-        own.into_iter().chain(notes).map(|(place, note)| (Excerpt::of(place, sources), place == span, note)).collect();
-    let mut report = Report::build(ReportKind::Custom(&kind, colour), Excerpt::of(span, sources))
+        own.into_iter().chain(notes).map(|(place, note)| (Excerpt::placed(place, sources), place == span, note)).collect();
+    let mut report = Report::build(ReportKind::Custom(&kind, colour), Excerpt::placed(span, sources))
         .with_config(Config::new().with_index_type(IndexType::Byte).with_color(colours))
         .with_message(printable(diagnostic.message.as_bytes()));
     for (order, (place, is_main, note)) in (0..).zip(&places) {
@@ -147,8 +147,16 @@ impl Excerpt {
         (Self { name, line, text: [before, inside, after, " ".into()].concat() }, range)
     }
 
+    /// The same, with the span's range in [`Self::source`].
+    fn placed(span: Span, sources: &Sources) -> (Self, Range<usize>) {
+        let (excerpt, range) = Self::of(span, sources);
+        let lines_before = excerpt.line as usize - 1;
+        (excerpt, range.start + lines_before..range.end + lines_before)
+    }
+
+    /// Empty lines stand for those before it, because the margin ignores ariadne's line offset.
     fn source(&self) -> ariadne::Source {
-        ariadne::Source::from(self.text.clone()).with_display_line_offset(self.line as usize - 1)
+        ariadne::Source::from("\n".repeat(self.line as usize - 1) + &self.text)
     }
 }
 

@@ -450,13 +450,14 @@ impl<'a> Parser<'a> {
         } else if is_accepted(|syntax| syntax.brackets = Brackets::Relaxed) {
             return error.with_help("under this `--syntax`, these brackets decide between memory and a value");
         }
-        let first = if arguments.is_empty() { Readings::new() } else { self.readings(mnemonic, arguments, 0) };
+        let readings: Vec<_> = (0..arguments.len().min(2)).map(|at| self.readings(mnemonic, arguments, at)).collect();
         let forms =
             isa::forms().filter(|form| form.mnemonic == mnemonic && self.find(mnemonic, form.operands).is_some());
-        let mut near: Vec<_> = forms.clone().filter(|form| first.contains(&form.operands[0])).collect();
-        if near.is_empty() {
-            near = forms.collect();
-        }
+        // The forms that share an operand with what was written: the operand that leaves the fewest.
+        let sharing = readings.iter().enumerate().map(|(at, readings)| {
+            forms.clone().filter(|form| readings.contains(&form.operands[at])).collect::<Vec<_>>()
+        });
+        let near = sharing.filter(|near| !near.is_empty()).min_by_key(Vec::len).unwrap_or_else(|| forms.collect());
         let shown: Vec<_> = near.iter().take(16).map(|form| format!("`{form}`")).collect();
         match shown.len() {
             0 => error,

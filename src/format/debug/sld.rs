@@ -73,7 +73,11 @@ pub fn write(entries: &[Entry], keywords: &[&[u8]], sources: &Sources, style: &P
             );
             text.push(b'|');
             match place {
-                Some(place) => write_position(&mut text, place, lines.line_of(place, sources), sources),
+                Some(place) => {
+                    // Of a statement that `\` continues, sjasmplus gives the last line.
+                    let line = lines.line_of(Span { start: place.end, ..place }, sources);
+                    write_position(&mut text, place, line, sources);
+                }
                 None => text.push(b'0'),
             }
             text.push(b'|');
@@ -94,7 +98,7 @@ fn write_position(text: &mut Vec<u8>, span: Span, line: u32, sources: &Sources) 
     let file = sources.file(span.file);
     let (line_start, is_code) =
         (file.line_start(line).unwrap_or(0) as usize, |byte: &u8| *byte != b' ' && *byte != b'\t');
-    let (before, after) = (&file.text()[line_start..span.start as usize], &file.text()[span.end as usize..]);
+    let (before, after) = (file.text().get(line_start..span.start as usize).unwrap_or_default(), &file.text()[span.end as usize..]);
     let begin = before.iter().rposition(is_code).filter(|&at| before[at] == b':').map(|colon| colon + 2);
     let end = after
         .iter()
