@@ -26,4 +26,6 @@ pub mod syntax;
 
 pub mod target;
 
+pub mod disassemble;
+pub mod editor;
 pub mod timing;

@@ -313,6 +313,7 @@ impl<'a> Assembler<'a> {
             let error = Diagnostic::error(format!("there is already a macro `{}`", self.parser.names.display(name)));
             return Err(self.report_at(extent, error.with_related(first.span, "first defined here")));
         }
+        self.index_word(self.parser.names.text(name), super::ItemKind::Macro);
         let definition = Macro { statement: node, span: self.span_of(extent), parameters, block, body: (first, end) };
         self.macros.set(name, Claim::Macro(self.arenas.nodes.alloc(definition)));
         Ok(())

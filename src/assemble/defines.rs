@@ -39,6 +39,16 @@ const PREDEFINED: [(&str, Definition); 18] = [
     ("_WARNINGS", Definition::Live(Live::Warnings)),
 ];
 
+/// Whether generated source can use a name for a label in either dialect, and have it mean nothing else.
+pub fn is_free_name(name: &str) -> bool {
+    let keyword = crate::syntax::Keyword::of(name.as_bytes());
+    name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
+        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_.".contains(letter))
+        && keyword.register.is_none()
+        && !keyword.is_operator()
+        && !PREDEFINED.iter().any(|predefined| name.starts_with(predefined.0))
+}
+
 impl<'a> Assembler<'a> {
     pub(super) fn begin_defines(&mut self) {
         self.defines = Defines::default();
@@ -111,6 +121,7 @@ impl<'a> Assembler<'a> {
         let replaces = arguments.eat_adjacent(b'+');
         let name = self.name(arguments, "the name to define")?;
         let extent = arguments.last();
+        self.index_word(name, super::ItemKind::Define);
         let is_new = self.defines.set(name, Definition::Text(arguments.rest()));
         self.environment_changed();
         if is_new || replaces { Ok(()) } else { Err(self.already_defined(extent, "DEFINE+ replaces a define")) }
@@ -121,6 +132,7 @@ impl<'a> Assembler<'a> {
         let name = self.name(arguments, "the name of the array")?;
         let extent = arguments.last();
         let is_spaced = arguments.follows_blank();
+        self.index_word(name, super::ItemKind::Define);
         let elements = expand::split_values(arguments.rest(), &self.arenas.nodes);
         let elements = elements.map_err(|error| self.error_at(arguments.last(), error.to_string()))?;
         if elements.is_empty() || !is_spaced {

@@ -86,6 +86,9 @@ impl<'a> Assembler<'a> {
     fn meaning(&mut self, reference: Reference) -> Option<Meaning> {
         let name = self.resolve(reference.name);
         let (meaning, is_guess) = self.symbols.read(name);
+        if self.trace.index.is_some() {
+            self.index_use(name, reference.name);
+        }
         self.symbols.get_mut(name).is_used |= !self.evaluation.is_aside;
         if is_guess {
             self.evaluation.taint.add(Taint::GUESS);
@@ -141,6 +144,7 @@ impl<'a> Assembler<'a> {
     fn about_label(&mut self, query: Query, reference: Reference) -> i32 {
         if query == Query::Exists {
             let name = self.resolve(reference.name);
+            self.index_use(name, reference.name);
             let exists = if self.symbols.get(name).is_fallback {
                 self.symbols.is_defined_in_this_pass(name)
             } else {

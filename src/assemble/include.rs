@@ -169,6 +169,10 @@ impl<'a> Assembler<'a> {
 
     /// Searches as INCLUDE does, and returns the path and the bytes.
     pub(super) fn read_input(&mut self, name: &FileName) -> Outcome<(PathBuf, &'a [u8])> {
+        self.search(name).inspect(|(path, _)| self.index_file(self.span_of(name.extent), path))
+    }
+
+    fn search(&mut self, name: &FileName) -> Outcome<(PathBuf, &'a [u8])> {
         let from = self.file_being_read();
         let key = (from, name.text.clone(), name.is_angled);
         if let Some(path) = self.inputs.found.get(&key).cloned()

@@ -5,8 +5,19 @@ use std::io::Write;
 use super::arguments::Arguments;
 use super::outputs::Contents;
 use super::{Assembler, Outcome, Stop, limits};
+use crate::program::Binary;
 use crate::source::Diagnostic;
 use crate::syntax::{Expr, Extent};
+
+/// The id of the errors that `--allow-shell` would prevent.
+pub const NEEDS_SHELL: &str = "shell";
+
+pub(super) fn needs_shell(what: &str) -> crate::source::Diagnostic {
+    crate::source::Diagnostic {
+        id: Some(NEEDS_SHELL),
+        ..crate::source::Diagnostic::error(format!("{what}, which needs `--allow-shell`"))
+    }
+}
 
 #[derive(Default)]
 pub struct Messages {
@@ -40,7 +51,9 @@ impl<'a> Assembler<'a> {
             if remark.is_empty() { "" } else { ": " },
             remark.trim_matches('"')
         ));
-        if let Expr::Binary(_, [left, right]) = expression {
+        if let Expr::Binary(operator, [left, right]) = expression
+            && !matches!(operator, Binary::And | Binary::Or)
+        {
             let taint = self.evaluation.taint;
             let (left, right) = (self.evaluate(left), self.evaluate(right));
             error.help = Some(format!("the left side is {left} (${left:X}) and the right side {right} (${right:X})"));
@@ -104,7 +117,7 @@ impl<'a> Assembler<'a> {
         if self.host.allows_shell() {
             return Ok(());
         }
-        Err(self.error(format!("{what} starts another program, which needs `--allow-shell`")))
+        Err(self.report(needs_shell(&format!("{what} starts another program"))))
     }
 
     /// The command finds the files saved so far, and what it writes is read afresh.

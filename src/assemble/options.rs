@@ -76,12 +76,17 @@ pub struct Record {
     /// The listing gives each instruction's cost.
     pub listing_costs: bool,
     pub sld: bool,
+    pub index: bool,
 }
 
 impl Record {
     /// What the simulator and the checks need.
     pub fn for_analysis() -> Self {
         Self { symbols: true, lines: true, contracts: true, ..Self::default() }
+    }
+
+    pub fn for_editor() -> Self {
+        Self { index: true, ..Self::for_analysis() }
     }
 }
 

@@ -319,7 +319,7 @@ fn offset_in_source(current: Current) -> Option<u32> {
 }
 
 #[inline]
-fn span_of_statement(current: Current) -> Span {
+pub(super) fn span_of_statement(current: Current) -> Span {
     let Current { block, statement, .. } = current;
     block.origin.unwrap_or(Span { file: block.file, start: statement.start, end: statement.end })
 }

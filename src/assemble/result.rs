@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::symbols::Kind;
-use super::{Assembler, Stream};
+use super::{Assembler, Index, Stream};
 use crate::format::debug::labels::{self, Label, LabelKind};
 use crate::format::debug::{listing, sld};
 use crate::program::{Address, EntrySource, Line, Memory, Page, Program, Start, Symbol, SymbolKind};
@@ -29,6 +29,7 @@ pub struct Assembly {
     pub symbol_file: Vec<u8>,
     pub listing: Vec<u8>,
     pub sld: Vec<u8>,
+    pub index: Index,
     pub passes: u32,
 }
 
@@ -50,6 +51,7 @@ impl<'a> Assembler<'a> {
         let symbol_file = if record.symbol_file { self.symbol_file() } else { Vec::new() };
         let sld = if record.sld { self.sld() } else { Vec::new() };
         let symbols = if record.symbols { self.program_symbols() } else { Vec::new() };
+        let index = self.index();
         let lines = self.trace.lines.iter().filter(|_| record.lines).map(|line| Line {
             location: line.location,
             length: line.length,
@@ -78,6 +80,7 @@ impl<'a> Assembler<'a> {
             symbol_file,
             listing,
             sld,
+            index,
             passes: self.pass.count,
         }
     }
@@ -184,10 +187,8 @@ impl<'a> Assembler<'a> {
     }
 
     fn listing(&self, memory: &Memory) -> Vec<u8> {
-        let by_device =
-            || Target::for_device(memory.device()).or_else(|| Target::for_device(&crate::program::Device::none()));
-        let target =
-            self.options.record.listing_costs.then(|| self.options.target.clone().or_else(by_device)).flatten();
+        let chosen = || self.options.target.clone().or_else(|| Target::for_device(memory.device()));
+        let target = self.options.record.listing_costs.then(|| chosen().unwrap_or_else(Target::bare));
         let mut listing =
             listing::write(&self.trace.listing, &self.emitter.stream.bytes, &self.sources, target.as_ref());
         if self.options.record.listing_symbols {

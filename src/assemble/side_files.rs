@@ -13,7 +13,7 @@ use crate::syntax::Expr;
 pub struct SideFiles {
     exports: Vec<u8>,
     /// With the size of a page, or `None` for plain addresses.
-    labels_list: Option<(PathBuf, Option<u32>)>,
+    labels_list: Option<(PathBuf, Option<crate::program::Device>)>,
     cspect_map: Option<(PathBuf, u32)>,
     breakpoint_list: Option<(PathBuf, Debugger)>,
     breakpoints: Vec<Breakpoint>,
@@ -32,7 +32,7 @@ impl<'a> Assembler<'a> {
         self.need_device()?;
         let path = self.output_path(arguments)?;
         let is_plain = self.next_value(arguments)?.is_some_and(|flag| flag != 0);
-        self.side_files.labels_list = Some((path, (!is_plain).then_some(self.emitter.device().page_size)));
+        self.side_files.labels_list = Some((path, (!is_plain).then(|| self.emitter.device().clone())));
         Ok(())
     }
 
@@ -101,7 +101,7 @@ impl<'a> Assembler<'a> {
         }
         if labels_list.is_some() || cspect_map.is_some() {
             let table = self.label_table();
-            labels_list.map(|(path, page_size)| self.stage(path, labels::unreal_list(&table, page_size)));
+            labels_list.map(|(path, device)| self.stage(path, labels::unreal_list(&table, device.as_ref())));
             cspect_map.map(|(path, page_size)| self.stage(path, labels::cspect_map(&table, page_size)));
         }
         breakpoint_list.map(|(path, debugger)| self.stage(path, debugger.script(&breakpoints).into_bytes()));

@@ -57,7 +57,9 @@ impl<'a> Assembler<'a> {
             return None;
         }
         let in_scope = self.full_name(node.head);
-        self.structures.get(&in_scope).or_else(|| self.structures.get(&node.head)).cloned()
+        let structure = self.structures.get(&in_scope).or_else(|| self.structures.get(&node.head)).cloned()?;
+        structure.name.inspect(|&name| self.index_use(name, node.head));
+        Some(structure)
     }
 
     pub(super) fn define_structure(&mut self, arguments: &mut Arguments<'a>) -> Outcome {

@@ -32,11 +32,12 @@ pub struct Trace<'a> {
     pub sld_keywords: Vec<&'a [u8]>,
     /// SLDOPT SWAPON: the place in the macro comes first.
     pub sld_swaps: u32,
+    pub index: Option<Box<super::index::Notes>>,
 }
 
 /// The bytes of one instruction or piece of data.
 pub struct Emission {
-    stream_offset: u32,
+    pub stream_offset: u32,
     pub length: u32,
     pub location: Location,
     pub is_code: bool,
@@ -48,7 +49,7 @@ pub struct Emission {
 impl Trace<'_> {
     /// For a pass whose records would be thrown away.
     pub fn stop(&mut self) {
-        (self.is_on, self.records_lines, self.records_sld, self.records_listing) = Default::default();
+        (self.is_on, self.records_lines, self.records_sld, self.records_listing, self.index) = Default::default();
     }
 
     /// For when the stream has lost its bytes from `length` on.
@@ -70,8 +71,9 @@ impl<'a> Assembler<'a> {
     pub(super) fn begin_trace(&mut self) {
         let (record, needs_lines) = (self.options.record, self.trace.needs_lines);
         self.trace = Trace {
-            is_on: record.listing || record.sld || record.contracts,
-            records_lines: needs_lines || record.lines || record.sld || record.contracts,
+            is_on: record.listing || record.sld || record.contracts || record.index,
+            index: record.index.then(Box::default),
+            records_lines: needs_lines || record.lines || record.sld || record.contracts || record.index,
             records_sld: record.sld,
             records_listing: record.listing,
             needs_lines,
@@ -90,6 +92,9 @@ impl<'a> Assembler<'a> {
         }
         if self.options.record.contracts {
             self.collect_contracts();
+        }
+        if self.trace.index.is_some() {
+            self.index_statement();
         }
         let Some((_, comment)) = current.statement.comment(current.block.text) else { return };
         if self.trace.sld_keywords.iter().any(|keyword| memchr::memmem::find(comment, keyword).is_some()) {

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use clap::{Args, ValueEnum};
 
 use super::image::ImageArgs;
-use super::source::{self, SourceArgs};
+use super::source::SourceArgs;
 use super::{Failure, output};
 use crate::assemble::{self, Assembly, Options, Record, Source};
 use crate::format::debug::dependencies;
 use crate::format::hex;
-use crate::source::{PathStyle, normalised};
+use crate::source::PathStyle;
 use crate::syntax::Dialect;
 
 #[derive(Args, Debug)]
@@ -29,6 +29,10 @@ pub struct Arguments {
 
     #[command(flatten)]
     source: SourceArgs,
+
+    /// Build again whenever a file that the build read changes
+    #[arg(long, help_heading = "Source")]
+    watch: bool,
 
     /// What to print; `lst` and `lstlab` print the listing as well as warnings and errors
     #[arg(long, value_name = "LEVEL", default_value = "all", help_heading = "Messages")]
@@ -107,12 +111,17 @@ enum Verbosity {
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
-    let sources = arguments.sources.iter().map(|path| source::read(path)).collect::<Result<Vec<_>, _>>()?;
+    arguments.source.disk.run(arguments.watch, || build(arguments))
+}
+
+fn build(arguments: &Arguments) -> Result<(), Failure> {
+    let sources = arguments.sources.iter().map(|path| arguments.source.read(path)).collect::<Result<Vec<_>, _>>()?;
     let header = assemble::header(&sources[0]);
     let target = arguments.source.targets(&header, sources[0].path())?.into_iter().next();
     let options = arguments.options(arguments.source.options(&header, target.as_ref())?);
     let (mut assembly, host) = arguments.source.assemble(&sources, &options);
     arguments.print_messages(&assembly);
+    arguments.source.disk.forget(assembly.outputs.iter().map(|output| &*output.0));
     if !assembly.succeeded() {
         if arguments.keep_going {
             output::apply(&assembly.outputs)?;
@@ -122,9 +131,9 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     }
     let mut asked_for = arguments.images.outputs(&assembly.program, target.as_ref())?;
     asked_for.extend(arguments.files.outputs(&mut assembly, sources[0].path()));
-    spare_sources(
+    output::spare(
+        assembly.program.sources.iter().map(|(_, file)| file.path()),
         asked_for.iter().map(|file| &file.0).chain(&arguments.files.exp).chain(&arguments.files.deps),
-        &assembly,
     )?;
     let mut files = std::mem::take(&mut assembly.outputs);
     files.extend(asked_for.into_iter().map(|(path, bytes)| (path, Some(bytes))));
@@ -208,19 +217,4 @@ impl FileArgs {
         ];
         files.into_iter().flatten().collect()
     }
-}
-
-/// A slip such as `--lst=game.asm` must not cost the user a source.
-fn spare_sources<'p>(mut outputs: impl Iterator<Item = &'p PathBuf>, assembly: &Assembly) -> Result<(), Failure> {
-    let is_source = |output: &&PathBuf| {
-        let is_same = |source: &Path| source.file_name() == output.file_name() && identity(source) == identity(output);
-        assembly.program.sources.iter().any(|(_, file)| is_same(file.path()))
-    };
-    outputs
-        .find(is_source)
-        .map_or(Ok(()), |path| Err(Failure::input(format!("{} is a source, so it is not overwritten", path.display()))))
-}
-
-fn identity(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| normalised(path))
 }

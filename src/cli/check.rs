@@ -15,7 +15,7 @@ use super::Failure;
 use super::input::{Input, Loaded};
 use super::setup::{Setup, number};
 use crate::program::contract::Rule;
-use crate::source::{Diagnostic, Disk, Origin};
+use crate::source::{Diagnostic, Origin};
 use crate::timing::{self, Report, Status, Witness};
 
 /// Fewer calls than this are over before a bar could be read.
@@ -34,6 +34,9 @@ pub struct Arguments {
     /// How many frames to judge [default: by `;@ frames`, else 100]
     #[arg(long, value_name = "N")]
     frames: Option<String>,
+    /// Check again whenever a file that the check read changes
+    #[arg(long)]
+    watch: bool,
     /// Show how the figures differ from those in this file; if there is none, write it
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
@@ -90,6 +93,10 @@ struct Row {
 }
 
 pub fn run(arguments: Arguments) -> Result<(), Failure> {
+    arguments.input.source.disk.run(arguments.watch, || check(&arguments))
+}
+
+fn check(arguments: &Arguments) -> Result<(), Failure> {
     let (path, programs) = (&arguments.input.path, arguments.input.load_all()?);
     let judged = |loaded: &Loaded| {
         loaded
@@ -139,17 +146,17 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
 }
 
 /// What `check`, `time` and `profile` tell the library.
-pub(super) fn options(
-    loaded: &Loaded,
+pub(super) fn options<'a>(
+    loaded: &'a Loaded,
     setup: &Setup,
     frames: &Option<String>,
     fewest: i64,
-) -> Result<timing::Options<'static>, Failure> {
+) -> Result<timing::Options<'a>, Failure> {
     let frames = frames.as_ref().map(|text| number(loaded, "--frames", text, fewest, 250_000)).transpose()?;
     Ok(timing::Options {
         frames: frames.map(|count| count as u32),
         halt_phase: setup.halt_phase,
-        ..timing::Options::new(&Disk)
+        ..timing::Options::new(&*loaded.files)
     })
 }
 

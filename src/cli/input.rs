@@ -2,13 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
+use std::sync::Arc;
+
 use clap::Args;
 
 use super::Failure;
-use super::source::{self, SourceArgs, read_file};
+use super::source::SourceArgs;
 use crate::assemble::{self, Header, Options, Record, Source};
 use crate::format::{self, debug};
 use crate::program::{Address, EntrySource, Program};
+use crate::source::Files;
 use crate::target::Target;
 
 #[derive(Args, Debug)]
@@ -25,6 +28,10 @@ pub struct Input {
     #[arg(long, value_name = "FILE", conflicts_with = "sym")]
     sld: Option<PathBuf>,
 
+    /// INPUT is bare code, for this address
+    #[arg(long, value_name = "ADDR", value_parser = origin)]
+    org: Option<Address>,
+
     #[command(flatten)]
     pub source: SourceArgs,
 }
@@ -33,6 +40,8 @@ pub struct Input {
 pub struct Loaded {
     pub program: Program,
     pub target: Target,
+    /// For what its contracts name.
+    pub files: Arc<dyn Files + Send + Sync>,
 }
 
 impl Input {
@@ -48,7 +57,8 @@ impl Input {
 
     fn load_some(&self, is_check: bool) -> Result<Vec<Loaded>, Failure> {
         let most = if is_check { usize::MAX } else { 1 };
-        let source = (!format::is_image(&self.path)).then(|| source::read(&self.path)).transpose()?;
+        let source =
+            (self.org.is_none() && !format::is_image(&self.path)).then(|| self.source.read(&self.path)).transpose()?;
         if source.is_some() && (self.sym.is_some() || self.sld.is_some()) {
             return Err(Failure::Usage("--sym and --sld give an image its labels; a source has its own".into()));
         }
@@ -68,7 +78,11 @@ impl Input {
                     device.name
                 ))
             };
-            Ok(Loaded { target: target.or_else(|| Target::for_device(device)).ok_or_else(unknown)?, program })
+            Ok(Loaded {
+                target: target.or_else(|| Target::for_device(device)).ok_or_else(unknown)?,
+                program,
+                files: self.source.disk.clone(),
+            })
         };
         targets.into_iter().enumerate().map(load).collect()
     }
@@ -91,9 +105,16 @@ impl Input {
     }
 
     fn read_image(&self, target: Option<&Target>) -> Result<Program, Failure> {
-        let image = format::read_image(&read_file(&self.path)?, &self.path, target);
-        let mut program = image.map_err(|error| Failure::input(format!("{}: {error}", self.path.display())))?;
-        let text = |path: &Path| Ok::<_, Failure>(encoding_rs::UTF_8.decode(&read_file(path)?).0.into_owned());
+        let bytes = self.source.read_file(&self.path)?;
+        let image = self.org.map_or_else(
+            || format::read_image(&bytes, &self.path, target),
+            |org| format::read_raw(&bytes, org, target),
+        );
+        let is_likely_bare = self.org.is_none() && format::extension(&self.path) == "bin";
+        let advice = if is_likely_bare { "; bare code needs --org ADDR" } else { "" };
+        let mut program = image.map_err(|error| Failure::input(format!("{}: {error}{advice}", self.path.display())))?;
+        let text =
+            |path: &Path| Ok::<_, Failure>(encoding_rs::UTF_8.decode(&self.source.read_file(path)?).0.into_owned());
         let bad_line =
             |path: &Path, line, wanted| Failure::input(format!("{}:{line}: expected {wanted}", path.display()));
         if let Some(path) = &self.sym {
@@ -103,7 +124,10 @@ impl Input {
         if let Some(path) = &self.sld {
             // Without its sources the data is still good for names and line numbers.
             let read_source = |name: &str| {
-                read_file(Path::new(name)).or_else(|_| read_file(&path.with_file_name(name))).unwrap_or_default()
+                self.source
+                    .read_file(Path::new(name))
+                    .or_else(|_| self.source.read_file(&path.with_file_name(name)))
+                    .unwrap_or_default()
             };
             debug::sld::read(&text(path)?, &mut program, read_source)
                 .map_err(|line| bad_line(path, line, "a line of SLD version 1"))?;
@@ -124,6 +148,13 @@ impl Loaded {
     pub fn address(&self, expression: &str) -> Result<Address, Failure> {
         address(expression, &self.program)
     }
+}
+
+fn origin(text: &str) -> Result<Address, &'static str> {
+    crate::syntax::number(text)
+        .and_then(|value| value.try_into().ok())
+        .map(Address)
+        .ok_or("expected a number from 0 to 65535")
 }
 
 fn evaluate(expression: &str, program: &Program) -> Result<i32, Failure> {

@@ -5,10 +5,12 @@
 mod build;
 pub mod cache;
 mod check;
+mod disasm;
 mod generate;
 mod host;
 pub mod image;
 pub mod input;
+mod lsp;
 pub mod output;
 mod report;
 mod run;
@@ -18,10 +20,11 @@ mod source;
 mod targets;
 mod time;
 mod trace;
+mod watch;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::source::{Diagnostic, Sources};
 
@@ -38,19 +41,17 @@ pub fn main() -> ExitCode {
         Command::Run(arguments) => run::run(arguments),
         Command::Gen(arguments) => generate::run(arguments),
         Command::Targets(arguments) => targets::run(arguments),
+        Command::Disasm(arguments) => disasm::run(&arguments),
+        Command::Lsp(arguments) => lsp::run(arguments),
+        Command::Completions { shell } => completions(shell),
     };
-    match result {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(Failure::Reported) => ExitCode::FAILURE,
-        Err(Failure::Input(diagnostic)) => {
-            report::MessageArgs::default().print([&*diagnostic], &Sources::default());
-            ExitCode::FAILURE
-        }
-        Err(Failure::Usage(message)) => {
-            eprintln!("error: {message}");
-            ExitCode::from(2)
-        }
-    }
+    result.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<(), Failure> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), env!("CARGO_PKG_NAME"), &mut script);
+    output::write_all([("-".as_ref(), &*script)])
 }
 
 #[derive(Parser)]
@@ -65,15 +66,29 @@ enum Command {
     /// Assemble, and write what the source saves and each image that -o names
     Build(build::Arguments),
     /// Verify the `;@` contracts: time budgets, dropped frames and the beam
+    #[command(after_help = "Example:\n  takt80 check game.asm --keys play.keys --frames 500")]
     Check(check::Arguments),
     /// Tell the least and most time that a routine takes, and its longest path
+    #[command(after_help = "Example:\n  takt80 time game.asm draw_sprite --target zx48")]
     Time(time::Arguments),
     /// Simulate a program, and save its picture or memory
+    #[command(after_help = "Example:\n  takt80 run game.asm --frames 100 --png screen.png")]
     Run(run::Arguments),
     /// Generate code or data from pictures and music
+    #[command(
+        after_help = "Examples:\n  takt80 gen rotate ship.png --steps 32 --format next8 -o ship.asm\n  takt80 gen beatmap tune.pt3 -o beats.asm"
+    )]
     Gen(generate::Arguments),
     /// List the machines, with their frames and usable T-states
+    #[command(after_help = "Example:\n  takt80 targets zx48 next:mhz=14")]
     Targets(targets::Arguments),
+    /// Turn an image back into source, with labels and costs
+    Disasm(disasm::Arguments),
+    /// Serve an editor, over the Language Server Protocol
+    Lsp(lsp::Arguments),
+    /// Print the script that completes takt80's commands in a shell
+    #[command(after_help = "Example:\n  source <(takt80 completions bash)")]
+    Completions { shell: clap_complete::Shell },
 }
 
 /// Why a command ends with a non-zero status.
@@ -93,5 +108,18 @@ pub enum Failure {
 impl Failure {
     pub fn input(message: impl ToString) -> Self {
         Self::Input(Box::new(Diagnostic::error(message.to_string())))
+    }
+
+    /// Prints it, and gives the exit status.
+    fn report(self) -> ExitCode {
+        match self {
+            Self::Reported => {}
+            Self::Input(diagnostic) => report::MessageArgs::default().print([&*diagnostic], &Sources::default()),
+            Self::Usage(message) => {
+                eprintln!("error: {message}");
+                return ExitCode::from(2);
+            }
+        }
+        ExitCode::FAILURE
     }
 }

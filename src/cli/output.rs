@@ -25,6 +25,25 @@ pub fn apply(files: &[(PathBuf, Option<Vec<u8>>)]) -> Result<(), Failure> {
     })
 }
 
+/// A slip such as `--lst=game.asm` must not cost the user an input.
+pub fn spare<'p>(
+    inputs: impl Iterator<Item = &'p Path>,
+    outputs: impl IntoIterator<Item = &'p PathBuf>,
+) -> Result<(), Failure> {
+    let (inputs, identity): (Vec<_>, _) = (inputs.collect(), |path: &Path| path.canonicalize().ok());
+    let is_input = |output: &&PathBuf| {
+        let is_namesake =
+            |input: &&&Path| input.file_name().zip(output.file_name()).is_some_and(|(a, b)| a.eq_ignore_ascii_case(b));
+        inputs
+            .iter()
+            .filter(is_namesake)
+            .any(|input| identity(input).is_some_and(|input| Some(input) == identity(output)))
+    };
+    let refusal =
+        |path: &PathBuf| Err(Failure::input(format!("{} is an input, so it is not overwritten", path.display())));
+    outputs.into_iter().find(is_input).map_or(Ok(()), refusal)
+}
+
 enum Staged<'a> {
     File(NamedTempFile, PathBuf),
     /// A pipe or device cannot be swapped in.

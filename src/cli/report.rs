@@ -98,8 +98,11 @@ fn write_full(text: &mut Vec<u8>, diagnostic: &Diagnostic, sources: &Sources, co
     let kind = diagnostic.id.map_or(severity(diagnostic).into(), |id| format!("{}[{id}]", severity(diagnostic)));
     let notes = diagnostic.related.iter().chain(&diagnostic.expansion).map(|note| (note.span, &*note.text));
     let own = (!diagnostic.related.iter().any(|note| note.span == span)).then_some((span, "here"));
-    let places: Vec<_> =
-        own.into_iter().chain(notes).map(|(place, note)| (Excerpt::placed(place, sources), place == span, note)).collect();
+    let places: Vec<_> = own
+        .into_iter()
+        .chain(notes)
+        .map(|(place, note)| (Excerpt::placed(place, sources), place == span, note))
+        .collect();
     let mut report = Report::build(ReportKind::Custom(&kind, colour), Excerpt::placed(span, sources))
         .with_config(Config::new().with_index_type(IndexType::Byte).with_color(colours))
         .with_message(printable(diagnostic.message.as_bytes()));

@@ -9,7 +9,6 @@ use super::input::Loaded;
 use crate::program::contract::Setting;
 use crate::program::{Address, Location, Program};
 use crate::sim::{Fault, FaultKind, KeyScript, Machine, Register, Rom};
-use crate::source::Disk;
 use crate::target::Target;
 use crate::timing;
 
@@ -45,7 +44,9 @@ impl Setup {
             if let Setting::Keys(path) = setting { Some(path) } else { None }
         });
         if let Some(path) = self.keys.as_ref().or(own) {
-            KeyScript::read(path, &Disk).and_then(|script| machine.set_keys(&script)).map_err(Failure::input)?;
+            KeyScript::read(path, &*loaded.files)
+                .and_then(|script| machine.set_keys(&script))
+                .map_err(Failure::input)?;
         }
         if let Some(from) = &self.from {
             let place = Place::named(loaded, from)?;
@@ -70,16 +71,16 @@ impl Setup {
         Ok(machine)
     }
 
-    fn find_rom(&self, Loaded { program, target }: &Loaded) -> Result<Option<Rom>, Failure> {
+    fn find_rom(&self, Loaded { program, target, files: disk }: &Loaded) -> Result<Option<Rom>, Failure> {
         let own = timing::setting(
             program,
             target,
             |setting| if let Setting::Rom(files) = setting { Some(files) } else { None },
         );
         let found = match std::env::var_os("TAKT80_ROMS").filter(|folder| !folder.is_empty()).map(PathBuf::from) {
-            _ if !self.rom.is_empty() => Rom::read(&self.rom, &Disk).map(Some),
-            _ if let Some(files) = own => Rom::read(files, &Disk).map(Some),
-            Some(folder) if folder.is_dir() => Rom::find(target, &folder, &Disk),
+            _ if !self.rom.is_empty() => Rom::read(&self.rom, &**disk).map(Some),
+            _ if let Some(files) = own => Rom::read(files, &**disk).map(Some),
+            Some(folder) if folder.is_dir() => Rom::find(target, &folder, &**disk),
             Some(folder) => {
                 return Err(Failure::input(format!("TAKT80_ROMS names {}, which is not a folder", folder.display())));
             }

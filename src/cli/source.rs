@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
@@ -10,8 +11,9 @@ use clap::{Args, ValueEnum};
 use super::Failure;
 use super::host::System;
 use super::report::MessageArgs;
+use super::watch::WatchedDisk;
 use crate::assemble::{self, Assembly, Header, Options, Source, Warning};
-use crate::source::{Disk, Files};
+use crate::source::Files;
 use crate::syntax::{Dialect, Fakes, InstructionSet, Syntax};
 use crate::target::Target;
 
@@ -92,6 +94,9 @@ pub struct SourceArgs {
 
     #[command(flatten)]
     pub messages: MessageArgs,
+
+    #[arg(skip)]
+    pub disk: Arc<WatchedDisk>,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
@@ -106,11 +111,11 @@ impl SourceArgs {
         if let Some(spec) = &self.target {
             let failure =
                 |error| if spec.contains(".toml") { Failure::input(error) } else { Failure::Usage(format!("{error}")) };
-            return Ok(vec![Target::load(spec, &Disk).map_err(failure)?]);
+            return Ok(vec![Target::load(spec, &*self.disk).map_err(failure)?]);
         }
         let load = |spec: &String| {
             let beside = source.with_file_name(spec).to_string_lossy().into_owned();
-            let target = Target::load(if spec.contains(".toml") { &beside } else { spec }, &Disk);
+            let target = Target::load(if spec.contains(".toml") { &beside } else { spec }, &*self.disk);
             target.map_err(|error| Failure::input(format!("{}: `;@ target`: {error}", source.display())))
         };
         header.targets.iter().map(load).collect()
@@ -163,24 +168,28 @@ impl SourceArgs {
     /// The host undoes what it had to write for other programs, unless it is told to keep that.
     pub fn assemble(&self, sources: &[Source], options: &Options) -> (Assembly, System) {
         let mut host = System::new(self.allow_shell);
-        (assemble::assemble(sources, options, &Disk, &mut host), host)
+        (assemble::assemble(sources, options, &*self.disk, &mut host), host)
+    }
+
+    /// `-` is the standard input.
+    pub fn read(&self, path: &Path) -> Result<Source, Failure> {
+        if path == Path::new("-") {
+            let mut bytes = Vec::new();
+            std::io::stdin()
+                .read_to_end(&mut bytes)
+                .map_err(|error| Failure::input(format!("cannot read the standard input: {error}")))?;
+            return Ok(Source::new("<stdin>", bytes));
+        }
+        Ok(Source::new(path, self.read_file(path)?))
+    }
+
+    pub fn read_file(&self, path: &Path) -> Result<Vec<u8>, Failure> {
+        read_file(path, &*self.disk)
     }
 }
 
-/// `-` is the standard input.
-pub fn read(path: &Path) -> Result<Source, Failure> {
-    if path == Path::new("-") {
-        let mut bytes = Vec::new();
-        std::io::stdin()
-            .read_to_end(&mut bytes)
-            .map_err(|error| Failure::input(format!("cannot read the standard input: {error}")))?;
-        return Ok(Source::new("<stdin>", bytes));
-    }
-    Ok(Source::new(path, read_file(path)?))
-}
-
-pub fn read_file(path: &Path) -> Result<Vec<u8>, Failure> {
-    Disk.read(path).map_err(|error| Failure::input(format!("cannot read {}: {error}", path.display())))
+pub fn read_file(path: &Path, files: &dyn Files) -> Result<Vec<u8>, Failure> {
+    files.read(path).map_err(|error| Failure::input(format!("cannot read {}: {error}", path.display())))
 }
 
 fn warning_switch(switch: &str) -> Result<String, &'static str> {

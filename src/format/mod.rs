@@ -118,6 +118,13 @@ pub fn read_image(bytes: &[u8], path: &Path, target: Option<&Target>) -> Result<
     }
 }
 
+/// Bare code, which starts at its first byte.
+pub fn read_raw(bytes: &[u8], origin: Address, target: Option<&Target>) -> Result<Program> {
+    let mut memory = switched_on(target.map_or_else(Device::none, Target::device));
+    window::store(&mut memory, origin.0.into(), bytes)?;
+    Ok(Program::new(memory, crate::program::Start::at(origin, crate::program::EntrySource::FirstByte)))
+}
+
 /// SP at the entry of the program's images: the machine's usual one, unless the program has its own bytes there.
 /// `None` where the machine's ROM decides.
 pub fn entry_stack(program: &Program) -> Option<Address> {

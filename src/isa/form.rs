@@ -43,6 +43,14 @@ pub struct Cost {
     pub taken: TStates,
 }
 
+/// `taken/not taken`, where those differ.
+impl fmt::Display for Cost {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (taken, not_taken) = (self.taken.0, self.not_taken.0);
+        if taken == not_taken { write!(f, "{taken}") } else { write!(f, "{taken}/{not_taken}") }
+    }
+}
+
 /// The opcode maps.
 #[derive(Clone, Copy)]
 pub(super) enum Prefix {

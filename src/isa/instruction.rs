@@ -70,11 +70,13 @@ impl Instruction {
             _ => None,
         })
     }
-}
 
-/// As source. What no mnemonic can spell is written as `db`.
-impl fmt::Display for Instruction {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    /// As source, with a label in place of its 16-bit or relative operand.
+    pub fn text_with(&self, label: Option<&str>) -> String {
+        fmt::from_fn(|f| self.write(f, label)).to_string()
+    }
+
+    fn write(&self, f: &mut fmt::Formatter<'_>, label: Option<&str>) -> fmt::Result {
         if !self.form.is_canonical() {
             let bytes: Vec<_> = self.encode().map(|byte| format!("${byte:02X}")).collect();
             return write!(f, "db {}", bytes.join(","));
@@ -82,6 +84,8 @@ impl fmt::Display for Instruction {
         self.form.spell(f, |f, index| {
             let value = self.values[index];
             match self.form.operands[index] {
+                Operand::Word | Operand::Relative if let Some(label) = label => f.write_str(label),
+                Operand::AtWord if let Some(label) = label => write!(f, "({label})"),
                 Operand::Byte => write!(f, "${value:02X}"),
                 Operand::Port => write!(f, "(${value:02X})"),
                 Operand::Word | Operand::WordBigEndian => write!(f, "${value:04X}"),
@@ -92,5 +96,12 @@ impl fmt::Display for Instruction {
                 other => write!(f, "{other}"),
             }
         })
+    }
+}
+
+/// As source. What no mnemonic can spell is written as `db`.
+impl fmt::Display for Instruction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.write(f, None)
     }
 }

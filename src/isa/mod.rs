@@ -43,6 +43,15 @@ pub fn forms() -> impl Iterator<Item = &'static Form> + Clone {
     TABLE.forms.iter().filter(|form| form.is_canonical())
 }
 
+/// The instructions that follow one another in `bytes`.
+pub fn instructions(mut bytes: &[u8], cpu: Cpu) -> impl Iterator<Item = Instruction> {
+    std::iter::from_fn(move || {
+        let instruction = (!bytes.is_empty()).then(|| decode(bytes, cpu))?;
+        bytes = bytes.get(usize::from(instruction.form.length())..).unwrap_or_default();
+        Some(instruction)
+    })
+}
+
 /// The instruction that `cpu` finds at the start of `bytes`, which count as zero past their end.
 ///
 /// Empty `ED` slots decode as a `nop` that is not canonical. So does a `DD` or `FD` that has no effect on the opcode

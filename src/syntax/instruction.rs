@@ -432,6 +432,7 @@ impl<'a> Parser<'a> {
 
     #[cold]
     fn no_such_form(&mut self, mnemonic: Mnemonic, arguments: &[Argument<'a>], word: Extent) -> Box<SyntaxError> {
+        const SHOWN: usize = 16;
         let extent = arguments.last().map_or(word, |last| word.to(last.extent));
         let error = SyntaxError::new(extent, format!("`{mnemonic}` has no form with these operands"));
         let syntax = self.syntax;
@@ -453,12 +454,13 @@ impl<'a> Parser<'a> {
         let readings: Vec<_> = (0..arguments.len().min(2)).map(|at| self.readings(mnemonic, arguments, at)).collect();
         let forms =
             isa::forms().filter(|form| form.mnemonic == mnemonic && self.find(mnemonic, form.operands).is_some());
-        // The forms that share an operand with what was written: the operand that leaves the fewest.
+        // The forms that share an operand with what was written: the first operand, if that leaves few enough.
         let sharing = readings.iter().enumerate().map(|(at, readings)| {
             forms.clone().filter(|form| readings.contains(&form.operands[at])).collect::<Vec<_>>()
         });
-        let near = sharing.filter(|near| !near.is_empty()).min_by_key(Vec::len).unwrap_or_else(|| forms.collect());
-        let shown: Vec<_> = near.iter().take(16).map(|form| format!("`{form}`")).collect();
+        let near = sharing.filter(|near| !near.is_empty()).min_by_key(|near| near.len().max(SHOWN));
+        let near = near.unwrap_or_else(|| forms.collect());
+        let shown: Vec<_> = near.iter().take(SHOWN).map(|form| format!("`{form}`")).collect();
         match shown.len() {
             0 => error,
             count => error.with_help(format!(

@@ -30,7 +30,7 @@ pub use literal::number;
 pub use names::{Name, Names};
 pub use notice::{Extent, Notice, NoticeKind, SyntaxError};
 pub use settings::{Brackets, Dialect, Fakes, InstructionSet, Syntax};
-pub use split::{BlockWord, Split, Statement, is_blank, is_name_byte, opens_string, split, string_end};
+pub use split::{BlockWord, Split, Statement, is_blank, is_name_byte, opens_string, split, string_end, words};
 pub use statement::{Action, Label, LabelKind, Node, ParsedArgument, Piece};
 
 use token::Token;

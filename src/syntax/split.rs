@@ -360,6 +360,20 @@ pub(super) fn name_end(text: &[u8], from: usize) -> usize {
     skip(text, from, is_name_byte)
 }
 
+/// Where the names and numbers are in a statement, outside its strings.
+pub fn words(text: &[u8]) -> impl Iterator<Item = std::ops::Range<usize>> + Clone {
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        while at < text.len() && (!is_name_byte(text[at]) || text[at] == b'!') {
+            let is_string = b"\"'".contains(&text[at]) && opens_string(text, at);
+            at = if is_string { string_end(text, at).unwrap_or(text.len()) } else { at + 1 };
+        }
+        let start = at;
+        at = skip(text, at, is_name_byte);
+        (start < at).then_some(start..at)
+    })
+}
+
 /// The end of a label with its `+1` or `+*` and its colon, which is no statement separator.
 fn label_end(text: &[u8], from: usize) -> usize {
     let is_no_break_space = |at: usize| text[at] == 0xA0 && (at == from || matches!(text[at - 1], ..0x80 | 0xC2));

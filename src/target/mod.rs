@@ -104,6 +104,11 @@ impl Target {
         Self::load(name, &crate::source::MemoryFiles::default()).ok()
     }
 
+    /// A Z80 with 64K of RAM and nothing else.
+    pub fn bare() -> Self {
+        Self::for_device(&Device::none()).expect("z80 is built in")
+    }
+
     pub fn built_in_names() -> impl Iterator<Item = &'static str> {
         BUILT_IN.iter().map(|&(name, _)| name)
     }
@@ -160,6 +165,13 @@ impl Target {
             TStates(waits.aligned(end).into())
         };
         Cost { not_taken: total(false), taken: total(true) }
+    }
+
+    /// The sum of [`Self::cost`] over a run of instructions.
+    pub fn cost_of_code(&self, bytes: &[u8]) -> Cost {
+        let costs = crate::isa::instructions(bytes, Cpu::Z80N).map(|instruction| self.cost(instruction.form));
+        let (taken, not_taken) = costs.fold((0, 0), |sum, cost| (sum.0 + cost.taken.0, sum.1 + cost.not_taken.0));
+        Cost { taken: TStates(taken), not_taken: TStates(not_taken) }
     }
 
     /// The waits at the start of a run that do not depend on the beam.

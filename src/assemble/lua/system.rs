@@ -7,6 +7,7 @@ use mlua::{Function, Lua, MultiValue, Result, Table, Value};
 
 use super::bindings::Call;
 use crate::assemble::Assembler;
+use crate::assemble::messages::needs_shell;
 
 const POPEN: &str = "popen";
 
@@ -57,13 +58,12 @@ fn need_shell(assembler: &mut Assembler, what: &str) -> Result<()> {
         return Ok(());
     }
     let error = refusal(what);
-    assembler.lua.stop =
-        Some(assembler.abandon(crate::source::Diagnostic::error(format!("{what}, which needs `--allow-shell`"))));
+    assembler.lua.stop = Some(assembler.abandon(needs_shell(what)));
     Err(error)
 }
 
 fn refusal(what: &str) -> mlua::Error {
-    mlua::Error::runtime(format!("{what}, which needs `--allow-shell`"))
+    mlua::Error::runtime(needs_shell(what).message)
 }
 
 pub fn remove(assembler: &mut Assembler, call: &Call) -> Result<MultiValue> {

@@ -76,7 +76,7 @@ pub fn apply(
 }
 
 fn read(path: &Path) -> Result<Baseline, Failure> {
-    let bytes = read_file(path)?;
+    let bytes = read_file(path, &crate::source::Disk)?;
     let failure = |cause: String| {
         Failure::input(format!("{} is not a baseline that this takt80 can read: {cause}", path.display()))
     };

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::push_hex;
-use crate::program::{Symbol, SymbolKind};
+use crate::program::{Device, Symbol, SymbolKind};
 
 pub struct Label<'a> {
     pub name: &'a [u8],
@@ -99,11 +99,15 @@ pub fn write_listing_table(text: &mut Vec<u8>, labels: &[Label]) {
     }
 }
 
-/// `PP:OOOO name`, or with no page size `:AAAA name`.
-pub fn unreal_list(labels: &[Label], page_size: Option<u32>) -> Vec<u8> {
-    let mut text = Vec::new();
+/// `PP:OOOO name`, or with no device `:AAAA name`. A 48K's pages go by their numbers in a 128K.
+pub fn unreal_list(labels: &[Label], device: Option<&Device>) -> Vec<u8> {
+    let (mut text, page_size) = (Vec::new(), device.map(|device| device.page_size));
     for label in labels {
-        if let Some(page) = label.real_page().filter(|_| page_size.is_some()) {
+        let page = device.zip(label.real_page()).and_then(|(device, page)| match &*device.name {
+            "ZXSPECTRUM48" => *[None, Some(5), Some(2), Some(0)].get(page as usize)?,
+            _ => Some(page),
+        });
+        if let Some(page) = page {
             text.extend(format!("{page:02}").bytes());
         }
         text.push(b':');

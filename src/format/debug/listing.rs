@@ -1,7 +1,6 @@
 //! The listing: each statement with its line, address and bytes, and if asked its cost.
 
 use super::{LineFinder, push_hex};
-use crate::isa;
 use crate::source::{Sources, Span};
 use crate::target::Target;
 
@@ -53,8 +52,9 @@ pub fn write(rows: &[Row], stream: &[u8], sources: &Sources, costs: Option<&Targ
                 (if row.kind == RowKind::Opened { "opened" } else { "closed" }, sources.file(row.place.file).path());
             listing.extend(format!("# file {event}: {}\n", path.display()).bytes());
         } else if !(is_off || only_bytes && bytes.is_empty() || only_active && row.kind == RowKind::Skipped) {
-            let cost =
-                costs.map(|target| if row.kind == RowKind::Code { cost_of(bytes, target) } else { String::new() });
+            let cost = costs.map(|target| {
+                if row.kind == RowKind::Code { target.cost_of_code(bytes).to_string() } else { String::new() }
+            });
             write_row(&mut listing, row, lines.line_of(row.place, sources), bytes, cost.as_deref());
         }
     }
@@ -120,16 +120,4 @@ fn end_line(listing: &mut Vec<u8>) {
         listing.pop();
     }
     listing.push(b'\n');
-}
-
-/// Without contention: `taken/not taken` where those differ.
-fn cost_of(mut bytes: &[u8], target: &Target) -> String {
-    let (mut taken, mut not_taken) = (0, 0);
-    while !bytes.is_empty() {
-        let form = isa::decode(bytes, isa::Cpu::Z80N).form;
-        let cost = target.cost(form);
-        (taken, not_taken) = (taken + cost.taken.0, not_taken + cost.not_taken.0);
-        bytes = bytes.get(usize::from(form.length())..).unwrap_or_default();
-    }
-    if taken == not_taken { taken.to_string() } else { format!("{taken}/{not_taken}") }
 }

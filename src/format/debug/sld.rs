@@ -98,7 +98,8 @@ fn write_position(text: &mut Vec<u8>, span: Span, line: u32, sources: &Sources) 
     let file = sources.file(span.file);
     let (line_start, is_code) =
         (file.line_start(line).unwrap_or(0) as usize, |byte: &u8| *byte != b' ' && *byte != b'\t');
-    let (before, after) = (file.text().get(line_start..span.start as usize).unwrap_or_default(), &file.text()[span.end as usize..]);
+    let (before, after) =
+        (file.text().get(line_start..span.start as usize).unwrap_or_default(), &file.text()[span.end as usize..]);
     let begin = before.iter().rposition(is_code).filter(|&at| before[at] == b':').map(|colon| colon + 2);
     let end = after
         .iter()

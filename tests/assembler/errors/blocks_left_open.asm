@@ -1,0 +1,3 @@
+        if 1
+        dup 3
+        nop

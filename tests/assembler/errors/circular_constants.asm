@@ -1,0 +1,3 @@
+width   equ height * 2
+height  equ width / 2
+        db width

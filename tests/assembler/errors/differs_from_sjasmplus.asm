@@ -1,0 +1,2 @@
+        and a,15
+        sub a,b

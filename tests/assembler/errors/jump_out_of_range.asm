@@ -1,0 +1,2 @@
+top:    ds 140
+        jr top

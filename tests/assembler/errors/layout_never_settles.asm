@@ -1,0 +1,4 @@
+        if finish == 0
+        nop
+        endif
+finish:

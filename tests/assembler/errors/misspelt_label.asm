@@ -1,0 +1,3 @@
+draw_sprite:
+        ret
+        call draw_sprit

@@ -1,0 +1,2 @@
+        djzn $
+        inclde "x.asm"

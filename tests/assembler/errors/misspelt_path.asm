@@ -1,0 +1,1 @@
+        include "misspelt_lable.asm"

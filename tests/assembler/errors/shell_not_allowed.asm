@@ -1,0 +1,1 @@
+        shellexec "echo hello"

@@ -1,0 +1,3 @@
+        ld a,300
+table   equ $8000
+        ld a,table

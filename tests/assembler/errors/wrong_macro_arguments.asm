@@ -1,0 +1,3 @@
+        macro move from, to
+        endm
+        move 1

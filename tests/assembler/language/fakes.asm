@@ -1,0 +1,20 @@
+        ld de,hl                ;= 54 5D
+        ld bc,(hl)              ;= 4E 23 46 2B
+        ld (ix+1),de            ;= DD 73 01 DD 72 02
+        ld hl,ix                ;= DD E5 E1
+        ldi a,(hl)              ;= 7E 23
+        ldd (de),a              ;= 12 1B
+        sub hl,bc               ;= B7 ED 42
+        srl hl                  ;= CB 3C CB 1D
+        push bc,de              ;= C5 D5
+        ld a,1,b,2              ;= 3E 01 06 02
+        inc a,b                 ;= 3C 04
+        exa                     ;= 08
+        ld xh,1 : ld a,ly       ;= DD 26 01 FD 7D
+        ld a,[5] : ld a,(2)+3   ;= 3A 05 00 3E 05
+        sli b : in f,(c)        ;= CB 30 ED 70
+        set 1,(iy-1),c          ;= FD CB FF C9
+        opt --zxnext
+        mul d,e                 ;= ED 30
+        nextreg 7,3             ;= ED 91 07 03
+        push $1234              ;= ED 8A 12 34
