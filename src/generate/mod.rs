@@ -17,6 +17,8 @@ pub mod rotate;
 mod routine;
 mod screen;
 mod sheet;
+pub mod sprite;
+mod stores;
 mod text;
 
 use std::path::{Path, PathBuf};
@@ -29,6 +31,7 @@ use crate::target::Target;
 pub fn run(request: &Request, context: &Context) -> Result<Generated, GenerateError> {
     match request {
         Request::Ldpush(options) => ldpush::generate(options, context),
+        Request::Sprite(options) => sprite::generate(options, context),
         Request::Multicolour(options) => multicolour::generate(options, context),
         Request::Rotate(options) => rotate::generate(options, context),
         Request::Beatmap(options) => beatmap::generate(options, context),
@@ -40,6 +43,8 @@ pub fn run(request: &Request, context: &Context) -> Result<Generated, GenerateEr
 pub enum Request {
     /// Draw a picture with the fastest ld/push code, or make a buffer of such code that scrolls
     Ldpush(Box<ldpush::Options>),
+    /// Compile sprites into code, or into uploads of the CPC Plus's hardware sprites
+    Sprite(sprite::Options),
     /// Make a kernel that changes the Spectrum's attributes as the beam passes
     Multicolour(multicolour::Options),
     /// Turn a sprite, or each cell of a sheet, into pre-rotated patterns
@@ -54,6 +59,7 @@ impl Request {
         match self {
             Self::Ldpush(options) => options.inputs(),
             Self::Multicolour(options) => options.inputs(),
+            Self::Sprite(options) => options.inputs(),
             Self::Rotate(options) => vec![&options.input],
             Self::Beatmap(options) => options.input.as_deref().into_iter().collect(),
         }
@@ -64,6 +70,7 @@ impl Request {
         match self {
             Self::Ldpush(options) => &options.name,
             Self::Multicolour(options) => &options.name,
+            Self::Sprite(options) => &options.name,
             Self::Rotate(options) => &options.name,
             Self::Beatmap(options) => &options.name,
         }

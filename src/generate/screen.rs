@@ -177,8 +177,22 @@ impl Screen {
     /// The longest stretch of RAM beside the screen, where code can be tried out.
     pub fn room(&self) -> Range<usize> {
         let ram_start = if matches!(self.layout, Layout::Ula | Layout::Layer2) { 0x4000 } else { 0x100 };
-        let screen_end = self.base + self.size().min(LAYER_2_WINDOW);
-        std::cmp::max_by_key(ram_start..self.base, screen_end..0x10000, Range::len)
+        std::cmp::max_by_key(ram_start..self.base, self.end()..0x10000, Range::len)
+    }
+
+    /// The same, if these addresses are taken too.
+    pub fn room_without(&self, taken: Range<usize>) -> Range<usize> {
+        let Range { start, end } = self.room();
+        std::cmp::max_by_key(start..taken.start.min(end), taken.end.max(start)..end, Range::len)
+    }
+
+    /// Whether these addresses exist and are none of the screen's.
+    pub fn is_beside(&self, other: &Range<usize>) -> bool {
+        other.end <= self.base || other.start >= self.end() && other.end <= 0x10000
+    }
+
+    fn end(&self) -> usize {
+        self.base + self.size().min(LAYER_2_WINDOW)
     }
 
     /// A window of this size with its corner at these pixels; by default in the middle, on a character's corner.

@@ -5,6 +5,8 @@
 use std::fmt::Display;
 use std::path::Path;
 
+use crate::isa::{CycleKind, Instruction};
+
 const INDENT: &str = "        ";
 
 #[derive(Default)]
@@ -55,6 +57,14 @@ impl SourceText {
                     _ => self.statement(statement),
                 }
             }
+        }
+    }
+
+    /// A line for each store, with the instructions that prepare it.
+    pub fn instructions(&mut self, code: &[Instruction]) {
+        let is_store = |it: &Instruction| it.form.cycles(false).iter().any(|cycle| cycle.kind == CycleKind::Write);
+        for line in code.split_inclusive(is_store) {
+            self.statement(line.iter().map(Instruction::to_string).collect::<Vec<_>>().join(" : "));
         }
     }
 

@@ -4,16 +4,19 @@
 
 mod buffer;
 mod buffer_sprites;
+mod drawing;
+mod pieces;
 
 use std::path::{Path, PathBuf};
 
-use super::options::{AttributeCell, label, number_in, numbers};
+use super::options::{AttributeCell, label, number, number_in, numbers};
 use super::screen::ScreenOptions;
 use super::sheet::SheetOptions;
+use super::stores::SearchOptions;
 use super::{Context, GenerateError, Generated};
 
 pub fn generate(options: &Options, context: &Context) -> Result<Generated, GenerateError> {
-    buffer::generate(options, context)
+    if options.buffer.buffer { buffer::generate(options, context) } else { drawing::generate(options, context) }
 }
 
 #[derive(Clone, Debug, clap::Args)]
@@ -30,6 +33,38 @@ pub struct Options {
     /// Where a buffer, or a picture smaller than the screen, is shown, in pixels [default: in the middle]
     #[arg(long, value_name = "X,Y", value_parser = numbers::<2>)]
     at: Option<[usize; 2]>,
+    /// Draw only this part of the screen, in pixels
+    #[arg(long, value_name = "X,Y,W,H", value_parser = numbers::<4>, conflicts_with_all = ["at", "buffer"])]
+    rect: Option<[usize; 4]>,
+    /// Draw only what differs from this picture, which the screen must hold
+    #[arg(long, value_name = "PREVIOUS", conflicts_with = "buffer")]
+    over: Option<PathBuf>,
+    /// End an animation with the step from its last frame back to its first
+    #[arg(long = "loop", conflicts_with = "buffer")]
+    loops: bool,
+    /// Leave the Spectrum's attributes alone
+    #[arg(long, conflicts_with = "buffer")]
+    no_attributes: bool,
+    /// Draw line by line from the top, to stay with the beam
+    #[arg(long, conflicts_with = "buffer")]
+    top_down: bool,
+    #[command(flatten)]
+    search: SearchOptions,
+    /// Split the code into pieces that take at most this long, contention included
+    #[arg(long, value_name = "T", value_parser = number_in::<u32>(1..=10_000_000), conflicts_with = "buffer")]
+    max_time: Option<u32>,
+    /// Split the code into pieces of at most this size [default: with --pages, what is left of a page]
+    #[arg(long, value_name = "N", value_parser = number_in::<u32>(1..=0x10000), conflicts_with = "buffer")]
+    max_bytes: Option<u32>,
+    /// Put the pieces into these pages, from --origin on
+    #[arg(long, value_name = "N", value_delimiter = ',', value_parser = number::<u16>, conflicts_with = "buffer")]
+    pages: Vec<u16>,
+    /// The address at which the pages are seen [default: $C000, or $4000 on the CPC]
+    #[arg(long, value_name = "ADDRESS", value_parser = number::<u16>, requires = "pages")]
+    origin: Option<u16>,
+    /// Keep SP in this word of RAM instead of beside the code, which can then run from ROM
+    #[arg(long, value_name = "ADDRESS", value_parser = number_in::<u16>(0..=0xFFFE), conflicts_with = "buffer")]
+    save_sp: Option<u16>,
     #[command(flatten, next_help_heading = "Buffer")]
     buffer: BufferOptions,
 }
@@ -40,7 +75,7 @@ pub struct Options {
     .args(["lines", "show", "width", "split", "attributes", "sprites", "slots", "ring", "cell", "shifts", "transparent", "invert"]))]
 struct BufferOptions {
     /// Make a buffer that is patched and scrolled as the program runs, instead of the fastest code for one picture
-    #[arg(long, required = true)]
+    #[arg(long, conflicts_with_all = ["keep", "effort"])]
     buffer: bool,
     /// The buffer's height [default: the picture's]
     #[arg(long, value_name = "N", value_parser = number_in::<usize>(1..=4096))]
@@ -72,7 +107,7 @@ struct BufferOptions {
 
 impl Options {
     pub(super) fn inputs(&self) -> Vec<&Path> {
-        let pictures = self.inputs.iter().chain(&self.buffer.sprites).map(PathBuf::as_path);
+        let pictures = self.inputs.iter().chain(&self.over).chain(&self.buffer.sprites).map(PathBuf::as_path);
         pictures.chain(self.screen.target_file()).collect()
     }
 }

@@ -1,0 +1,192 @@
+//! `gen ldpush IMAGE`: the fastest routine found for a picture, or for each step of an animation.
+//!
+//! Invariant: a byte that need not change is either left alone or stored with the value that it has.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::Options;
+use super::pieces::{Piece, Splitter};
+use crate::generate::artwork::{Artwork, Input, Pens};
+use crate::generate::routine::{Routine, duration};
+use crate::generate::screen::{LAYER_2_WINDOW, Layout, Screen, Window};
+use crate::generate::stores::{Spot, naive_and_floor};
+use crate::generate::text::{SourceText, counted};
+use crate::generate::{Context, GenerateError, Generated};
+
+/// The bytes of a picture by address, each with the line before which it is needed.
+type Bytes = BTreeMap<usize, (u8, usize)>;
+
+pub fn generate(options: &Options, context: &Context) -> Result<Generated, GenerateError> {
+    let paths: Vec<&Path> = options.over.iter().chain(&options.inputs).map(AsRef::as_ref).collect();
+    let size = context.read_as(paths[0], Input::decode)?.size();
+    let screen = options.screen.screen(context, size)?;
+    let window = window_for(options, &screen, size).map_err(GenerateError::Options)?;
+    let mut pens = Pens::default();
+    let read = |&path: &&Path| {
+        context.read_as(path, |file| {
+            let artwork = Artwork::new(&Input::decode(file)?, &screen, 8, &mut pens)?;
+            bytes_of(artwork, window, &screen, !options.no_attributes)
+        })
+    };
+    let pictures: Vec<_> = paths.iter().map(read).collect::<Result<_, _>>()?;
+
+    let (previous, frames) = pictures.split_at(usize::from(options.over.is_some()));
+    let befores = std::iter::once(previous.first()).chain(frames.iter().map(Some));
+    let steps: Vec<_> = befores.zip(frames.iter().chain(frames.first().filter(|_| options.loops))).collect();
+    let mut drawing = Drawing { options, screen: &screen, pieces: Vec::new(), naive: 0, floor: 0 };
+    let mut splitter = Splitter::new(options, &screen).map_err(GenerateError::Options)?;
+    for (frame, &(before, after)) in steps.iter().enumerate() {
+        let progress =
+            |done, total| (context.progress)(100 * frame as u64 + 100 * done / total, 100 * steps.len() as u64);
+        for (third, spots) in drawing.spots(before, after) {
+            let (naive, floor) = naive_and_floor(&spots, &screen.target);
+            (drawing.naive, drawing.floor) = (drawing.naive + naive, drawing.floor + floor);
+            drawing.pieces.extend(splitter.pieces(frame, third, &spots, &progress).map_err(GenerateError::Options)?);
+        }
+    }
+    Ok(drawing.finish(window, steps.len(), &pens, splitter.origin))
+}
+
+fn window_for(options: &Options, screen: &Screen, size: Option<(usize, usize)>) -> Result<Window, String> {
+    if options.top_down && screen.layout == Layout::Ondra {
+        return Err("the Ondra's CPU stands still while the picture is shown, so it has no use for --top-down".into());
+    }
+    match (options.rect, size) {
+        (Some([x, y, width, height]), _) => screen.window(Some([x, y]), screen.columns_in(width)?, height),
+        (None, Some((width, height))) => screen.window(options.at, screen.columns_in(width)?, height),
+        (None, None) => screen.window(options.at, screen.columns, screen.lines),
+    }
+}
+
+fn bytes_of(artwork: Artwork, window: Window, screen: &Screen, with_attributes: bool) -> Result<Bytes, String> {
+    let with_attributes = with_attributes && !artwork.attributes.is_empty();
+    if with_attributes && artwork.lines != screen.lines && !window.line.is_multiple_of(8) {
+        return Err("a small picture's colours need a top that is a multiple of 8; or give --no-attributes".into());
+    }
+    let (part, mut bytes) = (artwork.part_for(window, screen)?, Bytes::new());
+    for (column, line) in window.places() {
+        let x = column - window.column;
+        bytes.insert(screen.address(column, line), (part.pixel(x, line - window.line), line));
+        if let Some(attribute) = part.attribute(x, line - window.line / 8 * 8).filter(|_| with_attributes) {
+            bytes.entry(screen.attribute_address(column, line)).or_insert((attribute, line));
+        }
+    }
+    Ok(bytes)
+}
+
+struct Drawing<'a> {
+    options: &'a Options,
+    screen: &'a Screen,
+    pieces: Vec<Piece>,
+    naive: u64,
+    floor: u64,
+}
+
+impl Drawing<'_> {
+    /// What must be stored; for Layer 2, by the third of the screen. There is always one part, if an empty one.
+    fn spots(&self, before: Option<&Bytes>, after: &Bytes) -> BTreeMap<Option<u8>, Vec<Spot>> {
+        let (is_layer_2, top_down) = (self.screen.layout == Layout::Layer2, self.options.top_down);
+        let third = |address: usize| is_layer_2.then_some((address / LAYER_2_WINDOW) as u8);
+        let differs =
+            |(address, byte): &(&usize, &(u8, usize))| before.and_then(|before| before.get(address)) != Some(byte);
+        let mut changed: Vec<_> = after.iter().rev().filter(differs).collect();
+        if top_down {
+            changed.sort_by_key(|(_, (_, line))| *line);
+        }
+        let mut parts = BTreeMap::<_, Vec<_>>::new();
+        for (&address, &(value, line)) in changed {
+            let beside = |other: usize| {
+                let byte =
+                    after.get(&other).filter(|byte| third(other) == third(address) && (!top_down || byte.1 == line));
+                byte.map(|byte| byte.0)
+            };
+            let (below, above) = (beside(address.wrapping_sub(1)), beside(address + 1));
+            let seen_at = if is_layer_2 { address % LAYER_2_WINDOW } else { address };
+            parts.entry(third(address)).or_default().push(Spot { address: seen_at as u16, value, below, above });
+        }
+        if parts.is_empty() {
+            parts.insert(None, Vec::new());
+        }
+        parts
+    }
+
+    fn finish(mut self, window: Window, frames: usize, pens: &Pens, origin: u16) -> Generated {
+        let (Options { name, inputs, save_sp, .. }, target) = (self.options, &self.screen.target);
+        let (time, size) =
+            self.pieces.iter().fold((0, 0), |sum, piece| (sum.0 + piece.routine.times().1, sum.1 + piece.size));
+        let share = |whole: u64| time as f64 / whole.max(1) as f64;
+        let per_byte = self.screen.pixels_per_byte();
+        let mut report = vec![
+            format!(
+                "{} of {}x{} at {},{} on {}: {} in {size} bytes",
+                counted(frames, "frame"),
+                window.columns * per_byte,
+                window.lines,
+                window.column * per_byte,
+                window.line,
+                target.name(),
+                duration(time, target),
+            ),
+            format!(
+                "That is {:.3} of naive code's {}, and {:.3} of the {} that the pushes alone take.",
+                share(self.naive),
+                duration(self.naive, target),
+                share(self.floor),
+                duration(self.floor, target)
+            ),
+        ];
+        report.truncate(if self.naive == 0 { 1 } else { 2 });
+
+        let mut code = SourceText::default();
+        let is_single = self.pieces.len() == 1 && self.pieces[0].page.is_none();
+        for (number, piece) in self.pieces.iter_mut().enumerate() {
+            piece.routine.name = if is_single { name.clone() } else { format!("{name}_{number}") };
+        }
+        if is_single {
+            self.pieces[0].routine.write(&mut code, target);
+        } else {
+            let longest = self.pieces.iter().map(|piece| piece.routine.times().1).max().unwrap_or(0);
+            report.push(format!("{}, of up to {}.", counted(self.pieces.len(), "piece"), duration(longest, target)));
+            self.write_directory(&mut code, frames);
+        }
+        if save_sp.is_none() {
+            code.table(format_args!("{name}_sp"), "SP, while a routine has another use for it.");
+            code.statement("dw 0");
+        }
+        pens.write(&mut code, name, self.screen);
+        let mut page = None;
+        for piece in self.pieces.iter().filter(|_| !is_single) {
+            if let Some(number) = piece.page.filter(|_| std::mem::replace(&mut page, piece.page) != piece.page) {
+                code.blank_line();
+                code.statement(format_args!("org ${origin:04X},{number}"));
+            }
+            piece.routine.write(&mut code, target);
+        }
+        let data = self.pieces.iter().filter(|_| is_single).flat_map(|piece| piece.relocatable.clone()).collect();
+        Generated::code("ldpush", &inputs[0], &report, &code, data)
+    }
+
+    fn write_directory(&self, code: &mut SourceText, frames: usize) {
+        let (name, names) = (&self.options.name, self.pieces.iter().map(|piece| &piece.routine.name));
+        if frames == 1 && self.options.pages.is_empty() {
+            let mut all = Routine::new(name, "");
+            names.clone().for_each(|piece| all.body.statement(format_args!("call {piece}")));
+            all.body.statement("ret");
+            code.blank_line();
+            code.comment("Draws all the pieces.");
+            all.write_bare(code);
+        }
+        code.table(format_args!("{name}_table"), "The pieces, in the order in which to call them.");
+        code.values("dw", names, 4);
+        code.constant(format_args!("{name}_count"), self.pieces.len());
+        if frames > 1 {
+            code.table(format_args!("{name}_pieces"), "How many pieces each frame has.");
+            code.values("db", self.pieces.chunk_by(|one, other| one.frame == other.frame).map(<[_]>::len), 16);
+        }
+        if !self.options.pages.is_empty() {
+            code.table(format_args!("{name}_pages"), "The page of each piece.");
+            code.values("db", self.pieces.iter().filter_map(|piece| piece.page), 16);
+        }
+    }
+}

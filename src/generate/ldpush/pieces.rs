@@ -1,0 +1,180 @@
+//! Turning what must be stored into routines, each within the limits of time and size, and into pages.
+//!
+//! Invariant: a piece assumes nothing of the one before it, and has been run alone in the simulator.
+
+use std::collections::BTreeMap;
+
+use super::Options;
+use crate::generate::Progress;
+use crate::generate::rehearsal::Stage;
+use crate::generate::routine::{Routine, longest_time};
+use crate::generate::screen::{Layout, Screen};
+use crate::generate::stores::{self, Budget, Found, Kept, Rules, Spot};
+use crate::generate::text::SourceText;
+use crate::program::{Address, Family};
+
+/// Layer 2's code is twice the size of its pixels at worst, which is more than the address space.
+const USUAL_LAYER_2_PIECE: u32 = 0x4000;
+/// A page with less left than this is not worth another piece.
+const LEAST_PIECE: usize = 64;
+
+pub struct Piece {
+    pub routine: Routine,
+    pub frame: usize,
+    pub size: usize,
+    pub page: Option<u16>,
+    /// Its bytes, if they run at any address.
+    pub relocatable: Vec<u8>,
+}
+
+pub struct Splitter<'a> {
+    options: &'a Options,
+    screen: &'a Screen,
+    rules: Rules<'a>,
+    pub origin: u16,
+    page_size: usize,
+    /// The index among the pages of the one being filled, and its bytes in use.
+    filled: (usize, usize),
+}
+
+impl<'a> Splitter<'a> {
+    pub fn new(options: &'a Options, screen: &'a Screen) -> Result<Self, String> {
+        let (target, device) = (&screen.target, screen.target.device());
+        let (kept, is_layer_2) = (options.search.kept(target), screen.layout == Layout::Layer2);
+        if is_layer_2 && (kept.contains(&Kept::Af) || kept.contains(&Kept::Bc)) {
+            return Err("paging Layer 2 in takes AF and BC, so they cannot be kept".into());
+        }
+        if let Some(page) = options.pages.iter().find(|&&page| page >= device.page_count) {
+            return Err(format!("there is no page {page}; {} has {}", target.name(), device.page_count));
+        }
+        let origin = options.origin.unwrap_or(if target.family == Family::Cpc { 0x4000 } else { 0xC000 });
+        let page_size = (device.page_size - u32::from(origin) % device.page_size) as usize;
+        let rules = Rules { target, kept, effort: options.search.effort(), can_read: !is_layer_2, relative_to: None };
+        Ok(Self { options, screen, rules, origin, page_size, filled: (0, 0) })
+    }
+
+    pub fn pieces(
+        &mut self,
+        frame: usize,
+        third: Option<u8>,
+        spots: &[Spot],
+        progress: Progress,
+    ) -> Result<Vec<Piece>, String> {
+        let (spots, whole) = stores::search(spots, &self.rules, !self.options.top_down, progress);
+        if whole.done < spots.len() {
+            return Err("--keep leaves too few registers; a lone byte needs AF or HL".into());
+        }
+        let (mut pieces, mut rest, mut whole) = (Vec::new(), &spots[..], Some(whole));
+        while !rest.is_empty() || pieces.is_empty() {
+            let (page, limit) = self.next_place()?;
+            let is_small = |found: &Found| {
+                found.time <= limit.time
+                    && found.code.iter().map(|it| u32::from(it.form.length())).sum::<u32>() <= limit.bytes
+            };
+            let (done, piece) = self.fit(whole.take().filter(is_small), third, rest, limit)?;
+            self.filled.1 += piece.size;
+            pieces.push(Piece { frame, page, ..piece });
+            rest = &rest[done..];
+        }
+        let count = pieces.len();
+        for (number, piece) in pieces.iter_mut().enumerate() {
+            let what = if self.options.inputs.len() > 1 { format!("frame {frame}") } else { "the picture".into() };
+            let part =
+                third.map(|third| format!(", in third {third} of Layer 2, which it leaves shown")).unwrap_or_default();
+            let share = if count > 1 { format!("part {} of {count} of ", number + 1) } else { String::new() };
+            piece.routine.purpose = format!("Draws {share}{what}{part}.");
+        }
+        Ok(pieces)
+    }
+
+    /// The page of the next piece, and what it may cost.
+    fn next_place(&mut self) -> Result<(Option<u16>, Budget), String> {
+        let Options { pages, max_time, max_bytes, .. } = self.options;
+        let usual = if self.screen.layout == Layout::Layer2 { USUAL_LAYER_2_PIECE } else { u32::MAX };
+        let mut limit = Budget { time: max_time.unwrap_or(u32::MAX), bytes: max_bytes.unwrap_or(usual) };
+        if pages.is_empty() {
+            return Ok((None, limit));
+        }
+        if self.filled.1 + LEAST_PIECE > self.page_size {
+            self.filled = (self.filled.0 + 1, 0);
+        }
+        let page =
+            pages.get(self.filled.0).ok_or_else(|| format!("the code needs more than the {} --pages", pages.len()))?;
+        limit.bytes = limit.bytes.min((self.page_size - self.filled.1) as u32);
+        Ok((Some(*page), limit))
+    }
+
+    /// As many of the spots as one piece can store, with its prologue and with contention. `found` may store them all.
+    fn fit(
+        &self,
+        mut found: Option<Found>,
+        third: Option<u8>,
+        spots: &[Spot],
+        limit: Budget,
+    ) -> Result<(usize, Piece), String> {
+        let mut budget = limit;
+        loop {
+            let found = found.take().unwrap_or_else(|| stores::search_within(spots, &self.rules, budget));
+            let piece = self.rehearse(&found, third, &spots[..found.done])?;
+            let time =
+                self.options.max_time.map_or(0, |_| longest_time(&piece.routine.calls[0].path, &self.screen.target));
+            let (late, large) =
+                (time.saturating_sub(limit.time.into()), (piece.size as u32).saturating_sub(limit.bytes));
+            if found.done == 0 && (!spots.is_empty() || late > 0 || large > 0) {
+                return Err("--max-time or --max-bytes leaves no room for a piece to store anything".into());
+            }
+            if late == 0 && large == 0 {
+                return Ok((found.done, piece));
+            }
+            if late > 0 {
+                budget.time = found.time.saturating_sub((late * u64::from(found.time)).div_ceil(time) as u32);
+            }
+            if large > 0 {
+                budget.bytes =
+                    found.code.iter().map(|it| u32::from(it.form.length())).sum::<u32>().saturating_sub(large);
+            }
+        }
+    }
+
+    fn rehearse(&self, found: &Found, third: Option<u8>, spots: &[Spot]) -> Result<Piece, String> {
+        const LAYER_2_SHOWN: u8 = 0x02;
+        const LAYER_2_WRITABLE: u8 = 0x01;
+        let (Options { name, save_sp, .. }, screen) = (self.options, self.screen);
+        let saved = save_sp.map_or_else(|| format!("{name}_sp"), |address| format!("${address:04X}"));
+        let paging = |value: u8| format!("ld bc,$123B : ld a,${value:02X} : out (c),a");
+        let uses_sp = found.code.iter().any(|it| it.form.operands[0] == crate::isa::Operand::Sp);
+        let mut routine = Routine::new(name, "");
+        routine.body.code(if uses_sp { format!("ld ({saved}),sp") } else { String::new() });
+        third.iter().for_each(|third| routine.body.code(paging(third << 6 | LAYER_2_SHOWN | LAYER_2_WRITABLE)));
+        routine.body.instructions(&found.code);
+        third.iter().for_each(|_| routine.body.code(paging(LAYER_2_SHOWN)));
+        routine.body.code(if uses_sp { format!("ld sp,({saved}) : ret") } else { "ret".into() });
+
+        let mut bare = SourceText::default();
+        routine.write_bare(&mut bare);
+        bare.code(format_args!("{name}_sp: : dw 0"));
+        let word = save_sp.map_or(0..0, |address| address.into()..usize::from(address) + 2);
+        if !screen.is_beside(&word) {
+            return Err("--save-sp is in the screen".into());
+        }
+        let room = screen.room_without(word.clone());
+        let mut stage =
+            Stage::new(&bare, &screen.target, room).map_err(|problem| format!("{problem}; try --max-bytes"))?;
+        let mut call = stage.call(name, &[])?;
+        call.writes.retain(|address, _| !word.contains(address));
+        let mut wanted = BTreeMap::new();
+        for spot in spots {
+            let neighbours = [(spot.address.wrapping_sub(1), spot.below), (spot.address.wrapping_add(1), spot.above)];
+            let written = neighbours.into_iter().filter(|it| call.writes.contains_key(&it.0.into()));
+            wanted.extend(
+                written.chain([(spot.address, Some(spot.value))]).filter_map(|it| Some((usize::from(it.0), it.1?))),
+            );
+        }
+        call.require_writes(name, &wanted)?;
+        routine.calls.push(call);
+        let size = stage.size() - 2;
+        let addresses = (stage.address(name)..).take(if uses_sp && save_sp.is_none() { 0 } else { size });
+        let relocatable = addresses.map(|address| stage.machine.peek(Address(address))).collect();
+        Ok(Piece { routine, frame: 0, size, page: None, relocatable })
+    }
+}

@@ -1,0 +1,143 @@
+//! The search for the cheapest straight code that stores given bytes.
+//!
+//! Invariant: the result depends on the job alone. Work is divided by fixed seeds, never by the number of cores.
+
+mod beam;
+mod moves;
+mod order;
+mod resident;
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use rayon::prelude::*;
+
+use super::Progress;
+use super::options::number_in;
+use crate::isa::Instruction;
+use crate::program::Family;
+use crate::target::Target;
+use moves::Prices;
+pub use resident::commonest;
+
+/// The states that the beam keeps, the orders that are tried, and the changes tried for each word in each order.
+const EFFORTS: [(usize, u64, usize); 6] =
+    [(3, 0, 0), (24, 1, 400), (96, 2, 1500), (256, 4, 5000), (512, 8, 15000), (1024, 16, 40000)];
+
+#[derive(Clone, Debug, clap::Args)]
+#[group(skip)]
+pub struct SearchOptions {
+    /// Register pairs to leave alone, or `none` [default: iy on the Spectrum, whose ROM needs it]
+    #[arg(long, value_name = "PAIR", value_delimiter = ',', ignore_case = true)]
+    keep: Option<Vec<Kept>>,
+    /// How hard to search, from 0 to 5; each step takes about six times as long [default: 2]
+    #[arg(long, value_name = "N", value_parser = number_in::<usize>(0..=EFFORTS.len() as i64 - 1))]
+    effort: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Kept {
+    Bc,
+    De,
+    Hl,
+    /// All of the other set
+    Alternates,
+    Ix,
+    Iy,
+    Af,
+    None,
+}
+
+impl SearchOptions {
+    pub(super) fn kept(&self, target: &Target) -> Vec<Kept> {
+        let has_rom_handler = matches!(target.family, Family::Spectrum | Family::Next);
+        self.keep.clone().unwrap_or(if has_rom_handler { vec![Kept::Iy] } else { Vec::new() })
+    }
+
+    pub(super) fn is_given(&self) -> bool {
+        self.keep.is_some() || self.effort.is_some()
+    }
+
+    pub(super) fn effort(&self) -> usize {
+        self.effort.unwrap_or(2)
+    }
+}
+
+/// A byte that must be stored.
+#[derive(Clone, Copy, Debug)]
+pub struct Spot {
+    pub address: u16,
+    pub value: u8,
+    /// What the bytes on either side may be given, if they may be written at all.
+    pub below: Option<u8>,
+    pub above: Option<u8>,
+}
+
+/// What the code may do.
+#[derive(Clone)]
+pub struct Rules<'a> {
+    pub target: &'a Target,
+    pub kept: Vec<Kept>,
+    pub effort: usize,
+    /// Whether what was stored can be read back.
+    pub can_read: bool,
+    /// If given, SP starts here and no instruction names an address, so the code serves any place.
+    pub relative_to: Option<u16>,
+}
+
+/// What one piece of code may cost.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Budget {
+    pub time: u32,
+    pub bytes: u32,
+}
+
+impl Budget {
+    pub const ANY: Self = Self { time: u32::MAX, bytes: u32::MAX };
+}
+
+pub struct Found {
+    pub code: Vec<Instruction>,
+    /// How many of the spots it stores, from the first.
+    pub done: usize,
+    pub time: u32,
+}
+
+/// The cheapest of several orders of the spots, which come with each run of addresses descending, and its code.
+pub fn search(spots: &[Spot], rules: &Rules, may_reorder: bool, progress: Progress) -> (Vec<Spot>, Found) {
+    let (width, orders, changes) = EFFORTS[rules.effort];
+    let (prices, orders) = (Prices::new(rules.target), if may_reorder { orders } else { 0 });
+    let finished = AtomicU64::new(0);
+    let attempt = |seed: u64| {
+        let spots = if seed == 0 { spots.to_vec() } else { order::improve(spots, &prices, changes, seed) };
+        // The given order is only a fallback if others are tried, so it gets a narrow beam.
+        let width = if seed == 0 && orders > 0 { width / 4 } else { width };
+        let found = beam::search(&spots, rules, &prices, width, Budget::ANY);
+        progress(finished.fetch_add(1, Ordering::Relaxed) + 1, orders + 1);
+        (spots, found)
+    };
+    let attempts: Vec<_> =
+        if orders == 0 { vec![attempt(0)] } else { (0..=orders).into_par_iter().map(attempt).collect() };
+    attempts
+        .into_iter()
+        .min_by_key(|(_, found)| (std::cmp::Reverse(found.done), found.time))
+        .expect("there is an attempt")
+}
+
+/// Code for as many of the spots, in their order, as the budget allows.
+pub fn search_within(spots: &[Spot], rules: &Rules, budget: Budget) -> Found {
+    let prices = Prices::new(rules.target);
+    let reach = (2 * (budget.time / prices.push().time).min(budget.bytes) as usize + 2).min(spots.len());
+    beam::search(&spots[..reach], rules, &prices, EFFORTS[rules.effort].0.div_ceil(2), budget)
+}
+
+/// What `ld rr,nn : push rr` for each word takes, and what the pushes alone do.
+pub fn naive_and_floor(spots: &[Spot], target: &Target) -> (u64, u64) {
+    let prices = Prices::new(target);
+    let runs = spots.chunk_by(|one, next| one.address == next.address.wrapping_add(1));
+    let (words, jumps) = (runs.clone().map(|run| run.len().div_ceil(2) as u64).sum::<u64>(), runs.count() as u64);
+    let push = u64::from(prices.push().time);
+    (
+        words * (push + u64::from(prices.load().time)) + jumps * u64::from(prices.jump().time),
+        spots.len().div_ceil(2) as u64 * push,
+    )
+}
