@@ -55,6 +55,7 @@ impl<'a> Assembler<'a> {
             Include => self.include(arguments),
             IncludeBinary => self.include_binary(arguments),
             IncludeLua => self.include_lua(arguments),
+            PadTo => self.pad_to(arguments),
             Generate => self.generate(arguments),
             Opt => self.opt(arguments),
             Line => self.renumber(arguments),

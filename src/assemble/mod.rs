@@ -34,6 +34,7 @@ mod lua;
 mod messages;
 mod options;
 mod outputs;
+mod pad;
 mod passes;
 mod relocation;
 mod report;
@@ -71,13 +72,18 @@ use crate::syntax::Parser;
 
 /// Assembles the sources one after another, as one program.
 pub fn assemble(sources: &[Source], options: &Options, files: &dyn Files, host: &mut dyn Host) -> Assembly {
-    let mut attempt = |plan| {
-        let arenas = Arenas::default();
-        let mut assembler = Assembler::new(&arenas, options, files, &mut *host);
-        let is_done = assembler.run_passes(sources, plan);
-        is_done.then(|| assembler.into_assembly())
-    };
-    attempt(passes::Plan::ThreePasses).or_else(|| attempt(passes::Plan::UntilSettled)).expect("the second plan ends")
+    pad::settle(options, host, |options, host, delays| {
+        let mut attempt = |plan| {
+            let arenas = Arenas::default();
+            let mut assembler = Assembler::new(&arenas, options, files, &mut *host);
+            assembler.pads.delays.clone_from(&delays);
+            let is_done = assembler.run_passes(sources, plan);
+            is_done.then(|| assembler.into_assembly())
+        };
+        attempt(passes::Plan::ThreePasses)
+            .or_else(|| attempt(passes::Plan::UntilSettled))
+            .expect("the second plan ends")
+    })
 }
 
 /// A file given to the assembler directly, as opposed to one that it includes.
@@ -137,6 +143,7 @@ struct Assembler<'a> {
     messages: messages::Messages,
     trace: trace::Trace<'a>,
     contracts: contracts::Contracts<'a>,
+    pads: pad::Pads,
     report: report::Report,
     lua: lua::Scripts,
 }
@@ -185,6 +192,7 @@ impl<'a> Assembler<'a> {
             messages: Default::default(),
             trace: Default::default(),
             contracts: Default::default(),
+            pads: Default::default(),
             report: Default::default(),
             lua: Default::default(),
         }

@@ -4,6 +4,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::cache::Cache;
+use crate::program::Program;
+use crate::program::contract::{Pad, PadAdvice};
 use crate::source::PathStyle;
 use crate::syntax::Syntax;
 use crate::target::Target;
@@ -105,6 +107,11 @@ pub trait Host {
     /// What carries out GENERATE.
     fn generator(&self) -> Option<super::Generator> {
         None
+    }
+
+    /// Runs the program, and says of each PADTO whether its delay is right.
+    fn advise_on_pads(&self, _program: &Program, _target: &Target, _pads: &[Pad]) -> Result<Vec<PadAdvice>, String> {
+        Err("this host cannot run the program, which PADTO needs".into())
     }
 
     /// Puts the files saved so far where a program about to start will find them. `None` stands for a removed file.

@@ -80,6 +80,7 @@ impl Assembler<'_> {
         (self.scope, self.structures, self.saves, self.side_files, self.contracts, self.saved_options) =
             Default::default();
         self.macros.clear();
+        self.pads.met.clear();
         self.messages.begin_pass();
         self.outputs.begin_pass();
         self.stack.begin_pass(self.options.takes_shortcuts);

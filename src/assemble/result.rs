@@ -31,6 +31,8 @@ pub struct Assembly {
     pub sld: Vec<u8>,
     pub index: Index,
     pub passes: u32,
+    /// Each PADTO, with its delay.
+    pub pads: Vec<(crate::program::contract::Pad, crate::source::Span)>,
 }
 
 impl Assembly {
@@ -82,6 +84,7 @@ impl<'a> Assembler<'a> {
             sld,
             index,
             passes: self.pass.count,
+            pads: self.pads.met,
         }
     }
 

@@ -83,6 +83,10 @@ struct FileArgs {
     #[arg(long, value_name = "FILE", require_equals = true)]
     sld: Option<Option<PathBuf>>,
 
+    /// Write PADTO's delays as a file to include, so that sjasmplus gives the same bytes
+    #[arg(long, value_name = "FILE")]
+    pads: Option<PathBuf>,
+
     /// How SLD names files: in full, relative to the current folder, or by name alone [default: as given; off in the
     /// sjasmplus dialect]
     #[arg(long, value_name = "STYLE", num_args = 0..=1, require_equals = true, default_missing_value = "rel")]
@@ -213,6 +217,7 @@ impl FileArgs {
             self.raw.clone().map(|path| (path, std::mem::take(&mut assembly.stream.bytes))),
             listing.map(|path| (path, std::mem::take(&mut assembly.listing))),
             self.sym.clone().map(|path| (path, std::mem::take(&mut assembly.symbol_file))),
+            self.pads.as_ref().map(|path| (path.clone(), assembly.pads_for_sjasmplus().into_bytes())),
             self.sld.as_ref().map(|path| (or_beside(path, "sld.txt"), std::mem::take(&mut assembly.sld))),
         ];
         files.into_iter().flatten().collect()

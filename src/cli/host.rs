@@ -8,6 +8,9 @@ use super::cache::DiskCache;
 use super::output;
 use crate::assemble::{Generator, Host};
 use crate::cache::Cache;
+use crate::program::Program;
+use crate::program::contract::{Pad, PadAdvice};
+use crate::target::Target;
 
 pub struct System {
     allows_shell: bool,
@@ -38,6 +41,12 @@ impl Host for System {
 
     fn generator(&self) -> Option<Generator> {
         Some(super::generate::directive)
+    }
+
+    fn advise_on_pads(&self, program: &Program, target: &Target, pads: &[Pad]) -> Result<Vec<PadAdvice>, String> {
+        let loaded = super::input::Loaded { program: program.clone(), target: target.clone() };
+        let start = super::setup::Setup::default().machine(&loaded).map_err(|failure| failure.to_string())?;
+        Ok(crate::timing::pad::advise(program, target, &start, pads))
     }
 
     fn reveal(&mut self, files: &[(PathBuf, Option<Vec<u8>>)]) -> Result<(), String> {

@@ -12,6 +12,7 @@ pub mod image;
 pub mod input;
 mod lsp;
 pub mod output;
+mod profile;
 mod report;
 mod run;
 pub mod setup;
@@ -38,6 +39,7 @@ pub fn main() -> ExitCode {
         Command::Build(arguments) => build::run(&arguments),
         Command::Check(arguments) => check::run(arguments),
         Command::Time(arguments) => time::run(arguments),
+        Command::Profile(arguments) => profile::run(arguments),
         Command::Run(arguments) => run::run(arguments),
         Command::Gen(arguments) => generate::run(arguments),
         Command::Targets(arguments) => targets::run(arguments),
@@ -71,6 +73,8 @@ enum Command {
     /// Tell the least and most time that a routine takes, and its longest path
     #[command(after_help = "Example:\n  takt80 time game.asm draw_sprite --target zx48")]
     Time(time::Arguments),
+    /// Show where the frame goes: by routine, by line, and against the beam
+    Profile(profile::Arguments),
     /// Simulate a program, and save its picture or memory
     #[command(after_help = "Example:\n  takt80 run game.asm --frames 100 --png screen.png")]
     Run(run::Arguments),

@@ -186,3 +186,25 @@ impl Given {
         self.values.contains(&held) || self.values.contains(&(held - modulus))
     }
 }
+
+/// One PADTO, with the delay that it has been given so far.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pad {
+    pub place: Place,
+    /// The frame T-state at which the instruction after it is to start.
+    pub goal: u32,
+    /// The registers after `using`, which it may change.
+    pub may_use_af: bool,
+    pub may_use_bc: bool,
+    pub bytes: Vec<u8>,
+}
+
+/// What a run says of a [`Pad`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum PadAdvice {
+    /// It is right, perhaps with a warning.
+    Keep(Option<String>),
+    /// Every `jp` in these bytes leads to the instruction after it.
+    Replace(Vec<u8>),
+    Refuse(String),
+}

@@ -73,6 +73,7 @@ directives! {
     IncludeBinary "incbin" | "binary" | "insert",
     IncludeLua "includelua",
     Generate "generate",
+    PadTo "padto",
     // Options and messages
     Opt "opt",
     Line "#line",

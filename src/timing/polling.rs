@@ -4,7 +4,7 @@
 
 use super::atlas::Atlas;
 use super::flow::{Flow, Transfer, following, is_conditional};
-use crate::isa::{self, CycleKind, Instruction, Mnemonic, Operand};
+use crate::isa::{self, BusAddress, CycleKind, Instruction, Mnemonic, Operand};
 use crate::program::contract::Place;
 use crate::program::{Address, Location};
 
@@ -37,6 +37,14 @@ impl Wait {
     }
 }
 
+/// Whether an instruction is part of a polling loop, or jumps to itself.
+pub fn is_waiting(atlas: &Atlas, place: Place) -> bool {
+    let code = Code { atlas, sync: place };
+    code.decode(place.address).filter(only_looks).is_some_and(|instruction| {
+        instruction.destination(place.address) == Some(place.address) || code.wait_around(place.address).is_some()
+    })
+}
+
 struct Code<'a> {
     atlas: &'a Atlas<'a>,
     sync: Place,
@@ -59,8 +67,12 @@ impl Code<'_> {
         let closes = |&(at, instruction): &(Address, Instruction)| {
             let head =
                 instruction.destination(at).filter(|&head| head <= address && is_conditional(instruction.form))?;
-            self.looking_from(head)
-                .any(|(reached, _)| reached == at)
+            // A loop that only steps B is a delay, and waits for nothing.
+            let body: Vec<_> = self.looking_from(head).take_while(|&(reached, _)| reached <= at).collect();
+            let reads = |(_, Instruction { form, .. }): &(Address, Instruction)| {
+                form.cycles(false).iter().any(|cycle| !matches!(cycle.address, BusAddress::Pc(_) | BusAddress::Ir))
+            };
+            (body.last().is_some_and(|last| last.0 == at) && body.iter().any(reads))
                 .then(|| Wait { beginnings: vec![head], end: following(&instruction, at) })
         };
         self.looking_from(address).filter_map(|step| closes(&step)).last()

@@ -15,6 +15,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+pub use frames::Frames;
 pub use sweep::{MOST_COMBINATIONS, sweep};
 pub use tally::{Occasion, Tally};
 pub use writes::Writes;

@@ -1,0 +1,136 @@
+//! PADTO: a delay whose length the host finds by running the program.
+//!
+//! Invariant: a build succeeds only with delays that were seen to be right in a run of the very bytes that it gives.
+
+use std::fmt::Write;
+
+use super::arguments::Arguments;
+use super::{Assembler, Assembly, Host, Options, Outcome, Record};
+use crate::isa::{self, Cpu, Mnemonic};
+use crate::program::contract::{Pad, PadAdvice, Place};
+use crate::source::{Diagnostic, Span};
+use crate::target::Target;
+
+/// A delay moves the code after it, which can change when that arrives, but not for long.
+const ROUNDS: usize = 12;
+
+#[derive(Default)]
+pub struct Pads {
+    /// The bytes for each PADTO, in the order in which a pass meets them.
+    pub delays: Vec<Vec<u8>>,
+    pub met: Vec<(Pad, Span)>,
+}
+
+/// Assembles until every PADTO has its delay. `assemble` is given the delays so far.
+pub fn settle(
+    options: &Options,
+    host: &mut dyn Host,
+    assemble: impl Fn(&Options, &mut dyn Host, Vec<Vec<u8>>) -> Assembly,
+) -> Assembly {
+    let mut assembly = assemble(options, host, Vec::new());
+    if assembly.pads.is_empty() {
+        return assembly;
+    }
+    // A run needs the labels, and the contracts that say where it is judged from.
+    let recording =
+        Options { record: Record { symbols: true, lines: true, contracts: true, ..options.record }, ..options.clone() };
+    let (mut delays, is_fatal) =
+        (Vec::new(), |fault: &Diagnostic| fault.is_error() && fault.id != Some(super::CONTRACT));
+    for round in 1..=ROUNDS {
+        assembly = assemble(&recording, host, std::mem::take(&mut delays));
+        let (pads, spans): (Vec<_>, Vec<_>) = assembly.pads.iter().cloned().unzip();
+        let target = options.target.clone().or_else(|| Target::for_device(assembly.program.memory.device()));
+        let advice = match target {
+            _ if assembly.diagnostics.iter().any(is_fatal) || pads.is_empty() => break,
+            Some(target) => host.advise_on_pads(&assembly.program, &target, &pads),
+            None => Err("no target has this device; choose one with --target".into()),
+        };
+        let advice = advice.unwrap_or_else(|refusal| vec![PadAdvice::Refuse(refusal)]);
+        let is_last = round == ROUNDS || advice.iter().any(|advice| matches!(advice, PadAdvice::Refuse(_)));
+        let is_settled = advice.iter().all(|advice| matches!(advice, PadAdvice::Keep(_)));
+        for ((advice, pad), span) in advice.into_iter().zip(pads).zip(spans) {
+            let (bytes, fault) = match advice {
+                PadAdvice::Keep(warning) => (pad.bytes, warning.filter(|_| is_settled).map(Diagnostic::warning)),
+                PadAdvice::Replace(bytes) => (
+                    bytes,
+                    (round == ROUNDS).then(|| {
+                        Diagnostic::error("this delay never settled: its own length changes when it is reached")
+                    }),
+                ),
+                PadAdvice::Refuse(refusal) => (pad.bytes, Some(Diagnostic::error(refusal))),
+            };
+            delays.push(bytes);
+            assembly.diagnostics.extend(fault.map(|fault| fault.at(span)));
+        }
+        if is_last || is_settled {
+            break;
+        }
+    }
+    assembly.diagnostics.retain(|fault| options.record.contracts || fault.id != Some(super::CONTRACT));
+    assembly
+}
+
+impl<'a> Assembler<'a> {
+    /// `PADTO T [using af bc]`
+    pub(super) fn pad_to(&mut self, arguments: &mut Arguments<'a>) -> Outcome {
+        let goal = self.value_in(arguments, 0..=i32::MAX, "the T-state")? as u32;
+        let (mut may_use, is_using) = ([false; 2], arguments.keyword("using"));
+        while is_using && (may_use == [false; 2] || !arguments.is_empty()) {
+            let pair =
+                arguments.choice(&[("af", 0), ("bc", 1)]).ok_or_else(|| self.expected(arguments, "`af` or `bc`"))?;
+            may_use[pair] = true;
+        }
+        let (location, bytes) =
+            (self.emitter.location(), self.pads.delays.get(self.pads.met.len()).cloned().unwrap_or_default());
+        let place =
+            Place { address: location.address, page: Some(location.page).filter(|_| !self.emitter.is_displaced()) };
+        let mut emitted = Vec::new();
+        while emitted.len() < bytes.len() {
+            let mut instruction = isa::decode(&bytes[emitted.len()..], Cpu::Z80);
+            if instruction.form.mnemonic == Mnemonic::Jp {
+                instruction.values[0] = (self.emitter.address() + 3) & 0xFFFF;
+            }
+            let mut encoded = instruction.encode();
+            emitted.extend(encoded.clone());
+            self.emit_instruction(std::array::from_fn(|_| encoded.next().unwrap_or(0)), instruction.form.length())?;
+        }
+        let pad = Pad { place, goal, may_use_af: may_use[0], may_use_bc: may_use[1], bytes: emitted };
+        self.pads.met.push((pad, self.statement_span()));
+        Ok(())
+    }
+}
+
+impl Assembly {
+    /// A file to include, with which sjasmplus takes PADTO for a macro that gives the same bytes.
+    pub fn pads_for_sjasmplus(&self) -> String {
+        let has_pages = !self.program.memory.device().is_none();
+        let mut cases = String::new();
+        for (index, (pad, span)) in self.pads.iter().enumerate() {
+            let page = pad.place.page.filter(|_| has_pages).map(|page| format!(" && $$ == {page}")).unwrap_or_default();
+            let (word, line) = (if index == 0 { "IF" } else { "ELSEIF" }, self.program.sources.origin(*span).line);
+            let _ = writeln!(cases, "        {word} $ == {}{page} ; line {line}, to T {}", pad.place.address, pad.goal);
+            for row in pad.bytes.chunks(16) {
+                let _ = writeln!(
+                    cases,
+                    "        DB {}",
+                    row.iter().map(|byte| format!("${byte:02X}")).collect::<Vec<_>>().join(",")
+                );
+            }
+        }
+        let cases = if cases.is_empty() { "        IF 0\n" } else { &cases };
+        format!(
+            "; The delays that takt80 found for PADTO. Export them again after each change to the code before them.
+        IFNDEF __TAKT80__
+        MACRO PADTO arguments?
+{cases}        ELSE
+        ASSERT 0, this PADTO has moved since its delay was exported
+        ENDIF
+        ENDM
+        MACRO padto arguments?
+        PADTO arguments?
+        ENDM
+        ENDIF
+"
+        )
+    }
+}
