@@ -84,13 +84,7 @@ impl<'a> Assembler<'a> {
             Defl | Byte | Word | Triple | DoubleWord => unreachable!("these have actions of their own"),
             IncludeTrd | IncludeHobeta | IncludeElf | IncludeZx0 | SaveBin | SaveDev | Save3Dos | SaveAmsdos
             | SaveHex => self.save(directive, arguments),
-            _ => {
-                // sjasmplus reads these in its last pass only, too late to make a label count as used.
-                self.evaluation.is_aside = true;
-                let outcome = self.save(directive, arguments);
-                self.evaluation.is_aside = false;
-                outcome
-            }
+            _ => self.without_using_labels(|assembler| assembler.save(directive, arguments)),
         }?;
         self.finish(arguments)
     }

@@ -82,6 +82,14 @@ impl<'a> Assembler<'a> {
         meaning.value.wrapping_add(meaning.relocation.of(self.evaluation.shift))
     }
 
+    /// For what sjasmplus reads in its last pass only, too late to make a label count as used.
+    pub(super) fn without_using_labels<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.evaluation.is_aside, true);
+        let result = work(self);
+        self.evaluation.is_aside = outer;
+        result
+    }
+
     #[inline]
     fn meaning(&mut self, reference: Reference) -> Option<Meaning> {
         let name = self.resolve(reference.name);

@@ -30,7 +30,7 @@ pub struct Options {
     pub saves_stream: bool,
     /// SHELLEXEC runs even after an error.
     pub keeps_going: bool,
-    /// Where EXPORT writes. The default is the first source's name with `.exp`.
+    /// Where EXPORT writes. The default is the name of the file with the first EXPORT, ending in `.exp`.
     pub exports: Option<PathBuf>,
     /// As after `-W`: `all`, `no-fake`, ...
     pub warnings: Vec<String>,

@@ -146,7 +146,7 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
-    pub(super) fn first_source(&self) -> PathBuf {
+    fn first_source(&self) -> PathBuf {
         self.sources.iter().next().map(|(_, file)| file.path().to_owned()).unwrap_or_default()
     }
 

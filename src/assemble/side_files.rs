@@ -12,7 +12,9 @@ use crate::syntax::Expr;
 #[derive(Default)]
 pub struct SideFiles {
     exports: Vec<u8>,
-    /// With the size of a page, or `None` for plain addresses.
+    /// Unless the caller names one.
+    export_file: Option<PathBuf>,
+    /// With no device for plain addresses.
     labels_list: Option<(PathBuf, Option<crate::program::Device>)>,
     cspect_map: Option<(PathBuf, u32)>,
     breakpoint_list: Option<(PathBuf, Debugger)>,
@@ -23,7 +25,10 @@ impl<'a> Assembler<'a> {
     pub(super) fn export(&mut self, arguments: &mut Arguments<'a>) -> Outcome {
         let written = self.label_name(arguments)?;
         let reference = crate::syntax::Reference { name: written, at: arguments.last().start };
-        let value = self.evaluate(&Expr::Label(reference));
+        let value = self.without_using_labels(|assembler| assembler.evaluate(&Expr::Label(reference)));
+        let source = self.sources.file(self.statement_span().file).path();
+        let named_after_source = || PathBuf::from(self.options.path_style.show(source)).with_extension("exp");
+        self.side_files.export_file.get_or_insert_with(named_after_source);
         labels::write_equate(&mut self.side_files.exports, self.parser.names.text(written), value);
         Ok(())
     }
@@ -89,14 +94,9 @@ impl<'a> Assembler<'a> {
 
     /// After the last pass.
     pub(super) fn stage_side_files(&mut self) {
-        let SideFiles { exports, labels_list, cspect_map, breakpoint_list, breakpoints } =
+        let SideFiles { exports, export_file, labels_list, cspect_map, breakpoint_list, breakpoints } =
             std::mem::take(&mut self.side_files);
-        if let Some(path) = self
-            .options
-            .exports
-            .clone()
-            .or_else(|| (!exports.is_empty()).then(|| self.first_source().with_extension("exp")))
-        {
+        if let Some(path) = self.options.exports.clone().or(export_file) {
             self.stage(path, exports);
         }
         if labels_list.is_some() || cspect_map.is_some() {

@@ -75,7 +75,7 @@ struct FileArgs {
     #[arg(long, value_name = "FILE")]
     sym: Option<PathBuf>,
 
-    /// Where EXPORT writes [default: the source's name with .exp]
+    /// Where EXPORT writes [default: the name of its source file with .exp]
     #[arg(long, value_name = "FILE")]
     exp: Option<PathBuf>,
 

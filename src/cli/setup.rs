@@ -178,6 +178,6 @@ pub fn describe_fault(program: &Program, target: &Target, machine: &Machine, fau
 pub fn describe_stand_in(machine: &Machine) -> Option<String> {
     let (runs, cost) = machine.stand_in()?;
     Some(format!(
-        "no ROM: a stand-in for its interrupt handler ran {runs} times, at {cost} each; --rom runs the real one"
+        "no ROM: a stand-in for its interrupt handler ran {runs} times, at up to {cost} each; --rom runs the real one"
     ))
 }

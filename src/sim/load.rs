@@ -30,7 +30,11 @@ impl Machine {
         let memory = &program.memory;
         let rom = rom.filter(|_| !is_cartridge(memory, target));
         let (board, hardware) = build(target, rom)?;
-        let control = Control { stand_in_cost: target.rom.stand_in, ..Control::default() };
+        let control = Control {
+            stand_in_cost: target.rom.stand_in,
+            stand_in_per_key: target.rom.stand_in_per_key,
+            ..Control::default()
+        };
         let cpu = Cpu::new(&Registers::default(), target.is_z80n());
         let mut machine = Self {
             cpu,

@@ -33,7 +33,9 @@ pub struct Machine {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Control {
     pub stand_in_cost: u32,
+    pub stand_in_per_key: u32,
     pub stand_in_runs: u64,
+    pub stand_in_most: u32,
     pub halt_phase: Option<u32>,
     /// The halted CPU was taken straight to the present clock, and still owes its forced phase.
     pub owes_phase: bool,
@@ -101,9 +103,10 @@ impl Machine {
         Ok(())
     }
 
-    /// How often the stand-in has run for a missing ROM's interrupt handler, and what it is charged each time.
+    /// How often the stand-in has run for a missing ROM's interrupt handler, and the most that it was charged.
     pub fn stand_in(&self) -> Option<(u64, TStates)> {
-        (self.control.stand_in_runs > 0).then(|| (self.control.stand_in_runs, TStates(self.stand_in_cost().into())))
+        (self.control.stand_in_runs > 0)
+            .then(|| (self.control.stand_in_runs, TStates(self.control.stand_in_most.into())))
     }
 }
 

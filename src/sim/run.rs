@@ -203,6 +203,7 @@ impl Machine {
         let stand_in = cpu.interrupt_mode != 2 && bus.hardware.stand_in(bus.board);
         if stand_in {
             self.control.stand_in_runs += 1;
+            self.control.stand_in_most = self.control.stand_in_most.max(stand_in_cost);
             bus.board.clock += stand_in_cost;
             (cpu.pc, cpu.iff1, cpu.iff2) = (return_address.0, true, true);
             cpu.set_sp(stack.0);
@@ -211,7 +212,9 @@ impl Machine {
     }
 
     /// No cycle is shorter than three clocks, so a wait on each read adds a third at most.
-    pub(super) fn stand_in_cost(&self) -> u32 {
-        self.control.stand_in_cost * (3 + self.computer.board.waits.read) / 3
+    fn stand_in_cost(&self) -> u32 {
+        let keys_down = u128::from_le_bytes(self.computer.board.keys).count_ones();
+        (self.control.stand_in_cost + self.control.stand_in_per_key * keys_down) * (3 + self.computer.board.waits.read)
+            / 3
     }
 }

@@ -17,6 +17,7 @@ pub(super) fn check(target: &Target) -> Result<(), Mistake> {
     })?;
     require(target.cpu.hz > 0, "cpu.hz", "must be above 0")?;
     require(target.start.im <= 2, "start.im", "must be 0, 1 or 2")?;
+    require(target.rom.stand_in_per_key <= 1000, "rom.stand_in_per_key", "must be at most 1000")?;
     require(target.rom.stand_in <= 50_000, "rom.stand_in", "must be at most 50000")?;
     for (section, family, present) in [
         ("spectrum", Family::Spectrum, target.spectrum.is_some()),

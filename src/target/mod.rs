@@ -80,6 +80,8 @@ pub struct RomSet {
     pub files: Vec<String>,
     /// What the stand-in for the ROM's interrupt handler costs, in T-states.
     pub stand_in: u32,
+    /// What each key that is down adds to that.
+    pub stand_in_per_key: u32,
 }
 
 impl Target {

@@ -97,6 +97,14 @@ fn the_firmware_is_not_there_without_a_rom() {
     assert_eq!(finish(machine("cpc464", "ei : halt")).stand_in(), Some((1, TStates(5000))));
 }
 
+/// The 6128's firmware takes 8840 T when 13 keys go down at once.
+#[test]
+fn the_stand_in_pays_for_each_key() {
+    let mut machine = machine("cpc6128", "ei : halt");
+    machine.set_keys(&takt80::sim::KeyScript::parse("0 a b c d e f g h i j k l m", "keys").unwrap()).unwrap();
+    assert!(finish(machine).stand_in().is_some_and(|(_, cost)| cost >= TStates(8840)));
+}
+
 #[test]
 fn a_disc_controller_can_be_found_but_not_used() {
     assert_eq!(["cpc6128", "cpc464"].map(|spec| a_after(spec, "ld bc,$FB7E : in a,(c)")), [0x80, 0xFF]);

@@ -67,7 +67,10 @@ impl<'a> Assembler<'a> {
         let (opening, emitted) = (self.stack.current, self.emitter.stream.bytes.len());
         let origin = block.origin.unwrap_or(Span { file: block.file, start: closer.start, end: closer.end });
         let is_early = pass.is_some_and(|pass| pass < 3);
-        let outcome = self.run_script(block.file, script.start, script.code(block.text), origin, is_early);
+        let run = |assembler: &mut Self| {
+            assembler.run_script(block.file, script.start, script.code(block.text), origin, is_early)
+        };
+        let outcome = if pass == Some(3) { self.without_using_labels(run) } else { run(self) };
         self.stack.current.statement = closer;
         let is_excused = self.comment_has("luamc-ok");
         self.stack.current = opening;
