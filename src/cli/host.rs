@@ -44,7 +44,11 @@ impl Host for System {
     }
 
     fn advise_on_pads(&self, program: &Program, target: &Target, pads: &[Pad]) -> Result<Vec<PadAdvice>, String> {
-        let loaded = super::input::Loaded { program: program.clone(), target: target.clone() };
+        let loaded = super::input::Loaded {
+            program: program.clone(),
+            target: target.clone(),
+            files: std::sync::Arc::new(crate::source::Disk),
+        };
         let start = super::setup::Setup::default().machine(&loaded).map_err(|failure| failure.to_string())?;
         Ok(crate::timing::pad::advise(program, target, &start, pads))
     }
