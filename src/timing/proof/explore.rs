@@ -6,6 +6,8 @@
 //! Invariant: a path is dropped only if known values or a `loop` contract rule it out. Anything else that cannot be
 //! followed ends the proof.
 
+mod summary;
+
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -15,7 +17,7 @@ use foldhash::HashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::bits::{Bits, Byte, Word, joined, split};
-use super::execute::{Fetched, Store, execute, learn, pop, push};
+use super::execute::{Fetched, execute, learn, pop};
 use super::graph::{Cost, Executed, Graph, Step};
 use super::memory::Memory;
 use super::state::{A, BC, Rounds, SP, State, index_of};
@@ -51,6 +53,7 @@ pub struct Explorer<'a> {
     regions: HashMap<(u8, Address), Rc<Region>>,
     /// For each call in progress, its return address and where that is stacked.
     calls: Vec<(Address, u16)>,
+    summaries: HashMap<summary::Key, summary::Summary>,
 }
 
 pub struct Bound {
@@ -103,9 +106,21 @@ struct Progress {
 
 impl<'a> Explorer<'a> {
     pub fn new(memory: Memory<'a>, until: Option<Address>) -> Self {
-        let (graph, bounds, regions, calls) = Default::default();
+        let (graph, bounds, regions, calls, summaries) = Default::default();
         let effort = Effort { width: 1, work: 0 };
-        Self { memory, graph, bounds, has_choices: false, returns_early: false, work: 0, until, effort, regions, calls }
+        Self {
+            memory,
+            graph,
+            bounds,
+            has_choices: false,
+            returns_early: false,
+            work: 0,
+            until,
+            effort,
+            regions,
+            calls,
+            summaries,
+        }
     }
 
     /// Builds the graph. Its last step is the one in which all paths end.
@@ -114,6 +129,7 @@ impl<'a> Explorer<'a> {
         loop {
             (self.graph, self.has_choices) = (vec![Step::default()], false);
             self.calls.clear();
+            self.summaries.clear();
             let exits = self.routine(entry, state.clone());
             if self.memory.review_trust() {
                 self.regions.clear();
@@ -316,11 +332,7 @@ impl<'a> Explorer<'a> {
             if self.calls.len() >= DEEPEST_CALL {
                 return Err(self.obstacle(&state, address, "this call recurses to a depth that is not known"));
             }
-            push(&mut state, &mut self.memory, split(u32::from(after.0).into()), Store::Vital);
-            self.calls.push((after, slot));
-            let exits = self.routine(destination, state)?;
-            self.calls.pop();
-            for (depth, state) in exits {
+            for (depth, state) in self.call(destination, after, slot, state)? {
                 if depth == Some(self.calls.len()) {
                     self.wait_at(pass, index, after, state)
                 } else {

@@ -43,7 +43,7 @@ pub struct Cost {
     contended: u32,
     perhaps_contended: u32,
     /// Clocks that the data can add, and those that an unknown address may.
-    variable: u8,
+    variable: u32,
     doubtful: u8,
 }
 
@@ -61,7 +61,7 @@ impl Cost {
                 cycle.kind == CycleKind::Write && matches!(fetched.form.mnemonic, Ldix | Ldirx | Lddx | Lddrx | Ldpirx);
             if waits.read > 0 && (may_read || matches!(cycle.kind, CycleKind::Fetch | CycleKind::Read)) {
                 match view.waits_to_read(address()) {
-                    Certainty::Always if may_read => cost.variable += waits.read as u8,
+                    Certainty::Always if may_read => cost.variable += waits.read,
                     Certainty::Always => cost.clocks += waits.read,
                     Certainty::Perhaps => cost.doubtful += waits.read as u8,
                     Certainty::Never => {}
@@ -101,6 +101,15 @@ impl Cost {
 
     pub fn fixed(clocks: u32) -> Self {
         Self { clocks, ..Self::default() }
+    }
+
+    pub fn between([least, most]: [u32; 2]) -> Self {
+        Self { variable: most - least, ..Self::fixed(least) }
+    }
+
+    /// The least and most clocks, if no wait is left open.
+    pub fn range(&self) -> Option<[u32; 2]> {
+        (!self.meets_the_beam() && !self.is_in_doubt()).then_some([self.clocks, self.clocks + self.variable])
     }
 
     pub fn is_fixed(&self) -> bool {

@@ -8,7 +8,7 @@ use foldhash::HashSet;
 use super::bits::{Bits, Byte};
 use super::execute::{Fetched, Store, Surroundings};
 use super::paging::{Refusal, View, Views};
-use super::state::{Cell, SELECTED_NEXT_REGISTER, State};
+use super::state::{Cell, SELECTED_NEXT_REGISTER, SP, State};
 use super::{Evidence, Scene};
 use crate::isa::{self, Instruction};
 use crate::program::{Address, Family};
@@ -29,6 +29,9 @@ pub struct Memory<'a> {
     trusted: HashSet<Physical>,
     stored: HashSet<Physical>,
     pub has_unknown_stores: bool,
+    /// Accesses to the stack other than pushes and pops, and the highest address popped.
+    pub entanglements: u64,
+    pub highest_pop: u16,
     /// Set by a port write that the proof cannot follow.
     pub refusal: Option<Refusal>,
 }
@@ -45,6 +48,8 @@ impl<'a> Memory<'a> {
             trusted,
             stored,
             has_unknown_stores: false,
+            entanglements: 0,
+            highest_pop: 0,
             refusal: None,
         }
     }
@@ -152,6 +157,10 @@ impl<'a> Memory<'a> {
         }
     }
 
+    fn is_stack(&self, address: u16) -> bool {
+        address.wrapping_sub(self.stack).wrapping_add(STACK_REACH) < 2 * STACK_REACH
+    }
+
     fn switch_view(&mut self, state: &mut State, view: Result<u8, Refusal>) {
         match view {
             Ok(view) => state.view = view,
@@ -170,6 +179,11 @@ impl Surroundings for Memory<'_> {
         if view.machine.is_rom(address) && !view.machine.is_missing_rom(address) {
             return view.machine.peek(address).into();
         }
+        if state.pair(SP).get() == Some(address.0.into()) {
+            self.highest_pop = self.highest_pop.max(address.0);
+        } else {
+            self.entanglements += u64::from(self.is_stack(address.0));
+        }
         state.recall(place).unwrap_or(Byte::ANY)
     }
 
@@ -182,7 +196,10 @@ impl Surroundings for Memory<'_> {
         };
         let Some(place) = view.destination(address) else { return };
         self.stored.insert(place);
-        let is_stack = address.wrapping_sub(self.stack).wrapping_add(STACK_REACH) < 2 * STACK_REACH;
+        let is_stack = self.is_stack(address);
+        let is_stacked =
+            is_stack && matches!(kind, Store::Push | Store::Vital) && state.pair(SP).get() == Some(address.into());
+        self.entanglements += u64::from(is_stack && !is_stacked);
         let is_code =
             || self.evidence.atlas.line(place_at(&view.machine, Address(address))).is_some_and(|line| line.is_code);
         let is_spared = kind == Store::Vital
@@ -191,7 +208,12 @@ impl Surroundings for Memory<'_> {
         let is_kept =
             is_spared || kind == Store::Absolute || state.cell_count() < MOST_CELLS || state.recall(place).is_some();
         let is_shared = kind != Store::Vital && kind != Store::Push && self.evidence.writes.is_shared(place);
-        state.remember(Cell { place, byte: if is_kept && !is_shared { byte } else { Byte::ANY }, is_spared });
+        state.remember(Cell {
+            place,
+            byte: if is_kept && !is_shared { byte } else { Byte::ANY },
+            is_spared,
+            is_stacked,
+        });
     }
 
     fn release(&mut self, state: &mut State, address: Bits) {

@@ -74,12 +74,17 @@ impl Patches {
                 {
                     self.suspect(atlas, address, writer, is_copy);
                 }
-                // A pointer into an operand has no other use. Small numbers and counts are seldom pointers.
-                let is_inside = |line: &&Line| line.is_code && line.location.address.0 != pointer;
+                // A pointer into an operand has no other use, and data that is run may be a buffer for code.
+                // Small numbers and counts are seldom pointers.
+                let is_inside = |line: &&Line| !line.is_code || line.location.address.0 != pointer;
                 let operand =
                     atlas.lines_at(Address(pointer)).find(is_inside).filter(|_| register != Bc && pointer > 0x100);
                 if let Some(line) = operand {
-                    let end = u32::from(line.location.address.0) + line.length;
+                    let end = if line.is_code {
+                        u32::from(line.location.address.0) + line.length
+                    } else {
+                        u32::from(pointer) + 1
+                    };
                     (pointer.into()..end).for_each(|address| self.suspect(atlas, address as u16, writer, false));
                 }
             }

@@ -38,12 +38,14 @@ pub struct State {
     pub unrecorded: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Cell {
     pub place: Physical,
     pub byte: Byte,
     /// Stack, code or a saved SP: a store through an unknown pointer is assumed to miss it.
     pub is_spared: bool,
+    /// Pushed to the stack that the routine began with.
+    pub is_stacked: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -131,6 +133,11 @@ impl State {
         self.cells.len()
     }
 
+    /// What is known of memory, the stack aside.
+    pub fn variables(&self) -> Vec<Cell> {
+        self.cells.iter().copied().filter(|cell| !cell.is_stacked).collect()
+    }
+
     pub fn recall(&self, place: Physical) -> Option<Byte> {
         self.cells.binary_search_by_key(&place, |cell| cell.place).ok().map(|index| self.cells[index].byte)
     }
@@ -145,7 +152,7 @@ impl State {
     }
 
     pub fn forget(&mut self, place: Physical) {
-        self.remember(Cell { place, byte: Byte::ANY, is_spared: false });
+        self.remember(Cell { place, byte: Byte::ANY, is_spared: false, is_stacked: false });
     }
 
     /// For a store that may have reached some places.

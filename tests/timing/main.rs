@@ -1,0 +1,11 @@
+//! Contracts, proofs, the beam, PADTO and profiles.
+
+mod beam;
+mod contracts;
+mod frames;
+mod pad;
+mod profile;
+mod project;
+mod proofs;
+mod reports;
+mod soundness;

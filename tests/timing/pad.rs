@@ -1,0 +1,72 @@
+//! PADTO, judged by `at` and `assert`.
+
+use crate::project::{PROLOGUE, Project, range, wait};
+
+#[test]
+fn a_delay_ends_on_the_t_state_and_keeps_the_registers() {
+    let cases = [
+        ("zx48", 200, 3),
+        ("zx48", 3001, 3),
+        ("zx128", 60_003, 3),
+        ("next", 500_001, 4),
+        ("cpc6128", 13_000, 0),
+        ("ondra:lines=192", 38_000, 3),
+    ];
+    for (target, goal, jitter) in cases {
+        // A CPC has six interrupts in a frame, of which this takes the first.
+        let wake = if target == "cpc6128" {
+            "ld b,$F5 : in a,(c) : rra : jr nc,$-3 : ei : nop : ei : halt"
+        } else {
+            "ei : halt"
+        };
+        let main = format!(
+            "main: {wake} : ld bc,$1234 : push bc : pop af\n padto {goal}\n jr main ;@ by 999999; assert af == $1234 && bc == af"
+        );
+        let project = Project::game(target, &main);
+        assert_eq!(range(&project.expect("by", "measured")), (goal, goal + jitter), "{target}");
+        project.expect("assert", "measured");
+    }
+}
+
+#[test]
+fn contended_code_and_many_delays_settle() {
+    let main = " jp main\n org $6000\nmain: ei : halt\n dup 20,n\n padto 14500 + 224 * n\n nop ;@ at 14500 + 224 * n..14507 + 224 * n\n edup\n jp main";
+    assert_eq!(Project::game("zx48", main).json("check main.asm")["passed"], true);
+}
+
+#[test]
+fn the_delay_is_the_shortest() {
+    // From T 29, `ld b,100 : djnz $` takes 1302 T.
+    let project = Project::new(&format!(";@ target zx48\n{PROLOGUE}\nmain: ei : halt\n padto 1331 using bc\n jr main"));
+    assert_eq!(project.takt80("build main.asm --raw=out.bin --pads pads.inc").status, 0);
+    assert!(String::from_utf8(project.read("pads.inc")).unwrap().contains("DB $06,$64,$10,$FE\n"));
+}
+
+#[test]
+fn the_stack_is_spared_while_it_points_at_data() {
+    let main = "main: ei : halt : ld sp,data\n padto 400\n ld sp,$BD00 : jr main\n ds 4 ; WPMEM, 4\ndata:";
+    Project::game("zx48", main).expect("WPMEM", "measured");
+}
+
+#[test]
+fn what_cannot_be_done_is_explained() {
+    let cases = [
+        (format!("{}\n padto 100", wait(10)), "194 T too late"),
+        (" inc e : bit 0,e : jr z,$+3 : nop\n padto 900".into(), "not come here at a constant time"),
+        (" padto 31".into(), "T 33 can be reached"),
+        (" padto 70000".into(), "ends at T 69887"),
+        (" jr main\n padto 900".into(), "does not come here in 12 frames"),
+    ];
+    for (code, message) in cases {
+        let outcome =
+            Project::game("zx48", &format!("main: ei : halt\n{code}\n jr main")).takt80("build main.asm --raw=out.bin");
+        assert!(outcome.status == 1 && outcome.stderr.contains(message), "{code}\n{}", outcome.stderr);
+    }
+}
+
+#[test]
+fn a_path_that_the_run_never_took_draws_a_warning() {
+    let main = "main: ei : halt : in a,(254) : rra : jr c,$+4 : nop : nop\n padto 900\n jr main";
+    let outcome = Project::game("zx48", main).takt80("build main.asm --raw=out.bin");
+    assert!(outcome.status == 0 && outcome.stderr.contains("they part at main.asm:5"), "{}", outcome.stderr);
+}

@@ -1,0 +1,77 @@
+//! The formats of `check`, its baseline, and the example.
+
+use crate::project::Project;
+
+fn timed(nops: u32) -> String {
+    format!(
+        ";@ target z80\n;@ time <= 50 ; expect (a & 1) < '%'\n;@ given a = 0..3\nwork: dup {nops} : nop : edup\n ret\n"
+    )
+}
+
+#[test]
+fn the_text_gives_figures_margins_and_a_replay() {
+    insta::assert_snapshot!(Project::new(&timed(11)).takt80("check main.asm").stdout, @r"
+    z80: not run, as the file has no entry
+      failed    main.asm:2  time <= 50 [work]
+                54 T, 4 T too slow
+                calling work with a = 0
+                54 T: a = 0..3
+                replay: takt80 run main.asm --target z80 --from work --set a=0 --at 0 --limit 54 --trace
+      measured  main.asm:2  expect (a & 1) < '%' [work]
+                true 4 times
+      measured  main.asm:3  given a = 0..3 [work]
+                4 combinations, and 0 real calls within them
+
+    FAILED on 1 target: 2 measured, 1 failed
+    ");
+}
+
+#[test]
+fn junit_is_well_formed() {
+    let xml = Project::new(&timed(11)).takt80("check main.asm --format junit").stdout;
+    let document = roxmltree::Document::parse(&xml).unwrap();
+    let named = |tag| document.descendants().filter(move |node| node.has_tag_name(tag));
+    assert_eq!(named("failure").count(), 1);
+    assert_eq!(named("testcase").nth(1).unwrap().attribute("name"), Some("main.asm:2 expect (a & 1) < '%' [work]"));
+}
+
+#[test]
+fn github_gets_one_annotation_for_each_failure() {
+    let outcome = Project::new(&timed(11)).takt80("check main.asm --format github");
+    let annotations: Vec<_> = outcome.stdout.lines().filter(|line| line.contains("::")).collect();
+    assert!(
+        matches!(annotations[..], [only] if only.starts_with("::error file=main.asm,line=2,title=time <= 50 [work] on z80::failed: 54 T"))
+    );
+    assert_eq!(outcome.status, 1);
+}
+
+#[test]
+fn a_baseline_shows_regressions_and_can_fail_on_them() {
+    let project = Project::new(&timed(5));
+    assert_eq!(project.takt80("check main.asm --baseline old.json --fail-on-regression").status, 1);
+    assert_eq!(project.takt80("check main.asm --baseline old.json").status, 0);
+    project.write("main.asm", &format!("\n\n{}", timed(7)));
+    let shown = project.takt80("check main.asm --baseline old.json");
+    assert!(shown.status == 0 && shown.stdout.contains("8 T worse than the baseline"), "{}", shown.stdout);
+    let status = |options| project.takt80(&format!("check main.asm --baseline old.json {options}")).status;
+    assert_eq!(
+        ["--fail-on-regression=7", "--fail-on-regression=8", "--update-baseline", "--fail-on-regression"].map(status),
+        [1, 0, 0, 0]
+    );
+}
+
+#[test]
+fn a_baseline_of_version_1_stays_readable() {
+    let project = Project::new(&timed(5));
+    let figure = r#""z80 main.asm time [work]": {"verdict": "proved", "min": 34, "max": 34, "margin": 16, "later": 1}"#;
+    project.write("old.json", &format!("\u{FEFF}{{\"version\": 1, \"figures\": {{{figure}}}}}\r\n"));
+    assert!(project.takt80("check main.asm --baseline old.json").stdout.contains("4 T better"));
+    project.write("old.json", r#"{"version": 2}"#);
+    assert!(project.takt80("check main.asm --baseline old.json --update-baseline").stderr.contains("version 2"));
+}
+
+#[test]
+fn the_gluf_example_keeps_its_contracts() {
+    let outcome = Project::new(include_str!("../../examples/gluf/main.asm")).takt80("check main.asm --frames 40");
+    assert_eq!(outcome.status, 0, "{}", outcome.stdout);
+}
