@@ -41,8 +41,10 @@
         endm
 
 ; Pushes every register, for the start of a handler.
+; In:       af, bc, de, hl, ix, iy, af', bc', de', hl' = what to keep
 ; Out:      sp = 20 lower
 ; Clobbers: af, bc, de, hl, af', bc', de', hl'
+; Stack:    20 bytes
 ; Cost:     126 T
         macro push_all
         push af : push bc : push de : push hl : push ix : push iy
@@ -52,7 +54,6 @@
         endm
 
 ; Undoes push_all.
-; In:       sp = as push_all left it
 ; Out:      af, bc, de, hl, ix, iy, af', bc', de', hl', sp = as before push_all
 ; Cost:     116 T
         macro pop_all

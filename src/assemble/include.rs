@@ -277,8 +277,8 @@ impl<'a> Assembler<'a> {
         let siblings = folders.iter().flat_map(|folder| self.inputs.files.list(&folder.join(parent)));
         let siblings: Vec<_> = siblings.map(|name| name.to_string_lossy().into_owned()).collect();
         let help = match super::report::nearest(file, siblings.iter().map(|name| &**name)) {
+            _ if let Some(help) = library::suggestion(&name.text) => help,
             Some(near) => format!("did you mean `{parent}{near}`?"),
-            None if let Some(help) = library::suggestion(&name.text) => help,
             None if name.text.contains(',') => "a file name without quotes needs a blank before the comma".into(),
             None => {
                 let mut shown: Vec<_> =

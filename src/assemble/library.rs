@@ -14,7 +14,7 @@ macro_rules! embed {
 }
 
 /// Each file's name and text.
-pub const FILES: &[(&str, &str)] = embed!("ay.asm" "delay.asm" "im2.asm" "stack.asm" "zx.asm");
+pub const FILES: &[(&str, &str)] = embed!("ay.asm" "beatmap.asm" "cpc.asm" "delay.asm" "im2.asm" "next.asm" "ondra.asm" "plus.asm" "stack.asm" "zx.asm" "zx0.asm");
 
 /// The file that `name` means in a source that lies in the folder `beside`. The library's own files name each other
 /// without the folder.
