@@ -25,7 +25,7 @@
 ; Call it once for each frame of the music. It follows the music's loop.
 ; Out:      a = this frame's entry of the pulse table, or 0 between beats
 ; Clobbers: f, de, hl
-; Cost:     173..338 T
+; Cost:     154..287 T
         macro beatmap_step name?, state?
         assert name?_pulse_length <= 255, the pulse may have up to 255 entries
         ld de,(state?)

@@ -279,7 +279,7 @@ CPC_KEY_DELETE              equ $0980
 ; In:       hl = an address in the screen
 ; Out:      hl = the byte below
 ; Clobbers: af
-; Cost:     9..18 NOPs
+; Cost:     9..16 NOPs
         macro cpc_line_down width?
         ld a,h
         add a,8

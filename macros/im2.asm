@@ -7,7 +7,7 @@
 
 ; Writes the table at table? and a JP to handler? at jump?, and selects IM 2.
 ; Clobbers: af, bc, de, hl, i, im
-; Cost:     5473 T
+; Cost:     5481 T
         macro im2_setup table?, jump?, handler?
         assert low (jump?) == high (jump?) && (jump?) != $FFFF, the jump needs an address such as $8181 or $FDFD
         assert (jump?)+3 <= (table?) || (jump?) > (table?)+256, the jump lies inside the table

@@ -125,6 +125,12 @@ NEXT_SPRITE_VISIBLE         equ $80
         nextreg NEXT_LINE_INTERRUPT_CONTROL,%110 | high (line?)
         endm
 
+; A palette entry, from a colour written $RGB with levels from 0 to 7.
+; Size:     2 bytes
+        macro next_colour rgb?
+        db ((rgb?) >> 3 & $E0) | ((rgb?) >> 2 & $1C) | ((rgb?) >> 1 & 3),(rgb?) & 1
+        endm
+
 ; Loads count? colours, up to 256, into a palette such as NEXT_SPRITE_PALETTE. It shows the first palettes.
 ; In:       hl = two bytes for each, as `gen rotate` writes them
 ; Out:      hl = just past them

@@ -155,7 +155,7 @@ ZX_KEY_B            equ $7F10
 ; In:       d = y, from 0 to 191; e = x
 ; Out:      hl = the address
 ; Clobbers: af
-; Cost:     104 T
+; Cost:     107 T
         macro zx_pixel_address screen?
         ld a,d
         rra : rra : rra

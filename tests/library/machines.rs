@@ -72,6 +72,7 @@ fn next() {
             "next_read" => assert_eq!(trial.call("NEXT_MMU+4").run(&[]).get("a"), 4),
             "next_page" => assert_eq!(trial.call("$C000, 20").run(&[]).sent, [(0x56, 40), (0x57, 41)]),
             "next_line_interrupt" => assert_eq!(trial.call("260").run(&[]).sent, [(0x23, 4), (0x22, 7)]),
+            "next_colour" => assert_eq!(trial.data("$523"), [0b1010_1001, 1]),
             "next_palette_upload" => {
                 let end = trial.call("NEXT_SPRITE_PALETTE, 0, 256").run(&[("hl", 0xA000)]);
                 assert_eq!(end.sent, [(0x43, 0x20), (0x40, 0)].into_iter().chain(sent_to(0x44)).collect::<Vec<_>>());

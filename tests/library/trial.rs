@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use takt80::assemble::{Assembly, Options, Record, Sealed, Source, assemble, evaluate, library};
+use takt80::assemble::{Assembly, Generator, Host, Options, Record, Source, assemble, evaluate, library};
 use takt80::program::{Address, Program};
 use takt80::sim::{Access, AccessKind, KeyScript, Limit, Machine, Observer, Register, Stop, Watch};
 use takt80::source::MemoryFiles;
@@ -38,7 +38,15 @@ pub fn hold(file: &'static str, target: &'static str, exercise: impl Fn(&str, &m
 pub fn assembled(target: &str, text: &str, files: &MemoryFiles) -> Assembly {
     let target = Some(Target::load(target, files).unwrap());
     let options = Options { target, record: Record::for_analysis(), ..Options::default() };
-    assemble(&[Source::new("test.asm", text)], &options, files, &mut Sealed)
+    assemble(&[Source::new("test.asm", text)], &options, files, &mut Generating)
+}
+
+struct Generating;
+
+impl Host for Generating {
+    fn generator(&self) -> Option<Generator> {
+        Some(|words, surroundings| takt80::generate::directive::run(words, surroundings, "", &|_, _| ()))
+    }
 }
 
 #[derive(Default)]
@@ -123,7 +131,9 @@ impl Trial {
         let name = self.statement.name;
         assert_eq!(given, self.statement.inputs.iter().copied().collect(), "the inputs of {name}");
         let [one, other] = [false, true].map(|is_inverted| self.run_once(inputs, is_inverted));
-        assert!(one.sent == other.sent && one.written == other.written, "{name} has an input that is not stated");
+        // Most ports leave one byte of their address undecoded, so only the values must agree.
+        let sends_alike = one.sent.iter().map(|write| write.1).eq(other.sent.iter().map(|write| write.1));
+        assert!(sends_alike && one.written == other.written, "{name} has an input that is not stated");
         for &register in &self.statement.outputs {
             let mask = if register == Register::F && self.statement.gives_zero_flag { 0x40 } else { 0xFFFF };
             let [one, other] = [&one, &other].map(|outcome| outcome.machine.register(register) & mask);
@@ -151,7 +161,7 @@ impl Trial {
             self.changed.insert(register);
         }
         end.written.retain(|write| !(STACK - stack..STACK).contains(&write.0));
-        let stray = end.written.iter().find(|write| !self.writable.contains(&write.0.into()));
+        let stray = end.written.iter().find(|write| !self.writable.contains(&u32::from(write.0)));
         assert_eq!(stray, None, "{name} writes outside {:?}", self.writable);
         self.judge_cost(end.machine.now().clock.0 - start.now().clock.0, inputs);
         end
