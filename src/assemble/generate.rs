@@ -68,8 +68,10 @@ impl<'a> Assembler<'a> {
         let text = self.arenas.bytes.alloc(generation.source.into_bytes());
         let block = self.block_of(format!("<GENERATE {}>", generation.name).into(), text);
         let block = block.map_err(|cause| self.error(cause))?;
-        // The arguments of a macro around the directive must not rewrite the generated names.
-        self.include_with(block, None)
+        // A macro around the directive must neither rewrite the generated names nor claim the local ones.
+        let depth = self.stack.depth();
+        self.include_with(block, None)?;
+        self.outside_calls(|assembler| assembler.run(depth))
     }
 
     /// Text in quotes, or else up to a blank that is outside parentheses.

@@ -29,6 +29,16 @@ struct Parent {
     written: Name,
 }
 
+impl Assembler<'_> {
+    /// Runs `work` as if outside any macro call, and leaves local labels attached where they were.
+    pub(super) fn outside_calls<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = (std::mem::take(&mut self.scope.calls), self.scope.parent);
+        let result = work(self);
+        (self.scope.calls, self.scope.parent) = outer;
+        result
+    }
+}
+
 impl Scope {
     #[inline]
     pub fn module(&self) -> Name {

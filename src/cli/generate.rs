@@ -19,20 +19,23 @@ pub struct Arguments {
     output: Vec<PathBuf>,
 }
 
-pub fn run(arguments: Arguments) -> Result<(), Failure> {
+pub fn run(mut arguments: Arguments) -> Result<(), Failure> {
     let outputs = if arguments.output.is_empty() { vec![PathBuf::from("-")] } else { arguments.output };
     let contents: Vec<_> = outputs.iter().map(|path| content_for(path)).collect::<Result<_, _>>()?;
 
+    if contents.contains(&Content::Data) {
+        arguments.request.prefer_relocatable();
+    }
     let result = with_bar(|progress| generate::run(&arguments.request, &Context { progress, ..Context::new(&Disk) }));
     let generated = result.map_err(|error| match error {
         GenerateError::Options(message) => Failure::Usage(message),
         other => Failure::input(other),
     })?;
 
-    if contents.iter().any(|content| content(&generated).is_empty()) {
+    if contents.contains(&Content::Data) && generated.data.is_empty() {
         return Err(Failure::Usage("this code depends on its address, so it can be written only as source".into()));
     }
-    let main_files = outputs.iter().zip(contents).map(|(path, content)| (path.as_path(), content(&generated)));
+    let main_files = outputs.iter().zip(contents).map(|(path, content)| (path.as_path(), content.of(&generated)));
     let side_files = generated.side_files.iter().map(|(path, bytes)| (path.as_path(), bytes.as_slice()));
     let files: Vec<_> = main_files.chain(side_files).collect();
     refuse_overwrites(&arguments.request.inputs(), &files)?;
@@ -55,14 +58,23 @@ fn with_bar<T>(work: impl FnOnce(Progress) -> T) -> T {
     result
 }
 
-type Content = fn(&Generated) -> &[u8];
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Content {
+    Source,
+    Data,
+}
+
+impl Content {
+    fn of(self, generated: &Generated) -> &[u8] {
+        if self == Self::Source { generated.source.as_bytes() } else { &generated.data }
+    }
+}
 
 fn content_for(path: &Path) -> Result<Content, Failure> {
-    let source: Content = |generated| generated.source.as_bytes();
     match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-        Some("asm" | "a80" | "z80" | "inc" | "s") => Ok(source),
-        Some("bin" | "spr") => Ok(|generated| &generated.data),
-        _ if path == Path::new("-") => Ok(source),
+        Some("asm" | "a80" | "z80" | "inc" | "s") => Ok(Content::Source),
+        Some("bin" | "spr") => Ok(Content::Data),
+        _ if path == Path::new("-") => Ok(Content::Source),
         _ => Err(Failure::Usage(format!(
             "cannot tell what to write to {}: name it .asm for source or .bin for bare data",
             path.display()

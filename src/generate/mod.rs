@@ -65,6 +65,13 @@ impl Request {
         }
     }
 
+    /// Asks for code that runs at any address, where the generator can make it.
+    pub fn prefer_relocatable(&mut self) {
+        if let Self::Ldpush(options) = self {
+            options.relocatable = true;
+        }
+    }
+
     /// The label of what is made.
     fn name(&self) -> &str {
         match self {

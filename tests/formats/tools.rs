@@ -11,12 +11,16 @@ impl Folder {
         folder
     }
 
+    pub fn path(&self) -> &std::path::Path {
+        self.0.path()
+    }
+
     pub fn write(&self, name: &str, bytes: &[u8]) {
-        std::fs::write(self.0.path().join(name), bytes).unwrap();
+        std::fs::write(self.path().join(name), bytes).unwrap();
     }
 
     pub fn read(&self, name: &str) -> Vec<u8> {
-        std::fs::read(self.0.path().join(name)).unwrap()
+        std::fs::read(self.path().join(name)).unwrap()
     }
 
     /// Runs a command whose words are separated by spaces, and gives what it printed.
@@ -31,7 +35,7 @@ impl Folder {
         let path = std::env::var_os("PATH").unwrap_or_default();
         let path = std::env::join_paths(std::env::split_paths(&path).chain(["/usr/games".into()])).unwrap();
         let mut tool = Command::new(words.next().unwrap());
-        let output = tool.args(words).env("PATH", path).current_dir(self.0.path()).output();
+        let output = tool.args(words).env("PATH", path).current_dir(self.path()).output();
         let output = output.unwrap_or_else(|error| panic!("cannot start `{command}`: {error}"));
         let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
         if output.status.success() { Ok(text) } else { Err(text) }

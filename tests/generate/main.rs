@@ -2,9 +2,16 @@
 
 mod audio;
 mod command;
+mod directive;
 mod dumps;
+mod ldpush;
+mod multicolour;
+mod rig;
 mod rotate;
 mod scores;
+mod sprite;
+#[path = "../formats/tools.rs"]
+mod tools;
 
 use takt80::generate::{Context, Generated, Request, run};
 use takt80::source::MemoryFiles;
@@ -26,6 +33,21 @@ fn generate(command: &str, file: &[u8]) -> Generated {
 fn assert_refused(command: &str, file: &[u8], reason: &str) {
     let message = attempt(command, file).map(|generated| generated.report).unwrap_err();
     assert!(message.contains(reason), "{message}");
+}
+
+/// Words that between them make every sort of source, each with its input `a`.
+fn every_kind() -> Vec<(&'static str, Vec<u8>)> {
+    let (screen, ship) = (ldpush::dump(6912, &mut random(2)), rotate::indexed(rotate::SHIP));
+    vec![
+        ("ldpush a --effort 0 --rect 0,0,72,16 --keep none --max-bytes 200", screen.clone()),
+        ("ldpush a --buffer --width 5 --show 16 --split 8 --ring", screen),
+        ("multicolour a --show 16 --width 24 --enter 99", ldpush::dump(9216, &mut random(3))),
+        ("multicolour --show 16 --operands --width 32", Vec::new()),
+        ("sprite a --target cpc464 --mode 0 --erase --background $4000 --constant", ship.clone()),
+        ("sprite a --target cpcplus --rotate 4 --effort 0", ship.clone()),
+        ("rotate a --steps 2", ship),
+        ("beatmap --bpm 125", Vec::new()),
+    ]
 }
 
 /// A beat map's frames, without the terminator.

@@ -18,7 +18,7 @@ fn indices(art: &str) -> (usize, Vec<u8>) {
     (art.split_whitespace().next().unwrap().len(), digits.collect())
 }
 
-fn encode(width: usize, colour_type: png::ColorType, samples: &[u8]) -> Vec<u8> {
+pub fn encode(width: usize, colour_type: png::ColorType, samples: &[u8]) -> Vec<u8> {
     let mut file = Vec::new();
     let mut encoder =
         png::Encoder::new(&mut file, width as u32, (samples.len() / colour_type.samples() / width) as u32);
@@ -126,34 +126,31 @@ fn narrow_pixels_keep_a_shape_in_proportion() {
     assert_eq!(turned[1], steps("--steps 1", &drawn(|x, y| (2..14).contains(&x) && (7..9).contains(&y)))[0]);
 }
 
-/// X, Y and ink.
-type Dots = Vec<(i32, i32, u8)>;
-
-/// The opaque pixels that the Next shows for each angle. It reads the pattern with the axes swapped for the rotate
-/// bit, after undoing the mirrors, which act on the screen's axes.
-fn shown_by_next(options: &str, file: &[u8], angles: usize, first: usize) -> (usize, Vec<Dots>) {
+/// How many patterns there are, and the simulated Next's picture of the sprite at each angle.
+fn shown_by_next(options: &str, file: &[u8], angles: usize, first: usize) -> (usize, takt80::sim::Picture) {
+    const SPRITES_SHOWN: (u8, u8) = (0x15, 0x01);
     let generated = generate(&format!("rotate a.png --tables t --first-pattern {first} {options}"), file);
-    let four_bit = options.contains("next4");
+    let (size, last_attribute) = if options.contains("next4") { (128, 3) } else { (256, 2) };
     let tables: Vec<_> = generated.side_files[0].1.chunks(angles).collect();
-    let size = if four_bit { 128 } else { 256 };
-    let memory = [vec![0; first * size], generated.data.clone()].concat();
-    let picture = |angle: usize| {
-        let (bits, slot) = (tables[1][angle], usize::from(tables[2][angle] & 63));
-        assert_eq!(tables[2][angle] >> 6, 2 + u8::from(four_bit));
-        let start = slot * 256 + if four_bit { usize::from(tables[3][angle] >> 6 & 1) * 128 } else { 0 };
-        assert_eq!(start, usize::from(tables[0][angle]) * size);
-        let shift = |axis: usize| tables.get(3 + usize::from(four_bit) + axis).map_or(0, |table| table[angle] as i8);
-        let pixels = (0..256usize).filter_map(|index| {
-            let x = if bits & 8 == 0 { index % 16 } else { 15 - index % 16 };
-            let y = if bits & 4 == 0 { index / 16 } else { 15 - index / 16 };
-            let at = if bits & 2 == 0 { y * 16 + x } else { (15 - x) * 16 + y };
-            let ink = if four_bit { memory[start + at / 2] >> (4 - at % 2 * 4) & 15 } else { memory[start + at] };
-            let (x, y) = (index as i32 % 16 + i32::from(shift(0)), index as i32 / 16 + i32::from(shift(1)));
-            (ink != if four_bit { 3 } else { 0xE3 }).then_some((x, y, ink))
-        });
-        pixels.collect()
-    };
-    (generated.data.len() / size, (0..angles).map(picture).collect())
+    let mut machine = super::rig::Rig::new("next:mhz=3.5", "", &Default::default()).machine;
+    machine.write_next_register(SPRITES_SHOWN.0, SPRITES_SHOWN.1);
+    let blank = machine.still_picture().unwrap();
+    machine.write_port(0x303B, 0);
+    vec![0; first * size].iter().chain(&generated.data).for_each(|&byte| machine.write_port(0x5B, byte));
+
+    // All angles at once, eight to a row.
+    machine.write_port(0x303B, 0);
+    for angle in 0..angles {
+        let shift = |axis: usize| tables.get(last_attribute + 1 + axis).map_or(0, |table| table[angle]);
+        let place = [angle % 8, angle / 8].map(|cell| 40 + 24 * cell as u8);
+        let attributes = tables[1..=last_attribute].iter().map(|table| table[angle]);
+        let bytes = (0..2).map(|axis| place[axis].wrapping_add(shift(axis))).chain(attributes);
+        bytes.for_each(|byte| machine.write_port(0x57, byte));
+    }
+    let picture = machine.still_picture().unwrap();
+    let covered = picture.pixels.iter().zip(&blank.pixels).filter(|(pixel, under)| pixel != under).count();
+    assert!(covered > 25 * angles, "only {covered} pixels show");
+    (generated.data.len() / size, picture)
 }
 
 #[test]
@@ -168,7 +165,7 @@ fn folded_patterns_show_the_same_pictures() {
         let unfolded = shown_by_next(&format!("--steps 40 {options}"), &indexed(art), 40, 24);
         let folded = shown_by_next(&format!("--steps 40 --fold {options}"), &indexed(art), 40, 5);
         assert_eq!((unfolded.0, folded.0), (40, patterns), "{options}");
-        assert_eq!(folded.1, unfolded.1, "{options}");
+        assert!(folded.1 == unfolded.1, "{options}");
     }
 }
 

@@ -8,11 +8,15 @@ use std::path::Path;
 use super::Options;
 use super::pieces::{Piece, Splitter};
 use crate::generate::artwork::{Artwork, Input, Pens};
+use crate::generate::delay::form_of;
+use crate::generate::rehearsal::Call;
 use crate::generate::routine::{Routine, duration};
 use crate::generate::screen::{LAYER_2_WINDOW, Layout, Screen, Window};
 use crate::generate::stores::{Spot, naive_and_floor};
 use crate::generate::text::{SourceText, counted};
 use crate::generate::{Context, GenerateError, Generated};
+use crate::isa::{Mnemonic, Operand};
+use crate::program::Address;
 
 /// The bytes of a picture by address, each with the line before which it is needed.
 type Bytes = BTreeMap<usize, (u8, usize)>;
@@ -44,6 +48,11 @@ pub fn generate(options: &Options, context: &Context) -> Result<Generated, Gener
             (drawing.naive, drawing.floor) = (drawing.naive + naive, drawing.floor + floor);
             drawing.pieces.extend(splitter.pieces(frame, third, &spots, &progress).map_err(GenerateError::Options)?);
         }
+    }
+    let size: usize = drawing.pieces.iter().map(|piece| piece.bytes.len()).sum();
+    if options.pages.is_empty() && size > screen.room().len() {
+        let problem = format!("the code takes {size} bytes, more than fit beside the screen; give it --pages");
+        return Err(GenerateError::Options(problem));
     }
     Ok(drawing.finish(window, steps.len(), &pens, splitter.origin))
 }
@@ -111,10 +120,10 @@ impl Drawing<'_> {
         parts
     }
 
-    fn finish(mut self, window: Window, frames: usize, pens: &Pens, origin: u16) -> Generated {
-        let (Options { name, inputs, save_sp, .. }, target) = (self.options, &self.screen.target);
+    fn finish(mut self, window: Window, frames: usize, pens: &Pens, origin: Address) -> Generated {
+        let (Options { name, inputs, relocatable, .. }, target) = (self.options, &self.screen.target);
         let (time, size) =
-            self.pieces.iter().fold((0, 0), |sum, piece| (sum.0 + piece.routine.times().1, sum.1 + piece.size));
+            self.pieces.iter().fold((0, 0), |sum, piece| (sum.0 + piece.routine.times().1, sum.1 + piece.bytes.len()));
         let share = |whole: u64| time as f64 / whole.max(1) as f64;
         let per_byte = self.screen.pixels_per_byte();
         let mut report = vec![
@@ -150,7 +159,7 @@ impl Drawing<'_> {
             report.push(format!("{}, of up to {}.", counted(self.pieces.len(), "piece"), duration(longest, target)));
             self.write_directory(&mut code, frames);
         }
-        if save_sp.is_none() {
+        if !relocatable {
             code.table(format_args!("{name}_sp"), "SP, while a routine has another use for it.");
             code.statement("dw 0");
         }
@@ -159,23 +168,39 @@ impl Drawing<'_> {
         for piece in self.pieces.iter().filter(|_| !is_single) {
             if let Some(number) = piece.page.filter(|_| std::mem::replace(&mut page, piece.page) != piece.page) {
                 code.blank_line();
-                code.statement(format_args!("org ${origin:04X},{number}"));
+                code.statement(format_args!(
+                    "mmu {},{number},${origin:04X}",
+                    target.device().slot_of(origin),
+                    origin = origin.0
+                ));
             }
             piece.routine.write(&mut code, target);
         }
-        let data = self.pieces.iter().filter(|_| is_single).flat_map(|piece| piece.relocatable.clone()).collect();
+        let data =
+            self.pieces.iter().filter(|_| is_single && *relocatable).flat_map(|piece| piece.bytes.clone()).collect();
         Generated::code("ldpush", &inputs[0], &report, &code, data)
+    }
+
+    /// Its cost is put together from the pieces' own trial runs.
+    fn all_pieces(&self) -> Routine {
+        let (mut all, mut total) = (Routine::new(&self.options.name, "Draws all the pieces."), Call::default());
+        for piece in &self.pieces {
+            all.body.statement(format_args!("call {}", piece.routine.name));
+            total.path.push((form_of(Mnemonic::Call, &[Operand::Word]), true));
+            total.path.extend(&piece.routine.calls[0].path);
+            total.changed.extend(&piece.routine.calls[0].changed);
+        }
+        all.body.statement("ret");
+        total.path.push((form_of(Mnemonic::Ret, &[]), true));
+        total.time = total.path.iter().map(|(form, _)| self.screen.target.cost(form).taken.0).sum();
+        all.calls.push(total);
+        all
     }
 
     fn write_directory(&self, code: &mut SourceText, frames: usize) {
         let (name, names) = (&self.options.name, self.pieces.iter().map(|piece| &piece.routine.name));
         if frames == 1 && self.options.pages.is_empty() {
-            let mut all = Routine::new(name, "");
-            names.clone().for_each(|piece| all.body.statement(format_args!("call {piece}")));
-            all.body.statement("ret");
-            code.blank_line();
-            code.comment("Draws all the pieces.");
-            all.write_bare(code);
+            self.all_pieces().write(code, &self.screen.target);
         }
         code.table(format_args!("{name}_table"), "The pieces, in the order in which to call them.");
         code.values("dw", names, 4);

@@ -62,9 +62,9 @@ pub struct Options {
     /// The address at which the pages are seen [default: $C000, or $4000 on the CPC]
     #[arg(long, value_name = "ADDRESS", value_parser = number::<u16>, requires = "pages")]
     origin: Option<u16>,
-    /// Keep SP in this word of RAM instead of beside the code, which can then run from ROM
-    #[arg(long, value_name = "ADDRESS", value_parser = number_in::<u16>(0..=0xFFFE), conflicts_with = "buffer")]
-    save_sp: Option<u16>,
+    /// Keep SP in IX, so that the code runs at any address and from ROM. A .bin output implies it
+    #[arg(long, conflicts_with = "buffer")]
+    pub(super) relocatable: bool,
     #[command(flatten, next_help_heading = "Buffer")]
     buffer: BufferOptions,
 }

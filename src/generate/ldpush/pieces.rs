@@ -21,17 +21,15 @@ const LEAST_PIECE: usize = 64;
 pub struct Piece {
     pub routine: Routine,
     pub frame: usize,
-    pub size: usize,
     pub page: Option<u16>,
-    /// Its bytes, if they run at any address.
-    pub relocatable: Vec<u8>,
+    pub bytes: Vec<u8>,
 }
 
 pub struct Splitter<'a> {
     options: &'a Options,
     screen: &'a Screen,
     rules: Rules<'a>,
-    pub origin: u16,
+    pub origin: Address,
     page_size: usize,
     /// The index among the pages of the one being filled, and its bytes in use.
     filled: (usize, usize),
@@ -40,17 +38,21 @@ pub struct Splitter<'a> {
 impl<'a> Splitter<'a> {
     pub fn new(options: &'a Options, screen: &'a Screen) -> Result<Self, String> {
         let (target, device) = (&screen.target, screen.target.device());
-        let (kept, is_layer_2) = (options.search.kept(target), screen.layout == Layout::Layer2);
+        let (mut kept, is_layer_2) = (options.search.kept(target), screen.layout == Layout::Layer2);
         if is_layer_2 && (kept.contains(&Kept::Af) || kept.contains(&Kept::Bc)) {
             return Err("paging Layer 2 in takes AF and BC, so they cannot be kept".into());
         }
+        if options.relocatable && kept.contains(&Kept::Ix) {
+            return Err("relocatable code holds SP in IX, so that cannot be kept".into());
+        }
+        kept.extend(options.relocatable.then_some(Kept::Ix));
         if let Some(page) = options.pages.iter().find(|&&page| page >= device.page_count) {
             return Err(format!("there is no page {page}; {} has {}", target.name(), device.page_count));
         }
         let origin = options.origin.unwrap_or(if target.family == Family::Cpc { 0x4000 } else { 0xC000 });
         let page_size = (device.page_size - u32::from(origin) % device.page_size) as usize;
         let rules = Rules { target, kept, effort: options.search.effort(), can_read: !is_layer_2, relative_to: None };
-        Ok(Self { options, screen, rules, origin, page_size, filled: (0, 0) })
+        Ok(Self { options, screen, rules, origin: Address(origin), page_size, filled: (0, 0) })
     }
 
     pub fn pieces(
@@ -72,7 +74,7 @@ impl<'a> Splitter<'a> {
                     && found.code.iter().map(|it| u32::from(it.form.length())).sum::<u32>() <= limit.bytes
             };
             let (done, piece) = self.fit(whole.take().filter(is_small), third, rest, limit)?;
-            self.filled.1 += piece.size;
+            self.filled.1 += piece.bytes.len();
             pieces.push(Piece { frame, page, ..piece });
             rest = &rest[done..];
         }
@@ -119,7 +121,7 @@ impl<'a> Splitter<'a> {
             let time =
                 self.options.max_time.map_or(0, |_| longest_time(&piece.routine.calls[0].path, &self.screen.target));
             let (late, large) =
-                (time.saturating_sub(limit.time.into()), (piece.size as u32).saturating_sub(limit.bytes));
+                (time.saturating_sub(limit.time.into()), (piece.bytes.len() as u32).saturating_sub(limit.bytes));
             if found.done == 0 && (!spots.is_empty() || late > 0 || large > 0) {
                 return Err("--max-time or --max-bytes leaves no room for a piece to store anything".into());
             }
@@ -139,29 +141,27 @@ impl<'a> Splitter<'a> {
     fn rehearse(&self, found: &Found, third: Option<u8>, spots: &[Spot]) -> Result<Piece, String> {
         const LAYER_2_SHOWN: u8 = 0x02;
         const LAYER_2_WRITABLE: u8 = 0x01;
-        let (Options { name, save_sp, .. }, screen) = (self.options, self.screen);
-        let saved = save_sp.map_or_else(|| format!("{name}_sp"), |address| format!("${address:04X}"));
-        let paging = |value: u8| format!("ld bc,$123B : ld a,${value:02X} : out (c),a");
+        let (Options { name, relocatable, .. }, screen) = (self.options, self.screen);
         let uses_sp = found.code.iter().any(|it| it.form.operands[0] == crate::isa::Operand::Sp);
+        let (saving, restoring) = match (uses_sp, relocatable) {
+            (false, _) => Default::default(),
+            (true, false) => (format!("ld ({name}_sp),sp"), format!("ld sp,({name}_sp)")),
+            (true, true) => ("ld ix,0 : add ix,sp".to_owned(), "ld sp,ix".to_owned()),
+        };
+        let paging = |value: u8| format!("ld bc,$123B : ld a,${value:02X} : out (c),a");
         let mut routine = Routine::new(name, "");
-        routine.body.code(if uses_sp { format!("ld ({saved}),sp") } else { String::new() });
+        routine.body.code(saving);
         third.iter().for_each(|third| routine.body.code(paging(third << 6 | LAYER_2_SHOWN | LAYER_2_WRITABLE)));
         routine.body.instructions(&found.code);
         third.iter().for_each(|_| routine.body.code(paging(LAYER_2_SHOWN)));
-        routine.body.code(if uses_sp { format!("ld sp,({saved}) : ret") } else { "ret".into() });
+        routine.body.code(format_args!("{restoring}\nret"));
 
         let mut bare = SourceText::default();
         routine.write_bare(&mut bare);
         bare.code(format_args!("{name}_sp: : dw 0"));
-        let word = save_sp.map_or(0..0, |address| address.into()..usize::from(address) + 2);
-        if !screen.is_beside(&word) {
-            return Err("--save-sp is in the screen".into());
-        }
-        let room = screen.room_without(word.clone());
-        let mut stage =
-            Stage::new(&bare, &screen.target, room).map_err(|problem| format!("{problem}; try --max-bytes"))?;
-        let mut call = stage.call(name, &[])?;
-        call.writes.retain(|address, _| !word.contains(address));
+        let stage = Stage::new(&bare, &screen.target, screen.room());
+        let mut stage = stage.map_err(|problem| format!("{problem}; try --max-bytes"))?;
+        let call = stage.call(name, &[])?;
         let mut wanted = BTreeMap::new();
         for spot in spots {
             let neighbours = [(spot.address.wrapping_sub(1), spot.below), (spot.address.wrapping_add(1), spot.above)];
@@ -173,8 +173,7 @@ impl<'a> Splitter<'a> {
         call.require_writes(name, &wanted)?;
         routine.calls.push(call);
         let size = stage.size() - 2;
-        let addresses = (stage.address(name)..).take(if uses_sp && save_sp.is_none() { 0 } else { size });
-        let relocatable = addresses.map(|address| stage.machine.peek(Address(address))).collect();
-        Ok(Piece { routine, frame: 0, size, page: None, relocatable })
+        let bytes = (stage.address(name)..).take(size).map(|address| stage.machine.peek(Address(address))).collect();
+        Ok(Piece { routine, frame: 0, page: None, bytes })
     }
 }

@@ -6,8 +6,10 @@ use super::timeline::{Cells, Span, Step, Timeline};
 use super::{linear, operands};
 use crate::generate::screen::Window;
 
-/// An entry may come this much after the earliest: a HALT's four phases and a late ULA's clock, and more if possible.
-const TOLERANCES: [u32; 2] = [7, 4];
+/// An entry may come this much after the earliest: a HALT's four phases, and more if possible.
+const TOLERANCES: [u32; 2] = [7, 3];
+/// A ULA with late timing fetches this much later, which is as if the kernel came early.
+const LATE_ULA: u32 = 1;
 
 #[derive(Clone, Copy)]
 pub enum Colours {
@@ -56,7 +58,7 @@ impl Planner<'_> {
         let first_deadline = self.timeline.deadline(self.parts[0].0, Cells { line: 0, word: 0 });
         let heads = self.parts.iter().filter(|part| part.1 == [0]).count() as u32;
         let earliest = first_deadline.checked_sub((heads + 2) * (30 * u32::from(self.timeline.words) + 60))?;
-        let from = |early| Span { early, late: early + tolerance };
+        let from = |early| Span { early, late: early + LATE_ULA + tolerance };
 
         let (mut plans, mut span) = (Vec::<Vec<Step>>::new(), from(earliest));
         let mut last_end = 0;
@@ -85,6 +87,6 @@ impl Planner<'_> {
             parts.push((top, paced));
             span = end;
         }
-        Some(Schedule { start, parts, end: span.late })
+        Some(Schedule { start: Span { early: start.early + LATE_ULA, ..start }, parts, end: span.late })
     }
 }

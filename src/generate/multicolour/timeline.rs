@@ -69,7 +69,8 @@ pub struct Timeline {
     contention: Vec<u8>,
     /// When each column of the window is fetched for the screen's line 0.
     fetches: Vec<u32>,
-    /// Without contention to line the CPU up with the ULA, emulators and clones differ by a clock or two.
+    /// Without contention to line the CPU up with the ULA, the moment of a fetch is less sure: Fuse takes a Pentagon's
+    /// cell up to three clocks later than the simulator does. This and the allowance for a late ULA cover that.
     margin: u32,
     pub delays: Delays,
 }

@@ -197,7 +197,7 @@ impl Uploads<'_> {
                 duration(times.iter().copied().max().unwrap_or(0), target),
                 routines.iter().map(|routine| routine.1).sum::<usize>(),
             ));
-            code.table(&label, "Jumps to the routine for the frame in A. Changes AF, BC and HL.");
+            code.table(&label, "Jumps to the routine for the frame in A, in 20 NOPs. Changes AF, BC and HL.");
             code.code(format_args!("ld l,a : ld h,0 : add hl,hl : ld bc,{label}_table : add hl,bc : ld a,(hl) : inc hl : ld h,(hl) : ld l,a : jp (hl)"));
             code.label(format_args!("{label}_table"));
             code.values("dw", routines.iter().map(|routine| &routine.0.name), 4);

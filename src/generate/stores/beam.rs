@@ -11,6 +11,8 @@ use super::{Budget, Found, Kept, Rules, Spot, resident};
 const FINE: i32 = 64;
 /// How many changes of word ahead a register's content still counts for something.
 const HORIZON: usize = 48;
+/// At how many it counts for half.
+const HALF_WORTH: i32 = 30;
 const NEVER: u32 = u32::MAX;
 const MOST_OPS: usize = 7;
 
@@ -368,8 +370,12 @@ impl Outlook {
         for (index, (word, parity, next, _)) in words.iter_mut().enumerate().rev() {
             *next = std::mem::replace(&mut next_use[usize::from(*word)][*parity], index as u32);
         }
-        let full = FINE * prices.load().time as i32 * 6 / 10;
-        Self { words, next_use, worths: std::array::from_fn(|distance| full * 12 / (12 + distance as i32)) }
+        let full = FINE * prices.load().time as i32 * 8 / 10;
+        Self {
+            words,
+            next_use,
+            worths: std::array::from_fn(|distance| full * HALF_WORTH / (HALF_WORTH + distance as i32)),
+        }
     }
 
     fn pass(&mut self, index: usize) {

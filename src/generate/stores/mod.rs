@@ -19,9 +19,11 @@ use crate::target::Target;
 use moves::Prices;
 pub use resident::commonest;
 
-/// The states that the beam keeps, the orders that are tried, and the changes tried for each word in each order.
+/// The states that the beam keeps, the orders that are tried, and the swaps tried for each order.
 const EFFORTS: [(usize, u64, usize); 6] =
-    [(3, 0, 0), (24, 1, 400), (96, 2, 1500), (256, 4, 5000), (512, 8, 15000), (1024, 16, 40000)];
+    [(3, 0, 0), (24, 1, 200_000), (160, 2, 900_000), (400, 4, 4_000_000), (800, 8, 12_000_000), (1600, 16, 40_000_000)];
+/// Orders are compared with a beam this many times narrower.
+const TRIAL_NARROWING: usize = 12;
 
 #[derive(Clone, Debug, clap::Args)]
 #[group(skip)]
@@ -104,23 +106,24 @@ pub struct Found {
 
 /// The cheapest of several orders of the spots, which come with each run of addresses descending, and its code.
 pub fn search(spots: &[Spot], rules: &Rules, may_reorder: bool, progress: Progress) -> (Vec<Spot>, Found) {
-    let (width, orders, changes) = EFFORTS[rules.effort];
-    let (prices, orders) = (Prices::new(rules.target), if may_reorder { orders } else { 0 });
-    let finished = AtomicU64::new(0);
-    let attempt = |seed: u64| {
-        let spots = if seed == 0 { spots.to_vec() } else { order::improve(spots, &prices, changes, seed) };
-        // The given order is only a fallback if others are tried, so it gets a narrow beam.
-        let width = if seed == 0 && orders > 0 { width / 4 } else { width };
+    let (width, orders, swaps) = EFFORTS[rules.effort];
+    let prices = Prices::new(rules.target);
+    if !may_reorder || orders == 0 {
+        return (spots.to_vec(), beam::search(spots, rules, &prices, width, Budget::ANY));
+    }
+    let (finished, finalists) = (AtomicU64::new(0), orders.div_ceil(2));
+    let attempt = |spots: Vec<Spot>, width| {
         let found = beam::search(&spots, rules, &prices, width, Budget::ANY);
-        progress(finished.fetch_add(1, Ordering::Relaxed) + 1, orders + 1);
+        progress(finished.fetch_add(1, Ordering::Relaxed) + 1, orders + 1 + finalists);
         (spots, found)
     };
-    let attempts: Vec<_> =
-        if orders == 0 { vec![attempt(0)] } else { (0..=orders).into_par_iter().map(attempt).collect() };
-    attempts
-        .into_iter()
-        .min_by_key(|(_, found)| (std::cmp::Reverse(found.done), found.time))
-        .expect("there is an attempt")
+    let rank = |(_, found): &(_, Found)| (std::cmp::Reverse(found.done), found.time);
+    let order = |seed| if seed == 0 { spots.to_vec() } else { order::improve(spots, &prices, swaps, seed) };
+    let mut trials: Vec<_> =
+        (0..=orders).into_par_iter().map(|seed| attempt(order(seed), width.div_ceil(TRIAL_NARROWING).max(8))).collect();
+    trials.sort_by_key(rank);
+    let finals: Vec<_> = trials[..finalists as usize].par_iter().map(|trial| attempt(trial.0.clone(), width)).collect();
+    finals.into_iter().chain(trials).min_by_key(rank).expect("there is a trial")
 }
 
 /// Code for as many of the spots, in their order, as the budget allows.

@@ -13,6 +13,10 @@ use super::moves::{Op, Prices};
 const MEMORY: usize = 8;
 /// Costs are in this fraction of a T-state.
 const FINE: u32 = 8;
+/// What a T-state of a jump counts for, by seed. The guess promises more from a cut than the beam then finds, and how
+/// much more depends on the picture.
+const JUMP_WEIGHTS: [u32; 4] = [11, 13, 10, 16];
+const TYPICAL_TOKENS: usize = 1000;
 
 /// Up to two spots that one store would cover.
 pub struct Word {
@@ -37,8 +41,8 @@ struct Token {
     is_joined: bool,
 }
 
-/// Tries `changes` swaps for each token.
-pub fn improve(spots: &[Spot], prices: &Prices, changes: usize, seed: u64) -> Vec<Spot> {
+/// Tries up to `swaps` swaps; fewer if there is little to order.
+pub fn improve(spots: &[Spot], prices: &Prices, swaps: usize, seed: u64) -> Vec<Spot> {
     let words = words(spots);
     let background = commonest(words.iter().map(|word| word.value), 1).pop();
     let (mut tokens, mut values) = (Vec::<Token>::new(), Vec::new());
@@ -55,8 +59,8 @@ pub fn improve(spots: &[Spot], prices: &Prices, changes: usize, seed: u64) -> Ve
     if tokens.len() < 4 {
         return spots.to_vec();
     }
-    let mut tour = Tour::new(&tokens, &values, Guess::new(prices, background.unwrap_or(0)));
-    tour.anneal(changes * tokens.len(), seed);
+    let mut tour = Tour::new(&tokens, &values, Guess::new(prices, background.unwrap_or(0), seed));
+    tour.anneal(swaps * tokens.len().min(TYPICAL_TOKENS) / TYPICAL_TOKENS, seed);
     tour.order.iter().flat_map(|&token| &spots[tokens[token as usize].spots.clone()]).copied().collect()
 }
 
@@ -74,7 +78,7 @@ struct Guess {
 }
 
 impl Guess {
-    fn new(prices: &Prices, background: u16) -> Self {
+    fn new(prices: &Prices, background: u16, seed: u64) -> Self {
         let fine = |op| (FINE * prices.of(op).time) as u16;
         let (swap, byte) = (fine(Op::Exx), fine(Op::Load { byte: 0, value: 0 }));
         let in_swaps = |eighths: [u16; MEMORY]| eighths.map(|eighths| eighths * swap / 8);
@@ -84,7 +88,7 @@ impl Guess {
             copy: in_swaps([14, 14, 13, 12, 11, 9, 8, 8]),
             byte,
             load: (FINE * prices.load().time) as u16,
-            jump: (FINE * prices.jump().time) as i32,
+            jump: (JUMP_WEIGHTS[seed as usize % JUMP_WEIGHTS.len()] * prices.jump().time) as i32,
             background,
         }
     }
@@ -180,7 +184,7 @@ impl<'a> Tour<'a> {
             let mut cuts = [one, other, third];
             cuts.sort_unstable();
             // The tolerance is drawn evenly and falls evenly, in whole numbers, so that every machine agrees.
-            let warmth = self.guess.jump as usize * (changes - change) / changes;
+            let warmth = self.guess.jump as usize * (changes - change) / (2 * changes);
             let tolerance = (random.below(warmth + 1) * random.below(256) / 256) as i32;
             if cuts[0] < cuts[1] && cuts[1] < cuts[2] && self.is_cheaper(cuts, tolerance) {
                 self.swap(cuts);

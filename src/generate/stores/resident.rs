@@ -7,10 +7,8 @@ use super::moves::{Op, Prices};
 
 /// How many of the commonest words are considered.
 const CANDIDATES: usize = 24;
-/// In sixteenths of an 8-bit copy: what one return to the word saves, and what any other word loses because INC and
-/// DEC would spoil F.
+/// In sixteenths of an 8-bit copy: what one return to the word saves.
 const GAIN: i64 = 10;
-const LOSS: i64 = 1;
 
 /// For each spot, the word that AF should hold there.
 pub fn plan(spots: &[Spot], prices: &Prices) -> Vec<Option<u16>> {
@@ -29,7 +27,7 @@ pub fn plan(spots: &[Spot], prices: &Prices) -> Vec<Option<u16>> {
         let step = |(index, (total, choice)): (usize, (&mut i64, &Option<u16>))| {
             let (switched, gain) = match *choice {
                 None => (lead, 0),
-                Some(held) => (lead - filling, if held == word { GAIN } else { -LOSS }),
+                Some(held) => (lead - filling, if held == word { GAIN } else { 0 }),
             };
             let before = if switched > *total { leader } else { index };
             *total = switched.max(*total) + gain;
