@@ -69,7 +69,7 @@ impl<'a> Assembler<'a> {
         let block = self.block_of(format!("<GENERATE {}>", generation.name).into(), text);
         let block = block.map_err(|cause| self.error(cause))?;
         // A macro around the directive must neither rewrite the generated names nor claim the local ones.
-        let depth = self.stack.depth();
+        let depth = self.stack.outer.len();
         self.include_with(block, None)?;
         self.outside_calls(|assembler| assembler.run(depth))
     }

@@ -125,10 +125,6 @@ impl<'a> Stack<'a> {
     }
 
     /// From the innermost outwards.
-    pub fn depth(&self) -> usize {
-        self.outer.len()
-    }
-
     pub fn frames(&self) -> impl Iterator<Item = &Frame<'a>> {
         std::iter::once(&self.frame).chain(self.outer.iter().rev()).take(self.outer.len())
     }

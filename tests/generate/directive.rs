@@ -56,7 +56,7 @@ fn every_kind_gives_the_same_bytes_in_any_syntax_and_twice_in_a_module_or_a_macr
         let files = MemoryFiles::default().with("a", file);
         let plain = format!(" org $100\n generate {words} --name one\n generate {words} --name two\n");
         let nested = format!(
-            " macro make title, sp, lines_\n generate {words} --name title\n endm\n define table 1\n\
+            " macro make title, sp, lines_\n generate {words} --name title\n endm\n define lines 1\n\
              \x20org $100\n module game\n make one, 1, 2\n make two, 1, 2\n endmodule\n assert game.two > game.one\n"
         );
         let mut syntax = Syntax { dialect: Dialect::Sjasmplus, reverse_pop: true, ..Syntax::default() };
