@@ -492,8 +492,11 @@ impl Emitter {
             machine.first_byte.get_or_insert(location);
         }
         if is_unsaved {
-            if machine.unsaved.is_empty() {
-                machine.unsaved = vec![false; machine.memory.bytes().len()];
+            // Whole pages, and none above the last that is used: a Next's would take longer to clear than to assemble.
+            if machine.unsaved.len() < index + length {
+                machine
+                    .unsaved
+                    .resize((index + length).next_multiple_of(machine.memory.device().page_size as usize), false);
             }
             self.runs.push((self.current, index..index + length, at));
         }

@@ -3,6 +3,7 @@
 //! Invariant: evaluation always gives a value. A fault is reported and counts as 0, so that the layout, and with it
 //! every later message, stays right.
 
+use super::report::Report;
 use super::symbols::{Meaning, Taint};
 use super::{Arenas, Assembler, Options, Sealed};
 use crate::program::{Address, Binary, Program, truth};
@@ -212,28 +213,33 @@ impl<'a> Assembler<'a> {
 
     #[cold]
     fn report_undefined(&mut self, reference: Reference) {
-        let (names, written) = (&self.parser.names, self.parser.names.display(reference.name));
-        let mut error = Diagnostic::error(format!("`{written}` is not defined"));
-        let keyword = names.keyword(reference.name);
-        if self.report.wants_more_errors() {
+        let error = Diagnostic::error(format!("`{}` is not defined", self.parser.names.display(reference.name)));
+        let (length, position) = (self.parser.names.text(reference.name).len() as u32, self.report.diagnostics.len());
+        self.report_root_cause(Extent { start: reference.at, end: reference.at + length }, error);
+        self.report.undefined.extend((position < self.report.diagnostics.len()).then_some((position, reference.name)));
+    }
+
+    /// Ends a report. Only now are near names searched for, which is slow and wasted in a pass that is not the last.
+    pub(super) fn diagnostics_of(&self, mut report: Report) -> Vec<Diagnostic> {
+        let names = &self.parser.names;
+        let known = self.symbols.known().take_while(|_| !report.undefined.is_empty()).map(|name| names.display(name));
+        let known = known.filter(|name| !name.contains('>')).collect::<Vec<_>>();
+        for &(position, name) in &report.undefined {
+            let written = names.display(name);
             // A local label is compared by its last part, wherever it is.
-            let known = self.symbols.known().map(|name| names.display(name));
-            let known = known.filter(|name| !name.contains('>')).collect::<Vec<_>>();
             let wanted = written.trim_start_matches(['.', '@']);
             let same_ending =
                 known.iter().find(|name| name.strip_suffix(wanted).is_some_and(|scope| scope.ends_with('.')));
             let last_parts = known
                 .iter()
                 .filter_map(|name| name.rfind('.').map(|dot| &name[dot + usize::from(!written.starts_with('.'))..]));
-            let near = super::report::nearest(&written, known.iter().map(|name| &**name).chain(last_parts));
-            error.help = match (keyword.register, same_ending.map(|name| &**name).or(near)) {
-                (Some(_), _) => Some("a register cannot be used here, so its name was taken for a label".into()),
-                (None, Some(near)) => Some(format!("did you mean `{near}`?")),
-                (None, None) => None,
+            let near = || super::report::nearest(&written, known.iter().map(|name| &**name).chain(last_parts));
+            report.diagnostics[position].help = match names.keyword(name).register {
+                Some(_) => Some("a register cannot be used here, so its name was taken for a label".into()),
+                None => same_ending.map(|name| &**name).or_else(near).map(|near| format!("did you mean `{near}`?")),
             };
         }
-        let length = names.text(reference.name).len() as u32;
-        self.report_root_cause(Extent { start: reference.at, end: reference.at + length }, error);
+        report.into_diagnostics()
     }
 
     /// Evaluates text that is part of no statement, and returns its first error instead of reporting it.
@@ -244,9 +250,8 @@ impl<'a> Assembler<'a> {
             let value = assembler.value(arguments)?;
             assembler.finish(arguments).map(|()| value)
         });
-        let error =
-            std::mem::replace(&mut self.report, outer).into_diagnostics().into_iter().find(Diagnostic::is_error);
-        match error {
+        let report = std::mem::replace(&mut self.report, outer);
+        match self.diagnostics_of(report).into_iter().find(Diagnostic::is_error) {
             Some(error) => Err(Box::new(Diagnostic { span: None, related: Vec::new(), ..error })),
             None => Ok(value.unwrap_or_default()),
         }

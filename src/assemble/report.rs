@@ -16,7 +16,9 @@ const EXPANSION_SHOWN: usize = 5;
 
 #[derive(Default)]
 pub struct Report {
-    diagnostics: Vec<Diagnostic>,
+    pub diagnostics: Vec<Diagnostic>,
+    /// The positions of those about a label that is not defined, and its name as written.
+    pub undefined: Vec<(usize, crate::syntax::Name)>,
     /// Those that only an early pass can raise.
     lasting: Vec<Diagnostic>,
     /// Place, whether it is an error, and wording, without the numbers that change from round to round.
@@ -48,10 +50,6 @@ impl Report {
 
     pub fn warning_count(&self) -> usize {
         self.warnings
-    }
-
-    pub fn wants_more_errors(&self) -> bool {
-        self.errors < limits::MESSAGES
     }
 
     pub fn note_lasting_difference(&mut self, span: Span, text: &str) {

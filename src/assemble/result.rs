@@ -53,7 +53,8 @@ impl<'a> Assembler<'a> {
         let symbol_file = if record.symbol_file { self.symbol_file() } else { Vec::new() };
         let sld = if record.sld { self.sld() } else { Vec::new() };
         let symbols = if record.symbols { self.program_symbols() } else { Vec::new() };
-        let index = self.index();
+        let (index, report) = (self.index(), std::mem::take(&mut self.report));
+        let diagnostics = self.diagnostics_of(report);
         let lines = self.trace.lines.iter().filter(|_| record.lines).map(|line| Line {
             location: line.location,
             length: line.length,
@@ -72,7 +73,7 @@ impl<'a> Assembler<'a> {
                 contracts: self.contracts.attached,
                 sources: self.sources,
             },
-            diagnostics: [self.report.into_diagnostics(), self.contracts.faults].concat(),
+            diagnostics: [diagnostics, self.contracts.faults].concat(),
             stream: self.emitter.stream,
             end_address: self.layout.end_address,
             outputs: self.outputs.all(),

@@ -63,7 +63,9 @@ struct Cli {
     command: Command,
 }
 
+// Building every command's flags would take a quarter of a short build's time.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Assemble, and write what the source saves and each image that -o names
     Build(build::Arguments),

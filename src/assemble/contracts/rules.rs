@@ -54,7 +54,8 @@ impl Assembler<'_> {
         self.evaluation.is_aside = true;
         let value = read(self);
         self.evaluation = evaluation;
-        match std::mem::replace(&mut self.report, report).into_diagnostics().into_iter().find(Diagnostic::is_error) {
+        let report = std::mem::replace(&mut self.report, report);
+        match self.diagnostics_of(report).into_iter().find(Diagnostic::is_error) {
             Some(error) => self.add_contract_fault(Diagnostic { span: Some(span), related: Vec::new(), ..error }),
             None => return value.ok(),
         }
