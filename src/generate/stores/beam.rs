@@ -231,7 +231,8 @@ impl Search<'_> {
             for &pair in self.pairs(&state.registers) {
                 let is_empty = state.registers.pair(pair).is_none() && !(word.is_isolated && pair == HL);
                 let is_detour = is_aside && state.op_count > 0 && state.registers.pair(pair) != Some(word.value);
-                if !is_detour && !(is_empty && std::mem::replace(&mut has_tried_empty, true)) {
+                let is_repeat = !is_detour && is_empty && std::mem::replace(&mut has_tried_empty, true);
+                if !is_detour && !is_repeat {
                     self.finish_word(self.with_pair(state, pair, word.value, word.resident), pair, word, found);
                 }
             }

@@ -20,10 +20,16 @@ use moves::Prices;
 pub use resident::commonest;
 
 /// The states that the beam keeps, the orders that are tried, and the swaps tried for each order.
-const EFFORTS: [(usize, u64, usize); 6] =
-    [(3, 0, 0), (24, 1, 200_000), (160, 2, 900_000), (400, 4, 4_000_000), (800, 8, 12_000_000), (1600, 16, 40_000_000)];
+const EFFORTS: [(usize, u64, usize); 6] = [
+    (3, 0, 0),
+    (24, 1, 200_000),
+    (256, 3, 1_000_000),
+    (512, 4, 4_000_000),
+    (800, 8, 12_000_000),
+    (1600, 16, 40_000_000),
+];
 /// Orders are compared with a beam this many times narrower.
-const TRIAL_NARROWING: usize = 12;
+const TRIAL_NARROWING: usize = 20;
 
 #[derive(Clone, Debug, clap::Args)]
 #[group(skip)]
@@ -31,7 +37,7 @@ pub struct SearchOptions {
     /// Register pairs to leave alone, or `none` [default: iy on the Spectrum, whose ROM needs it]
     #[arg(long, value_name = "PAIR", value_delimiter = ',', ignore_case = true)]
     keep: Option<Vec<Kept>>,
-    /// How hard to search, from 0 to 5; each step takes about six times as long [default: 2]
+    /// How hard to search, from 0 to 5; each step takes several times as long [default: 2]
     #[arg(long, value_name = "N", value_parser = number_in::<usize>(0..=EFFORTS.len() as i64 - 1))]
     effort: Option<usize>,
 }
@@ -111,7 +117,7 @@ pub fn search(spots: &[Spot], rules: &Rules, may_reorder: bool, progress: Progre
     if !may_reorder || orders == 0 {
         return (spots.to_vec(), beam::search(spots, rules, &prices, width, Budget::ANY));
     }
-    let (finished, finalists) = (AtomicU64::new(0), orders.div_ceil(2));
+    let (finished, finalists) = (AtomicU64::new(0), (orders / 2).max(1));
     let attempt = |spots: Vec<Spot>, width| {
         let found = beam::search(&spots, rules, &prices, width, Budget::ANY);
         progress(finished.fetch_add(1, Ordering::Relaxed) + 1, orders + 1 + finalists);
