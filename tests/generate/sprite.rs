@@ -41,7 +41,7 @@ fn any_sprite_is_drawn_through_its_mask_and_erased_in_constant_time() {
             {
                 let (x, y) = (x + at % width, y + at / width);
                 let byte = wanted.entry((y, x / per_byte, false)).or_insert(lit * background as u8);
-                *byte = *byte & !(0x80 >> (x % per_byte)) | (0x80 >> (x % per_byte)) * pen as u8;
+                *byte = *byte & !(0x80 >> (x % per_byte)) | ((0x80 >> (x % per_byte)) * pen as u8);
             }
             assert_eq!(rig.shown(), wanted, "{spec}");
             rig.call("sprite_erase", &inputs);
