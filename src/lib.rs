@@ -1,31 +1,49 @@
 //! A Z80 cross-assembler, simulator and code generator that checks frame budgets.
 //!
-//! Data flows one way: source → [`program`] → image, or program → simulator → verdicts.
-//! Nothing outside [`cli`] prints or writes files.
+//! [`assemble`] makes a [`program`], which [`format`](mod@format) turns into an image, [`sim`] runs on a [`target`],
+//! and [`timing`] judges. Nothing outside the command line prints or writes files, and all reading goes through
+//! [`source::Files`].
+//!
+//! ```
+//! use takt80::assemble::{Options, Record, Sealed, Source, assemble};
+//! use takt80::format::{ImageOptions, write_image};
+//! use takt80::{sim::Machine, source::Disk, target::Target, timing};
+//!
+//! let text = "
+//!         org $8000
+//! start:  ei
+//!         halt            ;@ every 1 frame; spare >= 69000
+//!         jr start
+//! ";
+//! let target = Target::load("zx48", &Disk)?;
+//! let options = Options { target: Some(target.clone()), record: Record::for_analysis(), ..Options::default() };
+//! let assembly = assemble(&[Source::new("main.asm", text)], &options, &Disk, &mut Sealed);
+//! assert!(assembly.succeeded());
+//!
+//! let snapshot = write_image(&assembly.program, "game.sna".as_ref(), &ImageOptions::default())?;
+//! assert_eq!(snapshot.len(), 27 + 48 * 1024);
+//!
+//! // The ROM's interrupt handler takes more of the frame than this budget leaves.
+//! let machine = Machine::new(&assembly.program, &target, None)?;
+//! let report = timing::check(&assembly.program, &target, &machine, &timing::Options::new(&Disk));
+//! let passed: Vec<_> = report.verdicts.iter().map(|verdict| verdict.status.passes()).collect();
+//! assert_eq!(passed, [true, false]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 pub mod assemble;
 pub mod cache;
-
+#[doc(hidden)]
 pub mod cli;
-
-pub mod expand;
-
-pub mod format;
-
-pub mod generate;
-
-pub mod isa;
-
-pub mod program;
-
-pub mod sim;
-
-pub mod source;
-
-pub mod syntax;
-
-pub mod target;
-
 pub mod disassemble;
-pub mod editor;
+mod editor;
+mod expand;
+pub mod format;
+pub mod generate;
+pub mod isa;
+pub mod program;
+pub mod sim;
+pub mod source;
+pub mod syntax;
+pub mod target;
 pub mod timing;

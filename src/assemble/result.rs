@@ -6,7 +6,7 @@ use super::symbols::Kind;
 use super::{Assembler, Index, Stream};
 use crate::format::debug::labels::{self, Label, LabelKind};
 use crate::format::debug::{listing, sld};
-use crate::program::{Address, EntrySource, Line, Memory, Page, Program, Start, Symbol, SymbolKind};
+use crate::program::{Address, Contract, EntrySource, Line, Memory, Page, Program, Start, Symbol, SymbolKind};
 use crate::source::Diagnostic;
 use crate::syntax::Name;
 use crate::target::Target;
@@ -39,6 +39,26 @@ impl Assembly {
     pub fn succeeded(&self) -> bool {
         !self.diagnostics.iter().any(Diagnostic::is_error)
     }
+
+    /// See [`Memory::flattened`]. Where that would lose a page, the pages stay as they are, and no image can hold them.
+    fn flatten(&mut self) {
+        let Program { memory, symbols, lines, contracts, .. } = &mut self.program;
+        let Some(flat) = memory.flattened() else { return };
+        if memory.used_pages().any(|page| !memory.slots.contains(&page)) {
+            return memory.slots.clone_from(&flat.slots);
+        }
+        for line in lines {
+            line.location = flat.locate(line.location.address);
+        }
+        for symbol in symbols {
+            symbol.page = symbol.page.map(|_| flat.locate(Address(symbol.value as u16)).page);
+        }
+        let pads = self.pads.iter_mut().map(|pad| &mut pad.0.place);
+        for place in contracts.iter_mut().flat_map(Contract::places_mut).chain(pads) {
+            place.page = place.page.map(|_| flat.locate(place.address).page);
+        }
+        *memory = flat;
+    }
 }
 
 impl<'a> Assembler<'a> {
@@ -64,7 +84,7 @@ impl<'a> Assembler<'a> {
             site: self.sources.origin(line.site),
         });
         let lines = lines.collect();
-        Assembly {
+        let mut assembly = Assembly {
             program: Program {
                 memory,
                 start,
@@ -86,7 +106,9 @@ impl<'a> Assembler<'a> {
             index,
             passes: self.pass.count,
             pads: self.pads.met,
-        }
+        };
+        assembly.flatten();
+        assembly
     }
 
     /// The program's memory, paged as at its entry, and that entry.
@@ -104,7 +126,11 @@ impl<'a> Assembler<'a> {
         let machine = self.emitter.take_machine(saved.as_ref().map(|saved| &*saved.1));
         let (mut memory, label) = (machine.memory, self.parser.names.find(b"start"));
         let label = label.and_then(|name| self.symbols.get(name).meaning);
-        memory.slots = saved.as_ref().map_or_else(|| memory.device().initial_slots.clone(), |saved| saved.2.clone());
+        match &saved {
+            Some(saved) => memory.slots.clone_from(&saved.2),
+            None if memory.device().has_fixed_slots() => {}
+            None => memory.slots = memory.device().initial_slots.clone(),
+        }
         let first_byte = machine.first_byte.unwrap_or_else(|| memory.locate(Address(0)));
         let start = match (given, saved, self.layout.end_address, label) {
             (Some(entry), saved, ..) => {

@@ -23,6 +23,17 @@ pub struct Contract {
     pub rule: Rule,
 }
 
+impl Contract {
+    pub fn places_mut(&mut self) -> impl Iterator<Item = &mut Place> {
+        let named = match &mut self.rule {
+            Rule::Setting(Setting::From(place)) => std::slice::from_mut(place),
+            Rule::Every { unless, .. } | Rule::Spare { unless, .. } | Rule::Window { unless, .. } => unless,
+            _ => &mut [],
+        };
+        named.iter_mut().chain(self.subject.as_mut().map(|subject| &mut subject.place))
+    }
+}
+
 /// What a contract is attached to.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Subject {

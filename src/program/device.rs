@@ -56,6 +56,11 @@ impl Device {
         Self::named("NONE").expect("NONE is built in")
     }
 
+    /// A source may map the pages of a 48K, but the machine cannot.
+    pub fn has_fixed_slots(&self) -> bool {
+        self.family == Family::Spectrum && usize::from(self.page_count) == self.initial_slots.len()
+    }
+
     pub fn is_none(&self) -> bool {
         self.name == "NONE"
     }

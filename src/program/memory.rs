@@ -87,6 +87,24 @@ impl Memory {
         self.bytes[index..][..bytes.len()].copy_from_slice(bytes);
     }
 
+    /// For a machine with fixed slots whose source has mapped other pages, as with `PAGE 0` on a 48K: the same view,
+    /// with each slot's own page in it. The lowest slot is ROM, so a page that also shows higher up is left out of it.
+    pub fn flattened(&self) -> Option<Self> {
+        if !self.device.has_fixed_slots() || self.slots == self.device.initial_slots {
+            return None;
+        }
+        let mut flat = Self::new(self.device.clone());
+        for (slot, &page) in
+            self.slots.iter().enumerate().filter(|&(slot, page)| slot > 0 || !self.slots[1..].contains(page))
+        {
+            let own = self.device.initial_slots[slot];
+            flat.bytes[self.page_range(own)].copy_from_slice(self.page(page));
+            flat.emitted[self.page_range(own)].copy_from_slice(self.emitted(page));
+            flat.used[usize::from(own.0)] = self.is_used(page);
+        }
+        Some(flat)
+    }
+
     pub fn is_used(&self, page: Page) -> bool {
         self.used[usize::from(page.0)]
     }

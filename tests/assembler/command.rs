@@ -122,3 +122,18 @@ fn a_wrong_command_line_has_status_2() {
     project.fails(2, "build a.asm --syntax=q");
     assert!(project.fails(2, "build a.asm --lr35902").contains("Game Boy"));
 }
+
+/// Sources that began on a 128K keep their `PAGE 0`, which on a 48K maps the ROM's page at $C000.
+#[test]
+fn a_48k_program_is_what_its_slots_show() {
+    let body = " device zxspectrum48\n page 0\n org $8000\nstart: call top\n jr $\n org $C000\n;@ time == 17\ntop: ld a,77\n ret ;@ assert a == 77\n";
+    let saving = format!("{body} savetap \"saved.tap\",start\n savesna \"saved.sna\",start");
+    let project = Project::with(&[("a.asm", body), ("b.asm", &saving)]);
+    project.succeeds("build a.asm -o a.tap -o a.sna");
+    project.succeeds("build b.asm -o b.tap");
+    for input in ["a.asm", "a.tap", "a.sna", "b.asm", "b.tap", "saved.tap", "saved.sna"] {
+        let report = project.succeeds(&format!("run {input} --until $8003 --limit 100 --json"));
+        assert_eq!(serde_json::from_slice::<serde_json::Value>(&report).unwrap()["registers"]["a"], 77, "{input}");
+    }
+    project.succeeds("check a.asm --set sp=$9000");
+}

@@ -197,7 +197,10 @@ impl<'a> Assembler<'a> {
         let in_trace = || own_traceback.lines().chain(traceback.lines()).find_map(located).map(|found| found.0);
         let (span, message) =
             located(message).map_or_else(|| (in_trace(), message.to_owned()), |(span, rest)| (Some(span), rest));
-        let error = Diagnostic { span, ..Diagnostic::error(format!("Lua: {message}")) };
+        let help = message
+            .ends_with("near '<\\194>'")
+            .then(|| "that byte begins a no-break space, or a sign such as `°`".into());
+        let error = Diagnostic { span, help, ..Diagnostic::error(format!("Lua: {message}")) };
         if is_out_of_time {
             let message = format!("Lua has run for more than {} seconds", self.options.lua_time_limit.as_secs());
             return self.abandon(Diagnostic { message, ..error.with_help("`--lua-seconds N` raises the limit") });

@@ -21,12 +21,19 @@ impl<'a> Assembler<'a> {
         if !self.is_saving() {
             return Ok(());
         }
-        let memory = self.emitter.memory();
+        let flat = self.emitter.memory().flattened().filter(|_| {
+            self.trap(
+                arguments.last(),
+                "sjasmplus saves a 48K's pages 1 to 3, and not those that the source has mapped",
+            );
+            !self.is_sjasmplus()
+        });
+        let memory = flat.as_ref().unwrap_or(self.emitter.memory());
         let (size, mut saved) = (memory.bytes().len(), sna::save(memory, entry));
         if saved.loses_bytes_of(memory) {
             self.trap(arguments.last(), "sjasmplus stores the snapshot's PC over the program's bytes at $4000");
             if !self.is_sjasmplus() {
-                let harmless = sna::save_harmlessly(self.emitter.memory(), entry);
+                let harmless = sna::save_harmlessly(flat.as_ref().unwrap_or(self.emitter.memory()), entry);
                 saved = self.reported(harmless)?;
             }
         }
@@ -104,7 +111,9 @@ impl<'a> Assembler<'a> {
         self.need_family(Family::Spectrum, DEVICES)?;
         let entry = self.entry_argument(arguments)?;
         if self.is_saving() {
-            let saved = tap::save(self.emitter.memory(), entry, &ImageOptions::tape_name(&path));
+            let memory = self.emitter.memory();
+            let saved =
+                tap::save(memory.flattened().as_ref().unwrap_or(memory), entry, &ImageOptions::tape_name(&path));
             let (tape, stack) = self.reported(saved)?;
             self.emitter.mark_saved(0..sna::MOST_MEMORY);
             self.stage(path, tape);
@@ -113,12 +122,12 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
-    /// Of the source's paging, only a 128K's last slot is the machine's too.
+    /// Of a 128K's paging in the source, only the last slot is the machine's too.
     fn declare_spectrum_entry(&mut self, directive: &'static str, entry: Address, stack: Address) {
         let memory = self.emitter.memory();
-        let mut slots = memory.device().initial_slots.clone();
-        if memory.device().page_count > 4 {
-            slots[3] = Page(memory.slots[3].0 % 8);
+        let mut slots = memory.slots.clone();
+        if !memory.device().has_fixed_slots() {
+            slots = [&memory.device().initial_slots[..3], &[Page(slots[3].0 % 8)]].concat();
         }
         self.declare_entry(start_of(directive, entry, stack), slots);
     }

@@ -199,8 +199,8 @@ pub fn read(text: &str, program: &mut Program, read_source: impl Fn(&str) -> Vec
             .map(|page| if same_pages { Page(page) } else { mapped.page });
         match kind {
             "Z" => {
-                same_pages =
-                    data.starts_with(&format!("pages.size:{},pages.count:{},", device.page_size, device.page_count))
+                same_pages = !device.has_fixed_slots()
+                    && data.starts_with(&format!("pages.size:{},pages.count:{},", device.page_size, device.page_count))
             }
             "T" => {
                 let location = Location { page: page.unwrap_or(mapped.page), ..mapped };
