@@ -190,14 +190,17 @@ CPC_KEY_DELETE              equ $0980
         ld ($38),hl
         endm
 
-; Waits until VSYNC is on. If it already is, this does not wait.
+; Waits for the next VSYNC to begin.
 ; Clobbers: af, b
-; Cost:     at most 19968 NOPs
+; Cost:     at most 19990 NOPs
         macro cpc_wait_vsync
         ld b,high CPC_PPI_B_PORT
-.poll:  in a,(c)
+.on:    in a,(c)
         rra
-        jr nc,.poll
+        jr c,.on
+.off:   in a,(c)
+        rra
+        jr nc,.off
         endm
 
 ; Reads a row of keys. Interrupts must be off, or their handler must leave the PPI alone.

@@ -11,6 +11,7 @@ mod host;
 pub mod image;
 pub mod input;
 mod lsp;
+mod new;
 pub mod output;
 mod profile;
 mod report;
@@ -42,6 +43,7 @@ pub fn main() -> ExitCode {
         Command::Profile(arguments) => profile::run(arguments),
         Command::Run(arguments) => run::run(arguments),
         Command::Gen(arguments) => generate::run(arguments),
+        Command::New(arguments) => new::run(&arguments),
         Command::Targets(arguments) => targets::run(arguments),
         Command::Disasm(arguments) => disasm::run(&arguments),
         Command::Lsp(arguments) => lsp::run(arguments),
@@ -85,6 +87,9 @@ enum Command {
         after_help = "Examples:\n  takt80 gen rotate ship.png --steps 32 --format next8 -o ship.asm\n  takt80 gen beatmap tune.pt3 -o beats.asm"
     )]
     Gen(generate::Arguments),
+    /// Start a project: a small program with a frame contract, a CI workflow and editor settings
+    #[command(after_help = "Examples:\n  takt80 new game --target next:mhz=14\n  takt80 new game --macros")]
+    New(new::Arguments),
     /// List the machines, with their frames and usable T-states
     #[command(after_help = "Example:\n  takt80 targets zx48 next:mhz=14")]
     Targets(targets::Arguments),

@@ -25,11 +25,10 @@ type Problem = (String, Option<Range<usize>>);
 
 pub(super) fn load(spec: &str, files: &dyn Files) -> Result<Target, TargetError> {
     let spec = spec.trim();
-    // A path may hold a colon of its own, after a drive letter.
-    let path_length = spec.to_ascii_lowercase().rfind(".toml").map(|at| at + ".toml".len());
-    let (name, settings) = spec.split_at(path_length.or(spec.find(':')).unwrap_or(spec.len()));
+    let file = split_file(spec);
+    let (name, settings) = file.unwrap_or_else(|| spec.split_at(spec.find(':').unwrap_or(spec.len())));
     let own_text;
-    let text = if path_length.is_some() {
+    let text = if file.is_some() {
         let bytes = files.read(Path::new(name)).map_err(|error| TargetError(format!("cannot read {name}: {error}")))?;
         own_text = encoding_rs::UTF_8.decode(&bytes).0.into_owned();
         &own_text
@@ -57,6 +56,11 @@ pub(super) fn load(spec: &str, files: &dyn Files) -> Result<Target, TargetError>
     }
     target.settings = offered.keys().map(|key| key.get_ref().to_string()).collect();
     Ok(target)
+}
+
+/// The path and the settings, if a target is given as a file. A path may hold a colon of its own, after a drive letter.
+pub fn split_file(spec: &str) -> Option<(&str, &str)> {
+    spec.to_ascii_lowercase().rfind(".toml").map(|at| spec.split_at(at + ".toml".len()))
 }
 
 fn built_in(name: &str) -> Result<&'static str, String> {

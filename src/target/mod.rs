@@ -7,7 +7,7 @@ mod file;
 mod hardware;
 mod timing;
 
-pub use file::TargetError;
+pub use file::{TargetError, split_file};
 pub use hardware::{Cpc, FloatingBus, Next, NextTiming, Ondra, OndraRom, Paging, Spectrum};
 pub use timing::{Contention, Timing};
 

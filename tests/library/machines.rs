@@ -144,7 +144,7 @@ fn cpc() {
             assert_eq!((end.bytes(0x38, 2), end.get("im")), (vec![0xFB, 0xC9], 1));
         }
         "cpc_wait_vsync" => {
-            for t in [4200, 40_000, 79_800] {
+            for t in [100, 40_000, 79_800] {
                 trial.call("").machine.as_mut().unwrap().skip_to(t);
                 let now = trial.run(&[]).machine.now();
                 assert!(now.frame == 1 && now.t < 64, "{now:?}");

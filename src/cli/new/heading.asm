@@ -1,0 +1,6 @@
+;       takt80 build main.asm -o @IMAGE@
+;       takt80 check main.asm           verifies the contracts, which are the comments with an @
+;       takt80 profile main.asm         shows where the frame goes
+
+;@ target @TARGET@
+
