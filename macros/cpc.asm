@@ -190,7 +190,7 @@ CPC_KEY_DELETE              equ $0980
         ld ($38),hl
         endm
 
-; Waits for the next VSYNC to begin.
+; Waits for the next VSYNC to begin. A `sync` contract goes on the instruction after it.
 ; Clobbers: af, b
 ; Cost:     at most 19990 NOPs
         macro cpc_wait_vsync

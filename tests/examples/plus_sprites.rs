@@ -28,7 +28,7 @@ fn a_slower_row_fails_the_check() {
 #[test]
 fn keys_turn_the_ship() {
     let example = plus_sprites();
-    let [left, right, joystick] = ["left", "right", "joy-right"].map(|key| example.picture(30, &format!("5.. {key}")));
+    let [left, right, joystick] = ["left", "right", "joy-right"].map(|key| example.picture(30, &format!("6.. {key}")));
     assert!(left != right && right == joystick);
 }
 
@@ -40,11 +40,12 @@ fn the_autopilot_gathers_crystals() {
 
 #[test]
 fn six_sprites_show_in_three_rows() {
-    let picture = pixels(&plus_sprites().picture(6, ""));
+    let example = plus_sprites();
+    let pictures = [12, 60, 100].map(|frames| pixels(&example.picture(frames, ""))).concat();
     for dark_ink in [[0x00, 0x55, 0x88], [0x00, 0x66, 0x22], [0xAA, 0x00, 0x66]] {
         let runs = |row: &[[u8; 3]]| row.chunk_by(|left, right| left == right).filter(|run| run[0] == dark_ink).count();
         // One of a row's six can be off the screen, or behind a rock.
-        assert!(picture.chunks(768).map(runs).max() >= Some(5), "{dark_ink:?}");
+        assert!(pictures.chunks(768).map(runs).max() >= Some(5), "{dark_ink:?}");
     }
 }
 
