@@ -264,7 +264,8 @@ fn replay(witness: &Witness, target: &str) -> String {
     }
     let has_target = words.iter().any(|word| word.starts_with("--target"));
     let mut add = |option: &str, value: String| words.extend([option.into(), value]);
-    if !has_target {
+    // A target file of one's own is found through the source.
+    if !has_target && crate::target::Target::load(target, &crate::source::MemoryFiles::default()).is_ok() {
         add("--target", target.into());
     }
     let (command, last) = match witness {

@@ -8,7 +8,7 @@ use super::Failure;
 use super::check::{options, print};
 use super::input::{Input, Loaded};
 use super::setup::Setup;
-use crate::program::contract::Place;
+use crate::program::contract::{Place, Setting};
 use crate::timing::{self, Atlas, Bound, Cost, Status, Stretch, Visit, counted, span};
 
 /// Enough to see how routines are called, and quick on the fastest machine.
@@ -58,7 +58,8 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
         .transpose()?;
     let start = Setup { at: None, ..arguments.setup.clone() }.machine(&loaded)?;
     let mut options = options(&loaded, &arguments.setup, &arguments.frames, 0)?;
-    let has_frames = loaded.program.contracts.iter().any(|contract| contract.text.starts_with("frames"));
+    let is_frames = |setting| matches!(setting, &Setting::Frames(_)).then_some(());
+    let has_frames = timing::setting(&loaded.program, &loaded.target, is_frames).is_some();
     options.frames = options.frames.or((!has_frames).then_some(DEFAULT_FRAMES));
     let (costs, breakdown) = timing::time(&loaded.program, &loaded.target, &start, &stretches, at, &options);
 
@@ -138,7 +139,7 @@ fn in_full(cost: &Cost, loaded: &Loaded, atlas: &Atlas, lists_all: bool) -> Stri
     let figure = cost.range().map(|range| {
         let (most, timing) = (*range.end() as f64, &cost.timings[0]);
         let nops =
-            (loaded.target.waits().alignment == 4).then(|| format!("{} nops, ", range.end() / 4)).unwrap_or_default();
+            if loaded.target.waits().alignment == 4 { format!("{} nops, ", range.end() / 4) } else { String::new() };
         let (lines, share) = (most / f64::from(timing.line), 100.0 * most / f64::from(timing.frame()));
         format!("{} T (at most {nops}{lines:.1} lines, {share:.1}% of a frame), ", span(&range))
     });

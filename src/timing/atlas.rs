@@ -12,6 +12,8 @@ pub struct Atlas<'p> {
     /// Both by page, with `None` for DISP or an unknown page, and then by address.
     lines: Vec<(Key, &'p Line)>,
     labels: Vec<(Key, &'p Symbol)>,
+    /// For each address, how many lines under DISP cover it. Empty if there are none.
+    displaced: Vec<u8>,
 }
 
 type Key = (Option<Page>, Address);
@@ -22,7 +24,13 @@ impl<'p> Atlas<'p> {
         let mut lines: Vec<_> =
             program.lines.iter().filter(|line| line.length > 0).map(|line| (key(line), line)).collect();
         lines.sort_by_key(|entry| entry.0);
-        let mut atlas = Self { program, lines, labels: Vec::new() };
+        let mut displaced = Vec::new();
+        for (_, line) in lines.iter().take_while(|entry| entry.0.0.is_none()) {
+            displaced.resize(0x10000, 0u8);
+            let covered = displaced[usize::from(line.location.address.0)..].iter_mut().take(line.length as usize);
+            covered.for_each(|count| *count = count.saturating_add(1));
+        }
+        let mut atlas = Self { program, lines, labels: Vec::new(), displaced };
         // A plain symbol file does not tell labels from constants.
         let has_labels = program.symbols.iter().any(|symbol| symbol.kind == SymbolKind::Label);
         let is_label = |symbol: &&Symbol| symbol.kind == SymbolKind::Label || !has_labels;
@@ -44,6 +52,18 @@ impl<'p> Atlas<'p> {
     pub fn line(&self, place: Place) -> Option<&'p Line> {
         let [own, displaced] = [place.page, None].map(|page| self.line_in(page, place.address));
         own.filter(|line| line.is_code).or(displaced).or(own)
+    }
+
+    pub fn has_displaced_code(&self) -> bool {
+        !self.displaced.is_empty()
+    }
+
+    /// Whether code under DISP shares a place with other code, so that only a run can tell which is there.
+    pub fn is_overlaid(&self, place: Place) -> bool {
+        let count = self.displaced.get(usize::from(place.address.0)).copied().unwrap_or(0);
+        let has_own =
+            || place.page.is_some() && self.line_in(place.page, place.address).is_some_and(|line| line.is_code);
+        count > 1 || count == 1 && has_own()
     }
 
     /// Those that cover an address in each page.
@@ -75,7 +95,13 @@ impl<'p> Atlas<'p> {
             self.labels[..after].last().filter(|entry| entry.0.0 == page).map(|entry| entry.1)
         };
         let pages = [place.page.filter(|_| !is_displaced), None];
-        pages.into_iter().filter_map(in_page).rev().max_by_key(|symbol| symbol.value)
+        pages.into_iter().filter_map(in_page).rev().max_by_key(|symbol| symbol.value).or_else(|| {
+            // Unrolled code can run on from the slot before.
+            let (memory, address) = (&self.program.memory, u32::from(place.address.0));
+            let before = memory.locate(Address((address - address % memory.device().page_size).checked_sub(1)? as u16));
+            let before = Place { address: before.address, page: Some(before.page) };
+            self.line(place).and(self.line(before)).and_then(|_| self.label_before(before))
+        })
     }
 
     /// A label with any offset, or else the address.

@@ -83,15 +83,18 @@ pub fn judge<'p>(plan: &Plan, contract: &'p Contract, budget: Budget, cost: &Cos
             }
             if let (..0, is_most) = allowed.margin(reached[0], reached[1]) {
                 let start = if is_most { proof.most.start } else { proof.least.start };
-                let routine =
-                    contract.subject.as_ref().filter(|subject| subject.is_label).map(|subject| subject.name.clone());
+                // A call's path is shown by timing the routine that it calls.
+                let label = contract.subject.as_ref().filter(|subject| subject.is_label);
+                let called = || proof.most.path.first().map(|visit| plan.atlas.name(visit.place));
+                let routine = label.map(|subject| subject.name.clone()).or_else(called);
                 let witness = broken_call.or(routine.map(|routine| Witness::Path { routine, start }));
                 // Unknown pointers can only make the longest path longer, and the shortest is quickest without them.
                 let (least, most) =
                     if is_most { (limits[0].min(reached[1]), reached[1]) } else { (reached[0], limits[1]) };
                 let least = if allowed.0.is_none() { reached[0] } else { least };
                 let notes = explain_paths(plan, cost, proof, allowed.0.is_none(), is_most);
-                return Verdict { witness, notes, ..verdict(Status::Failed, least, most) };
+                let assumptions = cost.assumptions.clone();
+                return Verdict { witness, notes, assumptions, ..verdict(Status::Failed, least, most) };
             }
             let range = span(&(limits[0]..=limits[1]));
             match proof.doubt {
@@ -120,18 +123,10 @@ pub fn judge<'p>(plan: &Plan, contract: &'p Contract, budget: Budget, cost: &Cos
 fn explain_paths(plan: &Plan, cost: &Cost, proof: &Proof, names_both: bool, is_most: bool) -> Vec<String> {
     let explain = |bound: &Bound, other: &Bound| {
         // Two paths are told apart by the branches on which they disagree.
-        let is_shared = |visit: &Visit| {
-            names_both
-                && other
-                    .path
-                    .iter()
-                    .any(|own| (own.place, own.count, own.taken) == (visit.place, visit.count, visit.taken))
-        };
-        let branches: Vec<_> = bound
-            .path
-            .iter()
-            .filter(|visit| visit.is_branch() && (visit.is_choice || !cost.inputs.is_empty()) && !is_shared(visit))
-            .collect();
+        let course = |visit: &Visit| (visit.place, visit.count, visit.taken);
+        let differs = |visit: &Visit| !other.path.iter().any(|own| course(own) == course(visit));
+        let matters = |visit: &&Visit| visit.is_branch() && (visit.is_choice && !names_both || differs(visit));
+        let branches: Vec<_> = bound.path.iter().filter(matters).collect();
         let mut parts: Vec<_> =
             cost.inputs.iter().zip(&bound.inputs).map(|(name, values)| format!("{name} = {}", span(values))).collect();
         parts.extend(bound.start.map(|start| format!("started at T {start}")));

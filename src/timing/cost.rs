@@ -56,7 +56,7 @@ pub fn costs(
     if routines.is_empty() {
         return Vec::new();
     }
-    let has_displaced = plan.atlas.program.lines.iter().any(|line| line.is_displaced);
+    let has_displaced = plan.atlas.has_displaced_code();
     let mut copies: Vec<(Arc<Machine>, Arc<Machine>)> = Vec::new();
     let mut with_code = |machine: &Arc<Machine>| {
         let known = copies.iter().find(|(original, _)| Arc::ptr_eq(original, machine)).map(|copy| copy.1.clone());
@@ -213,7 +213,8 @@ impl Case<'_> {
         if sightings.has_more_scenes {
             return Some("it is called with too many different values of SP, I and paging".into());
         }
-        if let Some(failure) = &sightings.times.failure {
+        // A call that was cut short by a fault, such as a read of a missing ROM, says nothing against the proof.
+        if let Some(failure) = sightings.times.failure.as_ref().filter(|_| self.seen.breakdown.is_none()) {
             return Some(failure.message.clone());
         }
         let stray = measured.and_then(|measured| {
@@ -236,6 +237,8 @@ impl Case<'_> {
         assumptions.extend(
             proof.has_unknown_stores.then(|| "stores through unknown pointers spare the code and the stack".into()),
         );
+        let is_image = self.plan.atlas.program.lines.is_empty();
+        assumptions.extend(is_image.then(|| "no code that the run did not reach patches it".into()));
         assumptions.extend(proof.depends_on_start.then(|| "no interrupt shifts it against the beam".into()));
         assumptions
     }

@@ -99,10 +99,10 @@ impl<'p> Judge<'_, 'p> {
             Rule::Spare { .. } => format!("{range} T spare, margin {margin} T ({})", counted(count, "arrival")),
             Rule::Window { .. } => format!("T {range}, margin {margin} T ({})", counted(count, "arrival")),
             Rule::Beam(_) => {
-                let sides = [(tally.room_before, "earlier"), (tally.room_after, "later")];
+                let sides = [(tally.room_before, "before"), (tally.room_after, "after")];
                 let sides: Vec<_> =
                     sides.into_iter().filter_map(|(room, side)| Some(format!("{} T {side}", room?))).collect();
-                format!("could be {} ({})", sides.join(" or "), counted(count, "write"))
+                format!("margin {} ({})", sides.join(" and "), counted(count, "write"))
             }
             _ => format!("true {}", counted(count, "time")),
         })

@@ -121,5 +121,5 @@ pub fn counted(count: u64, noun: &str) -> String {
 /// Text as it can stand in XML or HTML, in an element or an attribute.
 pub fn escaped(text: &str) -> String {
     let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;");
-    text.replace(|letter: char| letter.is_control() || letter >= '\u{FFFE}' && letter <= '\u{FFFF}', " ")
+    text.replace(|letter: char| letter.is_control() || matches!(letter, '\u{FFFE}' | '\u{FFFF}'), " ")
 }

@@ -9,6 +9,7 @@ fn what_would_be_ignored_is_refused() {
         (" halt ;@ every 1", "`every 1 frame`"),
         (" halt ;@ every 1 frame ; the main loop", "is not a contract"),
         (" halt ; @ every 1 frame", "looks like a contract"),
+        (";;@ every 1 frame\n halt", "looks like a contract"),
         (" halt ;@ every 1 frame on zx84", "zx84"),
         (" halt ;@ every 1 frame unless nowhere", "`nowhere` is not defined"),
         (" nop ;@ spare >= 1", "a `halt` or a `sync`"),

@@ -76,6 +76,12 @@ fn a_program_that_stops_keeping_time_fails() {
 }
 
 #[test]
+fn a_poll_that_stops_succeeding_is_a_hang() {
+    let main = " ld e,5\nmain: dec e\npoll: ld a,(ready) : and e : and 7\n jr z,poll ;@ sync; spare >= 0\n jr main\nready: db 7";
+    assert!(says(&Project::game("zx48", main).expect("the run", "failed"), "still waits"));
+}
+
+#[test]
 fn a_poll_for_the_beam_is_spare_wherever_its_sync_stands() {
     let forms = [
         "poll: in a,(c) ;@ CONTRACTS\n rra : jr nc,poll",

@@ -14,11 +14,7 @@ fn a_delay_ends_on_the_t_state_and_keeps_the_registers() {
     ];
     for (target, goal, jitter) in cases {
         // A CPC has six interrupts in a frame, of which this takes the first.
-        let wake = if target == "cpc6128" {
-            "ld b,$F5 : in a,(c) : rra : jr nc,$-3 : ei : nop : ei : halt"
-        } else {
-            "ei : halt"
-        };
+        let wake = if target == "cpc6128" { "ei : halt : ld b,$F5 : in a,(c) : rra : jr nc,main" } else { "ei : halt" };
         let main = format!(
             "main: {wake} : ld bc,$1234 : push bc : pop af\n padto {goal}\n jr main ;@ by 999999; assert af == $1234 && bc == af"
         );
@@ -30,8 +26,8 @@ fn a_delay_ends_on_the_t_state_and_keeps_the_registers() {
 
 #[test]
 fn contended_code_and_many_delays_settle() {
-    let main = " jp main\n org $6000\nmain: ei : halt\n dup 20,n\n padto 14500 + 224 * n\n nop ;@ at 14500 + 224 * n..14507 + 224 * n\n edup\n jp main";
-    assert_eq!(Project::game("zx48", main).json("check main.asm")["passed"], true);
+    let main = " jp main\n org $6000\nmain: ei : halt\n dup 20,n\n padto 14500 + 224 * n\n nop ;@ at 14500 + 224 * n\n edup\n jp main";
+    assert_eq!(Project::game("zx48", main).json("check main.asm --halt-phase 0")["passed"], true);
 }
 
 #[test]

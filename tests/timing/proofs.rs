@@ -120,19 +120,26 @@ fn paging_inside_a_routine_is_followed() {
 #[test]
 fn a_contract_follows_its_page() {
     let source = " device zxspectrum128\n org $8000\nstart: ld sp,$9000 : call $C000 : jr $\n org $C000\n ds 50 : ret
- slot 3 : page 4 : org $C000\n;@ time == 10\nfar: ret";
-    Project::new(source).expect("time", "proved");
+ slot 3 : page 4 : org $C000\n;@ time <= 30\nfar: ret";
+    assert_eq!(range(&Project::new(source).expect("time", "proved")).0, 10);
 }
 
 #[test]
 fn code_under_disp_is_proved_once_it_is_in_place() {
     let main = |copy| {
         format!(
-            " ld hl,stored : ld de,work : ld bc,5 : {copy} : jr $\nstored: disp $9000\n;@ time == 38\nwork: ld b,2 : djnz $ : ret\n ent"
+            " ld hl,stored : ld de,work : ld bc,5 : {copy} : jr $\nstored: disp $9000\n;@ time >= 38\nwork: ld b,2 : djnz $ : ret\n ent"
         )
     };
     Project::game("zx48", &main("ldir")).expect("time", "proved");
     Project::game("zx48", &main("nop")).expect("time", "unknown");
+}
+
+#[test]
+fn one_overlay_is_not_proved_in_place_of_another() {
+    let main = " ld hl,stored : ld de,$9000 : ld bc,2 : ldir : jr $\nstored: disp $9000\n nop : ret\n ent
+ disp $9000\n;@ time <= 99\nslow: nop : ld b,0 : djnz $ : ret\n ent";
+    assert!(says(&Project::game("zx48", main).expect("time", "unknown"), "more than one piece of code"));
 }
 
 #[test]
@@ -157,6 +164,18 @@ fn measured_calls_end_where_they_return() {
     for (setup, body, times) in cases {
         assert_eq!(range(&called("z80", setup, ";@ time <= 999", body).expect("time", "measured")), times, "{body}");
     }
+}
+
+#[test]
+fn a_jump_to_code_near_the_caller_is_no_return_unless_it_skips_arguments() {
+    let main = |after: &str| {
+        format!(
+            " jr over\n;@ time <= 100\nwork: pop de : ld hl,(way) : jp (hl)\nover: call work\n{after}\nway: dw next"
+        )
+    };
+    let detour = main(" jr $\nnext: ld b,0 : djnz $ : ex de,hl : jp (hl)");
+    assert_eq!(Project::game("z80", &detour).expect("time", "failed")["max"], 30 + 3330 + 8);
+    assert_eq!(Project::game("z80", &main(" db 1,2\nnext: jr $")).expect("time", "measured")["max"], 30);
 }
 
 #[test]

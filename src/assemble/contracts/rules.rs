@@ -32,12 +32,12 @@ impl Assembler<'_> {
         let own = grammar::find(comment, has_code);
         let dezog =
             grammar::find_dezog(comment, has_code).filter(|dezog| own.first().is_none_or(|own| dezog.end < own.start));
-        if let Some(range) = near_miss(comment) {
+        if let Some(range) = near_miss(comment, has_code) {
             let span = comment_span(current.block, start, range);
             self.refuse(
                 span,
                 "this looks like a contract, but a contract begins with `;@`",
-                "write `;@`, or drop the `@`",
+                "write `;@`; to comment one out, write `; ;@`",
             );
         }
         let clauses = dezog.map(|range| (range, true)).into_iter().chain(own.into_iter().map(|range| (range, false)));
@@ -243,10 +243,12 @@ impl Assembler<'_> {
     }
 }
 
-/// A whole contract behind `; @` or `//@`, which would otherwise be taken for prose.
-fn near_miss(comment: &[u8]) -> Option<std::ops::Range<usize>> {
+/// A whole contract behind `; @`, `;;@` or `//@`, which would otherwise be taken for prose.
+fn near_miss(comment: &[u8], has_code: bool) -> Option<std::ops::Range<usize>> {
     let mark = comment.iter().position(|&byte| !b";/ \t".contains(&byte))?;
-    let text = str::from_utf8(comment[mark..].strip_prefix(b"@").filter(|_| comment[mark - 1] != b';')?).ok()?;
+    let is_doubled = !has_code && mark > 1 && comment[..mark].iter().all(|&byte| byte == b';');
+    let text = comment[mark..].strip_prefix(b"@").filter(|_| comment[mark - 1] != b';' || is_doubled)?;
+    let text = str::from_utf8(text).ok()?;
     // These take any words at all, so documentation tags would be mistaken for them.
     let is_prose = |clause| matches!(clause, Clause::From(_) | Clause::Target(_) | Clause::Keys(_) | Clause::Rom(_));
     grammar::parse(text.split(';').next()?.trim())

@@ -85,7 +85,8 @@ fn untaken_paths(program: &Program, target: &Target, start: &Machine, pads: &[Pa
         let proof = cost::costs(&plan, start, &seen, &[routine], Some(t)).pop()?.proof.ok()?;
         let (least, most) = (proof.least.reached, proof.most.reached);
         let differs = |visit: &&super::Visit| {
-            visit.is_choice && !proof.least.path.iter().any(|own| (own.place, own.taken) == (visit.place, visit.taken))
+            visit.is_branch()
+                && !proof.least.path.iter().any(|own| (own.place, own.taken) == (visit.place, visit.taken))
         };
         let branch = plan.atlas.describe(proof.most.path.iter().find(differs).filter(|_| least < most)?.place);
         Some(format!(

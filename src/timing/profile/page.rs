@@ -187,7 +187,7 @@ impl Page<'_> {
                 frame.number, frame.busy
             );
         }
-        put!(self, "<svg class=\"bars\" viewBox=\"-56 -8 1060 176\" role=\"img\" aria-label=\"work in each frame\">\n");
+        put!(self, "<svg class=\"bars\" viewBox=\"-64 -8 1068 176\" role=\"img\" aria-label=\"work in each frame\">\n");
         paths.into_iter().for_each(|(style, path)| put!(self, "<path {style} d=\"{path}\"/>\n"));
         let [first, last] = [frames.first(), frames.last()].map(|frame| frame.map_or(0, |frame| frame.number));
         put!(

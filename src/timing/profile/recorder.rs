@@ -194,7 +194,7 @@ impl<'p> Recorder<'p> {
         self.book(clock, machine.waited().0);
         let site = self.running.spot.take();
         site.into_iter().for_each(|spot| self.spots[spot].figures.count(clock - self.running.began));
-        let change = self.calls.change(machine, pc, sp);
+        let change = self.calls.change(&self.plan.atlas, machine, pc, sp);
         if let Change::Returned(depth) | Change::Restarted(_, depth) = change {
             while self.nodes_called.len() > depth {
                 self.end_call(clock, change == Change::Returned(depth), self.nodes_called.len() == depth + 1);

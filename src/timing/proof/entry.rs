@@ -104,7 +104,7 @@ pub fn with_inputs(memory: &mut Memory, state: &State, givens: &[&Given], values
         }
     }
     for (offset, byte) in (0..).zip(Byte::RETURN_ADDRESS) {
-        let slot = state.pair(SP) + offset & 0xFFFF;
+        let slot = (state.pair(SP) + offset) & 0xFFFF;
         memory.store(&mut state, slot, byte, Store::Vital);
     }
     state

@@ -57,7 +57,7 @@ impl Fetched {
 
     /// The memory or port that an operand names.
     fn address(&self, state: &State, operand: usize) -> Option<Bits> {
-        let index = |register| state.pair(index_of(register).unwrap_or(HL)) + self.offset(operand) & 0xFFFF;
+        let index = |register| (state.pair(index_of(register).unwrap_or(HL)) + self.offset(operand)) & 0xFFFF;
         Some(match self.form.operands[operand] {
             Operand::AtBc | Operand::AtC => state.pair(BC),
             Operand::AtDe => state.pair(DE),
@@ -277,7 +277,7 @@ impl Execution<'_> {
         let [to, from, _] = self.fetched.form.operands;
         let word = match (index_of(from), self.fetched.address(self.state, 1)) {
             (Some(index), _) => self.state.word(index),
-            (_, Some(address)) => [0, 1].map(|offset| self.world.load(self.state, address + offset & 0xFFFF)),
+            (_, Some(address)) => [0, 1].map(|offset| self.world.load(self.state, (address + offset) & 0xFFFF)),
             _ => self.fetched.field(1),
         };
         if let Some(index) = index_of(to) {
@@ -285,7 +285,7 @@ impl Execution<'_> {
         }
         let kind = if from == Operand::Sp { Store::Vital } else { Store::Absolute };
         for (offset, byte) in (0..).zip(word) {
-            self.world.store(self.state, joined(self.fetched.field(0)) + offset & 0xFFFF, byte, kind);
+            self.world.store(self.state, (joined(self.fetched.field(0)) + offset) & 0xFFFF, byte, kind);
         }
     }
 

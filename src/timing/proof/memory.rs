@@ -150,6 +150,9 @@ impl<'a> Memory<'a> {
         let is_written = self.evidence.writes.count(machine.physical(address)) > 0;
         match atlas.line(place_at(machine, address)) {
             _ if machine.is_missing_rom(address) => Some("it lies in ROM, and none was given with --rom"),
+            _ if atlas.is_overlaid(place_at(machine, address)) => {
+                Some("DISP gives this address to more than one piece of code")
+            }
             _ if machine.is_rom(address) || is_written => None,
             Some(line) if line.is_displaced => Some("it is assembled under DISP, and no run copied it into place"),
             _ if !is_emitted => Some("the program has put no code there"),

@@ -15,6 +15,7 @@ const HALT: u32 = 4;
 pub struct Frames {
     /// When the present frame began.
     frame_start: u64,
+    last_length: u64,
     /// The frame that frame times count from: its number, and when it began.
     origin: (u64, u64),
     last_raise: u64,
@@ -68,7 +69,7 @@ impl Frames {
     }
 
     pub fn next_frame(&mut self, length: u64) {
-        self.frame_start += length;
+        (self.frame_start, self.last_length) = (self.frame_start + length, length);
     }
 
     /// Where judging begins before any HALT or `sync`, frame times count from there.
@@ -122,9 +123,15 @@ impl Frames {
         self.points[contract].arrivals > 0
     }
 
-    /// Whether a `spare` still waits for its deadline, or an `unless` for its excuse to end.
+    /// Whether a `spare` still waits for its deadline, an `unless` for its excuse to end, or the program for the beam.
     pub fn is_unsettled(&self) -> bool {
-        !self.early.is_empty() || self.points.iter().any(|point| point.excused_since.is_some() && point.arrivals > 0)
+        let is_excused = |point: &Point| point.excused_since.is_some() && point.arrivals > 0;
+        !self.early.is_empty() || self.points.iter().any(is_excused) || self.is_stuck()
+    }
+
+    /// Whether the program has waited at a HALT or `sync` for longer than any wait for the beam takes.
+    pub fn is_stuck(&self) -> bool {
+        self.waiting_since.is_some_and(|since| since + 2 * self.last_length < self.frame_start)
     }
 
     pub fn is_excused(&self, contract: usize) -> bool {

@@ -156,13 +156,9 @@ fn conclude(mut machine: Machine, mut monitor: Monitor) -> Observations {
                 });
             }
         }
-        let waited =
-            monitor.frames.waiting_since.map_or(0, |since| monitor.frames.since_start(now).saturating_sub(since));
-        if monitor.ending.is_none()
-            && waited > 2 * u64::from(machine.timing().frame())
-            && (machine.cpu().halted || waited > grace / 2 * u64::from(machine.timing().frame()))
-        {
-            complaint = Some(format!("the program hangs: it has been waiting for {waited} T"));
+        if monitor.ending.is_none() && monitor.frames.is_stuck() {
+            complaint =
+                Some(format!("the program hangs: it still waits at this HALT or `sync` in frame {}", now.frame));
         } else if monitor.ending.is_none() && monitor.owes_a_beat(end) {
             let (last, now) = (monitor.frames.origin_frame(), now.frame);
             complaint =

@@ -187,7 +187,9 @@ impl<'p> Monitor<'p> {
     /// Whether the code at PC is the subject's, and not something else that has been copied to its address.
     fn is_at(&mut self, subject: Option<&Subject>, (kind, index): (usize, usize), machine: &Machine) -> bool {
         let opcode = subject.and_then(|subject| subject.displaced_opcode);
-        self.found[kind][index] |= opcode.is_none_or(|opcode| opcode == machine.peek(machine.pc()));
+        // Once it has been found, another first byte is a patch, unless other code is meant for the same address.
+        let stays = self.found[kind][index] && !self.plan.atlas.is_overlaid(place_at(machine, machine.pc()));
+        self.found[kind][index] = stays || opcode.is_none_or(|opcode| opcode == machine.peek(machine.pc()));
         self.found[kind][index]
     }
 
@@ -374,7 +376,7 @@ impl<'p> Monitor<'p> {
     /// Begins and ends the calls that the last instruction did, which left PC and SP as given.
     #[inline]
     fn follow_calls(&mut self, machine: &mut Machine, pc: Address, sp: u16, at: impl Fn(&Machine) -> Moment) {
-        match self.calls.change(machine, pc, sp) {
+        match self.calls.change(&self.plan.atlas, machine, pc, sp) {
             Change::None => {}
             change => self.apply(change, machine, pc, sp, at(machine)),
         }
