@@ -175,8 +175,8 @@ impl Flow {
 #[derive(Clone, Debug)]
 pub struct Body {
     pub head: Address,
-    /// Without a condition on the branch, the loop tests at its top, and each round ends in a jump.
-    pub is_conditional: bool,
+    /// The last round is a whole one: the branch has a condition, or a test just before it leaves the loop.
+    tests_at_end: bool,
     members: HashSet<Address>,
 }
 
@@ -197,7 +197,15 @@ impl Body {
         if members.insert(branch) {
             members.extend((head.0..branch.0).map(Address));
         }
-        Some(Self { head, is_conditional: is_conditional(instruction.form), members })
+        let leaves_before = |node: &Node| {
+            let (Some(test), [Some(next), other]) = (node.instruction, node.successors) else { return false };
+            let leaves = other.map_or(Transfer::of(test.form) == Transfer::Return, |other| {
+                !members.contains(&flow.nodes[other].address)
+            });
+            flow.nodes[next].address == branch && leaves
+        };
+        let tests_at_end = is_conditional(instruction.form) || flow.nodes.iter().any(leaves_before);
+        Some(Self { head, tests_at_end, members })
     }
 
     pub fn contains(&self, address: Address) -> bool {
@@ -206,7 +214,7 @@ impl Body {
 
     /// How often the body has run, once the branch has been taken this often.
     pub fn rounds(&self, taken: u32) -> u32 {
-        taken + u32::from(self.is_conditional)
+        taken + u32::from(self.tests_at_end)
     }
 }
 

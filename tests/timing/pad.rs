@@ -16,7 +16,7 @@ fn a_delay_ends_on_the_t_state_and_keeps_the_registers() {
         // A CPC has six interrupts in a frame, of which this takes the first.
         let wake = if target == "cpc6128" { "ei : halt : ld b,$F5 : in a,(c) : rra : jr nc,main" } else { "ei : halt" };
         let main = format!(
-            "main: {wake} : ld bc,$1234 : push bc : pop af\n padto {goal}\n jr main ;@ by 999999; assert af == $1234 && bc == af"
+            " ld b,20 : djnz $\nmain: {wake} : ld bc,$1234 : push bc : pop af\n padto {goal}\n jr main ;@ by 999999; assert af == $1234 && bc == af"
         );
         let project = Project::game(target, &main);
         assert_eq!(range(&project.expect("by", "measured")), (goal, goal + jitter), "{target}");

@@ -29,6 +29,7 @@ fn ranges_are_exact() {
         (".l: srl a : jr nz,.l : ret", 25, 7 * 20),
         (" ldir ;@ loop 2..5\n ret", 47, 3 * 21),
         (".l: or a : ret z : dec a\n jr .l ;@ loop 2", 2 * 25 + 15, 0),
+        (".l: dec a : ret z\n jr .l ;@ loop 3", 2 * 21 + 15, 0),
         (" ld c,2\n.l: djnz .l ;@ loop 1..3\n ld b,a : dec c : jr nz,.l\n ret", 7 + 2 * 16 + 19 + 10, 4 * 13),
     ];
     for (body, least, spread) in cases {

@@ -23,13 +23,22 @@ pub fn text(sections: &[Section], colours: bool) -> String {
     let mut lines = Vec::new();
     for section in sections {
         lines.push(format!("{}: {}", section.target, section.heading));
-        for row in &section.rows {
+        // Generated code brings contracts of its own, which matter one by one only if they fail.
+        let is_generated = |row: &Row| row.file.starts_with("<GENERATE") && row.verdict.passes();
+        for rows in section.rows.chunk_by(|one, next| {
+            is_generated(one) && is_generated(next) && (&one.file, one.verdict) == (&next.file, next.verdict)
+        }) {
+            let row = &rows[0];
             let colour = [32, 36, 33, 31][row.verdict as usize];
             let verdict = if colours {
                 format!("\x1B[1;{colour}m{:8}\x1B[0m", row.verdict)
             } else {
                 format!("{:8}", row.verdict)
             };
+            if rows.len() > 1 {
+                lines.push(format!("  {verdict}  {}  {} contracts", printable(&row.file), rows.len()));
+                continue;
+            }
             lines.push(format!("  {verdict}  {}", printable(&format!("{}:{}  {}", row.file, row.line, row.title()))));
             lines.extend(row.details().map(|detail| format!("{:12}{}", "", printable(&detail))));
         }

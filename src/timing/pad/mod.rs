@@ -120,7 +120,8 @@ struct Run<'a> {
 struct Passage {
     arrivals: Tally,
     departures: Tally,
-    /// Whether a HALT or `sync` came before those; start-up code is timed only if none ever does.
+    /// Whether those follow a HALT or `sync` past frame 0, whose interrupt is already on at the start. Earlier passes
+    /// count only if there are no such.
     follows_beat: bool,
     machine: Option<Machine>,
     has_stack: bool,
@@ -165,7 +166,7 @@ impl<'a> Run<'a> {
 
     fn arrive(&mut self, index: usize, machine: &mut Machine) {
         let (pad, passage, at) = (&self.pads[index], &mut self.passages[index], machine.now());
-        if self.frames.beats > 0 && !passage.follows_beat {
+        if self.frames.beats > 0 && self.frames.origin_frame() > 0 && !passage.follows_beat {
             *passage = Passage { follows_beat: true, ..Passage::default() };
         }
         let (t, sp) = (self.frames.frame_time(at), machine.cpu().sp());

@@ -27,7 +27,7 @@ use crate::program::Address;
 use crate::program::contract::Place;
 use crate::sim::Physical;
 use crate::timing::atlas::{is_paged_in, place_at};
-use crate::timing::flow::{Body, Flow, Node, Transfer, call_ended_by};
+use crate::timing::flow::{Body, Flow, Node, Transfer, call_ended_by, is_conditional};
 
 /// Past this many steps, instructions of fixed cost are only summed.
 const DETAILED_STEPS: usize = 200_000;
@@ -259,7 +259,7 @@ impl<'a> Explorer<'a> {
             let Bound { rounds, body, .. } = &self.bounds[bound];
             let taken = self.taken(state, bound);
             let is_full = body.rounds(taken) >= *rounds.end();
-            if !body.is_conditional && is_full {
+            if !is_conditional(form) && is_full {
                 return Ok(None);
             }
             condition =
@@ -495,7 +495,7 @@ impl<'a> Explorer<'a> {
 /// A branch that known values decide is a sign of a count in each loop that it could leave or close.
 fn note_progress(pass: &mut Pass, index: usize) {
     let (flow, node) = (&pass.region.flow, &pass.region.flow.nodes[index]);
-    if !node.instruction.is_some_and(|instruction| crate::timing::flow::is_conditional(instruction.form)) {
+    if !node.instruction.is_some_and(|instruction| is_conditional(instruction.form)) {
         return;
     }
     let returns = node.instruction.is_some_and(|instruction| Transfer::of(instruction.form) == Transfer::Return);
