@@ -9,7 +9,6 @@ mod workspace;
 
 use std::path::Path;
 
-pub use completion::{Completion, Offer};
 pub use workspace::Workspace;
 
 use crate::assemble::{Assembly, NEEDS_SHELL};
