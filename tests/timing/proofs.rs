@@ -19,6 +19,11 @@ fn ranges_are_exact() {
         (" ld a,3 : ld (.n),a\n.l: ld hl,.n : dec (hl) : jr nz,.l\n ret\n.n: db 0", 20 + 3 * 21 + 31 + 10, 0),
         (" ld (.s),sp : ld sp,hl : push de : push de\n.s+1: ld sp,0 : ret", 20 + 6 + 22 + 10 + 10, 0),
         (" ld hl,.t : jp (hl) : halt\n.t: jp .u : halt\n.u: ret", 34, 0),
+        (
+            ".s: ld (.t),sp : ld sp,hl : ld de,.s+1 : push de : ld sp,(.t) : ret\n.t: dw 0",
+            20 + 6 + 10 + 11 + 20 + 10,
+            0,
+        ),
         (" pop hl : jp (hl)", 14, 0),
         (" call .s : halt\n.s: pop af : ret", 37, 0),
         (" call .s : db $76 : ret\n.s: pop hl : inc hl : jp (hl)", 47, 0),

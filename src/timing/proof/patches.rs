@@ -75,10 +75,12 @@ impl Patches {
                     self.suspect(atlas, address, writer, is_copy);
                 }
                 // A pointer into an operand has no other use, and data that is run may be a buffer for code.
-                // Small numbers and counts are seldom pointers.
+                // Small numbers and counts are seldom pointers, and what is pushed at once is a picture's bytes.
+                let next = decode(following(&instruction, writer.address)).form;
+                let is_pushed = next.mnemonic == Mnemonic::Push && next.operands[0] == register;
+                let is_number = register == Bc || pointer <= 0x100 || is_pushed;
                 let is_inside = |line: &&Line| !line.is_code || line.location.address.0 != pointer;
-                let operand =
-                    atlas.lines_at(Address(pointer)).find(is_inside).filter(|_| register != Bc && pointer > 0x100);
+                let operand = atlas.lines_at(Address(pointer)).find(is_inside).filter(|_| !is_number);
                 if let Some(line) = operand {
                     let end = if line.is_code {
                         u32::from(line.location.address.0) + line.length
