@@ -34,9 +34,9 @@ start_game:
         ld hl,0
         ld (seconds),hl
         ld (walls),hl
-        ld a,%011111
-        ld (walls+2),a
-        ret
+        ld hl,rings_passed
+        ld (hl),0
+        jp new_ring
 
 play:   ld a,(frozen)
         or a
@@ -181,7 +181,7 @@ close_in:
         inc (hl)
         ; Fall through.
 
-; Takes the next shape, turned at random. No two with five walls are neighbours, so 127 sprites are enough.
+; Takes the shape for the count at HL, turned at random. In this order, no three need more than 126 sprites.
 new_ring:
         ld a,(hl)
         and 7

@@ -44,7 +44,7 @@ start:  ld sp,stack
         ei
 
 ; All that the beam can see is changed in the 31 lines before the picture. The rest of the frame prepares the next.
-frame:  halt                    ;@ every 1 frame; spare >= 380000
+frame:  halt                    ;@ every 1 frame; spare >= 370000
         next_page WINDOW, RENDERER_BANK
         call send_sprites       ;@ beam ahead
         call turn_backdrop

@@ -52,3 +52,11 @@ fn the_pulse_changes_the_picture_and_no_collision() {
 fn stale_sprites_would_show_if_they_were_not_hidden() {
     assert!(hexagon().picture(420, "") != hexagon().edit("renderer.asm", "next_sprites_hide", "").picture(420, ""));
 }
+
+#[test]
+fn the_contracts_hold_through_crashes_and_restarts() {
+    let example = hexagon();
+    let taps = (0..60).map(|tap| format!("{} {}\n", tap * 23, ["o", "p", "p"][tap % 3]));
+    example.write("taps.keys", &taps.collect::<String>());
+    example.takt80("check main.asm --keys taps.keys");
+}
