@@ -86,8 +86,14 @@ pub fn costs(
         _ => None,
     });
     let patches = Patches::find(&plan.atlas, &machines);
-    let evidence =
-        Evidence { atlas: &plan.atlas, target: plan.target, patches, writes: &seen.writes, loops: loops.collect() };
+    let evidence = Evidence {
+        atlas: &plan.atlas,
+        target: plan.target,
+        patches,
+        is_survey: plan.is_survey,
+        writes: &seen.writes,
+        loops: loops.collect(),
+    };
     let case =
         |(&routine, scenes): (&usize, &Vec<Scene>)| Case { plan, seen, routine, scenes }.cost(&evidence, start_time);
     routines.par_iter().zip(&scenes).map(case).collect()

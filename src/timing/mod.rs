@@ -123,6 +123,7 @@ pub fn time(
     options: &Options,
 ) -> (Vec<Cost>, Option<Breakdown>) {
     let mut plan = Plan::new(program, target, options.frames);
+    plan.is_survey = stretches.len() > 1;
     let add = |stretch: &Stretch| {
         let subject =
             Subject { name: stretch.name.clone(), is_label: true, place: stretch.from, displaced_opcode: None };

@@ -20,6 +20,8 @@ pub struct Plan<'p> {
     pub routines: Vec<Routine>,
     pub frames: u32,
     pub from: Option<Place>,
+    /// Several routines are only being listed, and no verdict hangs on their figures.
+    pub is_survey: bool,
     hooks: HashMap<Address, Vec<(Place, Hook)>>,
 }
 
@@ -54,7 +56,16 @@ impl<'p> Plan<'p> {
         let from =
             setting(program, target, |setting| if let Setting::From(place) = setting { Some(*place) } else { None });
         let (frames, atlas) = (frames.or(own_frames).unwrap_or(DEFAULT_FRAMES), Atlas::new(program));
-        let mut plan = Self { atlas, target, contracts, routines: Vec::new(), frames, from, hooks: HashMap::default() };
+        let mut plan = Self {
+            atlas,
+            target,
+            contracts,
+            routines: Vec::new(),
+            frames,
+            from,
+            is_survey: false,
+            hooks: HashMap::default(),
+        };
         from.into_iter().for_each(|place| plan.add_hook(place, Hook::From));
         (0..plan.contracts.len()).for_each(|index| plan.arrange(index));
         plan

@@ -12,8 +12,8 @@ use super::state::State;
 use crate::isa::{CycleKind, Mnemonic};
 use crate::target::Timing;
 
-/// Steps that one search over start times may visit before it settles for a bound.
-const SEARCH_WORK: usize = 30_000_000;
+/// Start times that a search tries, however long the routine.
+const FEWEST_STARTS: usize = 100;
 
 /// Each step comes after those that lead to it. The first is the entry.
 pub type Graph = Vec<Step>;
@@ -186,7 +186,7 @@ impl<'a> Timer<'a> {
         let (start, frame) = (u64::from(start.unwrap_or(0)), table.len() as u64);
         self.times[0] = start;
         for (index, Step { from, cost, .. }) in self.graph.iter().enumerate().skip(1) {
-            let [one, other] = from.map(|step| self.times[step as usize]);
+            let (one, other) = (self.times[from[0] as usize], self.times[from[1] as usize]);
             let mut time = if case.is_longest { one.max(other) + u64::from(cost.variable) } else { one.min(other) };
             let mut contended = if frame == 0 { 0 } else { cost.contended };
             if case.doubts_cost {
@@ -217,8 +217,8 @@ impl<'a> Timer<'a> {
         path
     }
 
-    /// The most or least time over the start times given.
-    pub fn extreme(&mut self, starts: &RangeInclusive<u32>, case: Case) -> Extreme {
+    /// The most or least time over the start times given. After visiting `work` steps, the search settles for a bound.
+    pub fn extreme(&mut self, starts: &RangeInclusive<u32>, case: Case, work: usize) -> Extreme {
         let (first, last) = (*starts.start(), *starts.end());
         let Some(delays) = self.delays else {
             let time = self.duration(None, case);
@@ -226,7 +226,7 @@ impl<'a> Timer<'a> {
         };
         // Scores are times, negated for the least, so that more is always further out.
         let score = |time: u64| if case.is_longest { time as i64 } else { -(time as i64) };
-        let (mut evaluations, uncontended) = (SEARCH_WORK / self.graph.len(), self.duration(None, case));
+        let (mut evaluations, uncontended) = ((work / self.graph.len()).max(FEWEST_STARTS), self.duration(None, case));
         let (mut best, mut ceiling) = ((i64::MIN, first), if case.is_longest { i64::MAX } else { score(uncontended) });
         let mut try_start = |start: u32, best: &mut (i64, u32)| {
             let score = score(self.duration(Some(start), case));

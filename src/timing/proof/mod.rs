@@ -40,11 +40,17 @@ const APART: Effort = Effort { width: 64, work: 60_000 };
 /// Instructions that may be spent on narrowing the ranges of `given`.
 const SPLITTING_WORK: usize = 20_000_000;
 
+/// Steps that one search over start times may visit, and the same in a survey.
+const SEARCH_WORK: usize = 30_000_000;
+const SURVEY_WORK: usize = 500_000;
+
 /// What is known of the whole program.
 pub(super) struct Evidence<'a> {
     pub atlas: &'a Atlas<'a>,
     pub target: &'a Target,
     pub patches: Patches,
+    /// Many routines are being listed, so limits that are a little wide will do.
+    pub is_survey: bool,
     pub writes: &'a Writes,
     /// The `loop` contracts, each with its index and its branch.
     pub loops: Vec<(usize, Place, RangeInclusive<u32>)>,
@@ -191,7 +197,11 @@ impl Prover<'_> {
         let mut outcome = self.explorer.explore(self.entry, state, JOINED);
         self.work += self.explorer.work + 50;
         let (mut graph, has_choices) = (std::mem::take(&mut self.explorer.graph), self.explorer.has_choices);
-        if has_choices && is_narrowest && self.explorer.work < APART.work {
+        if has_choices
+            && is_narrowest
+            && self.explorer.work < APART.work
+            && (outcome.is_err() || !self.explorer.memory.evidence.is_survey)
+        {
             if self.explorer.explore(self.entry, state, APART).is_ok() {
                 (graph, outcome) = (std::mem::take(&mut self.explorer.graph), Ok(()));
             }
@@ -223,8 +233,15 @@ impl Prover<'_> {
         let [least, most] = [false, true].map(|is_longest| {
             let (outer, inner) =
                 (Case { is_longest, doubts_cost: is_longest }, Case { is_longest, doubts_cost: !is_longest });
-            let extreme = timer.extreme(&self.starts, outer);
-            let certain = if doubt.is_some() { timer.extreme(&self.starts, inner) } else { extreme };
+            let is_survey = self.explorer.memory.evidence.is_survey;
+            let extreme = timer.extreme(&self.starts, outer, if is_survey { SURVEY_WORK } else { SEARCH_WORK });
+            let certain = match doubt {
+                None => extreme,
+                Some(_) if is_survey => {
+                    graph::Extreme { reached: timer.duration(Some(extreme.start), inner), ..extreme }
+                }
+                Some(_) => timer.extreme(&self.starts, inner, SEARCH_WORK),
+            };
             let (mut path, mut indexes) = (Vec::<Visit>::new(), HashMap::default());
             for (executed, t_states) in timer.path(certain.start, inner) {
                 let Some(executed) = executed else { continue };
