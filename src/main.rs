@@ -3,5 +3,10 @@
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
+    if cfg!(windows) {
+        // There the main thread has 1 MiB of stack, and the deepest expression that is allowed needs more.
+        let worker = std::thread::Builder::new().stack_size(8 << 20).spawn(takt80::cli::main);
+        return worker.expect("a thread can be started").join().unwrap_or(std::process::ExitCode::FAILURE);
+    }
     takt80::cli::main()
 }
