@@ -3,9 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::Arc;
 
 use super::cache::DiskCache;
+use super::input::Loaded;
 use super::output;
+use super::watch::WatchedDisk;
 use crate::assemble::{Generator, Host};
 use crate::cache::Cache;
 use crate::program::Program;
@@ -15,13 +18,14 @@ use crate::target::Target;
 pub struct System {
     allows_shell: bool,
     cache: DiskCache,
+    files: Arc<WatchedDisk>,
     /// What each file held before it was written for another program to read.
     replaced: BTreeMap<PathBuf, Option<Vec<u8>>>,
 }
 
 impl System {
-    pub fn new(allows_shell: bool) -> Self {
-        Self { allows_shell, cache: DiskCache::from_environment(), replaced: BTreeMap::new() }
+    pub fn new(allows_shell: bool, files: Arc<WatchedDisk>) -> Self {
+        Self { allows_shell, files, cache: DiskCache::from_environment(), replaced: BTreeMap::new() }
     }
 
     /// For a build that has succeeded.
@@ -44,13 +48,7 @@ impl Host for System {
     }
 
     fn advise_on_pads(&self, program: &Program, target: &Target, pads: &[Pad]) -> Result<Vec<PadAdvice>, String> {
-        let loaded = super::input::Loaded {
-            program: program.clone(),
-            target: target.clone(),
-            files: std::sync::Arc::new(crate::source::Disk),
-        };
-        let start = super::setup::Setup::default().machine(&loaded).map_err(|failure| failure.to_string())?;
-        Ok(crate::timing::pad::advise(program, target, &start, pads))
+        advise_on_pads(Loaded { program: program.clone(), target: target.clone(), files: self.files.clone() }, pads)
     }
 
     fn reveal(&mut self, files: &[(PathBuf, Option<Vec<u8>>)]) -> Result<(), String> {
@@ -68,6 +66,11 @@ impl Host for System {
         let status = shell(command).status().map_err(|error| format!("cannot start the shell: {error}"))?;
         Ok(status.code().unwrap_or(-1))
     }
+}
+
+pub fn advise_on_pads(loaded: Loaded, pads: &[Pad]) -> Result<Vec<PadAdvice>, String> {
+    let start = super::setup::Setup::default().machine(&loaded).map_err(|failure| failure.to_string())?;
+    Ok(crate::timing::pad::advise(&loaded.program, &loaded.target, &start, pads))
 }
 
 impl Drop for System {

@@ -78,13 +78,14 @@ enum Command {
     #[command(after_help = "Example:\n  takt80 time game.asm draw_sprite --target zx48")]
     Time(time::Arguments),
     /// Show where the frame goes: by routine, by line, and against the beam
+    #[command(after_help = "Example:\n  takt80 profile game.asm --frames 500 --html frame.html")]
     Profile(profile::Arguments),
     /// Simulate a program, and save its picture or memory
     #[command(after_help = "Example:\n  takt80 run game.asm --frames 100 --png screen.png")]
     Run(run::Arguments),
     /// Generate code or data from pictures and music
     #[command(
-        after_help = "Examples:\n  takt80 gen rotate ship.png --steps 32 --format next8 -o ship.asm\n  takt80 gen beatmap tune.pt3 -o beats.asm"
+        after_help = "Examples:\n  takt80 gen ldpush title.scr --name title -o title.asm\n  takt80 gen rotate ship.png --steps 32 --format next8 -o ship.asm\n  takt80 gen beatmap tune.pt3 -o beats.asm"
     )]
     Gen(generate::Arguments),
     /// Start a project: a small program with a frame contract, a CI workflow and editor settings

@@ -167,7 +167,7 @@ impl SourceArgs {
 
     /// The host undoes what it had to write for other programs, unless it is told to keep that.
     pub fn assemble(&self, sources: &[Source], options: &Options) -> (Assembly, System) {
-        let mut host = System::new(self.allow_shell);
+        let mut host = System::new(self.allow_shell, self.disk.clone());
         (assemble::assemble(sources, options, &*self.disk, &mut host), host)
     }
 

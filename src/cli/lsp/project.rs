@@ -1,12 +1,16 @@
 //! Assembles a project from the editor's text.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use crate::assemble::{self, Assembly, Generator, Host, Options, Record, Source};
 use crate::cache::{Cache, MemoryCache};
 use crate::cli::Failure;
+use crate::cli::input::Loaded;
 use crate::cli::source::SourceArgs;
 use crate::editor::{Analysis, Workspace};
+use crate::program::Program;
+use crate::program::contract::{Pad, PadAdvice};
 use crate::source::{Diagnostic, Files, Span};
 use crate::target::Target;
 
@@ -26,7 +30,8 @@ impl Builder {
         let settings = self.settings(&source, workspace, target);
         let options = settings.as_ref().map_or_else(|_| Options::default(), Options::clone);
         let options = Options { record: Record::for_editor(), ..options };
-        let mut assembly = assemble::assemble(&[source], &options, workspace, &mut Editor(&self.cache));
+        let mut assembly =
+            assemble::assemble(&[source], &options, workspace, &mut Editor { cache: &self.cache, workspace });
         assembly
             .diagnostics
             .extend(settings.err().map(|failure| Diagnostic::error(failure.to_string()).at(Span::default())));
@@ -57,14 +62,22 @@ fn target_by_device(assembly: &Assembly) -> Target {
     Target::for_device(device).unwrap_or_else(Target::bare)
 }
 
-struct Editor<'a>(&'a MemoryCache);
+struct Editor<'a> {
+    cache: &'a MemoryCache,
+    workspace: &'a Workspace,
+}
 
 impl Host for Editor<'_> {
     fn cache(&self) -> Option<&dyn Cache> {
-        Some(self.0)
+        Some(self.cache)
     }
 
     fn generator(&self) -> Option<Generator> {
         Some(crate::cli::generate::directive)
+    }
+
+    fn advise_on_pads(&self, program: &Program, target: &Target, pads: &[Pad]) -> Result<Vec<PadAdvice>, String> {
+        let files = Arc::new(self.workspace.clone());
+        crate::cli::host::advise_on_pads(Loaded { program: program.clone(), target: target.clone(), files }, pads)
     }
 }
