@@ -130,7 +130,7 @@ fn read(path: &Path) -> Result<Vec<u8>, Failure> {
 }
 
 fn core_version(text: &str) -> Result<[u8; 3], &'static str> {
-    match text.split('.').map(str::parse).collect::<Result<Vec<u8>, _>>().as_deref() {
+    match text.split('.').map(str::parse::<u8>).collect::<Result<Vec<u8>, _>>().as_deref() {
         Ok(&[major @ 0..16, minor @ 0..16, patch]) => Ok([major, minor, patch]),
         _ => Err("a core version is three numbers, up to 15.15.255"),
     }

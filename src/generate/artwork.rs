@@ -54,7 +54,8 @@ impl Artwork {
         let (pixels, attributes) = if screen.layout == Layout::Ula {
             ula::cells(picture, cell_height).map_err(|error| error.to_string())?
         } else {
-            let pack = |pens: &[u8]| pens.iter().enumerate().map(|(place, &pen)| screen.pixel_bits(place, pen)).sum();
+            let pack =
+                |pens: &[u8]| pens.iter().enumerate().map(|(place, &pen)| screen.pixel_bits(place, pen)).sum::<u8>();
             (pens.of(picture, screen)?.chunks(screen.pixels_per_byte()).map(pack).collect(), Vec::new())
         };
         Ok(Self { columns, lines, pixels, attributes, cell_height })
