@@ -110,7 +110,6 @@ impl Project {
         let Self { target, spec, .. } = self;
         let fields = [
             ("@IMAGE@", self.image().to_owned()),
-            ("@VERSION@", env!("CARGO_PKG_VERSION").into()),
             ("@DEVICE@", target.device().name.to_lowercase()),
             ("@LINES@", target.timing().screen_lines.to_string()),
             ("@MHZ@", target.next.as_ref().map_or(0.0, |next| next.mhz).to_string().replace('.', "_")),

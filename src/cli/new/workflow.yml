@@ -8,13 +8,10 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
-      - uses: actions/cache@v4
-        id: cache
-        with:
-          path: ~/.cargo/bin/takt80
-          key: takt80-@VERSION@-${{ runner.os }}
-      - if: steps.cache.outputs.cache-hit != 'true'
-        run: cargo install takt80 --version @VERSION@ --locked
+      # Set the repository variable TAKT80_GIT to the address that you install takt80 from.
+      - run: cargo install --locked --git "${TAKT80_GIT:?set the repository variable TAKT80_GIT}" takt80
+        env:
+          TAKT80_GIT: ${{ vars.TAKT80_GIT }}
       - run: takt80 build main.asm -o @IMAGE@
       - run: takt80 check main.asm --format github
       - uses: actions/upload-artifact@v4
