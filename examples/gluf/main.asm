@@ -1,162 +1,107 @@
-; A tower that scrolls by one pixel in every frame, in the manner of GLUF and Old Tower.
+; Lamplight: a scrolling platform game in 8x2 multicolour, on the renderer of GLUF.
 ;
-; The level is not stored as a picture but as code: for each of its 320 lines, one `ld sp` and
-; twelve `ld de : push de`. Running 128 of those lines draws the window, and scrolling only
-; changes which lines run and where their `ld sp` points.
+; The level is not kept as a picture but as code: `ld sp` and twelve `ld de : push de` for each of its 320 lines.
+; The colours take two fifths of every frame, so one step of the game is spread over two:
 ;
-;   takt80 check main.asm
-;   takt80 build main.asm -o gluf.tap
+;             above the window             in it          below it
+;   first     sprites into the code        old colours    the window's lower lines, behind the beam
+;   second    its upper lines, ahead       new colours    sprites out, the game, music, the next colours
 
-;@ target zx48, zx128
-;@ frames 400
+;@ target zx128
+;@ from main
+;@ frames 1300                          // one whole round of the demo
 
+        device zxspectrum128
+        include <takt80/zx.asm>
+        include <takt80/im2.asm>
+        include <takt80/delay.asm>
+
+COLUMNS         equ 24
 LEVEL_LINES     equ 320
 WINDOW_LINES    equ 128
-WINDOW_TOP      equ 32                  ; pixel line
-WINDOW_LEFT     equ 4                   ; character column
-WIDTH           equ 24                  ; bytes
-LINE_SIZE       equ 3 + WIDTH / 2 * 4   ; bytes of code
-LOWEST          equ LEVEL_LINES - WINDOW_LINES
+UPPER_LINES     equ 73
+BANDS           equ LEVEL_LINES/2       ; a band is the two lines that share their colours
+WINDOW_BANDS    equ WINDOW_LINES/2
+SPRITES         equ 5
+PIXEL_BANK      equ 0                   ; both are uncontended
+COLOUR_BANK     equ 4
 
-LD_SP           equ $31
-JP_HL           equ $E9
+        struct sprite
+x       byte
+band    byte
+frame   word
+colours word                            ; one for each of its eight bands
+speed   byte                            ; a ghost's, in bands a step
+top     byte                            ; the bands at which it turns
+bottom  byte
+        ends
 
-                org $8000
+        org $8000
+vectors:
+        im2_table interrupt
+        ds $8181-$                      ; the stack
+stack:
+interrupt:
+        ret                             ; with interrupts off until the next HALT, as SP is often borrowed
 
-start:          di
-                ld sp,stack_top
-                ld a,high vectors
-                ld i,a
-                im 2
-                call paint_frame
-                call aim
+start:  di
+        ld sp,stack
+        im2_select vectors
+        call draw_panel
+        call build_level
+        call start_demo
+        call next_colours
 
-main:           ei
-                halt                    ;@ every 1 frame; spare >= 20000
-                call draw               ;@ beam ahead; time <= 39000
-                call scroll
-                call aim
-                jp main
+main:   ei
+        halt                            ;@ every 2 frames; spare >= 300
+        call draw_sprites               ;@ time constant
+        zx_page COLOUR_BANK
+        ld hl,(shown_colours)
+        PADTO colours_earliest-17 using af bc
+        call colours
+        zx_page PIXEL_BANK
+        ld hl,(top_line)
+        call level_point
+        ld hl,(top_line)
+        call level_show_bottom          ;@ beam behind
 
-; Runs the lines that are in the window. SP is in the screen meanwhile, so interrupts must be off.
-draw:           ld (.stack),sp
-                ld hl,(first_line)
-                ld (.enter),hl
-                ld de,WINDOW_LINES * LINE_SIZE
-                add hl,de
-                ld (.mend),hl
-                ld (hl),JP_HL           ; the line below the window becomes the way back
-                ld hl,.back
-.enter+1:       jp 0
-.back:
-.stack+1:       ld sp,0
-                ld a,LD_SP
-.mend+1:        ld (0),a
-                ret
+        ei
+        halt                            ;@ spare >= 300
+        ld hl,(top_line)
+        delay 7                         ; so that contention keeps the HALT's phases within the kernel's window
+        call level_show_top             ;@ beam ahead
+        zx_page COLOUR_BANK
+        ld hl,(coming_colours)
+        ld (shown_colours),hl
+        PADTO colours_earliest-17 using af bc
+        call colours
+        zx_page PIXEL_BANK
+        call restore_sprites            ;@ time constant
+        zx_page COLOUR_BANK
+        call play
+        call play_music
+        call next_colours
+        jp main
 
-; Moves the window one line, and turns round at either end of the level.
-; Both ways through it take the same time, so whatever follows can count on when it starts.
-;@ time constant
-scroll:         ld hl,(first_line)
-                ld de,(step)
-                add hl,de
-                ld (first_line),hl
-                ld hl,steps_left
-                dec (hl)
-                jr z,.turn
-                ex (sp),hl              ; 65 T of nothing
-                ex (sp),hl
-                jp $+3
-                jp $+3
-                ld a,0
-                ret
-.turn:          ld (hl),LOWEST
-                or a
-                sbc hl,hl
-                sbc hl,de
-                ld (step),hl
-                ret
+        include "sprites.asm"
+        include "game.asm"
+        include "music.asm"
+clean_colours:                          ; the level's, with no sprites
+        ds BANDS*COLUMNS+1
 
-; Points each line in the window at the right-hand end of its row of the screen.
-;@ time <= 8000
-aim:            ld (.stack),sp
-                ld sp,row_ends
-                ld hl,(first_line)
-                inc hl
-                ld de,LINE_SIZE - 1
-                ld a,WINDOW_LINES / 16
-.rows:          dup 16
-                pop bc
-                ld (hl),c : inc hl : ld (hl),b
-                add hl,de
-                edup
-                dec a
-                jp nz,.rows
-.stack+1:       ld sp,0
-                ret
+        GENERATE ldpush --buffer --lines LEVEL_LINES --show WINDOW_LINES --width COLUMNS --split UPPER_LINES --sprites sprites.png --cell 16x16 --slots SPRITES --name level
+        GENERATE ldpush title.png --at 32,0 --name title
 
-; A black screen and border, with bands of colour where the window is.
-paint_frame:    xor a
-                out ($FE),a
-                ld hl,$4000
-                ld de,$4001
-                ld bc,6911
-                ld (hl),a
-                ldir
-                ld hl,$5800 + WINDOW_TOP / 8 * 32 + WINDOW_LEFT
-                ld de,32 - WIDTH
-                ld c,WINDOW_LINES / 8
-.row:           ld a,c
-                add a,15
-                rrca : rrca
-                and 3
-                add a,$44               ; bright green, cyan, yellow, white
-                ld b,WIDTH
-.cell:          ld (hl),a
-                inc hl
-                djnz .cell
-                add hl,de
-                dec c
-                jr nz,.row
-                ret
+        org $6000                       ; contended, so only for what runs once
+        include "level.asm"
 
-first_line:     dw level + LOWEST * LINE_SIZE
-step:           dw -LINE_SIZE
-steps_left:     db LOWEST
+        mmu $C000,COLOUR_BANK,$C000
+        GENERATE multicolour --cell 8x2 --width COLUMNS --show WINDOW_LINES --lines LEVEL_LINES --name colours
+        ds 1                            ; mending a sprite's place may touch the byte after a buffer
+second_buffer:
+        ds BANDS*COLUMNS+1
+red_buffer:
+        ds WINDOW_BANDS*COLUMNS,ZX_RED*ZX_PAPER+ZX_YELLOW
+        mmu $C000,PIXEL_BANK
 
-row_ends:       dup WINDOW_LINES, row
-y = WINDOW_TOP + row
-                dw $4000 + (y & $C0) * 32 + (y & 7) * 256 + (y & $38) * 4 + WINDOW_LEFT + WIDTH
-                edup
-
-                ds 64
-stack_top:
-
-                align 256
-vectors:        ds 257, high vectors + 1
-                ds high vectors         ; to the address that two vector bytes spell
-                ret                     ; with interrupts still off, until the next HALT
-
-; Sixteen pixels of the level: brick walls, a floor with a gap in every 40 lines, and a ladder to it.
-                macro TOWER y?, x?
-.gap = 2 + (y? / 40 * 3) % 8
-                if x? == 0 || x? == WIDTH / 2 - 1
-.pixels = ((y? & 7) != 7) & ($FFFF ^ ($8000 >> (y? & 8)))
-                elseif x? == .gap
-.pixels = $300C | ((y? & 3) == 0) & $0FF0
-                elseif y? % 40 >= 34
-.pixels = ($5555 << (y? & 1)) | (y? % 40 == 34) & $FFFF
-                else
-.pixels = 0
-                endif
-                ld de,(high .pixels) + (low .pixels) * 256
-                push de
-                endm
-
-level:          dup LEVEL_LINES, line
-                ld sp,0
-                dup WIDTH / 2, word
-                TOWER line, (WIDTH / 2 - 1 - word)
-                edup
-                edup
-                db LD_SP                ; what `draw` patches when the last line is in the window
+        end start

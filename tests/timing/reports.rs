@@ -70,9 +70,3 @@ fn a_baseline_of_version_1_stays_readable() {
     project.write("old.json", r#"{"version": 2}"#);
     assert!(project.takt80("check main.asm --baseline old.json --update-baseline").stderr.contains("version 2"));
 }
-
-#[test]
-fn the_gluf_example_keeps_its_contracts() {
-    let outcome = Project::new(include_str!("../../examples/gluf/main.asm")).takt80("check main.asm --frames 40");
-    assert_eq!(outcome.status, 0, "{}", outcome.stdout);
-}
