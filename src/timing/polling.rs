@@ -19,7 +19,8 @@ pub struct Wait {
 }
 
 impl Wait {
-    /// The `sync` may be in the loop, on a call of a routine that only polls, or straight after either.
+    /// The `sync` may be in the loop, on a call of a routine that only polls, or straight after either. It may also
+    /// be on a macro that only polls.
     pub fn at(atlas: &Atlas, sync: Place) -> Self {
         let code = Code { atlas, sync };
         let before = atlas
@@ -27,7 +28,8 @@ impl Wait {
             .map(|line| line.location.address);
         let earlier = || before.and_then(|before| code.wait_around(before)).filter(|wait| wait.end == sync.address);
         let mut wait = code
-            .wait_around(sync.address)
+            .polling_macro()
+            .or_else(|| code.wait_around(sync.address))
             .or_else(earlier)
             .unwrap_or(Self { beginnings: Vec::new(), end: sync.address });
         if !wait.beginnings.contains(&sync.address) {
@@ -51,6 +53,21 @@ struct Code<'a> {
 }
 
 impl Code<'_> {
+    /// A macro call that begins at the `sync`, only looks, and ends with a polling loop.
+    fn polling_macro(&self) -> Option<Wait> {
+        let site = |address| {
+            self.atlas
+                .line(Place { address, ..self.sync })
+                .filter(|line| line.site != line.origin)
+                .map(|line| line.site)
+        };
+        let call = site(self.sync.address)?;
+        let (last, _) =
+            self.looking_from(self.sync.address).take_while(|&(address, _)| site(address) == Some(call)).last()?;
+        let Wait { end, .. } = self.wait_around(last).filter(|wait| site(wait.end) != Some(call))?;
+        (site(Address(self.sync.address.0.wrapping_sub(1))) != Some(call)).then(|| Wait { beginnings: Vec::new(), end })
+    }
+
     fn wait_around(&self, address: Address) -> Option<Wait> {
         let first = self.decode(address)?;
         if Transfer::of(first.form) == Transfer::Call {

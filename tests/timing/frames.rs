@@ -88,6 +88,7 @@ fn a_poll_for_the_beam_is_spare_wherever_its_sync_stands() {
         "poll: in a,(c) : rra\n jr nc,poll ;@ CONTRACTS",
         "poll: in a,(c) : rra : jr nc,poll\n nop ;@ CONTRACTS",
         " call vsync ;@ CONTRACTS",
+        " macro flyback\n ld b,$F5\n.on: in a,(c) : rra : jr c,.on\n.off: in a,(c) : rra : jr nc,.off\n endm\n flyback ;@ CONTRACTS",
     ];
     for form in forms {
         let project = |rounds| {

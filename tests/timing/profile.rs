@@ -41,6 +41,13 @@ fn time_goes_to_the_page_and_stack_that_it_was_spent_in() {
 }
 
 #[test]
+fn a_call_of_its_own_local_label_is_no_call_of_a_routine() {
+    let project = Project::game("z80", " call work\n jr $\nwork: call .step : call .step\n.step: ret");
+    let profile = project.json("profile main.asm --frames 1");
+    assert_eq!(["calls", "least"].map(|figure| routine(&profile, "work")[figure].as_u64().unwrap()), [1, 2 * 17 + 30]);
+}
+
+#[test]
 fn the_page_stands_alone_and_keeps_source_as_text() {
     let project = Project::new(GAME);
     assert_eq!(project.takt80("profile main.asm --frames 3 --html page.html").status, 0);

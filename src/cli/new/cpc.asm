@@ -12,8 +12,8 @@ start:  di
         ld de,0
         stack_fill CPC_SCREEN, $4000
 
-frame:  cpc_wait_vsync
-        call draw               ;@ sync; every 1 frame; spare >= @MARGIN@; beam ahead
+frame:  cpc_wait_vsync          ;@ sync; every 1 frame; spare >= @MARGIN@
+        call draw               ;@ beam ahead
         call update
         jr frame
 

@@ -27,8 +27,8 @@ pub struct Recorder<'p> {
     /// The frame at which the run ends, once `from` has been reached.
     pub end: Option<u64>,
     calls: Calls,
-    /// For each frame of `calls`: its node, and the spot of its call.
-    nodes_called: Vec<(usize, Option<usize>)>,
+    /// For each frame of `calls`: its node, the spot of its call, and whether a routine called a part of itself.
+    nodes_called: Vec<(usize, Option<usize>, bool)>,
     nodes: Vec<Node>,
     children: HashMap<(usize, usize), usize>,
     routines: Vec<Routine>,
@@ -55,6 +55,8 @@ struct Spot {
     place: Place,
     text: String,
     routine: usize,
+    /// The routine's label is here.
+    is_entry: bool,
     is_idle: bool,
     figures: Figures,
 }
@@ -143,6 +145,7 @@ impl<'p> Recorder<'p> {
                 place,
                 text: instruction.to_string(),
                 routine,
+                is_entry: label.is_none_or(|label| label.value == i32::from(address.0)),
                 is_idle,
                 figures: Figures::default(),
             });
@@ -205,16 +208,19 @@ impl<'p> Recorder<'p> {
             self.calls.begin(machine, pc, sp, clock);
             let callee = self.spot(machine, pc);
             let node = self.child(caller, self.spots[callee].routine);
-            self.nodes_called.push((node, site));
+            let is_inner = self.nodes[caller].routine == self.spots[callee].routine && !self.spots[callee].is_entry;
+            self.nodes_called.push((node, site, is_inner));
         }
     }
 
     fn end_call(&mut self, clock: u64, has_returned: bool, is_outermost: bool) {
-        let (Some(frame), Some((node, site))) = (self.calls.frames().last().copied(), self.nodes_called.pop()) else {
+        let (Some(frame), Some((node, site, is_inner))) =
+            (self.calls.frames().last().copied(), self.nodes_called.pop())
+        else {
             return;
         };
         let time = clock - frame.began - frame.interrupted;
-        if has_returned {
+        if has_returned && !is_inner {
             self.routines[self.nodes[node].routine].figures.count(time);
         }
         let is_recursive = self.nodes_called.iter().any(|called| called.1 == site);
@@ -330,7 +336,7 @@ impl Observer for Recorder<'_> {
             self.calls.begin_interrupt(machine, interrupt);
             let handler = (!interrupt.stand_in).then(|| self.spot(machine, machine.pc()));
             let node = handler.map_or(entry, |handler| self.child(entry, self.spots[handler].routine));
-            self.nodes_called.push((node, None));
+            self.nodes_called.push((node, None, false));
             if interrupt.stand_in {
                 self.end_call(machine.now().clock.0, true, true);
             }
