@@ -3,6 +3,7 @@
 //! Invariant: a file is read and split once, however many passes and includes use it, unless the build changes it.
 
 use std::borrow::Cow;
+use std::ffi::OsString;
 use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
@@ -18,10 +19,10 @@ use crate::syntax::split;
 
 pub struct Inputs<'a> {
     pub files: &'a dyn Files,
-    /// What each path held, or `None` if there was no such file.
-    contents: HashMap<PathBuf, Option<&'a [u8]>>,
+    /// What each path held, or `None` if there was no such file. The keys are strings, which hash much faster.
+    contents: HashMap<OsString, Option<&'a [u8]>>,
     /// For each source, the bytes that it was split from.
-    blocks: HashMap<PathBuf, (&'a [u8], &'a Block<'a>)>,
+    blocks: HashMap<OsString, (&'a [u8], &'a Block<'a>)>,
     /// By the including file, the name as written, and whether that is in angle brackets.
     found: HashMap<(FileId, String, bool), PathBuf>,
     roots: HashMap<*const SourceFile, &'a Instance<'a>>,
@@ -45,8 +46,8 @@ impl<'a> Inputs<'a> {
     pub fn paths(&self) -> Vec<PathBuf> {
         let mut paths: Vec<_> =
             self.contents.iter().filter(|entry| entry.1.is_some()).map(|entry| entry.0.clone()).collect();
-        paths.sort();
-        paths
+        paths.sort_unstable();
+        paths.into_iter().map(PathBuf::from).collect()
     }
 }
 
@@ -106,12 +107,12 @@ impl<'a> Assembler<'a> {
     /// The statements of a source file with these bytes.
     pub(super) fn block_of(&mut self, path: PathBuf, bytes: &'a [u8]) -> Result<&'a Block<'a>, &'static str> {
         if let Some(&(_, block)) =
-            self.inputs.blocks.get(&path).filter(|known| std::ptr::eq(known.0, bytes) || known.0 == bytes)
+            self.inputs.blocks.get(path.as_os_str()).filter(|known| std::ptr::eq(known.0, bytes) || known.0 == bytes)
         {
             return Ok(block);
         }
         let block = self.add_block(Arc::new(SourceFile::decode(path.clone(), bytes.to_vec())?));
-        self.inputs.blocks.insert(path, (bytes, block));
+        self.inputs.blocks.insert(path.into(), (bytes, block));
         Ok(block)
     }
 
@@ -232,7 +233,7 @@ impl<'a> Assembler<'a> {
         if let Some(staged) = self.read_staged(&normalised(path)) {
             return Ok(staged.map(|bytes| &self.arenas.bytes.alloc(bytes)[..]));
         }
-        if let Some(&known) = self.inputs.contents.get(path) {
+        if let Some(&known) = self.inputs.contents.get(path.as_os_str()) {
             return Ok(known);
         }
         let bytes = match self.inputs.files.read(path) {
@@ -240,7 +241,7 @@ impl<'a> Assembler<'a> {
             Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => None,
             Err(error) => return Err(error),
         };
-        self.inputs.contents.insert(path.to_owned(), bytes);
+        self.inputs.contents.insert(path.into(), bytes);
         Ok(bytes)
     }
 
