@@ -59,7 +59,7 @@ next_colours:
         ld de,(buffer)
         add hl,de
         ld a,(stunned)
-        and 2
+        or a
         jr z,1F
         ld hl,red_buffer
 1       ld (coming_colours),hl
