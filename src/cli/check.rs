@@ -5,7 +5,6 @@
 mod baseline;
 mod formats;
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
@@ -13,6 +12,7 @@ use indicatif::ProgressBar;
 
 use super::Failure;
 use super::input::{Input, Loaded};
+use super::output::print;
 use super::setup::{Setup, number};
 use crate::program::contract::Rule;
 use crate::source::{Diagnostic, Origin};
@@ -158,16 +158,6 @@ pub(super) fn options<'a>(
         halt_phase: setup.halt_phase,
         ..timing::Options::new(&*loaded.files)
     })
-}
-
-/// A reader that has gone away is no fault.
-pub(super) fn print(report: &str) -> Result<(), Failure> {
-    match std::io::stdout().write_all(report.as_bytes()) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
-            Err(Failure::input(format!("cannot write the report: {error}")))
-        }
-        _ => Ok(()),
-    }
 }
 
 pub(super) fn describe_stand_in(cost: crate::program::TStates) -> String {

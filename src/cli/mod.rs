@@ -33,8 +33,7 @@ use crate::source::{Diagnostic, Sources};
 pub fn main() -> ExitCode {
     let arguments = sjasmplus::arguments();
     if arguments.iter().any(|argument| argument == "--help=warnings") {
-        print!("{}", sjasmplus::warnings_help());
-        return ExitCode::SUCCESS;
+        return output::print(sjasmplus::warnings_help()).map_or_else(Failure::report, |()| ExitCode::SUCCESS);
     }
     let result = match Cli::parse_from(arguments).command {
         Command::Build(arguments) => build::run(&arguments),
@@ -55,7 +54,7 @@ pub fn main() -> ExitCode {
 fn completions(shell: clap_complete::Shell) -> Result<(), Failure> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), env!("CARGO_PKG_NAME"), &mut script);
-    output::write_all([("-".as_ref(), &*script)])
+    output::print(script)
 }
 
 #[derive(Parser)]

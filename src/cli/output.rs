@@ -17,7 +17,11 @@ pub fn write_all<'a>(files: impl IntoIterator<Item = (&'a Path, &'a [u8])>) -> R
     staged.into_iter().try_for_each(|(path, file)| file.commit().map_err(|error| failure(path, error)))
 }
 
-/// Likewise, where `None` stands for a file to remove.
+pub fn print(text: impl AsRef<[u8]>) -> Result<(), Failure> {
+    write_all([(Path::new("-"), text.as_ref())])
+}
+
+/// As [`write_all`], where `None` stands for a file to remove.
 pub fn apply(files: &[(PathBuf, Option<Vec<u8>>)]) -> Result<(), Failure> {
     write_all(files.iter().filter_map(|(path, bytes)| Some((&**path, &**bytes.as_ref()?))))?;
     files.iter().filter(|(path, bytes)| bytes.is_none() && path.is_file()).try_for_each(|(path, _)| {
@@ -54,7 +58,11 @@ impl Staged<'_> {
     fn commit(self) -> io::Result<()> {
         match self {
             Self::File(file, destination) => file.persist(destination).map(drop).map_err(|failed| failed.error),
-            Self::Stream(mut stream, bytes) => stream.write_all(bytes).and_then(|()| stream.flush()),
+            // A reader that has gone away, as `head` does, is no fault.
+            Self::Stream(mut stream, bytes) => match stream.write_all(bytes).and_then(|()| stream.flush()) {
+                Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+                outcome => outcome,
+            },
         }
     }
 }

@@ -6,8 +6,9 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::check::{describe_stand_in, options, print};
+use super::check::{describe_stand_in, options};
 use super::input::Input;
+use super::output::print;
 use super::setup::Setup;
 use super::{Failure, output};
 use crate::timing::counted;

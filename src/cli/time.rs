@@ -5,8 +5,9 @@
 use serde_json::{Value, json};
 
 use super::Failure;
-use super::check::{options, print};
+use super::check::options;
 use super::input::{Input, Loaded};
+use super::output::print;
 use super::setup::Setup;
 use crate::program::contract::{Place, Setting};
 use crate::timing::{self, Atlas, Bound, Cost, Status, Stretch, Visit, counted, span};

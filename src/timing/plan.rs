@@ -49,7 +49,19 @@ pub enum Hook {
 
 impl<'p> Plan<'p> {
     pub fn new(program: &'p Program, target: &'p Target, frames: Option<u32>) -> Self {
-        let is_judged = |contract: &&Contract| applies(contract, target) && !matches!(contract.rule, Rule::Setting(_));
+        Self::of_some(program, target, frames, |_| true)
+    }
+
+    /// As if the program had no other contracts, settings apart.
+    pub fn of_some(
+        program: &'p Program,
+        target: &'p Target,
+        frames: Option<u32>,
+        is_wanted: fn(&Rule) -> bool,
+    ) -> Self {
+        let is_judged = |contract: &&Contract| {
+            applies(contract, target) && !matches!(contract.rule, Rule::Setting(_)) && is_wanted(&contract.rule)
+        };
         let contracts = program.contracts.iter().filter(is_judged).collect();
         let own_frames =
             setting(program, target, |setting| if let Setting::Frames(count) = setting { Some(*count) } else { None });

@@ -5,12 +5,14 @@
 
 mod delay;
 
+use rayon::prelude::*;
+
 use super::atlas::is_paged_in;
 use super::plan::{Hook, Plan};
 use super::run::{FRAMES_TO_FROM, Frames, Occasion, Tally};
 use super::verdict::span;
 use super::{cost, run};
-use crate::program::contract::{Pad, PadAdvice, Place, Subject};
+use crate::program::contract::{Pad, PadAdvice, Place, Rule, Subject};
 use crate::program::{Address, Program, TStates};
 use crate::sim::{Interrupt, Limit, Machine, Observer, Register, Watch};
 use crate::target::Target;
@@ -24,7 +26,8 @@ const PADS_PROVED: usize = 16;
 /// One piece of advice for each pad. `start` holds the program, ready to run.
 pub fn advise(program: &Program, target: &Target, start: &Machine, pads: &[Pad]) -> Vec<PadAdvice> {
     let plan = Plan::new(program, target, None);
-    let real: Vec<_> = (0..start.halt_phases()).map(|phase| Run::of(&plan, start, pads, phase, false)).collect();
+    let real: Vec<_> =
+        (0..start.halt_phases()).into_par_iter().map(|phase| Run::of(&plan, start, pads, phase, false)).collect();
     let is_right = |index: usize| {
         real[0].passages[index].departures.range() == Some((pads[index].goal.into(), pads[index].goal.into()))
     };
@@ -72,7 +75,8 @@ fn without_jumps(mut bytes: &[u8]) -> Vec<u8> {
 
 /// For each pad, a warning if there is a path to it, from the HALT or pad before, that takes another time.
 fn untaken_paths(program: &Program, target: &Target, start: &Machine, pads: &[Pad], real: &Run) -> Vec<Option<String>> {
-    let mut plan = Plan::new(program, target, None);
+    // Judging the beam would be most of the run's time, and no proof rests on it.
+    let mut plan = Plan::of_some(program, target, None, |rule| !matches!(rule, Rule::Beam(_)));
     let mut stretch = |(pad, passage): (&Pad, &Passage)| {
         let (from, t) = passage.came_from.filter(|(from, _)| from.address != pad.place.address)?;
         let subject = Subject { name: String::new(), is_label: true, place: from, displaced_opcode: None };
