@@ -103,9 +103,8 @@ pub fn write_listing_table(text: &mut Vec<u8>, labels: &[Label]) {
 pub fn unreal_list(labels: &[Label], device: Option<&Device>) -> Vec<u8> {
     let (mut text, page_size) = (Vec::new(), device.map(|device| device.page_size));
     for label in labels {
-        let page = device.zip(label.real_page()).and_then(|(device, page)| match &*device.name {
-            "ZXSPECTRUM48" => *[None, Some(5), Some(2), Some(0)].get(page as usize)?,
-            _ => Some(page),
+        let page = device.zip(label.real_page()).and_then(|(device, page)| {
+            if device.has_fixed_slots() { *[None, Some(5), Some(2), Some(0)].get(page as usize)? } else { Some(page) }
         });
         if let Some(page) = page {
             text.extend(format!("{page:02}").bytes());
