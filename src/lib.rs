@@ -31,6 +31,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+pub mod analysis;
 pub mod assemble;
 pub mod cache;
 #[doc(hidden)]
@@ -41,6 +42,7 @@ mod expand;
 pub mod format;
 pub mod generate;
 pub mod isa;
+pub mod picture;
 pub mod program;
 pub mod sim;
 pub mod source;

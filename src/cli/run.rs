@@ -11,8 +11,9 @@ use super::input::{Input, Loaded};
 use super::setup::{Place, Setup, describe_fault, describe_stand_in, number};
 use super::trace::Trace;
 use super::{Failure, output};
+use crate::picture::{Animation, Screenshot};
 use crate::program::TStates;
-use crate::sim::{Animation, Interrupt, Limit, Machine, Observer, Picture, Register, Stop, Watch};
+use crate::sim::{Interrupt, Limit, Machine, Observer, Register, Stop, Watch};
 
 const DEFAULT_FRAMES: u64 = 100;
 const DEFAULT_LIMIT: TStates = TStates(10_000_000_000);
@@ -98,7 +99,7 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
     let picture =
         || if machine.now().frame == limit.frame { machine.picture().cloned() } else { machine.still_picture() };
     let files = [
-        arguments.png.as_ref().and_then(|path| Some((path, picture().as_ref().map(Picture::to_png)?))),
+        arguments.png.as_ref().and_then(|path| Some((path, picture().as_ref().map(Screenshot::to_png)?))),
         arguments.apng.as_ref().zip(follower.animation.map(Animation::finish)),
         arguments.dump.as_ref().map(|path| (path, machine.view())),
     ];

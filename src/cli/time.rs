@@ -9,8 +9,9 @@ use super::check::options;
 use super::input::{Input, Loaded};
 use super::output::print;
 use super::setup::Setup;
+use crate::analysis::source_map::SourceMap;
 use crate::program::contract::{Place, Setting};
-use crate::timing::{self, Atlas, Bound, Cost, Status, Stretch, Visit, counted, span};
+use crate::timing::{self, Bound, RoutineTime, Status, Stretch, Visit, counted, span};
 
 /// Enough to see how routines are called, and quick on the fastest machine.
 const DEFAULT_FRAMES: u32 = 20;
@@ -39,10 +40,10 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<(), Failure> {
     let loaded = arguments.input.load()?;
-    let atlas = Atlas::new(&loaded.program);
+    let map = SourceMap::new(&loaded.program);
     let stretches: Vec<_> = match &arguments.routines[..] {
-        [] => atlas.routines().map(|(symbol, from)| Stretch { name: symbol.name.clone(), from, until: None }).collect(),
-        named => named.iter().map(|text| stretch(&loaded, &atlas, text)).collect::<Result<_, _>>()?,
+        [] => map.routines().map(|(symbol, from)| Stretch { name: symbol.name.clone(), from, until: None }).collect(),
+        named => named.iter().map(|text| stretch(&loaded, &map, text)).collect::<Result<_, _>>()?,
     };
     if stretches.is_empty() {
         return Err(Failure::input(format!(
@@ -66,9 +67,9 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
 
     let is_single = arguments.routines.len() == 1;
     let report = match (arguments.json, is_single) {
-        (true, true) => format!("{:#}\n", to_json(&costs[0], &loaded, &atlas)),
-        (true, false) => format!("{:#}\n", Value::from_iter(costs.iter().map(|cost| to_json(cost, &loaded, &atlas)))),
-        (false, true) => in_full(&costs[0], &loaded, &atlas, arguments.lists_path),
+        (true, true) => format!("{:#}\n", to_json(&costs[0], &loaded, &map)),
+        (true, false) => format!("{:#}\n", Value::from_iter(costs.iter().map(|cost| to_json(cost, &loaded, &map)))),
+        (false, true) => in_full(&costs[0], &loaded, &map, arguments.lists_path),
         (false, false) => table(&costs, &loaded),
     };
     print(&report)?;
@@ -83,22 +84,22 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
     if is_single && costs[0].status() == Status::Unknown { Err(Failure::Reported) } else { Ok(()) }
 }
 
-fn stretch(loaded: &Loaded, atlas: &Atlas, text: &str) -> Result<Stretch, Failure> {
+fn stretch(loaded: &Loaded, map: &SourceMap, text: &str) -> Result<Stretch, Failure> {
     let place = |text: &str| {
-        let named = loaded.program.symbol(text.trim()).and_then(|symbol| atlas.place_of(symbol));
+        let named = loaded.program.symbol(text.trim()).and_then(|symbol| map.place_of(symbol));
         loaded.address(text).map(|address| named.unwrap_or(Place { address, page: None }))
     };
     let (from, until) = text.split_once("..").map_or((text, None), |(from, until)| (from, Some(until)));
     Ok(Stretch { name: text.into(), from: place(from)?, until: until.map(place).transpose()? })
 }
 
-fn to_json(cost: &Cost, loaded: &Loaded, atlas: &Atlas) -> Value {
+fn to_json(cost: &RoutineTime, loaded: &Loaded, map: &SourceMap) -> Value {
     let (proof, (min, max)) = (cost.proof.as_ref().ok(), cost.range().map(|range| range.into_inner()).unzip());
     let step = |visit: &Visit| {
         json!({
             "address": visit.place.address.0,
-            "source": atlas.describe(visit.place),
-            "instruction": spell(visit, atlas),
+            "source": map.describe(visit.place),
+            "instruction": spell(visit, map),
             "count": visit.count,
             "taken": visit.taken,
             "t": visit.t_states,
@@ -118,9 +119,9 @@ fn to_json(cost: &Cost, loaded: &Loaded, atlas: &Atlas) -> Value {
     })
 }
 
-fn table(costs: &[Cost], loaded: &Loaded) -> String {
+fn table(costs: &[RoutineTime], loaded: &Loaded) -> String {
     let width = costs.iter().map(|cost| cost.name.chars().count()).max().unwrap_or(0).clamp(7, 40);
-    let row = |cost: &Cost| {
+    let row = |cost: &RoutineTime| {
         let [least, most] =
             cost.range().map_or(["-".into(), "-".into()], |range| [range.start(), range.end()].map(u64::to_string));
         let reason = cost.proof.as_ref().err().map(String::as_str).unwrap_or_default();
@@ -136,7 +137,7 @@ fn table(costs: &[Cost], loaded: &Loaded) -> String {
     )
 }
 
-fn in_full(cost: &Cost, loaded: &Loaded, atlas: &Atlas, lists_all: bool) -> String {
+fn in_full(cost: &RoutineTime, loaded: &Loaded, map: &SourceMap, lists_all: bool) -> String {
     let figure = cost.range().map(|range| {
         let (most, timing) = (*range.end() as f64, &cost.timings[0]);
         let nops =
@@ -157,16 +158,16 @@ fn in_full(cost: &Cost, loaded: &Loaded, atlas: &Atlas, lists_all: bool) -> Stri
                 proof.returns_early.then(|| "  paths that return before the end of the range are left out".into()),
             );
             lines.extend(proof.doubt.map(|place| {
-                let (source, time) = (atlas.describe(place), proof.most.reached);
+                let (source, time) = (map.describe(place), proof.most.reached);
                 format!("  {source} uses a pointer that may or may not be contended; if none is, the most is {time} T")
             }));
-            lines.extend(longest_path(&proof.most, cost, atlas, lists_all));
+            lines.extend(longest_path(&proof.most, cost, map, lists_all));
         }
     }
     lines.join("\n") + "\n"
 }
 
-fn longest_path(bound: &Bound, cost: &Cost, atlas: &Atlas, lists_all: bool) -> Vec<String> {
+fn longest_path(bound: &Bound, cost: &RoutineTime, map: &SourceMap, lists_all: bool) -> Vec<String> {
     let inputs = cost.inputs.iter().zip(&bound.inputs).map(|(name, values)| format!(", {name} = {}", span(values)));
     let terms: String = inputs.chain(bound.start.map(|start| format!(", started at T {start}"))).collect();
     let is_whole = lists_all || bound.path.len() <= LONGEST_LISTED;
@@ -182,8 +183,8 @@ fn longest_path(bound: &Bound, cost: &Cost, atlas: &Atlas, lists_all: bool) -> V
         t_states += visit.t_states;
         if is_whole || visit.taken > 0 || visit.is_branch() || index + 1 == bound.path.len() {
             let course = if visit.is_branch() { format!("  {}", visit.course()) } else { String::new() };
-            let (time, text) = (std::mem::take(&mut t_states), spell(visit, atlas));
-            lines.push(format!("{time:>9} {:>7}  {text:26} {}{course}", visit.count, atlas.describe(visit.place)));
+            let (time, text) = (std::mem::take(&mut t_states), spell(visit, map));
+            lines.push(format!("{time:>9} {:>7}  {text:26} {}{course}", visit.count, map.describe(visit.place)));
         }
     }
     let unlisted = bound.reached.saturating_sub(bound.path.iter().map(|visit| visit.t_states).sum());
@@ -192,11 +193,11 @@ fn longest_path(bound: &Bound, cost: &Cost, atlas: &Atlas, lists_all: bool) -> V
 }
 
 /// With a label for its destination.
-fn spell(visit: &Visit, atlas: &Atlas) -> String {
+fn spell(visit: &Visit, map: &SourceMap) -> String {
     let text = visit.instruction.to_string();
     let destination = visit.instruction.destination(visit.place.address).map(|address| i32::from(address.0));
     let mut labels =
-        atlas.program.symbols.iter().filter(|symbol| symbol.page.is_some() || atlas.program.memory.device().is_none());
+        map.program.symbols.iter().filter(|symbol| symbol.page.is_some() || map.program.memory.device().is_none());
     let is_label = |kind| matches!(kind, crate::program::SymbolKind::Label | crate::program::SymbolKind::LocalLabel);
     match (
         destination.and_then(|value| labels.find(|symbol| symbol.value == value && is_label(symbol.kind))),

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::ops::{Range, RangeInclusive};
 
 use super::{Analysis, Cursor};
+use crate::analysis::source_map::SourceMap;
 use crate::assemble::Emitted;
 use crate::isa;
 use crate::sim::Machine;
 use crate::source::{FileId, MemoryFiles};
-use crate::timing::{self, Atlas, Stretch};
+use crate::timing::{self, Stretch};
 
 const BYTES_SHOWN: usize = 16;
 
@@ -32,8 +33,8 @@ impl Analysis {
         let program = &self.assembly.program;
         let start = Machine::new(program, &self.target, None).ok().filter(|_| self.is_whole());
         let Some(start) = start else { return BTreeMap::new() };
-        let atlas = Atlas::new(program);
-        let shown = atlas.routines().filter_map(|(symbol, from)| {
+        let map = SourceMap::new(program);
+        let shown = map.routines().filter_map(|(symbol, from)| {
             let origin = symbol.origin.filter(|origin| origin.file == file && lines.contains(&origin.line))?;
             Some((origin.line, Stretch { name: symbol.name.clone(), from, until: None }))
         });

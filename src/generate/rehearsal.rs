@@ -8,8 +8,9 @@ use std::ops::Range;
 use super::text::SourceText;
 use crate::assemble::{Options, Record, Sealed, Source, assemble};
 use crate::isa::Form;
+use crate::picture::Screenshot;
 use crate::program::{Address, Program, TStates};
-use crate::sim::{Access, Limit, Machine, Observer, Picture, Register, Watch};
+use crate::sim::{Access, Limit, Machine, Observer, Register, Watch};
 use crate::source::MemoryFiles;
 use crate::target::Target;
 
@@ -103,7 +104,7 @@ impl Stage {
     }
 
     /// The picture that is being recorded, once the beam has finished it.
-    pub fn finish_frame(&mut self, label: &str) -> Result<&Picture, String> {
+    pub fn finish_frame(&mut self, label: &str) -> Result<&Screenshot, String> {
         const JUMP_TO_ITSELF: [u8; 2] = [0x18, 0xFE];
         self.poke(self.own.start as u16, &JUMP_TO_ITSELF);
         self.machine.run(Limit::frame(self.machine.now().frame + 1), &mut ()).map_err(|fault| failed(label, fault))?;

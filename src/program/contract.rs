@@ -5,7 +5,7 @@
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use super::{Address, Binary, Page, Unary};
+use super::{Address, Binary, Page, Register, Unary};
 use crate::source::{Origin, Span};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -157,28 +157,18 @@ pub struct Given {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Term {
     Number(i32),
-    /// One of [`REGISTERS`].
-    Register(&'static str),
+    Register(Register),
     Byte(Box<Term>),
     Word(Box<Term>),
     Unary(Unary, Box<Term>),
     Binary(Binary, Box<[Term; 2]>),
 }
 
-/// The registers that a contract can name, each with its greatest value.
-#[rustfmt::skip]
-pub const REGISTERS: [(&str, u16); 26] = [
-    ("a", 0xFF), ("f", 0xFF), ("b", 0xFF), ("c", 0xFF), ("d", 0xFF), ("e", 0xFF), ("h", 0xFF), ("l", 0xFF),
-    ("ixh", 0xFF), ("ixl", 0xFF), ("iyh", 0xFF), ("iyl", 0xFF), ("i", 0xFF), ("r", 0xFF),
-    ("af", 0xFFFF), ("bc", 0xFFFF), ("de", 0xFFFF), ("hl", 0xFFFF), ("ix", 0xFFFF), ("iy", 0xFFFF),
-    ("af'", 0xFFFF), ("bc'", 0xFFFF), ("de'", 0xFFFF), ("hl'", 0xFFFF), ("sp", 0xFFFF), ("pc", 0xFFFF),
-];
-
 impl Term {
     /// The greatest value of a register or a read of memory. `None` for any other term.
     pub fn capacity(&self) -> Option<u16> {
         match self {
-            Self::Register(name) => REGISTERS.iter().find(|register| register.0 == *name).map(|register| register.1),
+            Self::Register(register) => Some(register.maximum()),
             Self::Byte(_) => Some(0xFF),
             Self::Word(_) => Some(0xFFFF),
             _ => None,

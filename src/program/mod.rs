@@ -6,6 +6,7 @@ pub mod contract;
 mod device;
 mod memory;
 mod operator;
+mod register;
 mod start;
 mod units;
 
@@ -13,6 +14,7 @@ pub use contract::Contract;
 pub use device::{Device, Family};
 pub use memory::{Extent, Memory};
 pub use operator::{Binary, Unary, truth};
+pub use register::Register;
 pub use start::{EntrySource, Registers, Start};
 pub use units::{Address, Location, Page, TStates};
 

@@ -9,8 +9,9 @@ use std::sync::Arc;
 use super::keys::Matrix;
 pub use super::memory::BLOCK;
 use super::memory::{Detour, Direction, Memory};
-use super::{Access, Fault, FaultKind, Moment, Picture, Watch};
+use super::{Access, Fault, FaultKind, Moment, Watch};
 use crate::isa::CycleKind;
+use crate::picture::Screenshot;
 use crate::program::{Address, TStates};
 use crate::target::{Timing, Waits};
 
@@ -74,7 +75,7 @@ pub struct Board {
     pub log: Vec<Access>,
     pub fault: Option<Fault>,
     /// Present while the beam is being followed.
-    pub picture: Option<Picture>,
+    pub picture: Option<Screenshot>,
 }
 
 #[derive(Clone, Copy)]

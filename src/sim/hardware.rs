@@ -8,7 +8,8 @@ use std::ops::Range;
 use super::board::Board;
 use super::cpu::Cpu;
 use super::keys::Keyboard;
-use super::{AccessKind, FaultKind, Fetches, Picture};
+use super::{AccessKind, FaultKind, Fetches};
+use crate::picture::Screenshot;
 use crate::target::Target;
 
 pub type Built = (Board, Box<dyn Hardware>);
@@ -77,7 +78,7 @@ pub trait Hardware: Send + Sync {
     fn keys_changed(&mut self, board: &mut Board) {}
 
     /// A black picture of the size that it draws.
-    fn blank_picture(&self, board: &Board) -> Option<Picture> {
+    fn blank_picture(&self, board: &Board) -> Option<Screenshot> {
         None
     }
 

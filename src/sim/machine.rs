@@ -10,8 +10,9 @@ use super::bus::Computer;
 use super::cpu::Cpu;
 use super::keys::Timeline;
 use super::load::Placement;
-use super::{Fetches, KeyScript, Moment, Picture, Register, SetupError, Watch};
+use super::{Fetches, KeyScript, Moment, Register, SetupError, Watch};
 use crate::isa::{self, Cycle, CycleKind, Instruction};
+use crate::picture::Screenshot;
 use crate::program::{Address, Location, Registers, TStates};
 use crate::target::Timing;
 
@@ -319,12 +320,12 @@ impl Machine {
     }
 
     /// A black picture of the size that the machine draws. `None` if it has no video.
-    pub fn blank_picture(&self) -> Option<Picture> {
+    pub fn blank_picture(&self) -> Option<Screenshot> {
         self.computer.hardware.blank_picture(&self.computer.board)
     }
 
     /// The picture being recorded. It is a whole frame when one has just ended.
-    pub fn picture(&self) -> Option<&Picture> {
+    pub fn picture(&self) -> Option<&Screenshot> {
         self.computer.board.picture.as_ref()
     }
 }

@@ -19,18 +19,16 @@ mod machine;
 mod memory;
 mod next;
 mod ondra;
-mod picture;
 mod register;
 mod rom;
 mod run;
 mod spectrum;
 mod video;
 
+pub use crate::program::Register;
 pub use event::{Access, AccessKind, Fault, FaultKind, Interrupt, Limit, Moment, Observer, Stop, Watch};
 pub use keys::KeyScript;
 pub use machine::{Machine, Physical};
-pub use picture::{Animation, Picture};
-pub use register::Register;
 pub use rom::Rom;
 pub use video::{Fetches, Layer};
 

@@ -5,8 +5,9 @@
 
 use super::board::INTERCEPT;
 use super::bus::Computer;
-use super::{Fault, Interrupt, Limit, Machine, Observer, Picture, Stop, Watch};
+use super::{Fault, Interrupt, Limit, Machine, Observer, Stop, Watch};
 use crate::isa::CycleKind;
+use crate::picture::Screenshot;
 use crate::program::{Address, TStates};
 
 impl Machine {
@@ -64,7 +65,7 @@ impl Machine {
     }
 
     /// The picture that the machine would show if the CPU stood still from now on.
-    pub fn still_picture(&self) -> Option<Picture> {
+    pub fn still_picture(&self) -> Option<Screenshot> {
         let mut frozen = self.clone();
         frozen.stand_still_until(u32::MAX);
         frozen.record_picture(true);

@@ -3,7 +3,7 @@
 //! Invariant: it is proved only by a proof's limits, and failed only by a call that was simulated or by a path that
 //! takes that long wherever its unknown pointers lead.
 
-use super::cost::Cost;
+use super::cost::RoutineTime;
 use super::plan::{self, Plan};
 use super::proof::{Bound, Proof, Visit};
 use super::run::Tally;
@@ -19,7 +19,7 @@ struct Allowed(Option<(i64, i64)>);
 
 impl Allowed {
     /// Where the frame's length changes between calls, the strictest reading counts.
-    fn by(budget: Budget, cost: &Cost) -> Self {
+    fn by(budget: Budget, cost: &RoutineTime) -> Self {
         let readings = |amount| cost.timings.iter().map(move |timing| plan::t_states(amount, timing));
         let (floor, ceiling) =
             (|amount| readings(amount).max().unwrap_or(0), |amount| readings(amount).min().unwrap_or(0));
@@ -53,7 +53,13 @@ impl Allowed {
     }
 }
 
-pub fn judge<'p>(plan: &Plan, contract: &'p Contract, budget: Budget, cost: &Cost, times: &Tally) -> Verdict<'p> {
+pub fn judge<'p>(
+    plan: &Plan,
+    contract: &'p Contract,
+    budget: Budget,
+    cost: &RoutineTime,
+    times: &Tally,
+) -> Verdict<'p> {
     let allowed = Allowed::by(budget, cost);
     let verdict = |status, least: i64, most: i64| Verdict {
         range: Some(least..=most),
@@ -85,7 +91,7 @@ pub fn judge<'p>(plan: &Plan, contract: &'p Contract, budget: Budget, cost: &Cos
                 let start = if is_most { proof.most.start } else { proof.least.start };
                 // A call's path is shown by timing the routine that it calls.
                 let label = contract.subject.as_ref().filter(|subject| subject.is_label);
-                let called = || proof.most.path.first().map(|visit| plan.atlas.name(visit.place));
+                let called = || proof.most.path.first().map(|visit| plan.map.name(visit.place));
                 let routine = label.map(|subject| subject.name.clone()).or_else(called);
                 let witness = broken_call.or(routine.map(|routine| Witness::Path { routine, start }));
                 // Unknown pointers can only make the longest path longer, and the shortest is quickest without them.
@@ -100,7 +106,7 @@ pub fn judge<'p>(plan: &Plan, contract: &'p Contract, budget: Budget, cost: &Cos
             match proof.doubt {
                 Some(place) => format!(
                     "{}: this uses a pointer that may or may not be contended, which allows {range} T",
-                    plan.atlas.describe(place)
+                    plan.map.describe(place)
                 ),
                 None => format!("the search over inputs and start times was cut short at {range} T"),
             }
@@ -120,7 +126,7 @@ pub fn judge<'p>(plan: &Plan, contract: &'p Contract, budget: Budget, cost: &Cos
     }
 }
 
-fn explain_paths(plan: &Plan, cost: &Cost, proof: &Proof, names_both: bool, is_most: bool) -> Vec<String> {
+fn explain_paths(plan: &Plan, cost: &RoutineTime, proof: &Proof, names_both: bool, is_most: bool) -> Vec<String> {
     let explain = |bound: &Bound, other: &Bound| {
         // Two paths are told apart by the branches on which they disagree.
         let course = |visit: &Visit| (visit.place, visit.count, visit.taken);
@@ -134,7 +140,7 @@ fn explain_paths(plan: &Plan, cost: &Cost, proof: &Proof, names_both: bool, is_m
             branches
                 .iter()
                 .take(BRANCHES_SHOWN)
-                .map(|visit| format!("{} {}", plan.atlas.describe(visit.place), visit.course())),
+                .map(|visit| format!("{} {}", plan.map.describe(visit.place), visit.course())),
         );
         parts
             .extend((branches.len() > BRANCHES_SHOWN).then(|| format!("and {} more", branches.len() - BRANCHES_SHOWN)));
@@ -150,7 +156,7 @@ fn explain_paths(plan: &Plan, cost: &Cost, proof: &Proof, names_both: bool, is_m
 
 impl Visit {
     pub fn is_branch(&self) -> bool {
-        super::flow::is_conditional(self.instruction.form)
+        crate::analysis::flow::is_conditional(self.instruction.form)
     }
 
     /// Which way its branch goes.

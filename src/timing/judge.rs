@@ -4,9 +4,9 @@
 //! which that proof lists among its assumptions.
 
 use super::budget;
-use super::cost::Cost;
+use super::cost::RoutineTime;
 use super::plan::Plan;
-use super::run::{MOST_COMBINATIONS, Observations, Sightings, Tally};
+use super::run::{MOST_COMBINATIONS, Observations, RoutineStats, Tally};
 use super::verdict::{Status, Verdict, Witness, counted, span};
 use crate::program::contract::{Contract, Rule, Term};
 
@@ -14,7 +14,7 @@ pub struct Judge<'a, 'p> {
     pub plan: &'a Plan<'p>,
     pub seen: &'a Observations,
     /// By routine, for those with a `time` contract.
-    pub costs: &'a [Option<Cost>],
+    pub costs: &'a [Option<RoutineTime>],
     /// By contract, the routine that it is about.
     pub routines: &'a [Option<usize>],
 }
@@ -22,7 +22,7 @@ pub struct Judge<'a, 'p> {
 impl<'p> Judge<'_, 'p> {
     pub fn verdict(&self, index: usize) -> Option<Verdict<'p>> {
         let (contract, routine) = (self.plan.contracts[index], self.routines[index]);
-        let sightings = routine.map(|routine| &self.seen.routines[routine]);
+        let stats = routine.map(|routine| &self.seen.routines[routine]);
         if let (Rule::Time(budget), Some(routine)) = (&contract.rule, routine) {
             return Some(budget::judge(
                 self.plan,
@@ -37,21 +37,18 @@ impl<'p> Judge<'_, 'p> {
         let is_assumed = || {
             self.costs.iter().flatten().any(|cost| cost.proof.as_ref().is_ok_and(|proof| proof.loops.contains(&index)))
         };
-        let mut verdict =
-            match tally.failure.as_ref().or(sightings.and_then(|sightings| sightings.times.failure.as_ref())) {
-                Some(failure) => Verdict {
-                    witness: Some(Witness::of(self.plan, failure.occasion, 0)),
-                    notes: Vec::from_iter(
-                        (tally.failures > 1).then(|| format!("broken {} times in all", tally.failures)),
-                    ),
-                    ..Verdict::new(contract, Status::Failed, failure.message.clone())
-                },
-                None if tally.count == 0 && is_assumed() => return None,
-                None => match self.summary(contract, tally, sightings) {
-                    Ok(summary) => Verdict::new(contract, Status::Measured, summary),
-                    Err(lack) => Verdict::new(contract, Status::Unknown, lack),
-                },
-            };
+        let mut verdict = match tally.failure.as_ref().or(stats.and_then(|stats| stats.times.failure.as_ref())) {
+            Some(failure) => Verdict {
+                witness: Some(Witness::of(self.plan, failure.occasion, 0)),
+                notes: Vec::from_iter((tally.failures > 1).then(|| format!("broken {} times in all", tally.failures))),
+                ..Verdict::new(contract, Status::Failed, failure.message.clone())
+            },
+            None if tally.count == 0 && is_assumed() => return None,
+            None => match self.summary(contract, tally, stats) {
+                Ok(summary) => Verdict::new(contract, Status::Measured, summary),
+                Err(lack) => Verdict::new(contract, Status::Unknown, lack),
+            },
+        };
         verdict.range =
             tally.range().filter(|_| !matches!(contract.rule, Rule::Every { .. })).map(|(least, most)| least..=most);
         verdict.margin = margin(&contract.rule, tally).filter(|&margin| margin < 0 || verdict.status.passes());
@@ -62,11 +59,10 @@ impl<'p> Judge<'_, 'p> {
     }
 
     /// The error says what was lacking for a verdict.
-    fn summary(&self, contract: &Contract, tally: &Tally, sightings: Option<&Sightings>) -> Result<String, String> {
+    fn summary(&self, contract: &Contract, tally: &Tally, stats: Option<&RoutineStats>) -> Result<String, String> {
         let range = tally.range().map(|(least, most)| span(&(least..=most))).unwrap_or_default();
         let (count, margin) = (tally.count, margin(&contract.rule, tally).unwrap_or(0));
-        let (calls, combinations) =
-            sightings.map_or((0, 0), |sightings| (sightings.times.count, sightings.combinations));
+        let (calls, combinations) = stats.map_or((0, 0), |stats| (stats.times.count, stats.combinations));
         let has_run = self.seen.phases > 0;
         Ok(match &contract.rule {
             Rule::Given(_) if combinations > 0 => {

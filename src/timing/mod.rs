@@ -17,23 +17,18 @@
 //! assert_eq!(report.verdicts[0].status, timing::Status::Proved);
 //! ```
 
-mod atlas;
 mod budget;
-mod calls;
 mod cost;
-mod flow;
 mod judge;
 pub mod pad;
 mod picture;
 mod plan;
-mod polling;
 pub mod profile;
 mod proof;
 mod run;
 mod verdict;
 
-pub use atlas::Atlas;
-pub use cost::Cost;
+pub use cost::RoutineTime;
 pub use plan::{applies, setting};
 pub use proof::{Bound, Proof, Visit};
 pub use verdict::{Breakdown, Report, Status, Verdict, Witness, counted, escaped, span};
@@ -121,7 +116,7 @@ pub fn time(
     stretches: &[Stretch],
     at: Option<u32>,
     options: &Options,
-) -> (Vec<Cost>, Option<Breakdown>) {
+) -> (Vec<RoutineTime>, Option<Breakdown>) {
     let mut plan = Plan::new(program, target, options.frames);
     plan.is_survey = stretches.len() > 1;
     let add = |stretch: &Stretch| {
@@ -138,5 +133,5 @@ pub fn time(
 
 fn breakdown(plan: &Plan, seen: &run::Observations) -> Option<Breakdown> {
     let run::Breakdown { message, place, occasion } = seen.breakdown.clone()?;
-    Some(Breakdown { message, origin: plan.atlas.origin(place), witness: Witness::of(plan, occasion, 0) })
+    Some(Breakdown { message, origin: plan.map.origin(place), witness: Witness::of(plan, occasion, 0) })
 }

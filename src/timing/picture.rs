@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use super::verdict::{Status, Verdict, Witness, counted};
+use crate::picture::Screenshot;
 use crate::program::contract::Contract;
-use crate::sim::{Limit, Machine, Picture};
+use crate::sim::{Limit, Machine};
 use crate::source::Files;
 
 pub fn judge<'p>(contract: &'p Contract, path: &Path, frames: u32, start: &Machine, files: &dyn Files) -> Verdict<'p> {
@@ -53,7 +54,7 @@ fn decode(bytes: &[u8]) -> Result<Stored, String> {
     Ok(Stored { width: info.width as usize, pixels: pixels.map(rgb).collect() })
 }
 
-fn difference(picture: &Picture, stored: &Stored) -> Option<String> {
+fn difference(picture: &Screenshot, stored: &Stored) -> Option<String> {
     let (width, height) = (picture.width, picture.height * picture.pixel_height);
     if (stored.width, stored.pixels.len()) != (width, width * height) {
         return Some(format!(

@@ -4,8 +4,8 @@
 
 use foldhash::HashMap;
 
-use super::atlas::Atlas;
-use super::polling::Wait;
+use crate::analysis::polling::Wait;
+use crate::analysis::source_map::SourceMap;
 use crate::program::contract::{Amount, Contract, FrameTime, Given, Place, Rule, Setting, Subject, Unit};
 use crate::program::{Address, Program};
 use crate::source::MemoryFiles;
@@ -14,7 +14,7 @@ use crate::target::{Target, Timing};
 pub const DEFAULT_FRAMES: u32 = 100;
 
 pub struct Plan<'p> {
-    pub atlas: Atlas<'p>,
+    pub map: SourceMap<'p>,
     pub target: &'p Target,
     pub contracts: Vec<&'p Contract>,
     pub routines: Vec<Routine>,
@@ -67,9 +67,9 @@ impl<'p> Plan<'p> {
             setting(program, target, |setting| if let Setting::Frames(count) = setting { Some(*count) } else { None });
         let from =
             setting(program, target, |setting| if let Setting::From(place) = setting { Some(*place) } else { None });
-        let (frames, atlas) = (frames.or(own_frames).unwrap_or(DEFAULT_FRAMES), Atlas::new(program));
+        let (frames, map) = (frames.or(own_frames).unwrap_or(DEFAULT_FRAMES), SourceMap::new(program));
         let mut plan = Self {
-            atlas,
+            map,
             target,
             contracts,
             routines: Vec::new(),
@@ -92,7 +92,7 @@ impl<'p> Plan<'p> {
                 self.routines[routine].contracts.push(index);
             }
             Rule::Sync => {
-                let wait = Wait::at(&self.atlas, subject.place);
+                let wait = Wait::at(&self.map, subject.place);
                 wait.beginnings
                     .iter()
                     .for_each(|&address| self.add_hook(Place { address, ..subject.place }, Hook::Arrive(index)));

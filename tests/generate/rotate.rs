@@ -127,7 +127,7 @@ fn narrow_pixels_keep_a_shape_in_proportion() {
 }
 
 /// How many patterns there are, and the simulated Next's picture of the sprite at each angle.
-fn shown_by_next(options: &str, file: &[u8], angles: usize, first: usize) -> (usize, takt80::sim::Picture) {
+fn shown_by_next(options: &str, file: &[u8], angles: usize, first: usize) -> (usize, takt80::picture::Screenshot) {
     const SPRITES_SHOWN: (u8, u8) = (0x15, 0x01);
     let generated = generate(&format!("rotate a.png --tables t --first-pattern {first} {options}"), file);
     let (size, last_attribute) = if options.contains("next4") { (128, 3) } else { (256, 2) };

@@ -1,7 +1,8 @@
 //! The files for each machine.
 
+use takt80::picture::Screenshot;
 use takt80::program::Address;
-use takt80::sim::{Limit, Machine, Picture};
+use takt80::sim::{Limit, Machine};
 
 use crate::trial::{hold, try_keys, with_data};
 
@@ -55,7 +56,7 @@ fn spectrum() {
 }
 
 /// The picture once the program has come to rest.
-fn picture(mut machine: Machine) -> Picture {
+fn picture(mut machine: Machine) -> Screenshot {
     machine.run(Limit::frame(machine.now().frame + 2), &mut ()).unwrap();
     machine.still_picture().unwrap()
 }

@@ -1,7 +1,8 @@
 //! The CPC and the Plus, against the gate array's and the ASIC's documented behaviour.
 
+use takt80::picture::Screenshot;
 use takt80::program::{Address, TStates};
-use takt80::sim::{FaultKind, Limit, Machine, Picture};
+use takt80::sim::{FaultKind, Limit, Machine};
 
 use crate::rig::{Interrupts, a_after, fault, finish, machine, picture, program, target, with_keys};
 
@@ -22,7 +23,7 @@ fn asic(pokes: &[(u16, u8)]) -> String {
 }
 
 /// A pixel of mode 2 on the usual screen.
-fn at(picture: &Picture, x: usize, y: usize) -> [u8; 3] {
+fn at(picture: &Screenshot, x: usize, y: usize) -> [u8; 3] {
     picture.pixel(64 + x, 36 + y)
 }
 

@@ -1,7 +1,8 @@
 //! The Next, against the behaviour that the core's `nextreg.txt` and `ports.txt` describe.
 
+use takt80::picture::Screenshot;
 use takt80::program::{Address, TStates};
-use takt80::sim::{Layer, Picture};
+use takt80::sim::Layer;
 
 use crate::rig::{Interrupts, a_after, clocks, fault, finish, machine, picture};
 
@@ -10,7 +11,7 @@ const GREEN: [u8; 3] = [0, 255, 0];
 const BLACK: [u8; 3] = [0; 3];
 
 /// A point of the 320x256 area.
-fn at(picture: &Picture, x: usize, y: usize) -> [u8; 3] {
+fn at(picture: &Screenshot, x: usize, y: usize) -> [u8; 3] {
     picture.pixel(2 * x, y)
 }
 

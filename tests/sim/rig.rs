@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use takt80::assemble::{Options, Record, Sealed, Source, assemble};
 use takt80::isa::CycleKind;
+use takt80::picture::Screenshot;
 use takt80::program::{Address, Program, TStates};
 use takt80::sim::cpu::Bus;
-use takt80::sim::{Fault, Interrupt, KeyScript, Limit, Machine, Moment, Observer, Picture, Rom, Stop, Watch};
+use takt80::sim::{Fault, Interrupt, KeyScript, Limit, Machine, Moment, Observer, Rom, Stop, Watch};
 use takt80::source::MemoryFiles;
 use takt80::target::Target;
 
@@ -71,7 +72,7 @@ pub fn fault(spec: &str, body: &str) -> Fault {
 }
 
 /// Frame 2, by when a short program has set up its picture.
-pub fn picture(mut machine: Machine) -> Picture {
+pub fn picture(mut machine: Machine) -> Screenshot {
     machine.run(Limit::frame(2), &mut ()).unwrap();
     machine.record_picture(true);
     machine.run(Limit::frame(3), &mut ()).unwrap();

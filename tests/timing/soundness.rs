@@ -172,7 +172,7 @@ impl Case {
         assert!(assembly.succeeded(), "{:?}\n{source}", assembly.diagnostics);
         let (program, mut entered) =
             (assembly.program.clone(), Machine::new(&assembly.program, &target, None).unwrap());
-        let from = timing::Atlas::new(&program).place_of(program.symbol("work").unwrap()).unwrap();
+        let from = takt80::analysis::SourceMap::new(&program).place_of(program.symbol("work").unwrap()).unwrap();
         let stretch = timing::Stretch { name: "work".into(), from, until: None };
         let cost =
             timing::time(&program, &target, &entered, &[stretch], None, &timing::Options::new(&files)).0.remove(0);

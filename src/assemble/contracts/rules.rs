@@ -7,10 +7,8 @@ use super::comment_span;
 use crate::assemble::report::nearest;
 use crate::assemble::symbols::Kind;
 use crate::assemble::{Assembler, Outcome, Stop};
-use crate::program::contract::{
-    Amount, Budget, Contract, FrameTime, Given, Place, REGISTERS, Rule, Setting, Term, Unit,
-};
-use crate::program::{Address, Binary, Page};
+use crate::program::contract::{Amount, Budget, Contract, FrameTime, Given, Place, Rule, Setting, Term, Unit};
+use crate::program::{Address, Binary, Page, Register};
 use crate::source::{Diagnostic, FileId, Span};
 use crate::syntax::contract::{self as grammar, Clause, Comparison, FORMS, Quantity, Written};
 use crate::syntax::{Expr, Width};
@@ -149,7 +147,7 @@ impl Assembler<'_> {
     fn given(&mut self, name: &str, ends: [&str; 2]) -> Outcome<Given> {
         let input = match self.term(name)? {
             address if name.starts_with('(') && name.ends_with(')') => Term::Byte(Box::new(address)),
-            Term::Register("pc") => Term::Number(0),
+            Term::Register(Register::Pc) => Term::Number(0),
             input => input,
         };
         let Some(capacity) = input.capacity().map(i32::from) else {
@@ -200,7 +198,7 @@ impl Assembler<'_> {
 
     fn term(&mut self, text: &str) -> Outcome<Term> {
         let mut text = text.to_owned();
-        for (primed, _) in REGISTERS.iter().filter(|register| register.0.ends_with('\'')) {
+        for primed in Register::ALL.iter().map(|register| register.name()).filter(|name| name.ends_with('\'')) {
             let stand_in = primed.replace('\'', PRIME);
             text = text.replace(primed, &stand_in).replace(&primed.to_uppercase(), &stand_in);
         }
@@ -211,13 +209,18 @@ impl Assembler<'_> {
         match *expression {
             Expr::Label(reference) => {
                 let name = self.parser.names.display(reference.name).to_ascii_lowercase().replace(PRIME, "'");
-                if let Some(register) = REGISTERS.iter().find(|register| register.0 == name) {
-                    return Term::Register(register.0);
+                // `im` and `iff` are common names of labels.
+                if let Some(register) =
+                    Register::named(&name).filter(|name| !matches!(name, Register::Im | Register::Iff))
+                {
+                    return Term::Register(register);
                 }
                 let label = self.resolve(reference.name);
                 let with = |operator, term, number| Term::Binary(operator, Box::new([term, Term::Number(number)]));
                 match FLAGS.iter().find(|flag| flag.0 == name).filter(|_| !self.exists(label)) {
-                    Some(&(_, bit)) => with(Binary::BitAnd, with(Binary::ShiftRight, Term::Register("f"), bit), 1),
+                    Some(&(_, bit)) => {
+                        with(Binary::BitAnd, with(Binary::ShiftRight, Term::Register(Register::F), bit), 1)
+                    }
                     None => Term::Number(self.evaluate(expression)),
                 }
             }

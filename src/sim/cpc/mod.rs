@@ -12,7 +12,8 @@ use super::board::{BLOCK, Board};
 use super::cpu::Cpu;
 use super::hardware::{Built, Hardware};
 use super::keys::Keyboard;
-use super::{AccessKind, FaultKind, Fetches, Picture, Rom, SetupError};
+use super::{AccessKind, FaultKind, Fetches, Rom, SetupError};
+use crate::picture::Screenshot;
 use crate::target::{self, Target};
 use asic::Asic;
 use crtc::{CHARACTER, Crtc};
@@ -319,7 +320,7 @@ impl Hardware for Cpc {
         KEYBOARD
     }
 
-    fn blank_picture(&self, _: &Board) -> Option<Picture> {
+    fn blank_picture(&self, _: &Board) -> Option<Screenshot> {
         Some(video::blank_picture())
     }
 

@@ -5,9 +5,10 @@
 use super::Cpc;
 use super::asic::PALETTE;
 use super::crtc::{CHARACTER, Crtc};
+use crate::picture::Rgb;
+use crate::picture::Screenshot;
 use crate::sim::board::Board;
-use crate::sim::picture::Rgb;
-use crate::sim::{Fetches, Layer, Picture};
+use crate::sim::{Fetches, Layer};
 
 const BORDER_PEN: u8 = 16;
 
@@ -66,9 +67,9 @@ impl Monitor {
     }
 }
 
-pub fn blank_picture() -> Picture {
+pub fn blank_picture() -> Screenshot {
     let origin = i64::from((TOP * 64 - 4) * CHARACTER);
-    Picture::blank([16 * COLUMNS as usize, LINES as usize], 2, origin, COLUMNS * CHARACTER)
+    Screenshot::blank([16 * COLUMNS as usize, LINES as usize], 2, origin, COLUMNS * CHARACTER)
 }
 
 /// The index in RAM of a byte of a line that starts at a CRTC address.

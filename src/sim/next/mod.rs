@@ -20,7 +20,8 @@ use super::cpu::Cpu;
 use super::hardware::{Built, Hardware};
 use super::keys::Keyboard;
 use super::spectrum::{BASIC_ROM, LOCKED, UPPER_ROMS, basic, ula};
-use super::{AccessKind, FaultKind, Fetches, Picture, Rom, SetupError};
+use super::{AccessKind, FaultKind, Fetches, Rom, SetupError};
+use crate::picture::Screenshot;
 use crate::target::{self, NextTiming, Target};
 use copper::Copper;
 use dma::Dma;
@@ -404,7 +405,7 @@ impl Hardware for Next {
         basic::KEYBOARD
     }
 
-    fn blank_picture(&self, board: &Board) -> Option<Picture> {
+    fn blank_picture(&self, board: &Board) -> Option<Screenshot> {
         Some(video::blank_picture(&board.timing, self.speed))
     }
 

@@ -2,7 +2,7 @@
 //!
 //! Invariant: a colour is `RRRGGGBBB`, with Layer 2's priority flag above it. `control` is always NextReg $43.
 
-use crate::sim::picture::Rgb;
+use crate::picture::Rgb;
 
 pub type Colour = u16;
 

@@ -8,7 +8,7 @@ use super::layers::Point;
 use super::palette::{Colour, PRIORITY, rgb, widen};
 use super::registers::*;
 use super::sprites::{SpriteLine, WIDTH};
-use crate::sim::Picture;
+use crate::picture::Screenshot;
 use crate::sim::board::Board;
 use crate::target::Timing;
 
@@ -46,9 +46,9 @@ pub fn placing(timing: &Timing, speed: u32) -> (i64, u32) {
     (i64::from(timing.first_pixel) - i64::from(top + left), WIDTH as u32 / 2 * speed)
 }
 
-pub fn blank_picture(timing: &Timing, speed: u32) -> Picture {
+pub fn blank_picture(timing: &Timing, speed: u32) -> Screenshot {
     let (origin, row_clocks) = placing(timing, speed);
-    Picture::blank([2 * WIDTH, HEIGHT], 2, origin, row_clocks)
+    Screenshot::blank([2 * WIDTH, HEIGHT], 2, origin, row_clocks)
 }
 
 impl Next {

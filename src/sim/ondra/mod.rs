@@ -11,7 +11,8 @@ use super::board::{BLOCK, Board};
 use super::cpu::Cpu;
 use super::hardware::{Built, Hardware};
 use super::keys::Keyboard;
-use super::{FaultKind, Fetches, Layer, Picture, Rom, SetupError};
+use super::{FaultKind, Fetches, Layer, Rom, SetupError};
+use crate::picture::Screenshot;
 use crate::target::{self, Target};
 use timer::Timer;
 
@@ -200,8 +201,8 @@ impl Hardware for Ondra {
             .for_each(|chunk| chunk.copy_from_slice(&rows));
     }
 
-    fn blank_picture(&self, board: &Board) -> Option<Picture> {
-        Some(Picture::blank([8 * COLUMNS as usize, PICTURE_LINES], 1, board.timing.first_pixel.into(), 2 * COLUMNS))
+    fn blank_picture(&self, board: &Board) -> Option<Screenshot> {
+        Some(Screenshot::blank([8 * COLUMNS as usize, PICTURE_LINES], 1, board.timing.first_pixel.into(), 2 * COLUMNS))
     }
 
     fn draw(&mut self, board: &mut Board) {

@@ -10,7 +10,8 @@ use super::board::{BLOCK, Board, INTERCEPT, delay_table};
 use super::cpu::Cpu;
 use super::hardware::{Built, Hardware};
 use super::keys::Keyboard;
-use super::{FaultKind, Fetches, Picture, Rom, SetupError};
+use super::{FaultKind, Fetches, Rom, SetupError};
+use crate::picture::Screenshot;
 use crate::target::{self, FloatingBus, Paging, Target};
 use ula::Ula;
 
@@ -163,7 +164,7 @@ impl Hardware for Spectrum {
         basic::KEYBOARD
     }
 
-    fn blank_picture(&self, board: &Board) -> Option<Picture> {
+    fn blank_picture(&self, board: &Board) -> Option<Screenshot> {
         Some(Ula::blank_picture(&board.timing))
     }
 

@@ -2,10 +2,11 @@
 //!
 //! Invariant: the picture, the floating bus and the beam checks all take their times from `fetch_time`.
 
+use crate::picture::Rgb;
+use crate::picture::Screenshot;
 use crate::sim::board::Board;
 use crate::sim::cpu::pixel_row_offset;
-use crate::sim::picture::Rgb;
-use crate::sim::{Fetches, Layer, Picture};
+use crate::sim::{Fetches, Layer};
 use crate::target::{self, Timing};
 
 pub const ATTRIBUTES: usize = 0x1800;
@@ -71,9 +72,9 @@ impl Ula {
         Self { fetch_offsets: model.fetches, border_step, screen: 0, port_fe: 7, border_drawn: 0, paper_drawn: 0 }
     }
 
-    pub fn blank_picture(timing: &Timing) -> Picture {
+    pub fn blank_picture(timing: &Timing) -> Screenshot {
         let origin = i64::from(timing.first_pixel) - BORDER as i64 * i64::from(timing.line) - BORDER as i64 / 2;
-        Picture::blank([WIDTH, HEIGHT], 1, origin, WIDTH as u32 / 2)
+        Screenshot::blank([WIDTH, HEIGHT], 1, origin, WIDTH as u32 / 2)
     }
 
     pub fn begin_frame(&mut self) {

@@ -7,11 +7,11 @@ mod delay;
 
 use rayon::prelude::*;
 
-use super::atlas::is_paged_in;
 use super::plan::{Hook, Plan};
 use super::run::{FRAMES_TO_FROM, Frames, Occasion, Tally};
 use super::verdict::span;
 use super::{cost, run};
+use crate::analysis::source_map::is_paged_in;
 use crate::program::contract::{Pad, PadAdvice, Place, Rule, Subject};
 use crate::program::{Address, Program, TStates};
 use crate::sim::{Interrupt, Limit, Machine, Observer, Register, Watch};
@@ -92,7 +92,7 @@ fn untaken_paths(program: &Program, target: &Target, start: &Machine, pads: &[Pa
             visit.is_branch()
                 && !proof.least.path.iter().any(|own| (own.place, own.taken) == (visit.place, visit.taken))
         };
-        let branch = plan.atlas.describe(proof.most.path.iter().find(differs).filter(|_| least < most)?.place);
+        let branch = plan.map.describe(proof.most.path.iter().find(differs).filter(|_| least < most)?.place);
         Some(format!(
             "the run always came here at one time, but the paths that lead here take {least}..{most} T; they part at {branch}"
         ))
@@ -209,7 +209,7 @@ impl Observer for Run<'_> {
                 _ => {}
             }
         }
-        let here = Some((super::atlas::place_at(machine, pc), at.t));
+        let here = Some((crate::analysis::source_map::place_at(machine, pc), at.t));
         if self.wakes_at.take_if(|address| *address == pc).is_some() {
             self.fixed_point = here;
         }

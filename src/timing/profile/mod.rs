@@ -94,7 +94,7 @@ pub fn profile(program: &Program, target: &Target, start: &Machine, frames: Opti
     }
     let complaint =
         complaint.or(recorder.end.is_none().then(|| format!("`from` was not reached in {FRAMES_TO_FROM} frames")));
-    let origin = plan.atlas.origin(super::atlas::place_at(&machine, machine.last_instruction()));
+    let origin = plan.map.origin(crate::analysis::source_map::place_at(&machine, machine.last_instruction()));
     let breakdown = complaint.map(|message| Breakdown {
         message,
         origin,

@@ -7,13 +7,13 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use super::{Figures, Frame, Profile, Routine, Source};
+use crate::analysis::calls::{Calls, Change};
+use crate::analysis::polling;
+use crate::analysis::source_map::{is_paged_in, place_at};
 use crate::program::contract::Place;
 use crate::program::{Address, TStates};
 use crate::sim::{Interrupt, Machine, Moment, Observer, Watch};
-use crate::timing::atlas::{is_paged_in, place_at};
-use crate::timing::calls::{Calls, Change};
 use crate::timing::plan::Plan;
-use crate::timing::polling;
 
 const WORST_FRAMES: usize = 5;
 
@@ -130,17 +130,17 @@ impl<'p> Recorder<'p> {
     /// Code with no label before it is named by the call that led to it.
     fn find_spot(&mut self, machine: &Machine, address: Address, physical: u32) -> usize {
         let spot = self.spots_by_place.get(&(physical, address)).copied().unwrap_or_else(|| {
-            let (place, atlas) = (place_at(machine, address), &self.plan.atlas);
-            let (label, entry) = (atlas.label_before(place), self.calls.frames().last().map(|frame| frame.entry));
+            let (place, map) = (place_at(machine, address), &self.plan.map);
+            let (label, entry) = (map.label_before(place), self.calls.frames().last().map(|frame| frame.entry));
             let name = match (label, entry) {
-                _ if machine.is_rom(address) && atlas.line(place).is_none() => "[ROM]".into(),
+                _ if machine.is_rom(address) && map.line(place).is_none() => "[ROM]".into(),
                 (Some(label), _) => label.name.clone(),
                 (None, Some(entry)) => entry.to_string(),
                 (None, None) => "[start]".into(),
             };
             let (routine, instruction) =
                 (self.routine_named(name, label.and_then(|label| label.origin)), machine.instruction_at(address));
-            let is_idle = polling::is_waiting(atlas, place);
+            let is_idle = polling::is_waiting(map, place);
             self.spots.push(Spot {
                 place,
                 text: instruction.to_string(),
@@ -197,7 +197,7 @@ impl<'p> Recorder<'p> {
         self.book(clock, machine.waited().0);
         let site = self.running.spot.take();
         site.into_iter().for_each(|spot| self.spots[spot].figures.count(clock - self.running.began));
-        let change = self.calls.change(&self.plan.atlas, machine, pc, sp);
+        let change = self.calls.change(&self.plan.map, machine, pc, sp);
         if let Change::Returned(depth) | Change::Restarted(_, depth) = change {
             while self.nodes_called.len() > depth {
                 self.end_call(clock, change == Change::Returned(depth), self.nodes_called.len() == depth + 1);
@@ -271,20 +271,20 @@ impl<'p> Recorder<'p> {
                 .for_each(|&routine| self.routines[routine].figures.total += node.own);
             stacks.push((stack, node.own));
         }
-        let (atlas, mut lines) = (&self.plan.atlas, BTreeMap::<_, Figures>::new());
+        let (map, mut lines) = (&self.plan.map, BTreeMap::<_, Figures>::new());
         for spot in &self.spots {
-            let origin = atlas.origin(spot.place);
+            let origin = map.origin(spot.place);
             let written =
-                origin.map(|origin| String::from_utf8_lossy(atlas.program.sources.file(origin.file).line(origin.line)));
+                origin.map(|origin| String::from_utf8_lossy(map.program.sources.file(origin.file).line(origin.line)));
             let text = written.map(|text| text.split_whitespace().collect::<Vec<_>>().join(" "));
             let text = text
                 .filter(|text| !text.is_empty())
                 .unwrap_or_else(|| if origin.is_some() { String::new() } else { spot.text.clone() });
             let figures = Figures { total: spot.figures.total + spot.figures.own, ..spot.figures };
-            lines.entry(Source { origin, place: atlas.describe(spot.place), text }).or_default().add(&figures);
+            lines.entry(Source { origin, place: map.describe(spot.place), text }).or_default().add(&figures);
         }
         let idle: std::collections::BTreeSet<_> =
-            self.spots.iter().filter(|spot| spot.is_idle).map(|spot| atlas.describe(spot.place)).collect();
+            self.spots.iter().filter(|spot| spot.is_idle).map(|spot| map.describe(spot.place)).collect();
         let mut lines = Vec::from_iter(lines);
         lines.sort_by_key(|(source, figures)| (idle.contains(&source.place), std::cmp::Reverse(figures.own)));
         Profile {

@@ -1,4 +1,4 @@
-//! What a proof knows as its routine begins: the scene, the `given` inputs, and the constants loaded before a call.
+//! What a proof knows as its routine begins: the entry_state, the `given` inputs, and the constants loaded before a call.
 //!
 //! Invariant: code before a call counts only if nothing but falling through it can lead to the call.
 
@@ -7,22 +7,22 @@ use std::ops::RangeInclusive;
 use super::bits::{Bits, Byte, joined, split};
 use super::execute::{Store, Surroundings, execute};
 use super::memory::Memory;
-use super::state::{I, SP, State, index_named};
-use super::{Obstacle, Scene};
+use super::state::{I, SP, State, index_of_register};
+use super::{EntryState, Obstacle};
+use crate::analysis::flow::{Transfer, following};
+use crate::analysis::source_map::place_at;
 use crate::isa::{CycleKind, Instruction, Mnemonic, Operand};
 use crate::program::contract::{Given, Term};
 use crate::program::{Address, Binary, SymbolKind};
-use crate::timing::atlas::place_at;
-use crate::timing::flow::{Transfer, following};
 use crate::timing::plan::Routine;
 
 const LONGEST_PREAMBLE: usize = 16;
 
 /// The first instruction to be timed, and the state there.
-pub fn begin(memory: &mut Memory, routine: &Routine, scene: &Scene) -> Result<(Address, State), Obstacle> {
+pub fn begin(memory: &mut Memory, routine: &Routine, entry_state: &EntryState) -> Result<(Address, State), Obstacle> {
     let (mut state, place) = (State::unknown(), routine.subject.place);
-    state.registers[I] = scene.i.into();
-    state.set_pair(SP, u32::from(scene.sp).into());
+    state.registers[I] = entry_state.i.into();
+    state.set_pair(SP, u32::from(entry_state.sp).into());
     if routine.subject.is_label {
         return Ok((place.address, state));
     }
@@ -43,17 +43,16 @@ pub fn begin(memory: &mut Memory, routine: &Routine, scene: &Scene) -> Result<(A
 
 /// The instructions that always run just before a call, and do no more than set registers.
 fn preamble(memory: &mut Memory, call: Address) -> Vec<Address> {
-    let (evidence, mut addresses) = (memory.evidence, vec![call]);
+    let (facts, mut addresses) = (memory.facts, vec![call]);
     let is_entered = |address: Address| {
         let is_label = |kind| matches!(kind, SymbolKind::Label | SymbolKind::LocalLabel);
-        let mut symbols = evidence.atlas.program.symbols.iter();
-        evidence.patches.is_destination(address)
+        let mut symbols = facts.map.program.symbols.iter();
+        facts.patches.is_destination(address)
             || symbols.any(|symbol| symbol.value == i32::from(address.0) && is_label(symbol.kind))
     };
     while addresses.len() <= LONGEST_PREAMBLE && !is_entered(addresses[0]) {
         let before = place_at(&memory.views.get(0).machine, Address(addresses[0].0.wrapping_sub(1)));
-        let Some(start) = evidence.atlas.line(before).filter(|line| line.is_code).map(|line| line.location.address)
-        else {
+        let Some(start) = facts.map.line(before).filter(|line| line.is_code).map(|line| line.location.address) else {
             break;
         };
         let fits = |instruction: Instruction| {
@@ -86,14 +85,16 @@ pub fn with_inputs(memory: &mut Memory, state: &State, givens: &[&Given], values
             .map(|(given, values)| (&given.input, split(Bits::spanning(*values.start(), *values.end()))))
     };
     for (input, word) in inputs() {
-        if let Term::Register(name) = input
-            && let Some(index) = index_named(name)
+        if let Term::Register(register) = input
+            && let Some(index) = index_of_register(*register)
         {
             let size = if input.capacity() == Some(0xFF) { 1 } else { 2 };
             // A constant loaded before the call says more than the range that it lies in.
-            let is_scene = index == SP || index == I;
+            let is_assumed = index == SP || index == I;
             let registers = state.registers[index..index + size].iter_mut().zip(word);
-            registers.filter(|(held, _)| is_scene || held.bits().get().is_none()).for_each(|(held, byte)| *held = byte);
+            registers
+                .filter(|(held, _)| is_assumed || held.bits().get().is_none())
+                .for_each(|(held, byte)| *held = byte);
         }
     }
     for (input, word) in inputs() {
@@ -113,8 +114,8 @@ pub fn with_inputs(memory: &mut Memory, state: &State, givens: &[&Given], values
 fn known_value(term: &Term, state: &State) -> Option<i32> {
     match term {
         Term::Number(value) => Some(*value),
-        Term::Register(name) => {
-            let index = index_named(name)?;
+        Term::Register(register) => {
+            let index = index_of_register(*register)?;
             let bits = if term.capacity() == Some(0xFF) { state.byte(index) } else { state.pair(index) };
             bits.get().map(|value| value as i32)
         }

@@ -18,16 +18,16 @@ use smallvec::{SmallVec, smallvec};
 
 use super::bits::{Bits, Byte, Word, joined, split};
 use super::execute::{Fetched, execute, learn, pop};
-use super::graph::{Cost, Executed, Graph, Step};
+use super::graph::{Executed, Graph, Step, StepTime};
 use super::memory::Memory;
 use super::state::{A, BC, Rounds, SP, State, index_of};
 use super::{Effort, Obstacle};
+use crate::analysis::flow::{Body, Flow, Node, Transfer, call_ended_by, is_conditional};
+use crate::analysis::source_map::{is_paged_in, place_at};
 use crate::isa::{Mnemonic, Operand};
 use crate::program::Address;
 use crate::program::contract::Place;
 use crate::sim::Physical;
-use crate::timing::atlas::{is_paged_in, place_at};
-use crate::timing::flow::{Body, Flow, Node, Transfer, call_ended_by, is_conditional};
 
 /// Past this many steps, instructions of fixed cost are only summed.
 const DETAILED_STEPS: usize = 200_000;
@@ -142,7 +142,7 @@ impl<'a> Explorer<'a> {
                 "no path from here returns"
             };
             let first = *ends.first().ok_or_else(|| self.obstacle(state, entry, cause))?;
-            ends.into_iter().fold(first, |one, other| self.add_step([one, other], Cost::default(), None));
+            ends.into_iter().fold(first, |one, other| self.add_step([one, other], StepTime::default(), None));
             return Ok(());
         }
     }
@@ -234,7 +234,7 @@ impl<'a> Explorer<'a> {
         }
         let (form, view) = (fetched.form, state.view);
         let transfer = Transfer::of(form);
-        let cost = |is_taken| Cost::of(&fetched, is_taken, address.0, state, self.memory.views.get(view));
+        let cost = |is_taken| StepTime::of(&fetched, is_taken, address.0, state, self.memory.views.get(view));
         let costs = if transfer == Transfer::None { [cost(false); 2] } else { [false, true].map(cost) };
         let mut condition = execute(&fetched, state, &mut self.memory).get();
         if let Some(refusal) =
@@ -439,7 +439,7 @@ impl<'a> Explorer<'a> {
 
     fn bound_at(&mut self, view: u8, address: Address) -> Option<usize> {
         let machine = &self.memory.views.get(view).machine;
-        let mut loops = self.memory.evidence.loops.iter();
+        let mut loops = self.memory.facts.loops.iter();
         let (contract, branch, rounds) =
             loops.find(|(_, branch, _)| branch.address == address && is_paged_in(*branch, machine))?.clone();
         self.bounds.iter().position(|bound| bound.branch == branch).or_else(|| {
@@ -457,7 +457,7 @@ impl<'a> Explorer<'a> {
             Some(index) => {
                 let other = &mut waiting[index];
                 let from = [self.record_sum(other), self.record_sum(&mut state)];
-                other.step = self.add_step(from, Cost::default(), None);
+                other.step = self.add_step(from, StepTime::default(), None);
                 other.join(&state);
             }
             None => waiting.push(state),
@@ -465,7 +465,7 @@ impl<'a> Explorer<'a> {
         self.work += waiting.len() / 16;
     }
 
-    fn record(&mut self, state: &mut State, cost: Cost, executed: Executed) {
+    fn record(&mut self, state: &mut State, cost: StepTime, executed: Executed) {
         if self.graph.len() > DETAILED_STEPS && cost.is_fixed() && !executed.is_choice {
             state.unrecorded += cost.clocks;
         } else {
@@ -477,12 +477,12 @@ impl<'a> Explorer<'a> {
     /// Gives the state's last step, once that includes all its time.
     fn record_sum(&mut self, state: &mut State) -> u32 {
         if state.unrecorded > 0 {
-            state.step = self.add_step([state.step; 2], Cost::fixed(std::mem::take(&mut state.unrecorded)), None);
+            state.step = self.add_step([state.step; 2], StepTime::fixed(std::mem::take(&mut state.unrecorded)), None);
         }
         state.step
     }
 
-    fn add_step(&mut self, from: [u32; 2], cost: Cost, instruction: Option<Executed>) -> u32 {
+    fn add_step(&mut self, from: [u32; 2], cost: StepTime, instruction: Option<Executed>) -> u32 {
         self.graph.push(Step { from, cost, instruction });
         self.graph.len() as u32 - 1
     }

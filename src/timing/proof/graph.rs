@@ -22,7 +22,7 @@ pub type Graph = Vec<Step>;
 pub struct Step {
     /// The same twice, unless paths meet here.
     pub from: [u32; 2],
-    pub cost: Cost,
+    pub cost: StepTime,
     /// `None` where paths meet, or for instructions that are only summed.
     pub instruction: Option<Executed>,
 }
@@ -37,7 +37,7 @@ pub struct Executed {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Cost {
+pub struct StepTime {
     pub clocks: u32,
     /// The clocks, as bits, before which contention is looked up; and those where it may be, as an address is unknown.
     contended: u32,
@@ -47,7 +47,7 @@ pub struct Cost {
     doubtful: u8,
 }
 
-impl Cost {
+impl StepTime {
     /// `state` is that before the instruction.
     pub fn of(fetched: &Fetched, is_taken: bool, pc: u16, state: &State, view: &View) -> Self {
         use Mnemonic::{Lddrx, Lddx, Ldirx, Ldix, Ldpirx};

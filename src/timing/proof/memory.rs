@@ -9,11 +9,11 @@ use super::bits::{Bits, Byte};
 use super::execute::{Fetched, Store, Surroundings};
 use super::paging::{Refusal, View, Views};
 use super::state::{Cell, SELECTED_NEXT_REGISTER, SP, State};
-use super::{Evidence, Scene};
+use super::{EntryState, ProgramFacts};
+use crate::analysis::source_map::place_at;
 use crate::isa::{self, Instruction};
 use crate::program::{Address, Family};
 use crate::sim::Physical;
-use crate::timing::atlas::place_at;
 
 /// Past this many cells, what a pointer stores is no longer remembered: it is a fill or a copy.
 const MOST_CELLS: usize = 160;
@@ -21,7 +21,7 @@ const MOST_CELLS: usize = 160;
 const STACK_REACH: u16 = 0x400;
 
 pub struct Memory<'a> {
-    pub evidence: &'a Evidence<'a>,
+    pub facts: &'a ProgramFacts<'a>,
     pub views: Views<'a>,
     stack: u16,
     /// Code that the routine itself has been found to write.
@@ -30,25 +30,25 @@ pub struct Memory<'a> {
     stored: HashSet<Physical>,
     pub has_unknown_stores: bool,
     /// Accesses to the stack other than pushes and pops, and the highest address popped.
-    pub entanglements: u64,
+    pub direct_stack_accesses: u64,
     pub highest_pop: u16,
     /// Set by a port write that the proof cannot follow.
     pub refusal: Option<Refusal>,
 }
 
 impl<'a> Memory<'a> {
-    pub fn new(evidence: &'a Evidence<'a>, scene: &'a Scene) -> Self {
+    pub fn new(facts: &'a ProgramFacts<'a>, entry_state: &'a EntryState) -> Self {
         let (views, [self_patched, trusted, stored]) =
-            (Views::new(&scene.machine, evidence.target), Default::default());
+            (Views::new(&entry_state.machine, facts.target), Default::default());
         Self {
-            evidence,
+            facts,
             views,
-            stack: scene.sp,
+            stack: entry_state.sp,
             self_patched,
             trusted,
             stored,
             has_unknown_stores: false,
-            entanglements: 0,
+            direct_stack_accesses: 0,
             highest_pop: 0,
             refusal: None,
         }
@@ -95,7 +95,7 @@ impl<'a> Memory<'a> {
             };
             bytes[offset] = byte.as_ref().map_or(stored.unwrap_or(Byte::ANY), |&byte| byte);
             let values = bytes.map(|byte| byte.bits().value as u8);
-            let form = isa::decode(&values, self.evidence.target.cpu()).form;
+            let form = isa::decode(&values, self.facts.target.cpu()).form;
             let is_operand = (0..3).any(|operand| {
                 let field = form.field(operand).map(usize::from);
                 field.is_some_and(|at| (at..at + usize::from(form.operands[operand].size())).contains(&offset))
@@ -115,17 +115,17 @@ impl<'a> Memory<'a> {
 
     /// A byte of code, or the reason why it cannot be relied on.
     pub fn trust(&mut self, view: u8, address: Address) -> Result<u8, String> {
-        let (view, evidence) = (self.views.get(view), self.evidence);
+        let (view, facts) = (self.views.get(view), self.facts);
         let place = view.source(address.0).ok_or("it lies in a page that is chosen at run time")?;
         if let Some(absence) = self.absence(view, address) {
             return Err(absence.into());
         }
-        let line = evidence.atlas.line(place_at(&view.machine, address));
+        let line = facts.map.line(place_at(&view.machine, address));
         let copies = u8::from(line.is_some_and(|line| line.is_displaced));
-        let writer = evidence.patches.writer(&view.machine, address).filter(|_| !view.machine.is_rom(address));
-        let writer = writer.or(evidence.writes.writer(place).filter(|_| evidence.writes.count(place) > copies));
+        let writer = facts.patches.writer(&view.machine, address).filter(|_| !view.machine.is_rom(address));
+        let writer = writer.or(facts.writes.writer(place).filter(|_| facts.writes.count(place) > copies));
         match writer {
-            Some(writer) => Err(format!("it is self-modifying code, written by {}", evidence.atlas.describe(writer))),
+            Some(writer) => Err(format!("it is self-modifying code, written by {}", facts.map.describe(writer))),
             None if self.self_patched.contains(&place) => Err("it is self-modifying code".into()),
             None => {
                 self.trusted.insert(place);
@@ -142,15 +142,15 @@ impl<'a> Memory<'a> {
 
     /// Why there is no code at an address.
     fn absence(&self, view: &View, address: Address) -> Option<&'static str> {
-        let (machine, atlas) = (&view.machine, self.evidence.atlas);
-        let memory = &atlas.program.memory;
+        let (machine, map) = (&view.machine, self.facts.map);
+        let memory = &map.program.memory;
         let is_emitted = machine.locate(address).is_some_and(|location| {
             memory.emitted(location.page)[usize::from(address.0) % memory.device().page_size as usize]
         });
-        let is_written = self.evidence.writes.count(machine.physical(address)) > 0;
-        match atlas.line(place_at(machine, address)) {
+        let is_written = self.facts.writes.count(machine.physical(address)) > 0;
+        match map.line(place_at(machine, address)) {
             _ if machine.is_missing_rom(address) => Some("it lies in ROM, and none was given with --rom"),
-            _ if atlas.is_overlaid(place_at(machine, address)) => {
+            _ if map.is_overlaid(place_at(machine, address)) => {
                 Some("DISP gives this address to more than one piece of code")
             }
             _ if machine.is_rom(address) || is_written => None,
@@ -185,7 +185,7 @@ impl Surroundings for Memory<'_> {
         if state.pair(SP).get() == Some(address.0.into()) {
             self.highest_pop = self.highest_pop.max(address.0);
         } else {
-            self.entanglements += u64::from(self.is_stack(address.0));
+            self.direct_stack_accesses += u64::from(self.is_stack(address.0));
         }
         state.recall(place).unwrap_or(Byte::ANY)
     }
@@ -202,15 +202,15 @@ impl Surroundings for Memory<'_> {
         let is_stack = self.is_stack(address);
         let is_stacked =
             is_stack && matches!(kind, Store::Push | Store::Vital) && state.pair(SP).get() == Some(address.into());
-        self.entanglements += u64::from(is_stack && !is_stacked);
+        self.direct_stack_accesses += u64::from(is_stack && !is_stacked);
         let is_code =
-            || self.evidence.atlas.line(place_at(&view.machine, Address(address))).is_some_and(|line| line.is_code);
+            || self.facts.map.line(place_at(&view.machine, Address(address))).is_some_and(|line| line.is_code);
         let is_spared = kind == Store::Vital
             || kind == Store::Push && is_stack
             || kind == Store::Absolute && byte != Byte::ANY && is_code();
         let is_kept =
             is_spared || kind == Store::Absolute || state.cell_count() < MOST_CELLS || state.recall(place).is_some();
-        let is_shared = kind != Store::Vital && kind != Store::Push && self.evidence.writes.is_shared(place);
+        let is_shared = kind != Store::Vital && kind != Store::Push && self.facts.writes.is_shared(place);
         state.remember(Cell {
             place,
             byte: if is_kept && !is_shared { byte } else { Byte::ANY },
@@ -230,7 +230,7 @@ impl Surroundings for Memory<'_> {
     }
 
     fn output(&mut self, state: &mut State, port: Bits, value: Bits) {
-        if self.evidence.target.family == Family::Next {
+        if self.facts.target.family == Family::Next {
             let selected = state.byte(SELECTED_NEXT_REGISTER);
             if port.may_match(0xFFFF, 0x253B) && port.unknown == 0 {
                 self.write_next_register(state, selected, value);

@@ -10,7 +10,6 @@ mod explore;
 mod graph;
 mod memory;
 mod paging;
-mod patches;
 mod state;
 
 use std::ops::RangeInclusive;
@@ -19,11 +18,11 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 pub(super) use paging::keeps_time_alike;
-pub(super) use patches::Patches;
 
-use super::atlas::{Atlas, place_at};
 use super::plan::Routine;
 use super::run::Writes;
+use crate::analysis::patches::Patches;
+use crate::analysis::source_map::{SourceMap, place_at};
 use crate::isa::Instruction;
 use crate::program::Address;
 use crate::program::contract::{Given, Place};
@@ -45,8 +44,8 @@ const SEARCH_WORK: usize = 30_000_000;
 const SURVEY_WORK: usize = 500_000;
 
 /// What is known of the whole program.
-pub(super) struct Evidence<'a> {
-    pub atlas: &'a Atlas<'a>,
+pub(super) struct ProgramFacts<'a> {
+    pub map: &'a SourceMap<'a>,
     pub target: &'a Target,
     pub patches: Patches,
     /// Many routines are being listed, so limits that are a little wide will do.
@@ -58,7 +57,7 @@ pub(super) struct Evidence<'a> {
 
 /// The state of the machine that a proof takes for granted at a routine's entry.
 #[derive(Clone)]
-pub(super) struct Scene {
+pub(super) struct EntryState {
     pub sp: u16,
     pub i: u8,
     /// For its paging, waits and code; not for its registers or data.
@@ -123,17 +122,17 @@ pub struct Visit {
 
 /// `starts` are frame T-states.
 pub(super) fn prove(
-    evidence: &Evidence,
+    facts: &ProgramFacts,
     routine: &Routine,
     givens: &[&Given],
-    scene: &Scene,
+    entry_state: &EntryState,
     starts: Option<&RangeInclusive<u32>>,
 ) -> Result<Proof, Obstacle> {
-    let frame = scene.machine.timing().frame();
-    let mut explorer = Explorer::new(Memory::new(evidence, scene), routine.until);
-    let (entry, state) = entry::begin(&mut explorer.memory, routine, scene)?;
+    let frame = entry_state.machine.timing().frame();
+    let mut explorer = Explorer::new(Memory::new(facts, entry_state), routine.until);
+    let (entry, state) = entry::begin(&mut explorer.memory, routine, entry_state)?;
     let starts = starts.cloned().unwrap_or(0..=frame - 1);
-    let mut prover = Prover { explorer, entry, scene, starts, delays: None, work: 0, timed: None };
+    let mut prover = Prover { explorer, entry, entry_state, starts, delays: None, work: 0, timed: None };
 
     // Ranges of inputs are halved for as long as that can rule out a path that matters.
     let mut proof: Option<Proof> = None;
@@ -153,7 +152,7 @@ pub(super) fn prove(
         }
     }
     let mut proof = proof.expect("there is at least one part");
-    if let Some(stall) = scene.machine.stall() {
+    if let Some(stall) = entry_state.machine.stall() {
         for (bound, is_longest) in [(&mut proof.least, false), (&mut proof.most, true)] {
             let stalled = |clocks| graph::with_stalls(clocks, &stall, frame, &prover.starts, is_longest);
             let (reached, start) = if bound.path.is_empty() { (bound.reached, 0) } else { stalled(bound.reached) };
@@ -178,7 +177,7 @@ fn halves(inputs: &[RangeInclusive<i32>], index: usize) -> [Vec<RangeInclusive<i
 struct Prover<'a> {
     explorer: Explorer<'a>,
     entry: Address,
-    scene: &'a Scene,
+    entry_state: &'a EntryState,
     starts: RangeInclusive<u32>,
     delays: Option<Delays>,
     work: usize,
@@ -200,7 +199,7 @@ impl Prover<'_> {
         if has_choices
             && is_narrowest
             && self.explorer.work < APART.work
-            && (outcome.is_err() || !self.explorer.memory.evidence.is_survey)
+            && (outcome.is_err() || !self.explorer.memory.facts.is_survey)
         {
             if self.explorer.explore(self.entry, state, APART).is_ok() {
                 (graph, outcome) = (std::mem::take(&mut self.explorer.graph), Ok(()));
@@ -224,8 +223,8 @@ impl Prover<'_> {
         let depends_on_start = graph.iter().any(|step| step.cost.meets_the_beam());
         if depends_on_start && self.delays.is_none() {
             let cause = "this target's contention lets a later cycle overtake an earlier one".into();
-            let obstacle = Obstacle { place: place_at(&self.scene.machine, self.entry), cause };
-            self.delays = Some(Delays::of(self.scene.machine.timing()).ok_or(obstacle)?);
+            let obstacle = Obstacle { place: place_at(&self.entry_state.machine, self.entry), cause };
+            self.delays = Some(Delays::of(self.entry_state.machine.timing()).ok_or(obstacle)?);
         }
         self.work += if depends_on_start { 50 * graph.len() } else { 0 };
         let doubt = graph.iter().find(|step| step.cost.is_in_doubt()).and_then(|step| step.instruction).map(place);
@@ -233,7 +232,7 @@ impl Prover<'_> {
         let [least, most] = [false, true].map(|is_longest| {
             let (outer, inner) =
                 (Case { is_longest, doubts_cost: is_longest }, Case { is_longest, doubts_cost: !is_longest });
-            let is_survey = self.explorer.memory.evidence.is_survey;
+            let is_survey = self.explorer.memory.facts.is_survey;
             let extreme = timer.extreme(&self.starts, outer, if is_survey { SURVEY_WORK } else { SEARCH_WORK });
             let certain = match doubt {
                 None => extreme,

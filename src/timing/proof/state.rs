@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::bits::{Bits, Byte, Word, joined, split};
 use crate::isa::Operand;
+use crate::program::Register;
 use crate::sim::Physical;
 
 /// Indexes of `State::registers`. Each pair is its low byte and then its high.
@@ -77,15 +78,26 @@ pub fn index_of(operand: Operand) -> Option<usize> {
     })
 }
 
-/// The same for a name in a contract. `None` for R and PC.
-pub fn index_named(name: &str) -> Option<usize> {
-    use Operand as O;
-    let (name, offset) = name.strip_suffix('\'').map_or((name, 0), |name| (name, ALTERNATE));
-    let operands = [O::A, O::B, O::C, O::D, O::E, O::H, O::L, O::I, O::Ixh, O::Ixl, O::Iyh, O::Iyl];
-    let mut operands = operands.into_iter().chain([O::Af, O::Bc, O::De, O::Hl, O::Ix, O::Iy, O::Sp]);
-    let index =
-        if name == "f" { Some(F) } else { operands.find(|operand| operand.to_string() == name).and_then(index_of) };
-    index.map(|index| index + offset)
+/// The same for a register in a contract. `None` for those that a proof does not follow, such as R and PC.
+pub fn index_of_register(register: Register) -> Option<usize> {
+    if let Some((pair, shift)) = register.half_of() {
+        return Some(index_of_register(pair)? + usize::from(shift / 8));
+    }
+    Some(match register {
+        Register::Af => F,
+        Register::Bc => BC,
+        Register::De => DE,
+        Register::Hl => HL,
+        Register::AfAlt => ALTERNATE + F,
+        Register::BcAlt => ALTERNATE + BC,
+        Register::DeAlt => ALTERNATE + DE,
+        Register::HlAlt => ALTERNATE + HL,
+        Register::Ix => IX,
+        Register::Iy => IY,
+        Register::Sp => SP,
+        Register::I => I,
+        _ => return None,
+    })
 }
 
 impl State {

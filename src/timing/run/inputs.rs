@@ -2,14 +2,14 @@
 
 use crate::program::Address;
 use crate::program::contract::{Given, Term};
-use crate::sim::{Machine, Register};
+use crate::sim::Machine;
 
 /// `None` after a division by zero.
 pub fn value(term: &Term, machine: &Machine) -> Option<i32> {
     let address = |term| value(term, machine).map(|address| Address(address as u16));
     match term {
         Term::Number(value) => Some(*value),
-        Term::Register(name) => Register::named(name).map(|register| machine.register(register).into()),
+        Term::Register(register) => Some(machine.register(*register).into()),
         Term::Byte(at) => Some(machine.peek(address(at)?).into()),
         Term::Word(at) => Some(machine.peek_word(address(at)?).into()),
         Term::Unary(operator, operand) => Some(operator.apply(value(operand, machine)?)),
@@ -25,7 +25,7 @@ pub fn describe(term: &Term, machine: &Machine) -> String {
     while let Some(term) = unvisited.pop() {
         let address = |at| Address(value(at, machine).unwrap_or(0) as u16);
         let name = match term {
-            Term::Register(name) => (*name).to_owned(),
+            Term::Register(register) => register.to_string(),
             Term::Byte(at) => format!("{{b {}}}", address(at)),
             Term::Word(at) => format!("{{{}}}", address(at)),
             Term::Unary(_, operand) => {
@@ -57,9 +57,7 @@ pub fn combination(givens: &[&Given], mut number: u64) -> Vec<i32> {
 /// Registers come first, as addresses may be made from them.
 pub fn assign(givens: &[&Given], values: &[i32], machine: &mut Machine) {
     for (given, &held) in givens.iter().zip(values) {
-        if let Term::Register(name) = given.input
-            && let Some(register) = Register::named(name)
-        {
+        if let Term::Register(register) = given.input {
             machine.set_register(register, held as u16);
         }
     }

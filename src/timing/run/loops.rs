@@ -7,11 +7,11 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::tally::{Occasion, Tally};
+use crate::analysis::flow::Body;
+use crate::analysis::source_map::is_paged_in;
 use crate::program::Address;
 use crate::program::contract::{Place, Rule};
 use crate::sim::Machine;
-use crate::timing::atlas::is_paged_in;
-use crate::timing::flow::Body;
 use crate::timing::plan::Plan;
 
 #[derive(Clone, Default)]

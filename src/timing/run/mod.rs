@@ -20,9 +20,9 @@ pub use sweep::{MOST_COMBINATIONS, sweep};
 pub use tally::{Occasion, Tally};
 pub use writes::Writes;
 
-use super::atlas::place_at;
 use super::plan::{Hook, Plan};
-use super::proof::{Scene, keeps_time_alike};
+use super::proof::{EntryState, keeps_time_alike};
+use crate::analysis::source_map::place_at;
 use crate::program::contract::Place;
 use crate::program::{Address, EntrySource, Location, TStates};
 use crate::sim::{Fault, Limit, Machine, Register, Stop};
@@ -32,7 +32,7 @@ use monitor::{Monitor, Stage};
 pub const FRAMES_TO_FROM: u64 = 3000;
 /// How long, at the least, a call or a frame's work may go on past the end of the run.
 const FRAMES_TO_CLOSE: u64 = 100;
-const MOST_SCENES: usize = 48;
+const MOST_ENTRY_STATES: usize = 48;
 
 #[derive(Clone, Default)]
 pub struct Observations {
@@ -40,7 +40,7 @@ pub struct Observations {
     pub contracts: Vec<Tally>,
     /// By contract, a `beam` routine's writes to other ports than the sprites'.
     pub ports: Vec<Tally>,
-    pub routines: Vec<Sightings>,
+    pub routines: Vec<RoutineStats>,
     pub writes: Writes,
     pub breakdown: Option<Breakdown>,
     /// How many frames were judged, and in how many HALT phases; 0 if the program has no entry to run.
@@ -53,11 +53,11 @@ pub struct Observations {
 
 /// What has been seen of one routine.
 #[derive(Clone, Default)]
-pub struct Sightings {
+pub struct RoutineStats {
     /// Its failures are calls that never returned.
     pub times: Tally,
-    pub scenes: Vec<Scene>,
-    pub has_more_scenes: bool,
+    pub entry_states: Vec<EntryState>,
+    pub has_more_entry_states: bool,
     /// An instruction that stored into its stack through a pointer.
     pub stack_writer: Option<Place>,
     /// The machine at its first real call, if it has `given` inputs.
@@ -86,7 +86,7 @@ pub fn observe(plan: &Plan, start: &Machine, phase: Option<u32>) -> Observations
     // A file of routines has no entry of its own, and its first routine is not meant to run with no inputs.
     let is_routine =
         |&(_, hook): &(Place, Hook)| matches!(hook, Hook::Routine(routine) if plan.routines[routine].subject.is_label);
-    let own = &plan.atlas.program.start;
+    let own = &plan.map.program.start;
     if plan.frames == 0
         || own.chosen_by == EntrySource::FirstByte
             && own.entry == start.pc()
@@ -159,13 +159,13 @@ fn conclude(mut machine: Machine, mut monitor: Monitor) -> Observations {
         if monitor.ending.is_none() && monitor.frames.is_stuck() {
             complaint =
                 Some(format!("the program hangs: it still waits at this HALT or `sync` in frame {}", now.frame));
-        } else if monitor.ending.is_none() && monitor.owes_a_beat(end) {
+        } else if monitor.ending.is_none() && monitor.has_unfinished_frame(end) {
             let (last, now) = (monitor.frames.origin_frame(), now.frame);
             complaint =
                 Some(format!("the program hangs: it comes to no HALT or `sync` from frame {last} to frame {now}"));
         }
     } else {
-        let from = plan.from.map(|from| plan.atlas.name(from)).unwrap_or_default();
+        let from = plan.from.map(|from| plan.map.name(from)).unwrap_or_default();
         complaint = Some(format!(
             "`from {from}` was not reached in {} frames; a menu may be waiting for `;@ keys`",
             machine.now().frame
@@ -198,7 +198,7 @@ pub fn staged_call(start: &Machine, place: Place) -> Machine {
 impl Observations {
     fn new(plan: &Plan) -> Self {
         let (contracts, routines) =
-            (vec![Tally::default(); plan.contracts.len()], vec![Sightings::default(); plan.routines.len()]);
+            (vec![Tally::default(); plan.contracts.len()], vec![RoutineStats::default(); plan.routines.len()]);
         Self { ports: contracts.clone(), contracts, routines, ..Self::default() }
     }
 
@@ -207,8 +207,8 @@ impl Observations {
         self.ports.iter_mut().zip(other.ports).for_each(|(own, other)| own.merge(other));
         for (own, other) in self.routines.iter_mut().zip(other.routines) {
             own.times.merge(other.times);
-            other.scenes.into_iter().for_each(|scene| own.add(scene));
-            own.has_more_scenes |= other.has_more_scenes;
+            other.entry_states.into_iter().for_each(|entry_state| own.add(entry_state));
+            own.has_more_entry_states |= other.has_more_entry_states;
             own.stack_writer = own.stack_writer.or(other.stack_writer);
             own.first_call = own.first_call.take().or(other.first_call);
         }
@@ -218,16 +218,18 @@ impl Observations {
     }
 }
 
-impl Sightings {
+impl RoutineStats {
     fn knows(&self, sp: u16, i: u8, machine: &Machine) -> bool {
-        self.scenes.iter().any(|scene| (scene.sp, scene.i) == (sp, i) && is_alike(&scene.machine, machine))
+        self.entry_states
+            .iter()
+            .any(|entry_state| (entry_state.sp, entry_state.i) == (sp, i) && is_alike(&entry_state.machine, machine))
     }
 
-    fn add(&mut self, scene: Scene) {
-        match self.knows(scene.sp, scene.i, &scene.machine) {
+    fn add(&mut self, entry_state: EntryState) {
+        match self.knows(entry_state.sp, entry_state.i, &entry_state.machine) {
             true => {}
-            false if self.scenes.len() == MOST_SCENES => self.has_more_scenes = true,
-            false => self.scenes.push(scene),
+            false if self.entry_states.len() == MOST_ENTRY_STATES => self.has_more_entry_states = true,
+            false => self.entry_states.push(entry_state),
         }
     }
 }

@@ -9,15 +9,15 @@ use super::frames::Frames;
 use super::loops::Loops;
 use super::tally::Occasion;
 use super::{Ending, Observations, inputs};
+use crate::analysis::calls::{Calls, Change};
+use crate::analysis::flow::Transfer;
+use crate::analysis::source_map::{is_paged_in, place_at};
 use crate::isa::{BusAddress, CycleKind};
 use crate::program::contract::{Rule, Subject, Term};
 use crate::program::{Address, Family, TStates};
 use crate::sim::{Access, AccessKind, Interrupt, Machine, Moment, Observer, Watch};
-use crate::timing::atlas::{is_paged_in, place_at};
-use crate::timing::calls::{Calls, Change};
-use crate::timing::flow::Transfer;
 use crate::timing::plan::{Hook, Plan};
-use crate::timing::proof::Scene;
+use crate::timing::proof::EntryState;
 
 /// How much of a routine's stack is watched for stores that are not pushes.
 const STACK_WATCHED: u16 = 0x400;
@@ -152,11 +152,11 @@ impl<'p> Monitor<'p> {
 
     /// Whether something that began in the frames being judged has yet to end.
     pub fn is_unsettled(&self, end: u64) -> bool {
-        !self.open.is_empty() || self.frames.is_unsettled() || self.owes_a_beat(end)
+        !self.open.is_empty() || self.frames.is_unsettled() || self.has_unfinished_frame(end)
     }
 
     /// Whether a program that has kept time with the frame is still at work that began before its `end`.
-    pub fn owes_a_beat(&self, end: u64) -> bool {
+    pub fn has_unfinished_frame(&self, end: u64) -> bool {
         let keeps_time = |(index, rule): (usize, &Rule)| match rule {
             Rule::Spare { .. } => self.frames.has_arrived(index),
             Rule::Every { .. } | Rule::Window { .. } | Rule::Beam(_) => self.frames.beats > 2,
@@ -188,7 +188,7 @@ impl<'p> Monitor<'p> {
     fn is_at(&mut self, subject: Option<&Subject>, (kind, index): (usize, usize), machine: &Machine) -> bool {
         let opcode = subject.and_then(|subject| subject.displaced_opcode);
         // Once it has been found, another first byte is a patch, unless other code is meant for the same address.
-        let stays = self.found[kind][index] && !self.plan.atlas.is_overlaid(place_at(machine, machine.pc()));
+        let stays = self.found[kind][index] && !self.plan.map.is_overlaid(place_at(machine, machine.pc()));
         self.found[kind][index] = stays || opcode.is_none_or(|opcode| opcode == machine.peek(machine.pc()));
         self.found[kind][index]
     }
@@ -335,7 +335,7 @@ impl<'p> Monitor<'p> {
         if is_swept && occasion.combination.is_some_and(|(swept, ..)| swept == routine) {
             return;
         }
-        self.seen.note_scene(routine, machine, sp);
+        self.seen.note_entry_state(routine, machine, sp);
         let mut last = None;
         for (index, given) in plan.givens(routine) {
             let (tally, held) = (&mut self.seen.contracts[index], inputs::value(&given.input, machine).unwrap_or(0));
@@ -376,7 +376,7 @@ impl<'p> Monitor<'p> {
     /// Begins and ends the calls that the last instruction did, which left PC and SP as given.
     #[inline]
     fn follow_calls(&mut self, machine: &mut Machine, pc: Address, sp: u16, at: impl Fn(&Machine) -> Moment) {
-        match self.calls.change(&self.plan.atlas, machine, pc, sp) {
+        match self.calls.change(&self.plan.map, machine, pc, sp) {
             Change::None => {}
             change => self.apply(change, machine, pc, sp, at(machine)),
         }
@@ -442,7 +442,7 @@ impl<'p> Monitor<'p> {
 
     fn judge_write(&mut self, machine: &Machine, access: &Access) {
         let (plan, at) = (self.plan, access.at);
-        let writer = || plan.atlas.describe(place_at(machine, access.instruction));
+        let writer = || plan.map.describe(place_at(machine, access.instruction));
         let write = Write {
             access,
             t: self.frames.frame_time(at),
@@ -482,7 +482,7 @@ impl<'p> Monitor<'p> {
                 && place.is_none_or(|place| is_paged_in(place, machine))
             {
                 let (occasion, by) = (self.occasion(access.at), place_at(machine, access.instruction));
-                let message = || format!("{} {verb} {}", self.plan.atlas.describe(by), Address(access.address));
+                let message = || format!("{} {verb} {}", self.plan.map.describe(by), Address(access.address));
                 self.seen.contracts[index].fail(0, occasion, message);
             }
         }
@@ -570,16 +570,16 @@ impl Observer for Monitor<'_> {
 
 impl Observations {
     /// Keeps each SP, I and paging that a routine is called with. Routines share the copies of the machine.
-    fn note_scene(&mut self, routine: usize, machine: &Machine, sp: u16) {
+    fn note_entry_state(&mut self, routine: usize, machine: &Machine, sp: u16) {
         let (seen, i) = (&mut self.routines[routine], machine.cpu().i);
-        if seen.has_more_scenes || seen.knows(sp, i, machine) {
+        if seen.has_more_entry_states || seen.knows(sp, i, machine) {
             return;
         }
         let shared = self.machines.iter().find(|known| super::is_alike(known, machine)).cloned();
-        if shared.is_none() && self.machines.len() >= super::MOST_SCENES {
-            return seen.has_more_scenes = true;
+        if shared.is_none() && self.machines.len() >= super::MOST_ENTRY_STATES {
+            return seen.has_more_entry_states = true;
         }
         let machine = shared.unwrap_or_else(|| self.machines.push_mut(Arc::new(machine.clone())).clone());
-        seen.add(Scene { sp, i, machine });
+        seen.add(EntryState { sp, i, machine });
     }
 }

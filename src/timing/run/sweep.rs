@@ -8,10 +8,10 @@ use rayon::prelude::*;
 
 use super::monitor::{Monitor, Stage};
 use super::{Ending, FRAMES_TO_CLOSE, Observations, Occasion, inputs, staged_call};
+use crate::analysis::source_map::{is_paged_in, place_at};
 use crate::program::Address;
 use crate::program::contract::Given;
 use crate::sim::{Limit, Machine, Register, Stop};
-use crate::timing::atlas::{is_paged_in, place_at};
 use crate::timing::plan::Plan;
 
 /// Some minutes' work.
@@ -97,7 +97,7 @@ impl Sweep<'_> {
             let trouble = match (machine.run(limit, &mut monitor), monitor.ending.take()) {
                 (Ok(Stop::Requested), None) => None,
                 (Err(fault), _) => {
-                    Some(format!("{}: {fault}", self.plan.atlas.describe(place_at(&machine, fault.instruction))))
+                    Some(format!("{}: {fault}", self.plan.map.describe(place_at(&machine, fault.instruction))))
                 }
                 (_, Some(Ending::Hung(how))) => Some(format!("a call does not return: {how}")),
                 _ => Some(format!("a call had not returned after {} T", machine.now().clock.0 - began.clock.0)),

@@ -4,14 +4,13 @@ use proptest::prelude::Rng as _;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use super::*;
+use crate::analysis::flow::{Transfer, is_conditional};
 use crate::isa::{self, Cpu};
-use crate::program::contract::REGISTERS;
 use crate::program::{Address, Device, EntrySource, Memory, Program, Start};
 use crate::sim::{Limit, Machine, Register};
 use crate::source::MemoryFiles;
 use crate::target::Target;
-use crate::timing::flow::{Transfer, is_conditional};
-use crate::timing::proof::state::index_named;
+use crate::timing::proof::state::index_of_register;
 
 const PC: u16 = 0x8000;
 
@@ -43,10 +42,10 @@ fn what_is_known_after_an_instruction_is_what_the_cpu_computes() {
     let program = Program::new(memory, Start::at(Address(PC), EntrySource::Image));
     let mut before = Machine::new(&program, &Target::load("z80n.toml", &files).unwrap(), None).unwrap();
     let mut after = before.clone();
-    let pairs = REGISTERS
+    let pairs = Register::ALL
         .iter()
-        .filter(|register| register.1 == 0xFFFF)
-        .filter_map(|&(name, _)| Register::named(name).zip(index_named(name)));
+        .filter(|register| register.maximum() == 0xFFFF)
+        .filter_map(|&register| Some((register, index_of_register(register)?)));
     let pairs: Vec<_> = pairs.collect();
 
     let prefixes: [&[u8]; 7] = [&[], &[0xCB], &[0xED], &[0xDD], &[0xFD], &[0xDD, 0xCB, 0xFB], &[0xFD, 0xCB, 5]];

@@ -8,7 +8,7 @@ use crate::program::Address;
 use crate::timing::proof::Obstacle;
 use crate::timing::proof::bits::{Byte, split};
 use crate::timing::proof::execute::{Store, push};
-use crate::timing::proof::graph::Cost;
+use crate::timing::proof::graph::StepTime;
 use crate::timing::proof::state::{Cell, SP, State};
 
 /// Until this many instructions have been followed, every call keeps its path for the report.
@@ -25,7 +25,7 @@ pub struct Key {
 
 pub struct Summary {
     registers: [Byte; 24],
-    cost: Cost,
+    cost: StepTime,
 }
 
 impl Explorer<'_> {
@@ -49,15 +49,16 @@ impl Explorer<'_> {
             (state.registers, state.step) = (registers, self.add_step([from; 2], cost, None));
             return Ok(vec![(depth, state)]);
         }
-        let (entanglements, outer_pop) = (self.memory.entanglements, std::mem::take(&mut self.memory.highest_pop));
+        let (direct_stack_accesses, outer_pop) =
+            (self.memory.direct_stack_accesses, std::mem::take(&mut self.memory.highest_pop));
         let (first, sp) = (if is_summing { self.record_sum(&mut state) } else { 0 }, state.word(SP));
         let own_steps = self.graph.len();
         push(&mut state, &mut self.memory, split(u32::from(back.0).into()), Store::Vital);
         self.calls.push((back, slot));
         let mut exits = self.routine(entry, state)?;
         self.calls.pop();
-        let is_contained =
-            self.memory.entanglements == entanglements && self.memory.highest_pop <= slot.saturating_add(1);
+        let is_contained = self.memory.direct_stack_accesses == direct_stack_accesses
+            && self.memory.highest_pop <= slot.saturating_add(1);
         self.memory.highest_pop = self.memory.highest_pop.max(outer_pop);
 
         let is_plain = |key: &Key| {
@@ -80,7 +81,7 @@ impl Explorer<'_> {
     }
 
     /// From step `first`, over the steps from `own_steps` on, to any of `ends`. `None` if one of them has to wait.
-    fn cost_between(&self, first: u32, own_steps: usize, ends: &[u32]) -> Option<Cost> {
+    fn cost_between(&self, first: u32, own_steps: usize, ends: &[u32]) -> Option<StepTime> {
         let mut times: Vec<[u32; 2]> = Vec::new();
         let range_of = |steps: &[u32], times: &[[u32; 2]]| {
             let ranges =
@@ -91,6 +92,6 @@ impl Explorer<'_> {
             let ([least, most], [own_least, own_most]) = (range_of(&step.from, &times)?, step.cost.range()?);
             times.push([least.checked_add(own_least)?, most.checked_add(own_most)?]);
         }
-        range_of(ends, &times).map(Cost::between)
+        range_of(ends, &times).map(StepTime::between)
     }
 }

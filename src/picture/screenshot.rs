@@ -9,7 +9,7 @@ const VALID: &str = "the rows fit the header, and memory takes any number of byt
 pub type Rgb = [u8; 3];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Picture {
+pub struct Screenshot {
     pub width: usize,
     pub height: usize,
     /// Row by row.
@@ -22,8 +22,8 @@ pub struct Picture {
     pub row_clocks: u32,
 }
 
-impl Picture {
-    pub(super) fn blank([width, height]: [usize; 2], pixel_height: usize, origin: i64, row_clocks: u32) -> Self {
+impl Screenshot {
+    pub(crate) fn blank([width, height]: [usize; 2], pixel_height: usize, origin: i64, row_clocks: u32) -> Self {
         Self { width, height, pixels: vec![[0; 3]; width * height], pixel_height, origin, row_clocks }
     }
 
@@ -31,7 +31,7 @@ impl Picture {
         self.pixels[y * self.width + x]
     }
 
-    pub(super) fn row_mut(&mut self, y: usize) -> &mut [Rgb] {
+    pub(crate) fn row_mut(&mut self, y: usize) -> &mut [Rgb] {
         &mut self.pixels[y * self.width..][..self.width]
     }
 
@@ -61,7 +61,7 @@ impl Picture {
 pub struct Animation {
     writer: png::Writer<Chunks>,
     written: std::sync::mpsc::Receiver<Vec<u8>>,
-    previous: Option<Picture>,
+    previous: Option<Screenshot>,
 }
 
 /// The encoder keeps its sink for good, so the bytes leave it through a channel.
@@ -79,7 +79,7 @@ impl std::io::Write for Chunks {
 
 impl Animation {
     /// For exactly `frames` pictures, at least one, of the same size as `like`, at `rate` a second.
-    pub fn new(like: &Picture, frames: u32, rate: u16) -> Self {
+    pub fn new(like: &Screenshot, frames: u32, rate: u16) -> Self {
         let (sender, written) = std::sync::mpsc::channel();
         let mut encoder = like.encoder(Chunks(sender));
         encoder.set_animated(frames, 0).expect(VALID);
@@ -88,7 +88,7 @@ impl Animation {
     }
 
     /// Stores only the band of rows that differ from the last picture.
-    pub fn push(&mut self, picture: &Picture) {
+    pub fn push(&mut self, picture: &Screenshot) {
         let differs = |y: &usize| {
             let row = y * picture.width..(y + 1) * picture.width;
             self.previous.as_ref().is_none_or(|previous| previous.pixels[row.clone()] != picture.pixels[row])

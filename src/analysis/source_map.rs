@@ -7,7 +7,7 @@ use crate::program::{Address, Line, Page, Program, Symbol, SymbolKind};
 use crate::sim::Machine;
 use crate::source::Origin;
 
-pub struct Atlas<'p> {
+pub struct SourceMap<'p> {
     pub program: &'p Program,
     /// Both by page, with `None` for DISP or an unknown page, and then by address.
     lines: Vec<(Key, &'p Line)>,
@@ -18,7 +18,7 @@ pub struct Atlas<'p> {
 
 type Key = (Option<Page>, Address);
 
-impl<'p> Atlas<'p> {
+impl<'p> SourceMap<'p> {
     pub fn new(program: &'p Program) -> Self {
         let key = |line: &Line| (Some(line.location.page).filter(|_| !line.is_displaced), line.location.address);
         let mut lines: Vec<_> =
@@ -30,15 +30,14 @@ impl<'p> Atlas<'p> {
             let covered = displaced[usize::from(line.location.address.0)..].iter_mut().take(line.length as usize);
             covered.for_each(|count| *count = count.saturating_add(1));
         }
-        let mut atlas = Self { program, lines, labels: Vec::new(), displaced };
+        let mut map = Self { program, lines, labels: Vec::new(), displaced };
         // A plain symbol file does not tell labels from constants.
         let has_labels = program.symbols.iter().any(|symbol| symbol.kind == SymbolKind::Label);
         let is_label = |symbol: &&Symbol| symbol.kind == SymbolKind::Label || !has_labels;
-        let labels =
-            program.symbols.iter().filter(is_label).filter_map(|symbol| Some((atlas.place_of(symbol)?, symbol)));
-        atlas.labels = labels.map(|(place, symbol)| ((place.page, place.address), symbol)).collect();
-        atlas.labels.sort_by_key(|entry| entry.0);
-        atlas
+        let labels = program.symbols.iter().filter(is_label).filter_map(|symbol| Some((map.place_of(symbol)?, symbol)));
+        map.labels = labels.map(|(place, symbol)| ((place.page, place.address), symbol)).collect();
+        map.labels.sort_by_key(|entry| entry.0);
+        map
     }
 
     /// `None` if the symbol's value is no address.

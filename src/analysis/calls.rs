@@ -3,8 +3,8 @@
 //! Invariant: a call ends only when control comes back to its caller, or to a caller further out. SP alone never ends
 //! one, since programs point it at the screen and at tables.
 
-use super::atlas::{Atlas, place_at};
 use super::flow::{Transfer, call_ended_by};
+use super::source_map::{SourceMap, place_at};
 use crate::isa::{self, Cpu, Mnemonic};
 use crate::program::Address;
 use crate::sim::{Interrupt, Machine};
@@ -82,7 +82,7 @@ impl Calls {
 
     /// What the instruction last noted did, given where it left PC and SP. The caller then begins or ends frames.
     #[inline]
-    pub fn change(&mut self, atlas: &Atlas, machine: &Machine, pc: Address, sp: u16) -> Change {
+    pub fn change(&mut self, map: &SourceMap, machine: &Machine, pc: Address, sp: u16) -> Change {
         match self.last.take() {
             None => Change::None,
             Some((Transfer::Call | Transfer::Return, _, before)) if before == sp => Change::None,
@@ -98,7 +98,7 @@ impl Calls {
             }
             Some((transfer, ..)) => {
                 let ended = call_ended_by(self.frames.iter().map(|frame| (frame.back, frame.slot)), pc, sp);
-                let is_code = |address| atlas.line(place_at(machine, address)).is_some_and(|line| line.is_code);
+                let is_code = |address| map.line(place_at(machine, address)).is_some_and(|line| line.is_code);
                 let skips_arguments = |frame: &Frame| {
                     let past = |address: Address| address.0.wrapping_sub(frame.back.0);
                     transfer != Transfer::Jump

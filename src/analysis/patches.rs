@@ -4,12 +4,12 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::flow::{Transfer, following, is_conditional};
+use super::source_map::{SourceMap, place_at};
 use crate::isa::{BusAddress, CycleKind, Instruction, Mnemonic, Operand};
 use crate::program::contract::Place;
 use crate::program::{Address, Line};
 use crate::sim::Machine;
-use crate::timing::atlas::{Atlas, place_at};
-use crate::timing::flow::{Transfer, following, is_conditional};
 
 /// How many instructions after a pointer is loaded a store through it is looked for.
 const LOOKAHEAD: usize = 12;
@@ -24,14 +24,14 @@ pub struct Patches {
 
 impl Patches {
     /// Code under DISP is read from the machines, which the program has copied it into.
-    pub fn find(atlas: &Atlas, machines: &[&Machine]) -> Self {
-        let (mut patches, program) = (Self::default(), atlas.program);
+    pub fn find(map: &SourceMap, machines: &[&Machine]) -> Self {
+        let (mut patches, program) = (Self::default(), map.program);
         for line in program.lines.iter().filter(|line| line.is_code) {
             let place = place_of(line);
             if line.is_displaced {
                 machines
                     .iter()
-                    .for_each(|machine| patches.scan(atlas, place, &|address| machine.instruction_at(address)));
+                    .for_each(|machine| patches.scan(map, place, &|address| machine.instruction_at(address)));
             } else {
                 let index = program.memory.index(line.location);
                 let decode = |address: Address| {
@@ -39,7 +39,7 @@ impl Patches {
                         program.memory.bytes().get(index + usize::from(address.0.wrapping_sub(place.address.0))..);
                     crate::isa::decode(bytes.unwrap_or_default(), crate::isa::Cpu::Z80N)
                 };
-                patches.scan(atlas, place, &decode);
+                patches.scan(map, place, &decode);
             }
         }
         patches
@@ -57,7 +57,7 @@ impl Patches {
         self.destinations.contains(&address)
     }
 
-    fn scan(&mut self, atlas: &Atlas, writer: Place, decode: &dyn Fn(Address) -> Instruction) {
+    fn scan(&mut self, map: &SourceMap, writer: Place, decode: &dyn Fn(Address) -> Instruction) {
         use Operand::*;
         let instruction = decode(writer.address);
         self.destinations.extend(instruction.destination(writer.address));
@@ -65,14 +65,14 @@ impl Patches {
         match (instruction.form.mnemonic, instruction.form.operands) {
             (Mnemonic::Ld, [AtWord, source, _]) => {
                 (0..1 + u16::from(source != A))
-                    .for_each(|offset| self.suspect(atlas, address.wrapping_add(offset), writer, false));
+                    .for_each(|offset| self.suspect(map, address.wrapping_add(offset), writer, false));
             }
             (Mnemonic::Ld, [register @ (Bc | De | Hl | Ix | Iy), Word, _]) => {
                 self.destinations.insert(Address(pointer));
                 for (address, is_copy) in
                     stores_through(register, pointer, following(&instruction, writer.address), decode)
                 {
-                    self.suspect(atlas, address, writer, is_copy);
+                    self.suspect(map, address, writer, is_copy);
                 }
                 // A pointer into an operand has no other use, and data that is run may be a buffer for code.
                 // Small numbers and counts are seldom pointers, and what is pushed at once is a picture's bytes.
@@ -80,14 +80,14 @@ impl Patches {
                 let is_pushed = next.mnemonic == Mnemonic::Push && next.operands[0] == register;
                 let is_number = register == Bc || pointer <= 0x100 || is_pushed;
                 let is_inside = |line: &&Line| !line.is_code || line.location.address.0 != pointer;
-                let operand = atlas.lines_at(Address(pointer)).find(is_inside).filter(|_| !is_number);
+                let operand = map.lines_at(Address(pointer)).find(is_inside).filter(|_| !is_number);
                 if let Some(line) = operand {
                     let end = if line.is_code {
                         u32::from(line.location.address.0) + line.length
                     } else {
                         u32::from(pointer) + 1
                     };
-                    (pointer.into()..end).for_each(|address| self.suspect(atlas, address as u16, writer, false));
+                    (pointer.into()..end).for_each(|address| self.suspect(map, address as u16, writer, false));
                 }
             }
             _ => {}
@@ -96,9 +96,9 @@ impl Patches {
 
     /// Where several pages have bytes at the address, the writer's own is meant, or else one that has data there. A block
     /// copy to code under DISP is what puts it in place.
-    fn suspect(&mut self, atlas: &Atlas, address: u16, writer: Place, is_copy: bool) {
-        let (address, device) = (Address(address), atlas.program.memory.device());
-        let lines: Vec<_> = atlas.lines_at(address).collect();
+    fn suspect(&mut self, map: &SourceMap, address: u16, writer: Place, is_copy: bool) {
+        let (address, device) = (Address(address), map.program.memory.device());
+        let lines: Vec<_> = map.lines_at(address).collect();
         let is_own = |line: &Line| {
             Some(line.location.page) == writer.page && device.slot_of(address) == device.slot_of(writer.address)
         };

@@ -2,8 +2,8 @@
 //!
 //! Invariant: only code that stores nothing and counts nothing is taken for a wait.
 
-use super::atlas::Atlas;
 use super::flow::{Flow, Transfer, following, is_conditional};
+use super::source_map::SourceMap;
 use crate::isa::{self, BusAddress, CycleKind, Instruction, Mnemonic, Operand};
 use crate::program::contract::Place;
 use crate::program::{Address, Location};
@@ -21,9 +21,9 @@ pub struct Wait {
 impl Wait {
     /// The `sync` may be in the loop, on a call of a routine that only polls, or straight after either. It may also
     /// be on a macro that only polls.
-    pub fn at(atlas: &Atlas, sync: Place) -> Self {
-        let code = Code { atlas, sync };
-        let before = atlas
+    pub fn at(map: &SourceMap, sync: Place) -> Self {
+        let code = Code { map, sync };
+        let before = map
             .line(Place { address: Address(sync.address.0.wrapping_sub(1)), ..sync })
             .map(|line| line.location.address);
         let earlier = || before.and_then(|before| code.wait_around(before)).filter(|wait| wait.end == sync.address);
@@ -40,15 +40,15 @@ impl Wait {
 }
 
 /// Whether an instruction is part of a polling loop, or jumps to itself.
-pub fn is_waiting(atlas: &Atlas, place: Place) -> bool {
-    let code = Code { atlas, sync: place };
+pub fn is_waiting(map: &SourceMap, place: Place) -> bool {
+    let code = Code { map, sync: place };
     code.decode(place.address).filter(only_looks).is_some_and(|instruction| {
         instruction.destination(place.address) == Some(place.address) || code.wait_around(place.address).is_some()
     })
 }
 
 struct Code<'a> {
-    atlas: &'a Atlas<'a>,
+    map: &'a SourceMap<'a>,
     sync: Place,
 }
 
@@ -56,10 +56,7 @@ impl Code<'_> {
     /// A macro call that begins at the `sync`, only looks, and ends with a polling loop.
     fn polling_macro(&self) -> Option<Wait> {
         let site = |address| {
-            self.atlas
-                .line(Place { address, ..self.sync })
-                .filter(|line| line.site != line.origin)
-                .map(|line| line.site)
+            self.map.line(Place { address, ..self.sync }).filter(|line| line.site != line.origin).map(|line| line.site)
         };
         let call = site(self.sync.address)?;
         let (last, _) =
@@ -103,7 +100,7 @@ impl Code<'_> {
     }
 
     fn decode(&self, address: Address) -> Option<Instruction> {
-        let memory = &self.atlas.program.memory;
+        let memory = &self.map.program.memory;
         let is_beside = memory.device().slot_of(address) == memory.device().slot_of(self.sync.address);
         let page = self.sync.page?;
         let location = if is_beside { Location { page, address } } else { memory.locate(address) };

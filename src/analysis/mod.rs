@@ -1,0 +1,11 @@
+//! What can be read from a program's code: its source lines, flow, loops, calls, waits and patches.
+//!
+//! Invariant: nothing here knows of contracts or verdicts.
+
+pub(crate) mod calls;
+pub(crate) mod flow;
+pub(crate) mod patches;
+pub(crate) mod polling;
+pub(crate) mod source_map;
+
+pub use source_map::SourceMap;
