@@ -32,7 +32,7 @@ pub fn header(source: &Source) -> Header {
         }
         let comment = text[start..].split(ends_line).next().unwrap_or_default();
         for range in grammar::find(comment, false) {
-            match grammar::parse(&String::from_utf8_lossy(&comment[range])).map(|written| written.clause) {
+            match grammar::parse(&String::from_utf8_lossy(&comment[range])).ok().map(|written| written.clause) {
                 Some(Clause::Dialect(name)) => {
                     header.dialect = Some(clap::ValueEnum::from_str(name, true).map_err(|_| name.into()));
                 }

@@ -10,7 +10,7 @@ use crate::assemble::{Assembler, Outcome, Stop};
 use crate::program::contract::{Amount, Budget, Contract, FrameTime, Given, Place, Rule, Setting, Term, Unit};
 use crate::program::{Address, Binary, Page, Register};
 use crate::source::{Diagnostic, FileId, Span};
-use crate::syntax::contract::{self as grammar, Clause, Comparison, FORMS, Quantity, Written};
+use crate::syntax::contract::{self as grammar, Clause, Comparison, FORMS, Mistake, Quantity, Written};
 use crate::syntax::{Expr, Width};
 
 /// Over an hour of any machine's time.
@@ -54,7 +54,12 @@ impl Assembler<'_> {
         self.evaluation = evaluation;
         let report = std::mem::replace(&mut self.report, report);
         match self.diagnostics_of(report).into_iter().find(Diagnostic::is_error) {
-            Some(error) => self.add_contract_fault(Diagnostic { span: Some(span), related: Vec::new(), ..error }),
+            Some(error) => {
+                let is_inside =
+                    |word: &Span| word.file == span.file && span.start <= word.start && word.end <= span.end;
+                let span = error.span.filter(is_inside).or(Some(span));
+                self.add_contract_fault(Diagnostic { span, related: Vec::new(), ..error });
+            }
             None => return value.ok(),
         }
         None
@@ -71,8 +76,17 @@ impl Assembler<'_> {
         let (head, rest) = written.split_at(kept);
         let (text, _) = self.substitute(rest, |_, substituted| [head, substituted.unwrap_or(rest)].concat())?;
         let text = String::from_utf8_lossy(&text).into_owned();
-        let parsed = if is_dezog { grammar::parse_dezog(&text) } else { grammar::parse(&text) };
-        let Some(parsed) = parsed else { return Err(self.report(misunderstood(&text))) };
+        let parsed = match is_dezog {
+            true => grammar::parse_dezog(&text)
+                .ok_or_else(|| Mistake { at: 0..text.len(), message: format!("`{text:.80}` is not a contract") }),
+            false => grammar::parse(&text),
+        };
+        // After a substitution, offsets in the text are no longer offsets in the source.
+        let is_as_written = text.as_bytes() == written && (span.end - span.start) as usize == text.len();
+        let parsed = parsed.map_err(|Mistake { at, message }| {
+            let word = Span { start: span.start + at.start as u32, end: span.start + at.end as u32, ..span };
+            self.report(Diagnostic::error(message).at(if is_as_written { word } else { span }).with_help(advice(&text)))
+        })?;
         let targets = parsed.targets.iter().map(|&target| target.to_owned()).collect();
         let Some(rule) = self.rule(parsed, span)? else { return Ok(None) };
         let origin = self.sources.origin(span);
@@ -255,13 +269,15 @@ fn near_miss(comment: &[u8], has_code: bool) -> Option<std::ops::Range<usize>> {
     // These take any words at all, so documentation tags would be mistaken for them.
     let is_prose = |clause| matches!(clause, Clause::From(_) | Clause::Target(_) | Clause::Keys(_) | Clause::Rom(_));
     grammar::parse(text.split(';').next()?.trim())
+        .ok()
         .and_then(|written| (!is_prose(written.clause)).then_some(mark..comment.len()))
 }
 
-fn misunderstood(text: &str) -> Diagnostic {
+/// What would have been accepted.
+fn advice(text: &str) -> String {
     let word = grammar::keyword(text).0.to_ascii_lowercase();
     let words = || FORMS.iter().map(|form| form.0);
-    let help = match (FORMS.iter().find(|form| form.0 == word), nearest(&word, words())) {
+    match (FORMS.iter().find(|form| form.0 == word), nearest(&word, words())) {
         (Some((_, forms)), _) => format!("write {forms}"),
         _ if word == "wpmem" => "write `WPMEM [address[, length[, r, w or rw]]]`".into(),
         (None, Some(near)) => format!("did you mean `{near}`?"),
@@ -269,6 +285,5 @@ fn misunderstood(text: &str) -> Diagnostic {
             "a contract begins with one of: {}; a remark after one begins with `//`",
             words().collect::<Vec<_>>().join(", ")
         ),
-    };
-    Diagnostic::error(format!("`{text:.80}` is not a contract")).with_help(help)
+    }
 }
