@@ -1,5 +1,31 @@
 //! A Z80 cross-assembler, simulator and code generator that checks frame budgets.
 //!
+//! [`project`] loads a source or an image as the command line does, and sets a machine up:
+//!
+//! ```
+//! use std::sync::Arc;
+//! use takt80::project::{self, Options, Setup};
+//! use takt80::{source::MemoryFiles, timing};
+//!
+//! let text = "
+//! ;@ target zx48, zx128
+//!         org $8000
+//! start:  ei
+//!         halt            ;@ every 1 frame
+//!         jr start
+//! ";
+//! let files = Arc::new(MemoryFiles::default().with("main.asm", text)); // or `source::Disk`
+//! let programs = project::load("main.asm", &Options::default(), files)?;
+//! assert_eq!(programs.len(), 2);
+//! for loaded in &programs {
+//!     let machine = Setup::default().machine(loaded)?;
+//!     let report = timing::check(&loaded.program, &loaded.target, &machine, &timing::Options::new(&*loaded.files));
+//!     assert!(report.verdicts[0].status.passes());
+//! }
+//! # Ok::<(), project::Error>(())
+//! ```
+//!
+//! The stages can be called one by one too.
 //! [`assemble`] makes a [`program`], which [`format`](mod@format) turns into an image, [`sim`] runs on a [`target`],
 //! and [`timing`] judges. Nothing outside the command line prints or writes files, and all reading goes through
 //! [`source::Files`].
@@ -42,8 +68,10 @@ mod expand;
 pub mod format;
 pub mod generate;
 pub mod isa;
+mod lsp;
 pub mod picture;
 pub mod program;
+pub mod project;
 pub mod sim;
 pub mod source;
 pub mod syntax;

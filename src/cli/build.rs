@@ -11,6 +11,7 @@ use super::{Failure, output};
 use crate::assemble::{self, Assembly, Options, Record, Source};
 use crate::format::debug::dependencies;
 use crate::format::hex;
+use crate::project::Project;
 use crate::source::PathStyle;
 use crate::syntax::Dialect;
 
@@ -120,10 +121,11 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
 
 fn build(arguments: &Arguments) -> Result<(), Failure> {
     let sources = arguments.sources.iter().map(|path| arguments.source.read(path)).collect::<Result<Vec<_>, _>>()?;
-    let header = assemble::header(&sources[0]);
-    let target = arguments.source.targets(&header, sources[0].path())?.into_iter().next();
-    let options = arguments.options(arguments.source.options(&header, target.as_ref())?);
-    let (mut assembly, host) = arguments.source.assemble(&sources, &options);
+    let project_options = arguments.source.options()?;
+    let project = Project::of_source(sources[0].clone(), &project_options, arguments.source.disk.clone())?;
+    let options = arguments.options(project.assembler_options(0)?);
+    let mut host = arguments.source.host();
+    let mut assembly = assemble::assemble(&sources, &options, &*arguments.source.disk, &mut host);
     arguments.print_messages(&assembly);
     arguments.source.disk.forget(assembly.outputs.iter().map(|output| &*output.0));
     if !assembly.succeeded() {
@@ -133,7 +135,7 @@ fn build(arguments: &Arguments) -> Result<(), Failure> {
         }
         return Err(Failure::Reported);
     }
-    let mut asked_for = arguments.images.outputs(&assembly.program, target.as_ref())?;
+    let mut asked_for = arguments.images.outputs(&assembly.program, project.target(0))?;
     asked_for.extend(arguments.files.outputs(&mut assembly, sources[0].path()));
     output::spare(
         assembly.program.sources.iter().map(|(_, file)| file.path()),

@@ -10,11 +10,12 @@ use std::sync::OnceLock;
 
 use indicatif::ProgressBar;
 
-use super::Failure;
-use super::input::{Input, Loaded};
+use super::input::Input;
 use super::output::print;
-use super::setup::{Setup, number};
+use super::setup::SetupArgs;
+use super::{Failure, replay};
 use crate::program::contract::Rule;
+use crate::project::{Loaded, Setup};
 use crate::source::{Diagnostic, Origin};
 use crate::timing::{self, Report, Status, Witness};
 
@@ -48,7 +49,7 @@ pub struct Arguments {
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "0")]
     fail_on_regression: Option<u32>,
     #[command(flatten)]
-    setup: Setup,
+    setup: SetupArgs,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -113,6 +114,7 @@ fn check(arguments: &Arguments) -> Result<(), Failure> {
         let error = Diagnostic::error(format!("{} has no contracts to check{scope}", path.display()));
         return Err(Failure::Input(Box::new(error.with_help(help))));
     }
+    let setup = arguments.setup.options();
     let mut sections = Vec::new();
     for loaded in &programs {
         let bar = OnceLock::new();
@@ -121,11 +123,11 @@ fn check(arguments: &Arguments) -> Result<(), Failure> {
                 bar.get_or_init(|| ProgressBar::new(total)).set_position(done);
             }
         };
-        let options =
-            timing::Options { progress: &progress, ..options(loaded, &arguments.setup, &arguments.frames, 1)? };
-        let report = timing::check(&loaded.program, &loaded.target, &arguments.setup.machine(loaded)?, &options);
+        let options = timing::Options { progress: &progress, ..options(loaded, &setup, &arguments.frames, 1)? };
+        let report = timing::check(&loaded.program, &loaded.target, &setup.machine(loaded)?, &options);
         bar.get().map(ProgressBar::finish_and_clear);
-        let mut section = Section::of(loaded, &report);
+        let mut section =
+            Section::of(loaded, &report, &|witness| replay::command(&arguments.input, &setup, &loaded.target, witness));
         let others = judged(loaded).into_iter().filter(|applies| !applies).count() as u64;
         if others > 0 && programs.len() == 1 {
             section.remarks.push(format!("left out: {} for other targets", timing::counted(others, "contract")));
@@ -152,7 +154,7 @@ pub(super) fn options<'a>(
     frames: &Option<String>,
     fewest: i64,
 ) -> Result<timing::Options<'a>, Failure> {
-    let frames = frames.as_ref().map(|text| number(loaded, "--frames", text, fewest, 250_000)).transpose()?;
+    let frames = frames.as_ref().map(|text| loaded.number("--frames", text, fewest..=250_000)).transpose()?;
     Ok(timing::Options {
         frames: frames.map(|count| count as u32),
         halt_phase: setup.halt_phase,
@@ -169,7 +171,7 @@ fn passed(sections: &[Section]) -> bool {
 }
 
 impl Section {
-    fn of(loaded: &Loaded, report: &Report) -> Self {
+    fn of(loaded: &Loaded, report: &Report, replay: &dyn Fn(&Witness) -> String) -> Self {
         let (sources, target) = (&loaded.program.sources, loaded.target.name());
         let row = |origin: Origin, text: &str, verdict, summary: &str, witness: Option<&Witness>| {
             let (at, halt_phase) =
@@ -190,7 +192,7 @@ impl Section {
                 frame: at.map(|at| at.frame),
                 t: at.map(|at| at.t),
                 halt_phase,
-                replay: witness.map(|witness| replay(witness, target)),
+                replay: witness.map(replay),
                 regression: None,
             }
         };
@@ -237,47 +239,4 @@ fn circumstances(witness: &Witness) -> Option<String> {
         }
         Witness::Path { .. } => None,
     }
-}
-
-/// A command that shows a failure again, with the options that this one was given.
-fn replay(witness: &Witness, target: &str) -> String {
-    const DROPPED: [&str; 4] = ["--format", "--frames", "--baseline", "--halt-phase"];
-    let (mut given, mut words) =
-        (std::env::args_os().skip(2).map(|word| word.to_string_lossy().into_owned()), Vec::new());
-    while let Some(word) = given.next() {
-        match word.split('=').next().unwrap_or_default() {
-            option if DROPPED.contains(&option) && option == word => drop(given.next()),
-            "--json" | "--update-baseline" | "--fail-on-regression" => {}
-            option if DROPPED.contains(&option) => {}
-            _ => words.push(word),
-        }
-    }
-    let has_target = words.iter().any(|word| word.starts_with("--target"));
-    let mut add = |option: &str, value: String| words.extend([option.into(), value]);
-    // A target file of one's own is found through the source.
-    if !has_target && crate::target::Target::load(target, &crate::source::MemoryFiles::default()).is_ok() {
-        add("--target", target.into());
-    }
-    let (command, last) = match witness {
-        Witness::Run { at, phase } => {
-            phase.iter().for_each(|phase| add("--halt-phase", phase.to_string()));
-            add("--limit", (at.clock.0 + 1).to_string());
-            ("run", "--trace")
-        }
-        Witness::Call { routine, inputs, start, clocks } => {
-            add("--from", routine.clone());
-            inputs.iter().for_each(|(name, value)| add("--set", format!("{name}={value}")));
-            add("--at", start.to_string());
-            add("--limit", clocks.max(&1).to_string());
-            ("run", "--trace")
-        }
-        Witness::Path { routine, start } => {
-            start.iter().for_each(|start| add("--at", start.to_string()));
-            ("time", &**routine)
-        }
-    };
-    let is_plain = |word: &str| word.chars().all(|letter| letter.is_alphanumeric() || "-_=./:,+@".contains(letter));
-    let quoted = |word: &str| if is_plain(word) { word.into() } else { format!("'{}'", word.replace('\'', "'\\''")) };
-    let words: Vec<String> = words.iter().map(String::as_str).chain([last]).map(quoted).collect();
-    format!("takt80 {command} {}", words.join(" "))
 }

@@ -44,10 +44,9 @@ pub fn run(mut arguments: Arguments) -> Result<(), Failure> {
     Ok(())
 }
 
-/// GENERATE. The program's own date goes into the cache's key, as two builds of one version may differ.
+/// GENERATE, with a progress bar.
 pub fn directive(words: &[String], surroundings: &mut dyn Surroundings) -> Result<Generation, Refusal> {
-    let edition = format!("{:?}", std::env::current_exe().and_then(|program| program.metadata()?.modified()).ok());
-    with_bar(|progress| generate::directive::run(words, surroundings, &edition, progress))
+    with_bar(|progress| crate::project::generate(words, surroundings, progress))
 }
 
 /// The bar appears with the first report of progress, and only on a terminal.

@@ -6,41 +6,41 @@ use std::process::Command;
 use std::sync::Arc;
 
 use super::cache::DiskCache;
-use super::input::Loaded;
 use super::output;
-use super::watch::WatchedDisk;
 use crate::assemble::{Generator, Host};
 use crate::cache::Cache;
 use crate::program::Program;
 use crate::program::contract::{Pad, PadAdvice};
+use crate::project::{BuiltInHost, SharedFiles};
 use crate::target::Target;
 
-pub struct System {
+/// When it is dropped, it undoes what it had to write for other programs.
+pub struct SystemHost {
     allows_shell: bool,
-    cache: DiskCache,
-    files: Arc<WatchedDisk>,
+    built_in: BuiltInHost,
     /// What each file held before it was written for another program to read.
     replaced: BTreeMap<PathBuf, Option<Vec<u8>>>,
 }
 
-impl System {
-    pub fn new(allows_shell: bool, files: Arc<WatchedDisk>) -> Self {
-        Self { allows_shell, files, cache: DiskCache::from_environment(), replaced: BTreeMap::new() }
+impl SystemHost {
+    pub fn new(allows_shell: bool, files: SharedFiles) -> Self {
+        let built_in = BuiltInHost { cache: Arc::new(DiskCache::from_environment()), ..BuiltInHost::new(files) };
+        Self { allows_shell, built_in, replaced: BTreeMap::new() }
     }
 
-    /// For a build that has succeeded.
+    /// Leaves the written files in place, after a build that has succeeded.
     pub fn keep_files(mut self) {
         self.replaced.clear();
     }
 }
 
-impl Host for System {
+impl Host for SystemHost {
     fn allows_shell(&self) -> bool {
         self.allows_shell
     }
 
     fn cache(&self) -> Option<&dyn Cache> {
-        Some(&self.cache)
+        self.built_in.cache()
     }
 
     fn generator(&self) -> Option<Generator> {
@@ -48,7 +48,7 @@ impl Host for System {
     }
 
     fn advise_on_pads(&self, program: &Program, target: &Target, pads: &[Pad]) -> Result<Vec<PadAdvice>, String> {
-        advise_on_pads(Loaded { program: program.clone(), target: target.clone(), files: self.files.clone() }, pads)
+        self.built_in.advise_on_pads(program, target, pads)
     }
 
     fn reveal(&mut self, files: &[(PathBuf, Option<Vec<u8>>)]) -> Result<(), String> {
@@ -68,12 +68,7 @@ impl Host for System {
     }
 }
 
-pub fn advise_on_pads(loaded: Loaded, pads: &[Pad]) -> Result<Vec<PadAdvice>, String> {
-    let start = super::setup::Setup::default().machine(&loaded).map_err(|failure| failure.to_string())?;
-    Ok(crate::timing::pad::advise(&loaded.program, &loaded.target, &start, pads))
-}
-
-impl Drop for System {
+impl Drop for SystemHost {
     fn drop(&mut self) {
         if let Err(failure) = output::apply(&std::mem::take(&mut self.replaced).into_iter().collect::<Vec<_>>()) {
             eprintln!("error: {failure}");

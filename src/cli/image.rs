@@ -65,7 +65,7 @@ impl ImageArgs {
         self.refuse_idle_flags()?;
         let attachment = |path: &PathBuf| {
             let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-            Ok(Attachment { name, bytes: read(path)? })
+            read(path).map(|bytes| Attachment { name, bytes })
         };
         let mut options = ImageOptions {
             name: self.name.clone(),

@@ -3,20 +3,21 @@
 //! Invariant: this is the only code that prints or writes files.
 
 mod build;
-pub mod cache;
+mod cache;
 mod check;
 mod disasm;
 mod generate;
 mod host;
-pub mod image;
-pub mod input;
+mod image;
+mod input;
 mod lsp;
 mod new;
-pub mod output;
+mod output;
 mod profile;
+mod replay;
 mod report;
 mod run;
-pub mod setup;
+mod setup;
 mod sjasmplus;
 mod source;
 mod targets;
@@ -28,6 +29,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+use crate::project;
 use crate::source::{Diagnostic, Sources};
 
 pub fn main() -> ExitCode {
@@ -116,8 +118,18 @@ pub enum Failure {
     Usage(String),
 }
 
+impl From<project::Error> for Failure {
+    fn from(error: project::Error) -> Self {
+        match error {
+            project::Error::Input(diagnostic) => Self::Input(diagnostic),
+            project::Error::Option(message) => Self::Usage(message),
+            project::Error::Assembly { .. } | project::Error::Cancelled => Self::input(error),
+        }
+    }
+}
+
 impl Failure {
-    pub fn input(message: impl ToString) -> Self {
+    fn input(message: impl ToString) -> Self {
         Self::Input(Box::new(Diagnostic::error(message.to_string())))
     }
 

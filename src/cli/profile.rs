@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::check::{describe_stand_in, options};
 use super::input::Input;
 use super::output::print;
-use super::setup::Setup;
+use super::setup::SetupArgs;
 use super::{Failure, output};
 use crate::timing::counted;
 use crate::timing::profile::{Figures, Profile, profile};
@@ -34,13 +34,14 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    setup: Setup,
+    setup: SetupArgs,
 }
 
 pub fn run(arguments: Arguments) -> Result<(), Failure> {
     let loaded = arguments.input.load()?;
-    let frames = options(&loaded, &arguments.setup, &arguments.frames, 1)?.frames;
-    let profile = profile(&loaded.program, &loaded.target, &arguments.setup.machine(&loaded)?, frames);
+    let setup = arguments.setup.options();
+    let frames = options(&loaded, &setup, &arguments.frames, 1)?.frames;
+    let profile = profile(&loaded.program, &loaded.target, &setup.machine(&loaded)?, frames);
     let title = arguments.input.path.file_name().unwrap_or_default().to_string_lossy();
     let files = [
         arguments.html.as_ref().map(|path| (path, profile.html(&title))),

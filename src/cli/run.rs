@@ -7,12 +7,13 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::input::{Input, Loaded};
-use super::setup::{Place, Setup, describe_fault, describe_stand_in, number};
+use super::input::Input;
+use super::setup::SetupArgs;
 use super::trace::Trace;
 use super::{Failure, output};
 use crate::picture::{Animation, Screenshot};
 use crate::program::TStates;
+use crate::project::{Loaded, NamedAddress};
 use crate::sim::{Interrupt, Limit, Machine, Observer, Register, Stop, Watch};
 
 const DEFAULT_FRAMES: u64 = 100;
@@ -47,19 +48,18 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    setup: Setup,
+    setup: SetupArgs,
 }
 
 pub fn run(arguments: Arguments) -> Result<(), Failure> {
     let loaded = arguments.input.load()?;
-    let mut machine = arguments.setup.machine(&loaded)?;
+    let mut machine = arguments.setup.options().machine(&loaded)?;
     let limit = arguments.limit(&loaded)?;
-    let until = arguments.until.as_ref().map(|text| Place::named(&loaded, text)).transpose()?;
+    let until = arguments.until.as_ref().map(|text| loaded.named_address(text)).transpose()?;
     if let Some(until) = &until {
         machine.watch(until.address, Watch::Execute, true);
     }
-    let fail =
-        |machine: &Machine, fault| Failure::input(describe_fault(&loaded.program, &loaded.target, machine, &fault));
+    let fail = |machine: &Machine, fault| Failure::input(loaded.describe_fault(machine, &fault));
     let mut follower = Follower { until: until.as_ref(), last_frame: None, trace: None, animation: None };
 
     if arguments.png.is_some() || arguments.apng.is_some() {
@@ -117,7 +117,7 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
 impl Arguments {
     fn limit(&self, loaded: &Loaded) -> Result<Limit, Failure> {
         let count = |option, text: &Option<String>| {
-            text.as_ref().map(|text| number(loaded, option, text, 1, i64::MAX).map(|count| count as u64)).transpose()
+            text.as_ref().map(|text| loaded.number(option, text, 1..=i64::MAX).map(|count| count as u64)).transpose()
         };
         Ok(match (count("--frames", &self.frames)?, count("--limit", &self.limit)?.map(TStates)) {
             (Some(frame), Some(clock)) => Limit { clock, frame },
@@ -129,7 +129,7 @@ impl Arguments {
 }
 
 struct Follower<'a> {
-    until: Option<&'a Place>,
+    until: Option<&'a NamedAddress>,
     /// The frame whose picture is wanted.
     last_frame: Option<u64>,
     trace: Option<Trace<'a>>,
@@ -148,7 +148,9 @@ impl Observer for Follower<'_> {
     }
 
     fn interrupt(&mut self, machine: &mut Machine, interrupt: &Interrupt) {
-        self.trace.iter_mut().for_each(|trace| trace.interrupt(machine, interrupt));
+        if let Some(trace) = &mut self.trace {
+            trace.interrupt(machine, interrupt);
+        }
     }
 
     fn frame(&mut self, machine: &mut Machine, _: TStates) {
@@ -199,4 +201,12 @@ fn text_report(loaded: &Loaded, machine: &Machine) -> String {
         row(&[AfAlt, BcAlt, DeAlt, HlAlt, I, R, Im, Iff]),
     ];
     lines.into_iter().chain(describe_stand_in(machine)).collect::<Vec<_>>().join("\n")
+}
+
+/// What the report must say if the stand-in for the ROM's interrupt handler ran.
+fn describe_stand_in(machine: &Machine) -> Option<String> {
+    let (runs, cost) = machine.stand_in()?;
+    Some(format!(
+        "no ROM: a stand-in for its interrupt handler ran {runs} times, at up to {cost} each; --rom runs the real one"
+    ))
 }

@@ -1,21 +1,21 @@
-//! The flags that every command with a source takes, and assembling by them.
+//! The flags that every command with a source takes.
 
 use std::ffi::OsString;
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 
 use super::Failure;
-use super::host::System;
+use super::host::SystemHost;
+use super::replay::CommandLine;
 use super::report::MessageArgs;
 use super::watch::WatchedDisk;
-use crate::assemble::{self, Assembly, Header, Options, Source, Warning};
-use crate::source::Files;
+use crate::assemble::{Source, Warning};
+use crate::project::{Options, read_file};
 use crate::syntax::{Dialect, Fakes, InstructionSet, Syntax};
-use crate::target::Target;
 
 #[derive(Args, Debug)]
 #[command(next_help_heading = "Source")]
@@ -38,7 +38,7 @@ pub struct SourceArgs {
 
     /// Where the program starts [default: by a SAVE directive, END, the label `start`, or the first byte]
     #[arg(long, value_name = "ADDR")]
-    pub entry: Option<String>,
+    entry: Option<String>,
 
     /// Let SHELLEXEC and Lua start programs and load native code
     #[arg(long)]
@@ -89,7 +89,7 @@ pub struct SourceArgs {
     outprefix: String,
 
     /// How long one Lua block may run
-    #[arg(long, value_name = "N", default_value_t = Options::default().lua_time_limit.as_secs() as u32)]
+    #[arg(long, value_name = "N", default_value_t = default_lua_seconds())]
     lua_seconds: u32,
 
     #[command(flatten)]
@@ -106,36 +106,11 @@ enum NextKind {
 }
 
 impl SourceArgs {
-    /// The targets that `--target` names, or else the source's header. A file there is relative to the source.
-    pub fn targets(&self, header: &Header, source: &Path) -> Result<Vec<Target>, Failure> {
-        if let Some(spec) = &self.target {
-            let failure =
-                |error| if spec.contains(".toml") { Failure::input(error) } else { Failure::Usage(format!("{error}")) };
-            return Ok(vec![Target::load(spec, &*self.disk).map_err(failure)?]);
-        }
-        let load = |spec: &String| {
-            let beside = source.with_file_name(spec).to_string_lossy().into_owned();
-            let target = Target::load(if spec.contains(".toml") { &beside } else { spec }, &*self.disk);
-            target.map_err(|error| Failure::input(format!("{}: `;@ target`: {error}", source.display())))
-        };
-        header.targets.iter().map(load).collect()
-    }
-
-    pub fn options(&self, header: &Header, target: Option<&Target>) -> Result<Options, Failure> {
+    pub fn options(&self) -> Result<Options, Failure> {
         if self.lr35902 {
             return Err(Failure::Usage("takt80 does not assemble for the Game Boy's CPU (--lr35902)".into()));
         }
-        let misspelt = |name| Failure::input(format!("`;@ dialect {name}`: the dialects are takt80 and sjasmplus"));
-        let dialect = self.dialect.or(header.dialect.clone().transpose().map_err(misspelt)?);
         let mut syntax = Syntax {
-            dialect: dialect.unwrap_or_default(),
-            instructions: match self.zxnext {
-                _ if self.i8080 => InstructionSet::I8080,
-                Some(NextKind::Cspect) => InstructionSet::CSpect,
-                Some(NextKind::Z80n) => InstructionSet::Z80N,
-                None if target.is_some_and(Target::is_z80n) => InstructionSet::Z80N,
-                None => InstructionSet::Z80,
-            },
             fakes: if self.nofakes { Fakes::Refused } else { Fakes::Allowed },
             reverse_pop: self.reversepop,
             directives_in_column_0: self.dirbol,
@@ -143,32 +118,84 @@ impl SourceArgs {
             ..Syntax::default()
         };
         syntax.apply_letters(&self.syntax.concat()).expect("the letters have been checked");
-        let mut include_paths = vec![PathBuf::new()];
+        let mut include_paths = Options::default().include_paths;
         for path in &self.include_paths {
             if path.is_empty() { include_paths.clear() } else { include_paths.insert(0, path.into()) }
         }
-        let define = |text: &String| {
-            text.split_once('=').map_or((text.clone(), String::new()), |(name, text)| (name.into(), text.into()))
+        let define = |definition: &String| {
+            let (name, text) = definition.split_once('=').unwrap_or((definition, ""));
+            (name.into(), text.into())
         };
         Ok(Options {
+            target: self.target.clone(),
+            dialect: self.dialect,
+            instructions: match self.zxnext {
+                _ if self.i8080 => Some(InstructionSet::I8080),
+                Some(NextKind::Cspect) => Some(InstructionSet::CSpect),
+                Some(NextKind::Z80n) => Some(InstructionSet::Z80N),
+                None => None,
+            },
             syntax,
-            dialect_is_chosen: dialect.is_some(),
             defines: self.defines.iter().map(define).collect(),
             include_paths,
-            target: target.cloned(),
             entry: self.entry.clone(),
+            warnings: self.warnings.clone(),
             output_prefix: self.outprefix.clone(),
             long_addresses: self.longptr,
-            warnings: self.warnings.clone(),
             lua_time_limit: Duration::from_secs(self.lua_seconds.into()),
             ..Options::default()
         })
     }
 
-    /// The host undoes what it had to write for other programs, unless it is told to keep that.
-    pub fn assemble(&self, sources: &[Source], options: &Options) -> (Assembly, System) {
-        let mut host = System::new(self.allow_shell, self.disk.clone());
-        (assemble::assemble(sources, options, &*self.disk, &mut host), host)
+    /// Adds the flags that give the same program again, but for --target.
+    pub fn spell(&self, line: &mut CommandLine) {
+        // Every field is named, so that a new flag cannot be forgotten here.
+        let Self {
+            target: _,
+            dialect,
+            defines,
+            include_paths,
+            entry,
+            allow_shell,
+            warnings,
+            syntax,
+            zxnext,
+            i8080,
+            lr35902: _,
+            nofakes,
+            reversepop,
+            dirbol,
+            dos866,
+            longptr,
+            outprefix,
+            lua_seconds,
+            messages: _,
+            disk: _,
+        } = self;
+        let dialect = dialect.and_then(|dialect| dialect.to_possible_value());
+        line.option("--dialect", dialect.as_ref().map(|value| value.get_name()));
+        line.option("-D", defines);
+        for path in include_paths {
+            if path.is_empty() { line.word("--inc") } else { line.option("-I", [path]) }
+        }
+        line.option("--entry", entry);
+        line.switch("--allow-shell", *allow_shell);
+        line.option("-W", warnings);
+        line.option("--syntax", syntax);
+        line.switch("--zxnext", matches!(zxnext, Some(NextKind::Z80n)));
+        line.switch("--zxnext=cspect", matches!(zxnext, Some(NextKind::Cspect)));
+        line.switch("--i8080", *i8080);
+        line.switch("--nofakes", *nofakes);
+        line.switch("--reversepop", *reversepop);
+        line.switch("--dirbol", *dirbol);
+        line.switch("--dos866", *dos866);
+        line.switch("--longptr", *longptr);
+        line.option("--outprefix", (!outprefix.is_empty()).then_some(outprefix));
+        line.option("--lua-seconds", (*lua_seconds != default_lua_seconds()).then(|| lua_seconds.to_string()));
+    }
+
+    pub fn host(&self) -> SystemHost {
+        SystemHost::new(self.allow_shell, self.disk.clone())
     }
 
     /// `-` is the standard input.
@@ -180,16 +207,12 @@ impl SourceArgs {
                 .map_err(|error| Failure::input(format!("cannot read the standard input: {error}")))?;
             return Ok(Source::new("<stdin>", bytes));
         }
-        Ok(Source::new(path, self.read_file(path)?))
-    }
-
-    pub fn read_file(&self, path: &Path) -> Result<Vec<u8>, Failure> {
-        read_file(path, &*self.disk)
+        Ok(Source::new(path, read_file(path, &*self.disk)?))
     }
 }
 
-pub fn read_file(path: &Path, files: &dyn Files) -> Result<Vec<u8>, Failure> {
-    files.read(path).map_err(|error| Failure::input(format!("cannot read {}: {error}", path.display())))
+fn default_lua_seconds() -> u32 {
+    Options::default().lua_time_limit.as_secs() as u32
 }
 
 fn warning_switch(switch: &str) -> Result<String, &'static str> {

@@ -6,11 +6,12 @@ use serde_json::{Value, json};
 
 use super::Failure;
 use super::check::options;
-use super::input::{Input, Loaded};
+use super::input::Input;
 use super::output::print;
-use super::setup::Setup;
+use super::setup::SetupArgs;
 use crate::analysis::source_map::SourceMap;
 use crate::program::contract::{Place, Setting};
+use crate::project::{Loaded, Setup};
 use crate::timing::{self, Bound, RoutineTime, Status, Stretch, Visit, counted, span};
 
 /// Enough to see how routines are called, and quick on the fastest machine.
@@ -35,11 +36,12 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    setup: Setup,
+    setup: SetupArgs,
 }
 
 pub fn run(arguments: Arguments) -> Result<(), Failure> {
     let loaded = arguments.input.load()?;
+    let setup = arguments.setup.options();
     let map = SourceMap::new(&loaded.program);
     let stretches: Vec<_> = match &arguments.routines[..] {
         [] => map.routines().map(|(symbol, from)| Stretch { name: symbol.name.clone(), from, until: None }).collect(),
@@ -52,14 +54,9 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
         )));
     }
     // Here --at is when the routine starts, and not when the program does.
-    let at = arguments
-        .setup
-        .at
-        .as_ref()
-        .map(|_| arguments.setup.machine(&loaded).map(|machine| machine.now().t))
-        .transpose()?;
-    let start = Setup { at: None, ..arguments.setup.clone() }.machine(&loaded)?;
-    let mut options = options(&loaded, &arguments.setup, &arguments.frames, 0)?;
+    let at = setup.at.as_ref().map(|_| setup.machine(&loaded).map(|machine| machine.now().t)).transpose()?;
+    let start = Setup { at: None, ..setup.clone() }.machine(&loaded)?;
+    let mut options = options(&loaded, &setup, &arguments.frames, 0)?;
     let is_frames = |setting| matches!(setting, &Setting::Frames(_)).then_some(());
     let has_frames = timing::setting(&loaded.program, &loaded.target, is_frames).is_some();
     options.frames = options.frames.or((!has_frames).then_some(DEFAULT_FRAMES));

@@ -4,25 +4,20 @@
 
 use std::io::{self, BufWriter, Stdout, Write};
 
-use foldhash::HashMap;
-
-use crate::program::{Location, Program};
+use crate::analysis::source_map::{SourceMap, place_at};
+use crate::program::Program;
 use crate::sim::{Interrupt, Machine, Moment, Observer};
-use crate::source::Origin;
 
 pub struct Trace<'a> {
-    program: &'a Program,
-    origins: HashMap<Location, Origin>,
+    map: SourceMap<'a>,
     output: BufWriter<Stdout>,
     outcome: io::Result<()>,
 }
 
 impl<'a> Trace<'a> {
     pub fn new(program: &'a Program, mut output: BufWriter<Stdout>) -> Self {
-        let origins =
-            program.lines.iter().filter(|line| line.length > 0).map(|line| (line.location, line.origin)).collect();
         let outcome = writeln!(output, "     clock  frame      T  line    +T  address  instruction             source");
-        Self { program, origins, output, outcome }
+        Self { map: SourceMap::new(program), output, outcome }
     }
 
     pub fn finish(mut self) -> io::Result<()> {
@@ -45,13 +40,14 @@ impl<'a> Trace<'a> {
 
 impl Observer for Trace<'_> {
     fn instruction(&mut self, machine: &mut Machine) {
-        let (pc, sources) = (machine.pc(), &self.program.sources);
+        let pc = machine.pc();
+        let sources = &self.map.program.sources;
         let instruction = machine.instruction_at(pc).to_string();
-        match machine.locate(pc).and_then(|location| self.origins.get(&location)) {
-            Some(&origin) => self.write(
+        match self.map.line(place_at(machine, pc)).filter(|line| line.location.address == pc) {
+            Some(line) => self.write(
                 machine,
                 machine.now(),
-                format_args!("{pc}    {instruction:<23} {}", sources.describe(origin)),
+                format_args!("{pc}    {instruction:<23} {}", sources.describe(line.origin)),
             ),
             None => self.write(machine, machine.now(), format_args!("{pc}    {instruction}")),
         }

@@ -1,7 +1,8 @@
-//! The macro library: how it is found, and each macro against the comment above it.
+//! The macro library: how it is found, and each macro against the comment above it. Also the Rust library's loader.
 
 mod machines;
 mod portable;
+mod project;
 mod statement;
 mod trial;
 

@@ -9,8 +9,8 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::{Row, Section, passed};
-use crate::cli::source::read_file;
 use crate::cli::{Failure, output};
+use crate::project::read_file;
 use crate::timing::{Status, counted};
 
 const VERSION: u32 = 1;

@@ -11,35 +11,36 @@ use lsp_server::{Connection, Notification};
 use lsp_types::notification::{Notification as _, PublishDiagnostics};
 use lsp_types::{DiagnosticRelatedInformation, DiagnosticSeverity, NumberOrString, PublishDiagnosticsParams, Url};
 
-use super::places;
-use super::project::Builder;
+use super::builder::Builder;
+use super::positions;
 use crate::assemble::NEEDS_SHELL;
-use crate::cli::input::Loaded;
-use crate::cli::setup::Setup;
 use crate::editor::{Analysis, Workspace};
+use crate::project::{Cancel, Loaded, Setup};
 use crate::source::{Diagnostic, Note, Severity, Sources, Span};
 use crate::timing;
 
 const PAUSE: Duration = Duration::from_millis(250);
 
 pub struct Publisher {
-    board: Arc<Mutex<Board>>,
+    published: Arc<Mutex<Published>>,
     jobs: mpsc::Sender<Job>,
 }
 
 type Analyses = BTreeMap<PathBuf, Arc<Analysis>>;
 
+/// A check of the contracts, for one state of the text.
 struct Job {
-    edition: u64,
+    cancel: Cancel,
     analyses: Analyses,
     workspace: Workspace,
 }
 
 /// What the editor shows.
-struct Board {
+struct Published {
     /// `None` once the server has stopped.
     send: Option<Box<dyn Fn(Notification) + Send>>,
-    edition: u64,
+    /// That of the latest job. It is set under the same lock as the job reads it before publishing.
+    cancel: Cancel,
     shown: BTreeMap<Url, Vec<lsp_types::Diagnostic>>,
 }
 
@@ -47,48 +48,56 @@ impl Publisher {
     pub fn start(connection: &Connection, builder: Arc<Builder>) -> Self {
         let sender = connection.sender.clone();
         let send = Box::new(move |notification: Notification| drop(sender.send(notification.into())));
-        let board = Arc::new(Mutex::new(Board { send: Some(send), edition: 0, shown: BTreeMap::new() }));
-        let ((jobs, waiting), shared) = (mpsc::channel::<Job>(), board.clone());
+        let published =
+            Arc::new(Mutex::new(Published { send: Some(send), cancel: Cancel::default(), shown: BTreeMap::new() }));
+        let ((jobs, waiting), shared) = (mpsc::channel::<Job>(), published.clone());
         std::thread::spawn(move || {
             while let Ok(first) = waiting.recv() {
                 let job = std::iter::from_fn(|| waiting.recv_timeout(PAUSE).ok()).last().unwrap_or(first);
                 job.check(&builder, &shared);
             }
         });
-        Self { board, jobs }
+        Self { published, jobs }
     }
 
     pub fn publish(&self, analyses: &Analyses, workspace: &Workspace) {
-        let mut board = self.board.lock().expect("no holder panics");
-        board.edition += 1;
-        let mut files: BTreeSet<_> = std::mem::take(&mut board.shown).into_keys().collect();
-        files.extend(workspace.documents.keys().filter_map(|path| places::uri_of(path)));
+        let mut published = self.published.lock().expect("no holder panics");
+        std::mem::take(&mut published.cancel).cancel();
+        let mut files: BTreeSet<_> = std::mem::take(&mut published.shown).into_keys().collect();
+        files.extend(workspace.documents.keys().filter_map(|path| positions::uri_of(path)));
         for analysis in analyses.values() {
-            files.extend(board.add(&analysis.assembly.diagnostics, &analysis.assembly.program.sources));
+            files.extend(published.add(&analysis.assembly.diagnostics, &analysis.assembly.program.sources));
         }
-        board.show(files);
-        drop(self.jobs.send(Job { edition: board.edition, analyses: analyses.clone(), workspace: workspace.clone() }));
+        published.show(files);
+        drop(self.jobs.send(Job {
+            cancel: published.cancel.clone(),
+            analyses: analyses.clone(),
+            workspace: workspace.clone(),
+        }));
     }
 
     /// Lets go of the connection, which a check that is still running would keep open.
     pub fn stop(self) {
-        self.board.lock().expect("no holder panics").send = None;
+        self.published.lock().expect("no holder panics").send = None;
     }
 }
 
 impl Job {
-    fn check(&self, builder: &Builder, board: &Mutex<Board>) {
+    fn check(&self, builder: &Builder, published: &Mutex<Published>) {
         for (main, first) in self.analyses.iter().filter(|(_, first)| !first.assembly.program.contracts.is_empty()) {
             let others = (1..builder.target_count(main, &self.workspace))
-                .map(|target| builder.analyse(main, &self.workspace, target));
+                .map(|target| builder.analyse(main, &self.workspace, target, &self.cancel));
             for analysis in std::iter::once(first.clone()).chain(others.map(Arc::new)) {
-                let faults = broken_contracts(&analysis, &self.workspace);
-                let mut board = board.lock().expect("no holder panics");
-                if board.edition != self.edition {
+                if self.cancel.is_cancelled() {
                     return;
                 }
-                let files = board.add(&faults, &analysis.assembly.program.sources);
-                board.show(files);
+                let faults = broken_contracts(&analysis, &self.workspace);
+                let mut published = published.lock().expect("no holder panics");
+                if self.cancel.is_cancelled() {
+                    return;
+                }
+                let files = published.add(&faults, &analysis.assembly.program.sources);
+                published.show(files);
             }
         }
     }
@@ -105,7 +114,7 @@ fn broken_contracts(analysis: &Analysis, files: &Workspace) -> Vec<Diagnostic> {
         Span { file: origin.file, start, end: start + file.line(origin.line).len() as u32 }
     };
     let on_target = |message: &str| Diagnostic::error(format!("on {}: {message}", target.name()));
-    let loaded = Loaded { program: program.clone(), target: target.clone(), files: Arc::new(files.clone()) };
+    let loaded = Loaded::new(program.clone(), target.clone(), Arc::new(files.clone()));
     let start = match Setup::default().machine(&loaded) {
         Ok(start) => start,
         Err(failure) => return vec![on_target(&failure.to_string())],
@@ -126,14 +135,14 @@ fn broken_contracts(analysis: &Analysis, files: &Workspace) -> Vec<Diagnostic> {
     broken.chain(stop).collect()
 }
 
-impl Board {
-    /// Gives the files that they are in.
+impl Published {
+    /// Returns the files that the diagnostics are in.
     fn add(&mut self, diagnostics: &[Diagnostic], sources: &Sources) -> BTreeSet<Url> {
         let mut files = BTreeSet::new();
         for diagnostic in diagnostics {
             // A fault inside a macro is also marked at the call, which is usually what the user is editing.
             let places = [Some(diagnostic.span.unwrap_or_default()), diagnostic.expansion.last().map(|call| call.span)];
-            for place in places.into_iter().flatten().filter_map(|span| places::location(span, sources)) {
+            for place in places.into_iter().flatten().filter_map(|span| positions::location(span, sources)) {
                 let (shown, new) =
                     (self.shown.entry(place.uri.clone()).or_default(), converted(diagnostic, place.range, sources));
                 if !shown.contains(&new) {
@@ -160,7 +169,7 @@ impl Board {
 fn converted(diagnostic: &Diagnostic, range: lsp_types::Range, sources: &Sources) -> lsp_types::Diagnostic {
     let related = |note: &Note| {
         Some(DiagnosticRelatedInformation {
-            location: places::location(note.span, sources)?,
+            location: positions::location(note.span, sources)?,
             message: note.text.clone(),
         })
     };

@@ -1,10 +1,10 @@
-//! `takt80 lsp`
+//! The editor server, which speaks the Language Server Protocol.
 //!
 //! Invariant: the server writes no file and starts no program, and nothing slower than assembling delays an edit.
 
+mod builder;
 mod diagnostics;
-mod places;
-mod project;
+mod positions;
 mod requests;
 
 use std::collections::BTreeMap;
@@ -12,46 +12,33 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use clap::Args;
 use lsp_server::{Connection, Message, Notification};
-use lsp_types::notification::{self as told, Notification as _};
+use lsp_types::notification::{self, Notification as _};
 
-use super::Failure;
-use super::source::SourceArgs;
 use crate::editor::{Analysis, Workspace};
+use crate::project::{self, Cancel};
 use crate::source::normalised;
+use builder::Builder;
 use diagnostics::Publisher;
-use project::Builder;
 
-#[derive(Args, Debug)]
-#[command(after_help = "Example:\n  takt80 lsp src/main.asm --dialect sjasmplus -I lib")]
-pub struct Arguments {
-    /// The projects' main sources [default: found by following INCLUDE lines back from each open file]
-    #[arg(value_name = "SOURCE")]
-    mains: Vec<PathBuf>,
+/// How many likely main sources are assembled to find the one that includes a file.
+const MAINS_TRIED: usize = 8;
 
-    #[command(flatten)]
-    source: SourceArgs,
-
-    // Some editors always pass it.
-    #[arg(long, hide = true)]
-    stdio: bool,
-}
-
-pub fn run(arguments: Arguments) -> Result<(), Failure> {
+/// Serves on the standard input and output. With no `mains`, each open file's main source is searched for.
+pub fn run(mains: &[PathBuf], options: project::Options) -> Result<(), Box<dyn Error>> {
     let (connection, threads) = Connection::stdio();
-    serve(connection, arguments).map_err(Failure::input)?;
-    threads.join().map_err(Failure::input)
+    serve(connection, mains, options)?;
+    Ok(threads.join()?)
 }
 
-fn serve(connection: Connection, arguments: Arguments) -> Result<(), Box<dyn Error>> {
+fn serve(connection: Connection, mains: &[PathBuf], options: project::Options) -> Result<(), Box<dyn Error>> {
     let client = connection.initialize(requests::capabilities())?;
     let root = [&client["workspaceFolders"][0]["uri"], &client["rootUri"]].into_iter();
-    let root = root.filter_map(|uri| places::path_of(&uri.as_str()?.parse().ok()?)).next();
+    let root = root.filter_map(|uri| positions::path_of(&uri.as_str()?.parse().ok()?)).next();
     let root = root.map_or_else(std::env::current_dir, Ok)?;
-    let builder = Arc::new(Builder::new(arguments.source));
+    let builder = Arc::new(Builder::new(options));
     let mut server = Server {
-        given_mains: arguments.mains.iter().map(|main| normalised(&root.join(main))).collect(),
+        given_mains: mains.iter().map(|main| normalised(&root.join(main))).collect(),
         workspace: Workspace { root, documents: BTreeMap::new() },
         mains: BTreeMap::new(),
         analyses: BTreeMap::new(),
@@ -66,8 +53,8 @@ fn serve(connection: Connection, arguments: Arguments) -> Result<(), Box<dyn Err
                 server.refresh();
                 requests::answer(request, &server, &connection);
             }
-            Message::Notification(notification) if notification.method == told::Exit::METHOD => break,
-            Message::Notification(notification) => drop(server.take(notification)),
+            Message::Notification(notification) if notification.method == notification::Exit::METHOD => break,
+            Message::Notification(notification) => drop(server.handle(notification)),
             Message::Response(_) => {}
         }
         // Of a burst of edits only the last is worth assembling.
@@ -93,22 +80,24 @@ struct Server {
 
 impl Server {
     /// A notification has no answer, so one that cannot be read is dropped.
-    fn take(&mut self, Notification { method, mut params }: Notification) -> Option<()> {
-        let path = || places::path_of(&params["textDocument"]["uri"].as_str()?.parse().ok()?);
+    fn handle(&mut self, Notification { method, mut params }: Notification) -> Option<()> {
+        let path = || positions::path_of(&params["textDocument"]["uri"].as_str()?.parse().ok()?);
         match (&*method, path()) {
-            (told::DidOpenTextDocument::METHOD, Some(path)) => {
+            (notification::DidOpenTextDocument::METHOD, Some(path)) => {
                 self.workspace.documents.insert(path, params["textDocument"]["text"].as_str()?.into());
             }
-            (told::DidChangeTextDocument::METHOD, Some(path)) => {
+            (notification::DidChangeTextDocument::METHOD, Some(path)) => {
                 let change = params["contentChanges"].as_array_mut()?.pop()?;
                 self.workspace.documents.insert(path, change["text"].as_str()?.into());
             }
-            (told::DidCloseTextDocument::METHOD, Some(path)) => {
+            (notification::DidCloseTextDocument::METHOD, Some(path)) => {
                 self.workspace.documents.remove(&path);
                 self.mains.remove(&path);
             }
             // An INCLUDE line may have come or gone.
-            (told::DidSaveTextDocument::METHOD | told::DidChangeWatchedFiles::METHOD, _) => self.mains.clear(),
+            (notification::DidSaveTextDocument::METHOD | notification::DidChangeWatchedFiles::METHOD, _) => {
+                self.mains.clear()
+            }
             _ => return None,
         }
         self.is_stale = true;
@@ -122,8 +111,9 @@ impl Server {
         let mut built = BTreeMap::new();
         for document in self.workspace.documents.keys() {
             let mut holds_it = |main: &PathBuf| {
-                let analysis =
-                    built.entry(main.clone()).or_insert_with(|| self.builder.analyse(main, &self.workspace, 0));
+                let analysis = built
+                    .entry(main.clone())
+                    .or_insert_with(|| self.builder.analyse(main, &self.workspace, 0, &Cancel::default()));
                 analysis.file(document).is_some()
             };
             // An edit that breaks the way to a file does not move it to another project.
@@ -145,5 +135,3 @@ impl Server {
         self.mains.get(document).and_then(|main| self.analyses.get(main))
     }
 }
-
-const MAINS_TRIED: usize = 8;

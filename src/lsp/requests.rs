@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use lsp_server::{Connection, ErrorCode, Request, Response};
-use lsp_types::request::{self as asked, Request as _};
+use lsp_types::request::{self, Request as _};
 use lsp_types::{
     CompletionItem, CompletionItemKind, CompletionList, CompletionTextEdit, DocumentSymbol, InlayHint, Location,
     MarkupContent, MarkupKind, Position, Range, SymbolKind, TextEdit,
 };
 use serde_json::{Value, json};
 
-use super::{Server, places};
+use super::{Server, positions};
 use crate::assemble::ItemKind;
 use crate::editor::{Analysis, Cursor};
 use crate::source::Span;
@@ -31,12 +31,12 @@ pub fn capabilities() -> Value {
 
 pub fn answer(Request { id, method, params }: Request, server: &Server, connection: &Connection) {
     let handler: fn(&Analysis, Cursor, &Value) -> Value = match &*method {
-        asked::GotoDefinition::METHOD => definition,
-        asked::References::METHOD => references,
-        asked::HoverRequest::METHOD => hover,
-        asked::Completion::METHOD => completion,
-        asked::DocumentSymbolRequest::METHOD => outline,
-        asked::InlayHintRequest::METHOD => hints,
+        request::GotoDefinition::METHOD => definition,
+        request::References::METHOD => references,
+        request::HoverRequest::METHOD => hover,
+        request::Completion::METHOD => completion,
+        request::DocumentSymbolRequest::METHOD => outline,
+        request::InlayHintRequest::METHOD => hints,
         _ => {
             let refusal = Response::new_err(id, ErrorCode::MethodNotFound as i32, format!("no method `{method}`"));
             return drop(connection.sender.send(refusal.into()));
@@ -48,24 +48,24 @@ pub fn answer(Request { id, method, params }: Request, server: &Server, connecti
         drop(sender.send(Response::new_ok(id, result).into()));
     };
     // Hints need proofs, which the next edit must not wait for.
-    if method == asked::InlayHintRequest::METHOD { drop(std::thread::spawn(respond)) } else { respond() }
+    if method == request::InlayHintRequest::METHOD { drop(std::thread::spawn(respond)) } else { respond() }
 }
 
 /// For a request with no position, the cursor is at the start of the file.
 fn subject(params: &Value, server: &Server) -> Option<(Arc<Analysis>, Cursor)> {
-    let path = places::path_of(&params["textDocument"]["uri"].as_str()?.parse().ok()?)?;
+    let path = positions::path_of(&params["textDocument"]["uri"].as_str()?.parse().ok()?)?;
     let analysis = server.analysis_of(&path)?;
     let (file, position) =
         (analysis.file(&path)?, serde_json::from_value(params["position"].clone()).unwrap_or_default());
     Some((
         analysis.clone(),
-        Cursor { file, offset: places::offset(analysis.assembly.program.sources.file(file), position) },
+        Cursor { file, offset: positions::offset(analysis.assembly.program.sources.file(file), position) },
     ))
 }
 
 fn definition(analysis: &Analysis, cursor: Cursor, _: &Value) -> Value {
     match analysis.file_named_at(cursor) {
-        Some(path) => json!(places::uri_of(path).map(|uri| [Location { uri, range: Range::default() }])),
+        Some(path) => json!(positions::uri_of(path).map(|uri| [Location { uri, range: Range::default() }])),
         None => locations(analysis.definitions(cursor), analysis),
     }
 }
@@ -80,7 +80,7 @@ fn locations(spans: Vec<Span>, analysis: &Analysis) -> Value {
     json!(
         spans
             .into_iter()
-            .filter_map(|span| places::location(span, &analysis.assembly.program.sources))
+            .filter_map(|span| positions::location(span, &analysis.assembly.program.sources))
             .collect::<Vec<_>>()
     )
 }
@@ -93,7 +93,7 @@ fn hover(analysis: &Analysis, cursor: Cursor, _: &Value) -> Value {
 
 fn completion(analysis: &Analysis, cursor: Cursor, _: &Value) -> Value {
     let completion = analysis.completion(cursor);
-    let range = places::range(completion.replaces, &analysis.assembly.program.sources);
+    let range = positions::range(completion.replaces, &analysis.assembly.program.sources);
     let is_incomplete = completion.offers.len() > COMPLETIONS_SENT;
     let items = completion.offers.into_iter().take(COMPLETIONS_SENT).map(|offer| CompletionItem {
         kind: Some(offer.kind.map_or(CompletionItemKind::KEYWORD, |kind| kinds(kind).1)),
@@ -109,7 +109,7 @@ fn completion(analysis: &Analysis, cursor: Cursor, _: &Value) -> Value {
 fn outline(analysis: &Analysis, cursor: Cursor, _: &Value) -> Value {
     let mut symbols = Vec::<DocumentSymbol>::new();
     for item in analysis.outline(cursor.file) {
-        let range = places::range(item.definition, &analysis.assembly.program.sources);
+        let range = positions::range(item.definition, &analysis.assembly.program.sources);
         let parent = symbols.last_mut().filter(|_| matches!(item.kind, ItemKind::LocalLabel | ItemKind::Field));
         #[expect(deprecated, reason = "the field has no default")]
         let symbol = DocumentSymbol {
@@ -152,7 +152,7 @@ fn hints(analysis: &Analysis, Cursor { file, .. }: Cursor, params: &Value) -> Va
     );
     let costs = analysis.line_costs(file, &lines).into_iter().chain(analysis.routine_costs(file, &lines));
     let hints = costs.map(|(line, text)| InlayHint {
-        position: places::position(source, places::offset(source, Position::new(line - 1, u32::MAX))),
+        position: positions::position(source, positions::offset(source, Position::new(line - 1, u32::MAX))),
         label: text.into(),
         padding_left: Some(true),
         padding_right: None,

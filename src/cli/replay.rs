@@ -1,0 +1,77 @@
+//! The command that shows a failed contract again.
+//!
+//! Invariant: it carries every option that changes the program or its machine, and each word is quoted for the shell.
+
+use std::ffi::OsStr;
+
+use super::input::Input;
+use crate::project::Setup;
+use crate::source::MemoryFiles;
+use crate::target::Target;
+use crate::timing::Witness;
+
+/// `input` and `setup` are those of the check that found the failure.
+pub fn command(input: &Input, setup: &Setup, target: &Target, witness: &Witness) -> String {
+    let mut setup = Setup { halt_phase: None, ..setup.clone() };
+    let (name, limit, last_word) = match witness {
+        Witness::Run { at, phase } => {
+            setup.halt_phase = *phase;
+            ("run", Some((at.clock.0 + 1).to_string()), "--trace")
+        }
+        Witness::Call { routine, inputs, start, clocks } => {
+            setup.from = Some(routine.clone());
+            setup.set.extend(inputs.iter().map(|(name, value)| format!("{name}={value}")));
+            setup.at = Some(start.to_string());
+            ("run", Some(clocks.max(&1).to_string()), "--trace")
+        }
+        Witness::Path { routine, start } => {
+            setup.at = start.map(|start| start.to_string()).or(setup.at);
+            ("time", None, &**routine)
+        }
+    };
+    let mut line = CommandLine(format!("takt80 {name}"));
+    input.spell(&mut line);
+    line.option("--keys", &setup.keys);
+    line.option("--rom", &setup.rom);
+    // A target that is not built in is found through the source again.
+    let built_in = Some(target.name()).filter(|name| Target::load(name, &MemoryFiles::default()).is_ok());
+    line.option("--target", input.source.target.as_deref().or(built_in));
+    line.option("--from", &setup.from);
+    line.option("--set", &setup.set);
+    line.option("--at", &setup.at);
+    line.option("--halt-phase", setup.halt_phase.map(|phase| phase.to_string()));
+    line.option("--limit", limit);
+    line.word(last_word);
+    line.0
+}
+
+/// A command for a POSIX shell.
+pub struct CommandLine(String);
+
+impl CommandLine {
+    pub fn word(&mut self, word: impl AsRef<OsStr>) {
+        let word = word.as_ref().to_string_lossy();
+        let is_plain = word.chars().all(|letter| letter.is_alphanumeric() || "-_=./:,+@".contains(letter));
+        self.0 += &if is_plain { format!(" {word}") } else { format!(" '{}'", word.replace('\'', "'\\''")) };
+    }
+
+    pub fn switch(&mut self, flag: &str, is_on: bool) {
+        if is_on {
+            self.word(flag);
+        }
+    }
+
+    /// Repeats the flag for each value.
+    pub fn option(&mut self, flag: &str, values: impl IntoIterator<Item = impl AsRef<OsStr>>) {
+        for value in values {
+            let value = value.as_ref().to_string_lossy();
+            // As a word of its own, such a value would vanish or be read as a flag.
+            if value.is_empty() || value.starts_with('-') {
+                self.word(format!("{flag}={value}"));
+            } else {
+                self.word(flag);
+                self.word(&*value);
+            }
+        }
+    }
+}

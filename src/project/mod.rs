@@ -1,0 +1,163 @@
+//! Loads a source or an image, and sets a machine up to run it.
+//!
+//! Invariant: the command line, the editor and other programs all load through this module, so `;@ target`,
+//! `;@ dialect`, `;@ rom` and `;@ keys` mean the same to each. Nothing here prints or writes a file.
+
+mod host;
+mod image;
+mod loaded;
+mod options;
+mod setup;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use host::BuiltInHost;
+pub(crate) use host::generate;
+pub use loaded::Loaded;
+pub(crate) use loaded::NamedAddress;
+pub use options::{Cancel, Options};
+pub use setup::Setup;
+
+use crate::assemble::{self, Header, Host, Record, Source};
+use crate::format;
+use crate::program::Program;
+use crate::source::{Diagnostic, Files, Severity, Sources};
+use crate::target::Target;
+
+/// Files that a loaded program keeps, to read what its contracts name.
+pub type SharedFiles = Arc<dyn Files + Send + Sync>;
+
+/// Loads a source or an image once for each of its targets. There is always at least one.
+///
+/// The source may use GENERATE and PADTO, but cannot start programs. [`Project::load`] takes any other host.
+pub fn load(path: impl AsRef<Path>, options: &Options, files: SharedFiles) -> Result<Vec<Loaded>, Error> {
+    let project = Project::open(path.as_ref(), options, files.clone())?;
+    let mut host = BuiltInHost { cancel: options.cancel.clone(), ..BuiltInHost::new(files) };
+    (0..project.target_count()).map(|index| project.load(index, &mut host)).collect()
+}
+
+/// A source or an image, with the targets that it is built for. Methods take a target by its index.
+pub struct Project<'o> {
+    path: PathBuf,
+    /// `None` for an image.
+    source: Option<Source>,
+    header: Header,
+    /// Empty if the program's device chooses the target.
+    targets: Vec<Target>,
+    options: &'o Options,
+    files: SharedFiles,
+}
+
+impl<'o> Project<'o> {
+    /// The file's extension tells an image from a source.
+    pub fn open(path: &Path, options: &'o Options, files: SharedFiles) -> Result<Self, Error> {
+        options.cancel.check()?;
+        if options.org.is_some() || format::is_image(path) {
+            return Self::new(path.into(), None, options, files);
+        }
+        Self::of_source(Source::new(path, read_file(path, &*files)?), options, files)
+    }
+
+    /// For a main source that has been read already.
+    pub fn of_source(source: Source, options: &'o Options, files: SharedFiles) -> Result<Self, Error> {
+        if options.symbol_file.is_some() || options.sld_file.is_some() {
+            return Err(Error::Option("--sym and --sld give an image its labels; a source has its own".into()));
+        }
+        Self::new(source.path().into(), Some(source), options, files)
+    }
+
+    fn new(path: PathBuf, source: Option<Source>, options: &'o Options, files: SharedFiles) -> Result<Self, Error> {
+        let header = source.as_ref().map(assemble::header).unwrap_or_default();
+        let targets = options.targets(&header, &path, &*files)?;
+        Ok(Self { path, source, header, targets, options, files })
+    }
+
+    /// At least 1.
+    pub fn target_count(&self) -> usize {
+        self.targets.len().max(1)
+    }
+
+    /// `None` if neither the options nor the source name a target.
+    pub fn target(&self, index: usize) -> Option<&Target> {
+        self.targets.get(index)
+    }
+
+    /// For a caller that runs the assembler itself, because it wants more than the program.
+    pub fn assembler_options(&self, index: usize) -> Result<assemble::Options, Error> {
+        self.options.for_assembler(&self.header, self.target(index))
+    }
+
+    pub fn load(&self, index: usize, host: &mut dyn Host) -> Result<Loaded, Error> {
+        self.options.cancel.check()?;
+        let (program, warnings) = match &self.source {
+            Some(source) => self.assemble(source, index, host)?,
+            None => (image::read(&self.path, self.target(index), self.options, &*self.files)?, Vec::new()),
+        };
+        let device = program.memory.device();
+        let Some(target) = self.target(index).cloned().or_else(|| Target::for_device(device)) else {
+            return Err(Error::input(format!(
+                "{}: no target has the memory of {}; choose one with --target",
+                self.path.display(),
+                device.name
+            )));
+        };
+        Ok(Loaded { program, target, files: self.files.clone(), warnings })
+    }
+
+    fn assemble(
+        &self,
+        source: &Source,
+        index: usize,
+        host: &mut dyn Host,
+    ) -> Result<(Program, Vec<Diagnostic>), Error> {
+        let options = assemble::Options { record: Record::for_analysis(), ..self.assembler_options(index)? };
+        let mut assembly = assemble::assemble(std::slice::from_ref(source), &options, &*self.files, host);
+        self.options.cancel.check()?;
+        for diagnostic in &mut assembly.diagnostics {
+            if self.options.allows_bad_contracts && diagnostic.id == Some(assemble::CONTRACT) {
+                diagnostic.severity = Severity::Warning;
+            }
+        }
+        if !assembly.succeeded() {
+            return Err(Error::Assembly { diagnostics: assembly.diagnostics, sources: assembly.program.sources });
+        }
+        Ok((assembly.program, assembly.diagnostics))
+    }
+}
+
+/// Why a program cannot be loaded, or its machine cannot be set up.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The source has errors. Its warnings are among the diagnostics too, and their spans point into `sources`.
+    #[error("{}", first_error(diagnostics, sources))]
+    Assembly { diagnostics: Vec<Diagnostic>, sources: Sources },
+    /// A fault in the input that has no place in a source.
+    #[error("{}", .0.message)]
+    Input(Box<Diagnostic>),
+    /// An option has a wrong value. The message uses the option's name on the command line.
+    #[error("{0}")]
+    Option(String),
+    #[error("the work was cancelled")]
+    Cancelled,
+}
+
+impl Error {
+    fn input(message: impl ToString) -> Self {
+        Self::Input(Box::new(Diagnostic::error(message.to_string())))
+    }
+}
+
+fn first_error(diagnostics: &[Diagnostic], sources: &Sources) -> String {
+    match diagnostics.iter().find(|diagnostic| diagnostic.is_error()) {
+        Some(Diagnostic { span: Some(span), message, .. }) => {
+            format!("{}: {message}", sources.describe(sources.origin(*span)))
+        }
+        Some(error) => error.message.clone(),
+        None => "the source has errors".into(),
+    }
+}
+
+pub(crate) fn read_file(path: &Path, files: &dyn Files) -> Result<Vec<u8>, Error> {
+    files.read(path).map_err(|error| Error::input(format!("cannot read {}: {error}", path.display())))
+}
