@@ -5,20 +5,24 @@
 
 pub mod code;
 mod cycle;
+mod effects;
 mod expand;
 mod form;
 mod instruction;
 mod mnemonic;
 mod operand;
+mod register_set;
 mod table;
 
 pub use crate::z80;
 pub use code::{Argument, Code, CodeError};
 pub use cycle::{BusAddress, Cycle, CycleKind};
+pub use effects::Control;
 pub use form::{Cost, Cpu, Form};
 pub use instruction::Instruction;
 pub use mnemonic::Mnemonic;
 pub use operand::Operand;
+pub use register_set::{Flag, RegisterSet};
 
 use expand::{INDEX_SIZE, Table, index_slot};
 use form::Prefix;

@@ -62,6 +62,6 @@ impl Operand {
     }
 
     pub const fn is_condition(self) -> bool {
-        matches!(self, Self::Nz | Self::Z | Self::Nc | Self::Carry | Self::Po | Self::Pe | Self::P | Self::M)
+        self.flag().is_some()
     }
 }

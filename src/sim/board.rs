@@ -13,7 +13,7 @@ use super::{Access, Fault, FaultKind, Moment, Watch};
 use crate::isa::CycleKind;
 use crate::picture::Screenshot;
 use crate::program::{Address, TStates};
-use crate::target::{Timing, Waits};
+use crate::target::{ContendedClocks, Timing, Waits};
 
 /// The mark of an address at which the hardware may want to [intercept](super::hardware::Hardware::intercept).
 pub const INTERCEPT: u8 = 8;
@@ -297,18 +297,8 @@ impl Board {
         let slot = self.slot(address);
         let block = if kind == CycleKind::Write { slot.write } else { slot.read };
         let (start, slow) = (self.waits_in(block).start(kind, t), self.blocks[block].contended);
-        let contention = &self.timing.contention;
-        let delay = match kind {
-            CycleKind::Idle if slow && contention.idle => self.delay(start, false, clocks),
-            CycleKind::In | CycleKind::Out if contention.ports => {
-                // Fuse's and SkoolKit's table: the ULA contends the port as an address, and its own ports again.
-                let first = if slow { self.delay(start, true, 0) } else { 0 };
-                let rest = if address & 1 == 0 { 1 } else { 3 * u32::from(slow) };
-                first + self.delay(start + first + 1, false, rest)
-            }
-            CycleKind::Fetch | CycleKind::Read | CycleKind::Write if slow => self.delay(start, true, 0),
-            _ => 0,
-        };
+        let contended = self.timing.contention.clocks_of(kind, clocks, slow, address & 1 == 0);
+        let delay = contended.total_delay(start, |t| self.delay(t, true, 0));
         (start + delay + clocks, delay)
     }
 
@@ -369,8 +359,8 @@ impl Board {
 
 #[inline(always)]
 fn run_delay(t: u32, (leads, idle): (bool, u32), delay: impl Fn(u32) -> u32) -> u32 {
-    let (first, length) = if leads { (delay(t), 3) } else { (0, 0) };
-    (0..idle).fold(first, |so_far, clock| so_far + delay(t + length + clock + so_far))
+    let idle_clocks = (1 << idle) - 1;
+    ContendedClocks(if leads { 1 | idle_clocks << 3 } else { idle_clocks }).total_delay(t, delay)
 }
 
 /// The delays that a frame's contention gives, for [`Board::set_delays`].

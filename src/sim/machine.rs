@@ -244,16 +244,10 @@ impl Machine {
 
     /// Whether the length of such a cycle depends on where the beam is.
     pub fn is_contended(&self, kind: CycleKind, address: Address) -> bool {
-        let (slot, contention) = (self.computer.board.slot(address.0), &self.computer.board.timing.contention);
-        let slow = |block: usize| self.computer.board.blocks[block].contended;
-        match kind {
-            CycleKind::Fetch | CycleKind::Read => slow(slot.read),
-            CycleKind::Write => slow(slot.write),
-            CycleKind::Idle => contention.idle && slow(slot.read),
-            CycleKind::In | CycleKind::Out => {
-                contention.ports && !contention.pages.is_empty() && (slow(slot.read) || address.0 & 1 == 0)
-            }
-        }
+        let board = &self.computer.board;
+        let slot = board.slot(address.0);
+        let is_slow = board.blocks[if kind == CycleKind::Write { slot.write } else { slot.read }].contended;
+        board.timing.contention.clocks_of(kind, 1, is_slow, address.0 & 1 == 0).0 != 0
     }
 
     /// The part of each frame for which the CPU is stopped: the Ondra's picture, while that is on.

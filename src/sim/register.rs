@@ -6,7 +6,7 @@ use super::cpu::Cpu;
 use crate::program::Register;
 
 impl Register {
-    pub(super) fn get(self, cpu: &Cpu) -> u16 {
+    pub fn get(self, cpu: &Cpu) -> u16 {
         match self {
             Self::Af => cpu.af(),
             Self::Bc => cpu.bc(),
@@ -28,7 +28,7 @@ impl Register {
         }
     }
 
-    pub(super) fn set(self, cpu: &mut Cpu, value: u16) {
+    pub fn set(self, cpu: &mut Cpu, value: u16) {
         match self {
             Self::Af => cpu.set_af(value),
             Self::Bc => cpu.set_bc(value),

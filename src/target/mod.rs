@@ -9,7 +9,7 @@ mod timing;
 
 pub use file::{TargetError, split_file};
 pub use hardware::{Cpc, FloatingBus, Next, NextTiming, Ondra, OndraRom, Paging, Spectrum};
-pub use timing::{Contention, Timing};
+pub use timing::{ContendedClocks, Contention, Timing};
 
 use serde::Deserialize;
 

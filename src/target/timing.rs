@@ -4,6 +4,8 @@
 
 use serde::Deserialize;
 
+use crate::isa::CycleKind;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Timing {
@@ -40,6 +42,44 @@ pub struct Contention {
     pub idle: bool,
     #[serde(default)]
     pub ports: bool,
+}
+
+/// The clocks of a cycle, or of a run of cycles, before which the CPU waits for the video. Bit 0 is the first clock.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ContendedClocks(pub u32);
+
+impl ContendedClocks {
+    /// The total wait from frame T-state `t`. `delay` is [`Timing::delay`], or a table of it.
+    #[inline(always)]
+    pub fn total_delay(self, t: u32, delay: impl Fn(u32) -> u32) -> u32 {
+        let mut clocks = self.0;
+        let mut total = 0;
+        while clocks != 0 {
+            total += delay(t + total + clocks.trailing_zeros());
+            clocks &= clocks - 1;
+        }
+        total
+    }
+}
+
+impl Contention {
+    /// Which clocks of a cycle wait. `is_slow` says whether its address, or its port taken as an address, lies in a
+    /// contended page. `is_even` is about that address too, and matters only for a port.
+    #[inline]
+    pub fn clocks_of(&self, kind: CycleKind, clocks: u32, is_slow: bool, is_even: bool) -> ContendedClocks {
+        ContendedClocks(match kind {
+            CycleKind::Fetch | CycleKind::Read | CycleKind::Write if is_slow => 1,
+            CycleKind::Idle if is_slow && self.idle => (1 << clocks) - 1,
+            // Fuse's and SkoolKit's table: the ULA contends the port as an address, and its own ports again.
+            CycleKind::In | CycleKind::Out if self.ports && !self.pages.is_empty() => match (is_slow, is_even) {
+                (false, false) => 0b0000,
+                (false, true) => 0b0010,
+                (true, true) => 0b0011,
+                (true, false) => 0b1111,
+            },
+            _ => 0,
+        })
+    }
 }
 
 impl Timing {

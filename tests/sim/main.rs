@@ -3,6 +3,7 @@
 mod command;
 mod cpc;
 mod cpu;
+mod effects;
 mod machine;
 mod next;
 mod ondra;

@@ -150,13 +150,14 @@ pub struct Recorded {
 pub struct Recorder<'a> {
     pub memory: &'a mut [u8],
     pub cycles: Vec<Recorded>,
+    pub next_registers: Vec<(u8, u8)>,
     /// What ports read as. Without it, the high byte of their number.
     pub input: Option<u8>,
 }
 
 impl<'a> Recorder<'a> {
     pub fn new(memory: &'a mut [u8]) -> Self {
-        Self { memory, cycles: Vec::new(), input: None }
+        Self { memory, cycles: Vec::new(), next_registers: Vec::new(), input: None }
     }
 
     pub fn clocks(&self) -> u32 {
@@ -207,6 +208,10 @@ impl Bus for &mut Recorder<'_> {
     }
 
     fn finish(self) {}
+
+    fn write_next_register(&mut self, register: u8, value: u8) {
+        self.next_registers.push((register, value));
+    }
 }
 
 /// Runs one instruction. There is one copy of the CPU for all the tests.
