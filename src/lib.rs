@@ -62,6 +62,7 @@ pub mod assemble;
 pub mod cache;
 #[doc(hidden)]
 pub mod cli;
+mod delay;
 pub mod disassemble;
 mod editor;
 mod expand;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 
 use super::Failure;
 use crate::format::cpc::dsk::Container;
@@ -11,7 +11,7 @@ use crate::format::{self, Attachment, ImageOptions, map};
 use crate::program::Program;
 use crate::target::Target;
 
-#[derive(Args, Debug, Default)]
+#[derive(Args, Debug)]
 #[command(next_help_heading = "Images")]
 pub struct ImageArgs {
     /// Write an image that loads and starts the program: .tap .tzx .sna .trd .nex .dsk .cdt .cpr .wav .bin .elf .hex
@@ -28,7 +28,7 @@ pub struct ImageArgs {
 
     /// The kind of a NEX loading screen [default: by the picture's size]
     #[arg(long, value_name = "KIND", requires = "screen")]
-    screen_kind: Option<ScreenKind>,
+    screen_kind: Option<ScreenKindName>,
 
     /// The palette of a NEX loading screen: a picture, or 512 bytes
     #[arg(long, value_name = "FILE", requires = "screen")]
@@ -52,11 +52,54 @@ pub struct ImageArgs {
 
     /// The container of a new DSK
     #[arg(long, value_name = "KIND", default_value = "extended")]
-    dsk: Container,
+    dsk: ContainerName,
 
     /// Print the whole memory layout, or write it to FILE
     #[arg(long, value_name = "FILE", num_args = 0..=1, require_equals = true, default_missing_value = "-")]
     map: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum ContainerName {
+    Standard,
+    Extended,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum ScreenKindName {
+    /// 256x192 in 256 colours
+    Layer2,
+    /// 256x192, two colours in each 8x8 cell
+    Ula,
+    /// 128x96 in 256 colours
+    Lores,
+    /// 512x192 in two colours
+    Hires,
+    /// 256x192, two colours in each 8x1 cell
+    Hicolour,
+    /// 320x256 in 256 colours
+    #[value(name = "layer2-320")]
+    Layer2Wide,
+    /// 640x256 in 16 colours
+    #[value(name = "layer2-640")]
+    Layer2Fine,
+    /// 320x256 in 16 colours, of up to 256 different tiles
+    Tilemap,
+}
+
+impl From<ScreenKindName> for ScreenKind {
+    fn from(name: ScreenKindName) -> Self {
+        match name {
+            ScreenKindName::Layer2 => Self::Layer2,
+            ScreenKindName::Ula => Self::Ula,
+            ScreenKindName::Lores => Self::Lores,
+            ScreenKindName::Hires => Self::Hires,
+            ScreenKindName::Hicolour => Self::Hicolour,
+            ScreenKindName::Layer2Wide => Self::Layer2Wide,
+            ScreenKindName::Layer2Fine => Self::Layer2Fine,
+            ScreenKindName::Tilemap => Self::Tilemap,
+        }
+    }
 }
 
 impl ImageArgs {
@@ -71,13 +114,16 @@ impl ImageArgs {
             name: self.name.clone(),
             target,
             screen: self.screen.as_deref().map(read).transpose()?,
-            screen_kind: self.screen_kind,
+            screen_kind: self.screen_kind.map(ScreenKind::from),
             palette: self.palette.as_deref().map(read).transpose()?,
             copper: self.copper.as_deref().map(read).transpose()?,
             core: self.core,
             attached: self.attach.iter().map(attachment).collect::<Result<_, _>>()?,
             existing: None,
-            container: self.dsk,
+            container: match self.dsk {
+                ContainerName::Standard => Container::Standard,
+                ContainerName::Extended => Container::Extended,
+            },
         };
         let mut files = Vec::new();
         for path in &self.outputs {
@@ -89,7 +135,7 @@ impl ImageArgs {
         Ok(files)
     }
 
-    /// With several images a flag need suit only one, but one that suits none is a slip.
+    /// With several images a flag need suit only one, but one that suits none is a mistake.
     fn refuse_idle_flags(&self) -> Result<(), Failure> {
         let flags: [(&str, bool, &[&str]); 7] = [
             ("--screen", self.screen.is_some(), &["tap", "tzx", "sna", "trd", "nex"]),

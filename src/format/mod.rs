@@ -13,7 +13,7 @@ pub mod map;
 pub mod nex;
 mod ondra;
 mod options;
-pub mod picture;
+pub(crate) mod picture;
 pub mod spectrum;
 pub mod tzx;
 mod window;

@@ -2,13 +2,12 @@
 //!
 //! Invariant: a picture is never dithered or reduced. What the screen cannot show is an error that gives the place.
 
-use super::canvas::Rgb;
-use super::picture::brightness;
 use super::screen::{Layout, Screen, Window};
 use super::text::SourceText;
 use crate::format::cpc::amsdos;
-use crate::format::picture::{Picture, Pixels};
 use crate::format::spectrum::screen as ula;
+use crate::picture::palette::{brightness, cpc, cpc_plus, next};
+use crate::picture::{Picture, Rgb};
 
 const PLUS3DOS_HEADER: usize = 128;
 
@@ -21,7 +20,7 @@ pub enum Input {
 impl Input {
     pub fn decode(file: Vec<u8>) -> Result<Self, String> {
         match Picture::is_picture(&file) {
-            true => Picture::decode(&file).map(Self::Picture).map_err(|error| error.to_string()),
+            true => Ok(Self::Picture(Picture::from_file(&file)?)),
             false => Ok(Self::Dump(file)),
         }
     }
@@ -130,27 +129,22 @@ impl Pens {
     /// An indexed picture keeps its indices. Other colours take the next free pens, from dark to light.
     fn of(&mut self, picture: &Picture, screen: &Screen) -> Result<Vec<u8>, String> {
         let place = |at: usize| (at % picture.width, at / picture.width);
-        let colours = (0..picture.width * picture.height).map(|at| picture.colour(place(at).0, place(at).1));
-        let pens = match &picture.pixels {
-            _ if screen.layout == Layout::Ondra => {
-                let colours: Vec<_> = colours.collect();
-                let pens = Self::default().number(&colours, screen);
-                if pens.iter().all(|&pen| pen == 0) {
-                    vec![usize::from(colours[0].iter().any(|&level| level > 127)); pens.len()]
-                } else {
-                    pens
-                }
-            }
-            Pixels::Indexed { indices, palette } => {
-                let count = indices.iter().max().map_or(0, |&highest| usize::from(highest) + 1);
-                self.adopt(&palette[..count]);
-                indices.iter().map(|&index| index.into()).collect()
-            }
-            Pixels::Direct(colours) => self.number(colours, screen),
+        let colours: Vec<_> = picture.rgb_pixels().collect();
+        let pens = if screen.layout == Layout::Ondra {
+            let pens = Self::default().number(&colours, screen);
+            let is_one_colour = pens.iter().all(|&pen| pen == 0);
+            let is_light = colours[0].iter().any(|&channel| channel > 127);
+            if is_one_colour { vec![usize::from(is_light); pens.len()] } else { pens }
+        } else if picture.is_indexed {
+            let count = picture.pixels.iter().max().map_or(0, |&highest| highest as usize + 1);
+            self.adopt(&Vec::from_iter(picture.colours[..count].iter().map(|colour| colour.rgb)));
+            picture.pixels.iter().map(|&index| index as usize).collect()
+        } else {
+            self.number(&colours, screen)
         };
         if let Some(at) = pens.iter().position(|&pen| pen >= screen.pens()) {
             let ((x, y), needed) = (place(at), pens.iter().max().map_or(0, |highest| highest + 1));
-            let [red, green, blue] = picture.colour(x, y);
+            let [red, green, blue] = picture.colour_at(x, y);
             return Err(format!(
                 "it needs {needed} pens and the screen has {}; one too many is #{red:02X}{green:02X}{blue:02X}, at x={x}, y={y}",
                 screen.pens()
@@ -197,18 +191,10 @@ impl Pens {
 
 /// The nearest colour that the machine has, in the bytes of its palette.
 fn palette_entry(colour: Rgb, screen: &Screen) -> [u8; 3] {
-    use super::rotate::Format;
     let [low, high] = match screen.layout {
-        // The Next leaves pure magenta transparent, so that gets a trace of green.
-        Layout::Layer2 => match Format::Next8.palette_entry(colour) {
-            [0xE3, blue] => [0xE7, blue],
-            entry => entry,
-        },
-        _ if screen.is_plus() => Format::Cpcplus.palette_entry(colour),
-        Layout::Cpc { .. } => {
-            let [red, green, blue] = colour.map(|level| u8::from(level >= 0x40) + u8::from(level >= 0xC0));
-            [9 * green + 3 * red + blue, 0]
-        }
+        Layout::Layer2 => next::entry(next::opaque(next::nearest(colour))),
+        _ if screen.is_plus() => cpc_plus::nearest(colour),
+        Layout::Cpc { .. } => [cpc::nearest(colour), 0],
         Layout::Ula | Layout::Ondra => return colour,
     };
     [low, high, 0]

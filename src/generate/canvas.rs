@@ -2,7 +2,7 @@
 //!
 //! Invariant: whatever falls outside the canvas is left out.
 
-pub type Rgb = [u8; 3];
+use crate::picture::{Rgb, quick_png};
 
 pub const BACKGROUND: Rgb = [24, 24, 32];
 pub const LETTERING: Rgb = [200, 200, 210];
@@ -32,13 +32,12 @@ const LETTERS: [(char, u16); 16] = [
 
 pub struct Canvas {
     width: usize,
-    height: usize,
     pixels: Vec<Rgb>,
 }
 
 impl Canvas {
     pub fn new(width: usize, height: usize) -> Self {
-        Self { width, height, pixels: vec![BACKGROUND; width * height] }
+        Self { width, pixels: vec![BACKGROUND; width * height] }
     }
 
     pub fn fill(&mut self, (left, top): (usize, usize), (width, height): (usize, usize), colour: Rgb) {
@@ -58,12 +57,6 @@ impl Canvas {
     }
 
     pub fn to_png(&self) -> Vec<u8> {
-        let mut file = Vec::new();
-        let mut encoder = png::Encoder::new(&mut file, self.width as u32, self.height as u32);
-        encoder.set_color(png::ColorType::Rgb);
-        encoder.set_compression(png::Compression::Fast);
-        let written = encoder.write_header().and_then(|mut writer| writer.write_image_data(self.pixels.as_flattened()));
-        written.expect("a canvas has pixels, and memory takes any write");
-        file
+        quick_png(self.width, &self.pixels)
     }
 }

@@ -3,6 +3,7 @@
 //! Invariant: they touch no memory but their own, so contention does not change their length.
 
 use super::text::SourceText;
+use crate::delay::DelaySearch;
 use crate::isa::{self, Mnemonic, Operand};
 use crate::target::Target;
 
@@ -10,8 +11,8 @@ use crate::target::Target;
 const LONGEST_PLAIN: usize = 160;
 
 pub struct Delays {
-    /// For each length that can be made, the fewest bytes that make it, and their text.
-    plain: Vec<Option<(usize, String)>>,
+    /// Each piece is the text of an instruction.
+    plain: DelaySearch<&'static str>,
     /// A loop's cost for one round, and for each further one.
     looping: Option<(usize, usize)>,
 }
@@ -33,14 +34,16 @@ impl Delays {
         use {Mnemonic::*, Operand::*};
         let harmless: [(_, &[_], _); 3] = [(Nop, &[], "nop"), (Jr, &[Relative], "jr $+2"), (Jp, &[Word], "jp $+3")];
         let others: [(_, &[_], _); 2] = [(Inc, &[Bc], "inc bc"), (Ld, &[B, Byte], "ld b,0")];
-        let fillers: Vec<_> = harmless.into_iter().chain(others.into_iter().filter(|_| may_change_bc)).collect();
-        let mut plain = vec![Some((0, String::new()))];
-        for length in 1..=LONGEST_PLAIN {
-            let ways = fillers.iter().filter_map(|&(mnemonic, operands, text)| {
-                let (bytes, before) = plain[length.checked_sub(cost_of(target, mnemonic, operands).1)?].as_ref()?;
-                Some((bytes + usize::from(form_of(mnemonic, operands).length()), format!("{before}{text}\n")))
-            });
-            plain.push(ways.min());
+        let mut fillers: Vec<_> = harmless.into_iter().chain(others.into_iter().filter(|_| may_change_bc)).collect();
+        // Among delays of one size, the first by the alphabet is chosen.
+        fillers.sort_by_key(|filler| filler.2);
+        let mut plain = DelaySearch::new(LONGEST_PLAIN);
+        for end in 1..=LONGEST_PLAIN {
+            for &(mnemonic, operands, text) in &fillers {
+                if let Some(start) = end.checked_sub(cost_of(target, mnemonic, operands).1) {
+                    plain.offer(text, form_of(mnemonic, operands).length().into(), start, end);
+                }
+            }
         }
         let (last, further) = cost_of(target, Djnz, &[Relative]);
         Self { plain, looping: may_change_bc.then(|| (cost_of(target, Ld, &[B, Byte]).0 + last, further)) }
@@ -48,7 +51,7 @@ impl Delays {
 
     /// The shortest delay that can be made and is at least this long.
     pub fn at_least(&self, length: usize) -> usize {
-        (length..).find(|&length| self.plain[self.split(length).1].is_some()).unwrap_or(length)
+        (length..).find(|&length| self.plain.size(self.split(length).1).is_some()).unwrap_or(length)
     }
 
     /// `length` comes from [`at_least`](Self::at_least).
@@ -57,10 +60,16 @@ impl Delays {
         for part in parts {
             match self.looping {
                 Some(_) => text.code(format_args!("ld b,{part} : djnz $")),
-                None => text.code(&self.plain[part].as_ref().expect("it was chosen as possible").1),
+                None => self.write_plain(text, part),
             }
         }
-        text.code(&self.plain[rest].as_ref().expect("the length can be made").1);
+        self.write_plain(text, rest);
+    }
+
+    fn write_plain(&self, text: &mut SourceText, length: usize) {
+        for instruction in self.plain.pieces(length).expect("the length can be made") {
+            text.code(instruction);
+        }
     }
 
     /// The rounds of each loop, or else the lengths of plain parts; and a rest that the table covers.

@@ -6,12 +6,12 @@
 mod artwork;
 pub mod beatmap;
 mod canvas;
+mod cutout;
 mod delay;
 pub mod directive;
 pub mod ldpush;
 pub mod multicolour;
 mod options;
-mod picture;
 mod rehearsal;
 pub mod rotate;
 mod routine;

@@ -3,10 +3,11 @@
 //! Invariant: a pixel's bits are clear wherever its mask's are set, so drawing is an AND and then an OR.
 
 use super::artwork::Pens;
+use super::cutout::Transparent;
 use super::options::{number_in, pair};
-use super::picture::{Picture, Transparent};
 use super::rotate::{Format, Inks};
 use super::screen::{Layout, Screen};
+use crate::picture::Picture;
 
 pub const LARGEST_CELL: i64 = 96;
 const MOST_FRAMES: usize = 256;
@@ -66,12 +67,10 @@ impl Masked {
 impl Sheet {
     /// From a PNG, or from the 1-bit patterns that `gen rotate` writes.
     pub fn read(file: &[u8], options: &SheetOptions, screen: &Screen, pens: &mut Pens) -> Result<Self, String> {
-        if let Some(cell) =
-            options.cell.filter(|_| !crate::format::picture::Picture::is_picture(file) && screen.pens() == 2)
-        {
+        if let Some(cell) = options.cell.filter(|_| !Picture::is_picture(file) && screen.pens() == 2) {
             return Self::from_patterns(file, cell, screen.layout == Layout::Ondra);
         }
-        let picture = Picture::from_png(file)?;
+        let picture = Picture::from_file(file)?;
         if screen.pens() == 2 && !matches!(screen.layout, Layout::Cpc { .. }) {
             let inks = Inks::new(&picture, Format::Zx, options.transparent, options.invert)?;
             return Self::cut(&picture, options.cell, |colour| inks.of(colour), inks.notes.clone());
@@ -79,7 +78,7 @@ impl Sheet {
         let mut notes = Vec::new();
         let drawn = picture.drawn_colours(options.transparent, &mut notes)?;
         let colour = |index: usize| picture.colours[index].rgb;
-        let numbers = if picture.indexed {
+        let numbers = if picture.is_indexed {
             pens.adopt(&(0..=drawn[drawn.len() - 1]).map(colour).collect::<Vec<_>>());
             drawn.clone()
         } else {

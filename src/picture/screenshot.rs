@@ -2,11 +2,8 @@
 //!
 //! Invariant: one row of a picture is one line of the frame, so every pixel has its own T-state.
 
-use png::{BitDepth, ColorType, Encoder};
-
-const VALID: &str = "the rows fit the header, and memory takes any number of bytes";
-
-pub type Rgb = [u8; 3];
+use super::Rgb;
+use super::encode::{self, VALID};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Screenshot {
@@ -37,23 +34,12 @@ impl Screenshot {
 
     /// With square pixels.
     pub fn to_png(&self) -> Vec<u8> {
-        let mut file = Vec::new();
-        let written =
-            self.encoder(&mut file).write_header().and_then(|mut png| png.write_image_data(&self.rows(0..self.height)));
-        written.expect(VALID);
-        file
+        encode::png(self.width, &self.rows(0..self.height), png::Compression::default())
     }
 
-    fn encoder<W: std::io::Write>(&self, file: W) -> Encoder<'static, W> {
-        let mut encoder = Encoder::new(file, self.width as u32, (self.height * self.pixel_height) as u32);
-        encoder.set_color(ColorType::Rgb);
-        encoder.set_depth(BitDepth::Eight);
-        encoder
-    }
-
-    fn rows(&self, rows: std::ops::Range<usize>) -> Vec<u8> {
+    fn rows(&self, rows: std::ops::Range<usize>) -> Vec<Rgb> {
         let rows = self.pixels.chunks(self.width).take(rows.end).skip(rows.start);
-        rows.flat_map(|row| std::iter::repeat_n(row.as_flattened(), self.pixel_height)).collect::<Vec<_>>().concat()
+        rows.flat_map(|row| std::iter::repeat_n(row, self.pixel_height)).collect::<Vec<_>>().concat()
     }
 }
 
@@ -64,7 +50,7 @@ pub struct Animation {
     previous: Option<Screenshot>,
 }
 
-/// The encoder keeps its sink for good, so the bytes leave it through a channel.
+/// The encoder never gives its writer back, so the bytes leave it through a channel.
 struct Chunks(std::sync::mpsc::Sender<Vec<u8>>);
 
 impl std::io::Write for Chunks {
@@ -81,7 +67,7 @@ impl Animation {
     /// For exactly `frames` pictures, at least one, of the same size as `like`, at `rate` a second.
     pub fn new(like: &Screenshot, frames: u32, rate: u16) -> Self {
         let (sender, written) = std::sync::mpsc::channel();
-        let mut encoder = like.encoder(Chunks(sender));
+        let mut encoder = encode::encoder(Chunks(sender), like.width, like.height * like.pixel_height);
         encoder.set_animated(frames, 0).expect(VALID);
         encoder.set_frame_delay(1, rate).expect(VALID);
         Self { writer: encoder.write_header().expect(VALID), written, previous: None }
@@ -100,7 +86,7 @@ impl Animation {
             .set_frame_dimension(picture.width as u32, ((bottom - top) * picture.pixel_height) as u32)
             .expect(VALID);
         self.writer.set_frame_position(0, (top * picture.pixel_height) as u32).expect(VALID);
-        self.writer.write_image_data(&picture.rows(top..bottom)).expect(VALID);
+        self.writer.write_image_data(picture.rows(top..bottom).as_flattened()).expect(VALID);
         self.previous = Some(picture.clone());
     }
 

@@ -4,6 +4,8 @@ use takt80::format::ImageOptions;
 
 use crate::sample::*;
 
+const GARBLINGS: usize = 150;
+
 fn images() -> Vec<(&'static str, Vec<u8>)> {
     let kinds = [
         ("ZXSPECTRUM48", &["a.sna", "a.tzx"][..]),
@@ -17,6 +19,14 @@ fn images() -> Vec<(&'static str, Vec<u8>)> {
         .into_iter()
         .flat_map(|(device, names)| names.iter().map(move |&name| (name, image(&program(device), name))))
         .collect()
+}
+
+#[test]
+fn each_file_is_read_while_it_is_whole() {
+    for (name, file) in images() {
+        let memory = read(&file, name).unwrap_or_else(|error| panic!("{name}: {error}")).memory;
+        assert!(memory.bytes().windows(2).any(|bytes| bytes == [0x18, 0xFE]), "{name} has lost its code");
+    }
 }
 
 #[test]
@@ -60,20 +70,37 @@ fn garbled(file: &[u8], seed: usize) -> Vec<u8> {
 #[test]
 fn a_garbled_image_is_refused_or_starts_inside_its_memory() {
     for (name, file) in images() {
-        for program in (0..150).filter_map(|seed| read(&garbled(&file, seed), name).ok()) {
+        let programs: Vec<_> = (0..GARBLINGS).filter_map(|seed| read(&garbled(&file, seed), name).ok()).collect();
+        for program in &programs {
             assert!(program.memory.slots.iter().all(|page| page.0 < program.memory.device().page_count), "{name}");
         }
+        // Tapes have checksums. Other formats have data or spare fields near their start, where a change goes unseen.
+        let is_tape = name.ends_with(".tap") || name.ends_with(".tzx");
+        assert!(is_tape || !programs.is_empty(), "every garbled {name} is refused");
+        // Only snapshots have so little structure that any change may go unseen.
+        assert!(name.ends_with(".sna") || programs.len() < GARBLINGS, "no garbled {name} is refused");
     }
 }
 
 #[test]
-fn a_garbled_picture_or_disc_is_refused_or_gives_a_whole_image() {
-    let (next, spectrum) = (Sample::on("ZXSPECTRUMNEXT").idle_at(0x8000), Sample::on("ZXSPECTRUM48").idle_at(0x8000));
-    let (picture, disc) = (bmp(128, 96, |x, _| x as u8), image(&spectrum, "a.trd"));
-    for seed in 0..150 {
-        let options = ImageOptions { screen: Some(garbled(&picture, seed)), ..Default::default() };
-        assert!(image_with(&next, "a.nex", &options).ok().is_none_or(|file| read(&file, "a.nex").is_ok()));
-        let options = ImageOptions { existing: Some(garbled(&disc, seed)), ..Default::default() };
-        assert!(image_with(&spectrum, "a.trd", &options).ok().is_none_or(|file| file.len() == disc.len()));
+fn a_garbled_picture_is_refused_or_gives_a_whole_image() {
+    let program = Sample::on("ZXSPECTRUMNEXT").idle_at(0x8000);
+    let with_screen =
+        |screen| image_with(&program, "a.nex", &ImageOptions { screen: Some(screen), ..Default::default() });
+    let picture = bmp(128, 96, |x, _| x as u8);
+    let images: Vec<_> = (0..GARBLINGS).filter_map(|seed| with_screen(garbled(&picture, seed)).ok()).collect();
+    assert!((1..GARBLINGS).contains(&images.len()), "{} are accepted", images.len());
+    for image in images {
+        assert_eq!(first_difference(&program, read(&image, "a.nex").unwrap().memory.bytes()), None);
     }
+}
+
+#[test]
+fn a_garbled_disc_is_refused_or_keeps_its_size() {
+    let program = Sample::on("ZXSPECTRUM48").idle_at(0x8000);
+    let add_to = |disc| image_with(&program, "a.trd", &ImageOptions { existing: Some(disc), ..Default::default() });
+    let disc = image(&program, "a.trd");
+    let images: Vec<_> = (0..GARBLINGS).filter_map(|seed| add_to(garbled(&disc, seed)).ok()).collect();
+    assert!(!images.is_empty());
+    assert!(images.iter().all(|image| image.len() == disc.len()));
 }

@@ -5,6 +5,7 @@ mod damage;
 mod directives;
 mod next;
 mod ondra;
+mod pictures;
 mod portable;
 mod sample;
 mod spectrum;

@@ -93,3 +93,20 @@ fn copper_core_and_appended_data_are_stored() {
     assert_eq!((file[7], &file[135..138], file[140], word(&file, 144), file[153]), (b'3', &[3, 1, 5][..], 1, 2560, 1));
     assert!(file[512..].starts_with(&[1, 2, 0xFF, 0xFF]) && file.ends_with(b"tail"));
 }
+
+/// $C0 is 192, and the Next's levels 5 and 6 are 182 and 219.
+#[test]
+fn a_loading_screen_takes_the_nearest_colour() {
+    assert_eq!(with_screen(&plain(), png(256, 192, |_, _| [0xC0; 3]), None).unwrap()[512..514], [0b1011_0110, 1]);
+}
+
+#[test]
+fn savenex_truncates_colours_as_sjasmplus_does() {
+    use takt80::assemble::{Options, Source, assemble};
+    let source = " device zxspectrumnext\n savenex open \"a.nex\",$8000\n savenex screen bmp \"a.bmp\"\n savenex close";
+    let files = std::sync::Arc::new(takt80::source::MemoryFiles::default().with("a.bmp", bmp(256, 192, |_, _| 0)));
+    let mut host = takt80::project::BuiltInHost::new(files.clone());
+    let assembly = assemble(&[Source::new("main.asm", source)], &Options::default(), &*files, &mut host);
+    // This entry has red $C0, no green and full blue.
+    assert_eq!(assembly.outputs[0].1.as_ref().unwrap()[512 + 2 * 0xC0..][..2], [0b1100_0011, 1]);
+}

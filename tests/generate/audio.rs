@@ -4,12 +4,7 @@ use std::f32::consts::TAU;
 use std::io::Cursor;
 use std::path::PathBuf;
 
-use super::{assert_refused, frames, generate, random};
-
-/// A sine that falls from 160 to 45 Hz as it dies away.
-pub fn kick(age: f32) -> f32 {
-    (TAU * (45.0 * age + 115.0 * 0.03 * (1.0 - (-age / 0.03).exp()))).sin() * (-age / 0.07).exp()
-}
+use super::{assert_refused, frames, generate, kick, random};
 
 fn wav(rate: u32, channels: u16, seconds: f32, mut sound: impl FnMut(f32) -> f32) -> Vec<u8> {
     let mut file = Cursor::new(Vec::new());

@@ -1,5 +1,6 @@
 //! The generators, driven through the words that users type.
 
+#[cfg(feature = "audio")]
 mod audio;
 mod command;
 mod directive;
@@ -86,4 +87,15 @@ fn survives_damage(command: &str, file: &[u8]) {
             }
         }
     }
+}
+
+/// A sine that falls from 160 to 45 Hz as it dies away.
+fn kick(age: f32) -> f32 {
+    (std::f32::consts::TAU * (45.0 * age + 115.0 * 0.03 * (1.0 - (-age / 0.03).exp()))).sin() * (-age / 0.07).exp()
+}
+
+#[test]
+#[cfg(not(feature = "audio"))]
+fn a_recording_is_refused_with_the_name_of_the_missing_feature() {
+    assert_refused("beatmap a.wav", b"RIFF", "the cargo feature `audio`");
 }

@@ -236,7 +236,7 @@ fn refusals_give_the_numbers() {
     assert_refused("rotate a.png --format zx", &indexed(SHIP), "3 colours, and zx has 2");
     assert_refused("rotate a.png --cell 5x5", &full, "16x16 pixels do not divide into cells of 5x5");
     assert_refused("rotate a.png", &drawn(|_, _| false), "every pixel is transparent");
-    assert_refused("rotate a.png", b"GIF89a", "not a readable PNG");
+    assert_refused("rotate a.png", b"GIF89a", "neither a PNG nor a BMP");
     let greys: Vec<_> = (0..=255).collect();
     assert_refused("rotate a.png --format cpcplus", &encode(16, png::ColorType::Grayscale, &greys), "16 colours");
     survives_damage("rotate a.png --steps 3", &indexed(SHIP));

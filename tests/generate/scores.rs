@@ -61,7 +61,7 @@ fn module(cells: &[(usize, usize, u8, u16)]) -> Vec<u8> {
         file[1084 + 16 * row + 4 * channel..][..4].copy_from_slice(cell.as_flattened());
     }
     file.extend((0..2048).map(|index| if index % 4 < 2 { 90 } else { 166 }));
-    file.extend((0..2048).map(|index| (super::audio::kick(index as f32 / 8287.0) * 127.0) as i8 as u8));
+    file.extend((0..2048).map(|index| (super::kick(index as f32 / 8287.0) * 127.0) as i8 as u8));
     file
 }
 

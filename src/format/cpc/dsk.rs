@@ -56,7 +56,7 @@ const RECORDS: usize = 15;
 const BLOCKS: usize = 16;
 const EXTENT_SIZE: usize = 16 * BLOCK_SIZE;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Container {
     Standard,
     #[default]

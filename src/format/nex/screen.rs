@@ -4,14 +4,18 @@ use std::ops::Range;
 
 use super::{EXTENDED_SCREEN, SCREEN_COLOUR, SCREEN_FLAGS, TILEMAP_REGISTERS};
 use crate::format::fields::{Reader, padded, put};
-use crate::format::picture::{Picture, Pixels, Rgb};
 use crate::format::spectrum::screen::{self as ula, BITMAP_SIZE};
 use crate::format::window::{BANK_SIZE, Window};
 use crate::format::{FormatError, ImageOptions, Result};
+use crate::picture::palette::{next, spectrum};
+use crate::picture::{Picture, Rgb};
 use crate::program::{Memory, Page};
 
 /// 256 colours, each as `RRRGGGBB` and then the lowest bit of blue.
 pub type Palette = [u8; 512];
+
+/// Chooses the Next's colour for one in a picture.
+type Rounding = fn(Rgb) -> u16;
 
 const EXTENDED_FLAG: u8 = 0x40;
 const NO_PALETTE_FLAG: u8 = 0x80;
@@ -22,7 +26,7 @@ const BANK_5: usize = 5 * BANK_SIZE;
 const LAYER_2: usize = 9 * BANK_SIZE;
 
 /// In the order in which a file holds them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ScreenKind {
     /// 256x192 in 256 colours
     Layer2,
@@ -35,10 +39,8 @@ pub enum ScreenKind {
     /// 256x192, two colours in each 8x1 cell
     Hicolour,
     /// 320x256 in 256 colours
-    #[value(name = "layer2-320")]
     Layer2Wide,
     /// 640x256 in 16 colours
-    #[value(name = "layer2-640")]
     Layer2Fine,
     /// 320x256 in 16 colours, of up to 256 different tiles
     Tilemap,
@@ -125,7 +127,12 @@ impl Screen {
         Self { kind, pixels, palette: None, colour: 0, tilemap_registers: [0; 4] }
     }
 
+    /// For SAVENEX, which truncates colours so as to give sjasmplus's bytes.
     pub fn from_picture(picture: &Picture, kind: ScreenKind) -> Result<Self> {
+        Self::convert(picture, kind, next::truncated)
+    }
+
+    fn convert(picture: &Picture, kind: ScreenKind, rounding: Rounding) -> Result<Self> {
         let (width, height) = kind.dimensions();
         picture.require_size(width, height)?;
         match kind {
@@ -134,7 +141,7 @@ impl Screen {
             Hires => return hires(picture),
             _ => {}
         }
-        let (indices, palette) = indexed(picture)?;
+        let (indices, palette) = indexed(picture, rounding)?;
         let at = |x: usize, y: usize| indices[y * width + x];
         let pair = |x: usize, y: usize| at(2 * x, y) << 4 | at(2 * x + 1, y) & 15;
         let columns = || (0..320).flat_map(|x| (0..height).map(move |y| (x, y)));
@@ -152,8 +159,10 @@ impl Screen {
         let mut screen = if Picture::is_picture(file) {
             let picture = Picture::decode(file)?;
             let kind = options.screen_kind.map_or_else(|| ScreenKind::of(&picture), Ok)?;
-            let screen = Self::from_picture(&picture, kind)?;
-            if matches!(kind, Layer2Fine | Tilemap) && indexed(&picture)?.0.iter().any(|&index| index > 15) {
+            let screen = Self::convert(&picture, kind, next::nearest)?;
+            if matches!(kind, Layer2Fine | Tilemap)
+                && indexed(&picture, next::nearest)?.0.iter().any(|&index| index > 15)
+            {
                 return Err(FormatError::unsupported(
                     "this screen has 16 colours, but the picture uses more than its first 16",
                 ));
@@ -283,36 +292,38 @@ pub(super) fn read(reader: &mut Reader, header: &[u8], is_extended: bool) -> Res
 
 /// Each index as its own `RRRGGGBB`, as after a reset.
 pub fn default_palette() -> Palette {
-    std::array::from_fn(|at| if at % 2 == 0 { (at / 2) as u8 } else { u8::from((at / 2) & 3 != 0) })
+    palette_from_colours((0..=255).map(next::widen))
 }
 
+/// For SAVENEX, which truncates colours so as to give sjasmplus's bytes.
 pub fn palette_of(picture: &Picture) -> Result<Palette> {
-    Ok(indexed(picture)?.1)
+    Ok(indexed(picture, next::truncated)?.1)
 }
 
 fn palette_from_file(file: &[u8]) -> Result<Palette> {
     if Picture::is_picture(file) {
-        return palette_of(&Picture::decode(file)?);
+        return Ok(indexed(&Picture::decode(file)?, next::nearest)?.1);
     }
     file.try_into().map_err(|_| {
         FormatError::Unsupported(format!("a palette is a PNG, a BMP or 512 bytes, but this file has {}", file.len()))
     })
 }
 
-/// Channels are cut to three bits. A picture without a palette gets one in the order in which its colours appear.
-fn indexed(picture: &Picture) -> Result<(Vec<u8>, Palette)> {
-    let entry = |&[red, green, blue]: &Rgb| [red & 0xE0 | green >> 5 << 2 | blue >> 6, blue >> 5 & 1];
-    let (indices, entries): (_, Vec<_>) = match &picture.pixels {
-        Pixels::Indexed { indices, palette } => (indices.clone(), palette.iter().map(entry).collect()),
-        Pixels::Direct(colours) => numbered(colours.iter().map(entry).map(opaque))
-            .ok_or_else(|| FormatError::unsupported("the picture has more than 256 of the Next's 512 colours"))?,
+/// A picture without a palette gets one, in the order in which its colours appear.
+fn indexed(picture: &Picture, rounding: Rounding) -> Result<(Vec<u8>, Palette)> {
+    let (indices, colours) = if picture.is_indexed {
+        let indices = picture.pixels.iter().map(|&index| index as u8).collect();
+        (indices, picture.colours.iter().map(|colour| rounding(colour.rgb)).collect())
+    } else {
+        numbered(picture.rgb_pixels().map(rounding).map(next::opaque))
+            .ok_or_else(|| FormatError::unsupported("the picture has more than 256 of the Next's 512 colours"))?
     };
-    Ok((indices, padded(entries.as_flattened(), 0)))
+    Ok((indices, palette_from_colours(colours)))
 }
 
-/// Pure magenta is the colour that the Next leaves transparent, so it gets a trace of green.
-fn opaque(entry: [u8; 2]) -> [u8; 2] {
-    if entry[0] == 0xE3 { [0xE7, entry[1]] } else { entry }
+/// Entries that are left over are black.
+fn palette_from_colours(colours: impl IntoIterator<Item = u16>) -> Palette {
+    padded(&Vec::from_iter(colours.into_iter().flat_map(next::entry)), 0)
 }
 
 /// Each item's number among the different ones, and those; `None` if there are more than 256.
@@ -340,7 +351,7 @@ fn tilemap(pixel_pair: impl Fn(usize, usize) -> u8) -> Result<Screen> {
 
 /// The hardware shows an ink and its complement, with columns of bytes taken from each half in turn.
 fn hires(picture: &Picture) -> Result<Screen> {
-    let colour = |x, y| ula::nearest(picture.colour(x, y)) & 7;
+    let colour = |x, y| spectrum::nearest(picture.colour_at(x, y)) & 7;
     let paper = colour(0, 0);
     let mut pixels = vec![0; Hires.size()];
     for (x, y) in (0..picture.height).flat_map(|y| (0..picture.width).map(move |x| (x, y))) {

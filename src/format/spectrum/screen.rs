@@ -2,14 +2,13 @@
 
 use std::ops::Range;
 
-use crate::format::picture::{Picture, Rgb};
 use crate::format::{FormatError, Result};
+use crate::picture::Picture;
+use crate::picture::palette::spectrum::{BRIGHT, nearest};
 
 pub const AREA: Range<usize> = 0x4000..0x5B00;
 pub const ATTRIBUTES: usize = 0x5800;
 pub const BITMAP_SIZE: usize = ATTRIBUTES - AREA.start;
-
-const BRIGHT: u8 = 0x40;
 
 /// The 6,912 bytes of an SCR file, or of a 256x192 picture.
 pub fn from_file(file: &[u8]) -> Result<Vec<u8>> {
@@ -44,7 +43,7 @@ pub fn from_picture(picture: &Picture, cell_height: usize) -> Result<Vec<u8>> {
 /// Paper is the colour that is commoner in the whole picture, so a picture of two colours gets one attribute.
 pub fn cells(picture: &Picture, cell_height: usize) -> Result<(Vec<u8>, Vec<u8>)> {
     let Picture { width, height, .. } = *picture;
-    let colours: Vec<_> = (0..width * height).map(|at| nearest(picture.colour(at % width, at / width))).collect();
+    let colours: Vec<_> = picture.rgb_pixels().map(nearest).collect();
     let mut counts = [0; 2 * BRIGHT as usize];
     colours.iter().for_each(|&colour| counts[usize::from(colour)] += 1);
     let mut ranking: Vec<_> = (0..2 * BRIGHT).filter(|&colour| counts[usize::from(colour)] > 0).collect();
@@ -78,13 +77,6 @@ pub fn cells(picture: &Picture, cell_height: usize) -> Result<(Vec<u8>, Vec<u8>)
 /// Where a line of pixels begins in the bitmap.
 pub fn line_offset(line: usize) -> usize {
     (line & 0xC0) << 5 | (line & 0x07) << 8 | (line & 0x38) << 2
-}
-
-/// A colour from 0 to 7, with the attribute's bright bit. Palettes put a normal channel between $A0 and $E0.
-pub fn nearest([red, green, blue]: Rgb) -> u8 {
-    let lit = |channel: u8| u8::from(channel >= 0x60);
-    let bright = if red.max(green).max(blue) > 0xE8 { BRIGHT } else { 0 };
-    bright | lit(green) << 2 | lit(red) << 1 | lit(blue)
 }
 
 /// Black is the same at either brightness.

@@ -8,14 +8,7 @@ use symphonia::core::errors::Error;
 use symphonia::core::formats::TrackType;
 use symphonia::core::io::MediaSourceStream;
 
-use super::{Options, longest, too_long};
-
-/// The mean of all channels.
-pub struct Recording {
-    pub samples: Vec<f32>,
-    /// Samples a second.
-    pub rate: u32,
-}
+use super::{Options, Recording, longest, too_long};
 
 impl Recording {
     pub fn seconds(&self) -> f64 {

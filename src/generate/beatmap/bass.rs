@@ -6,7 +6,7 @@ use std::f32::consts::TAU;
 
 use realfft::RealFftPlanner;
 
-use super::audio::Recording;
+use super::Recording;
 
 pub const RATE: usize = 1000;
 /// Silence put before and after, so that windows around any hit stay in range.

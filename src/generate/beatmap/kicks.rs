@@ -9,7 +9,7 @@
 
 use rayon::prelude::*;
 
-use super::audio::Recording;
+use super::Recording;
 use super::bass::{Bass, PADDING, RATE};
 use super::{Beats, Music, clock};
 

@@ -3,10 +3,13 @@
 //! Invariant: every reader gives times in seconds, and they are rounded to frames once, here, so errors never add up.
 
 mod arkos;
+#[cfg(feature = "audio")]
 mod audio;
 mod ay;
+#[cfg(feature = "audio")]
 mod bass;
 mod dump;
+#[cfg(feature = "audio")]
 mod kicks;
 mod midi;
 mod module;
@@ -21,11 +24,14 @@ use std::path::{Path, PathBuf};
 use super::options::{label, number, number_in, real_in};
 use super::text::{SourceText, counted};
 use super::{Context, GenerateError, Generated};
-use audio::Recording;
 use score::Score;
 
 /// Ends the table, so no frame may have this number.
 const TERMINATOR: u16 = 0xFFFF;
+
+#[cfg(not(feature = "audio"))]
+const NO_AUDIO: &str = "not a PT3, AKS, MOD, XM, MIDI, PSG, YM or .txt file, and this takt80 cannot read recordings: \
+                        it was built without the cargo feature `audio`";
 
 pub fn generate(options: &Options, context: &Context) -> Result<Generated, GenerateError> {
     let Some(path) = &options.input else {
@@ -104,8 +110,16 @@ struct Beats {
 enum Music {
     /// With the instruments that were taken for the kick.
     Score(Score, Vec<u16>),
+    #[cfg_attr(not(feature = "audio"), expect(dead_code))]
     Recording(Recording),
     Unheard,
+}
+
+/// Recorded sound, as the mean of all its channels.
+struct Recording {
+    samples: Vec<f32>,
+    /// Samples a second.
+    rate: u32,
 }
 
 /// Chooses the reader by the file's signature, or by its extension where the format has none.
@@ -131,7 +145,10 @@ fn read(file: Vec<u8>, path: &Path, options: &Options) -> Result<Beats, String> 
         }
         "txt" | "csv" | "tsv" | "lab" if options.like.is_some() => return Err("--like needs music".to_owned()),
         "txt" | "csv" | "tsv" | "lab" => return times::from_list(&file),
+        #[cfg(feature = "audio")]
         _ => return kicks::find(audio::decode(file, options)?, options.like),
+        #[cfg(not(feature = "audio"))]
+        _ => return Err(NO_AUDIO.to_owned()),
     };
     score?.beats(options)
 }

@@ -5,10 +5,11 @@
 use std::f32::consts::TAU;
 use std::io::Cursor;
 
-use super::audio::Recording;
+use super::Recording;
 use super::score::Score;
 use super::{Map, Music};
-use crate::generate::canvas::{Canvas, LETTER_HEIGHT, Rgb};
+use crate::generate::canvas::{Canvas, LETTER_HEIGHT};
+use crate::picture::Rgb;
 
 const STRIP_WIDTH: usize = 1500;
 const MARGIN: usize = 48;

@@ -3,7 +3,8 @@
 //! Invariant: each step is drawn from its stored pattern and placement, so a wrong fold would show.
 
 use super::{Rotations, readable};
-use crate::generate::canvas::{Canvas, LETTER_HEIGHT, Rgb};
+use crate::generate::canvas::{Canvas, LETTER_HEIGHT};
+use crate::picture::Rgb;
 
 const GAP: usize = 6;
 /// Wide enough for a caption.

@@ -7,7 +7,8 @@ use std::ops::RangeInclusive;
 
 use clap::ValueEnum;
 
-use crate::generate::canvas::Rgb;
+use crate::picture::Rgb;
+use crate::picture::palette::{cpc_plus, next};
 use crate::program::Family;
 use crate::target::Target;
 
@@ -71,22 +72,13 @@ impl Format {
         }
     }
 
-    /// The highest level of red, green or blue.
-    fn brightest(self) -> u32 {
-        match self {
-            Self::Next8 | Self::Next4 => 7,
-            Self::Cpcplus => 15,
-            Self::Zx | Self::Ondra => 255,
-        }
-    }
-
-    fn levels(self, colour: Rgb) -> [u8; 3] {
-        colour.map(|value| ((u32::from(value) * self.brightest() + 127) / 255) as u8)
-    }
-
     /// The nearest colour that the machine has.
     pub(super) fn nearest(self, colour: Rgb) -> Rgb {
-        self.levels(colour).map(|level| (u32::from(level) * 255 / self.brightest()) as u8)
+        match self {
+            Self::Next8 | Self::Next4 => next::rgb(next::nearest(colour)),
+            Self::Cpcplus => cpc_plus::rgb(cpc_plus::nearest(colour)),
+            Self::Zx | Self::Ondra => colour,
+        }
     }
 
     /// `colours` is indexed by pixel value.
@@ -95,9 +87,8 @@ impl Format {
         stored.flat_map(|&colour| self.palette_entry(colour)).collect()
     }
 
-    pub(in crate::generate) fn palette_entry(self, colour: Rgb) -> [u8; 2] {
-        let [red, green, blue] = self.levels(colour);
-        if self.is_next() { [red << 5 | green << 2 | blue >> 1, blue & 1] } else { [red << 4 | blue, green] }
+    fn palette_entry(self, colour: Rgb) -> [u8; 2] {
+        if self.is_next() { next::entry(next::nearest(colour)) } else { cpc_plus::nearest(colour) }
     }
 
     pub(in crate::generate) fn palette_layout(self) -> Option<&'static str> {

@@ -3,8 +3,9 @@
 //! Invariant: no opaque colour gets the transparent value, and every guess or renumbering leaves a note.
 
 use super::Format;
-use crate::generate::canvas::Rgb;
-use crate::generate::picture::{Picture, Transparent, brightness};
+use crate::generate::cutout::Transparent;
+use crate::picture::palette::brightness;
+use crate::picture::{Picture, Rgb};
 
 pub struct Inks {
     format: Format,
@@ -30,7 +31,7 @@ impl Inks {
         distinct.sort_unstable_by_key(|&colour| (brightness(colour), colour));
         distinct.dedup();
         let usable: Vec<_> = format.pixel_values().filter(|&value| value != format.transparent()).collect();
-        let keeps_indices = picture.indexed && !format.is_one_bit();
+        let keeps_indices = picture.is_indexed && !format.is_one_bit();
         let needed = if keeps_indices { drawn.len() } else { distinct.len() };
         if needed > usable.len() {
             return Err(format!("it has {needed} colours, and {format} has {} beside transparency", usable.len()));

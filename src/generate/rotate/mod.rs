@@ -14,10 +14,11 @@ mod turn;
 
 use std::path::PathBuf;
 
+use super::cutout::Transparent;
 use super::options::{label, number, number_in, pair, real_in, refuse_misfits};
-use super::picture::{Picture, Transparent};
 use super::text::{SourceText, counted};
 use super::{Context, GenerateError, Generated};
+use crate::picture::Picture;
 use fold::Patterns;
 pub use format::Format;
 pub(super) use inks::Inks;
@@ -34,7 +35,8 @@ pub fn generate(options: &Options, context: &Context) -> Result<Generated, Gener
     let format = options.format.unwrap_or_else(|| Format::for_target(context.target));
     options.check(format).map_err(GenerateError::Options)?;
     let file = context.read(&options.input)?;
-    let rotations = Picture::from_png(&file).and_then(|picture| Rotations::new(&picture, options, format));
+    let rotations =
+        Picture::from_file(&file).map_err(String::from).and_then(|picture| Rotations::new(&picture, options, format));
     Ok(rotations.map_err(|problem| GenerateError::input(&options.input, problem))?.write())
 }
 

@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::{Options, padding};
+use crate::generate::cutout::Transparent;
 use crate::generate::delay::Delays;
-use crate::generate::picture::{Picture, Transparent};
 use crate::generate::rehearsal::Stage;
 use crate::generate::rotate::{Format, Inks};
 use crate::generate::routine::{Routine, duration};
@@ -17,6 +17,7 @@ use crate::generate::sheet::Sheet;
 use crate::generate::stores::{self, Kept, Rules, Spot, commonest};
 use crate::generate::text::{SourceText, counted};
 use crate::generate::{Context, GenerateError, Generated, Request};
+use crate::picture::Picture;
 use crate::sim::Register;
 
 const SIDE: usize = 16;
@@ -62,10 +63,10 @@ fn read(options: &Options, context: &Context) -> Result<(Sheet, Vec<u8>), Genera
     };
     let turned = options.rotate.map(|steps| rotated(options, steps, context)).transpose()?;
     context.read_as(&options.input, |file| {
-        if !crate::format::picture::Picture::is_picture(&file) {
+        if !Picture::is_picture(&file) {
             return Ok((from_patterns(&file, Vec::new())?, Vec::new()));
         }
-        let picture = Picture::from_png(&file)?;
+        let picture = Picture::from_file(&file)?;
         let inks = Inks::new(&picture, Format::Cpcplus, options.sheet.transparent, false)?;
         let cell = options.sheet.cell.unwrap_or((picture.width.min(SIDE), picture.height.min(SIDE)));
         let sheet = match turned {
