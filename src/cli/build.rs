@@ -137,7 +137,7 @@ fn build(arguments: &Arguments) -> Result<(), Failure> {
     }
     let mut asked_for = arguments.images.outputs(&assembly.program, project.target(0))?;
     asked_for.extend(arguments.files.outputs(&mut assembly, sources[0].path()));
-    output::spare(
+    output::refuse_to_overwrite(
         assembly.program.sources.iter().map(|(_, file)| file.path()),
         asked_for.iter().map(|file| &file.0).chain(&arguments.files.exp).chain(&arguments.files.deps),
     )?;
@@ -160,7 +160,8 @@ fn build(arguments: &Arguments) -> Result<(), Failure> {
 
 impl Arguments {
     fn options(&self, options: Options) -> Options {
-        let (files, prints_listing) = (&self.files, matches!(self.msg, Verbosity::Lst | Verbosity::Lstlab));
+        let files = &self.files;
+        let prints_listing = matches!(self.msg, Verbosity::Lst | Verbosity::Lstlab);
         let record = Record {
             symbols: self.images.needs_symbols(),
             symbol_file: files.sym.is_some(),

@@ -51,6 +51,6 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let entries = arguments.code.iter().map(|text| loaded.address(text)).collect::<Result<_, _>>()?;
     let text = disassemble(&loaded.program, &loaded.target, &Options { entries, is_all_code: arguments.all, range });
     let inputs = loaded.program.sources.iter().map(|(_, file)| file.path());
-    output::spare(inputs.chain([&*arguments.input.path]), [&arguments.output])?;
+    output::refuse_to_overwrite(inputs.chain([&*arguments.input.path]), [&arguments.output])?;
     output::write_all([(&*arguments.output, text.as_bytes())])
 }

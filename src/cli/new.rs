@@ -23,8 +23,8 @@ pub struct Arguments {
     macros: bool,
 }
 
-/// What lies round the program. A folder that has its own keeps them.
-const SURROUNDINGS: [(&str, &str); 5] = [
+/// Settings for editors, Git and CI. Any that the folder has already are kept.
+const SUPPORT_FILES: [(&str, &str); 5] = [
     (".github/workflows/takt80.yml", include_str!("new/workflow.yml")),
     (".vscode/tasks.json", include_str!("new/tasks.json")),
     (".helix/languages.toml", include_str!("new/helix.toml")),
@@ -40,13 +40,13 @@ type File = (PathBuf, Vec<u8>);
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let folder = &arguments.folder;
     let spec = arguments.target.as_deref().or((!arguments.macros).then_some("zx48"));
-    let project = spec.map(Project::new).transpose()?;
-    let mut files = project.as_ref().map_or(Vec::new(), Project::program);
+    let project = spec.map(NewProject::new).transpose()?;
+    let mut files = project.as_ref().map_or(Vec::new(), NewProject::program);
     let exists = |file: &File| folder.join(&file.0).symlink_metadata().is_ok();
     if let Some((name, _)) = files.iter().find(|file| exists(file)) {
         return Err(Failure::input(format!("{} already exists, so nothing was written", folder.join(name).display())));
     }
-    files.extend(project.iter().flat_map(|project| SURROUNDINGS.map(|(name, text)| project.file(name, text))));
+    files.extend(project.iter().flat_map(|project| SUPPORT_FILES.map(|(name, text)| project.file(name, text))));
     if arguments.macros {
         files.extend(library::FILES.iter().map(|&(name, text)| (Path::new(library::FOLDER).join(name), text.into())));
     }
@@ -58,22 +58,26 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     }
     output::write_all(new.iter().map(|(path, bytes)| (&**path, &**bytes)))?;
 
-    new.iter().for_each(|file| eprintln!("wrote {}", file.0.display()));
-    kept.iter().for_each(|file| eprintln!("kept  {}, which was there", folder.join(&file.0).display()));
+    for file in &new {
+        eprintln!("wrote {}", file.0.display());
+    }
+    for file in &kept {
+        eprintln!("kept  {}, which was there", folder.join(&file.0).display());
+    }
     if let Some(project) = project {
         eprintln!("\nIn that folder, try:\n  takt80 build main.asm -o {}\n  takt80 check main.asm", project.image());
     }
     Ok(())
 }
 
-struct Project {
+struct NewProject {
     target: Target,
     /// As `;@ target` names it.
     spec: String,
     target_file: Option<Vec<u8>>,
 }
 
-impl Project {
+impl NewProject {
     fn new(spec: &str) -> Result<Self, Failure> {
         let target = Target::load(spec, &Disk).map_err(Failure::input)?;
         let Some((path, _)) = split_file(spec.trim()) else {

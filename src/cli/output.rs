@@ -29,12 +29,13 @@ pub fn apply(files: &[(PathBuf, Option<Vec<u8>>)]) -> Result<(), Failure> {
     })
 }
 
-/// A slip such as `--lst=game.asm` must not cost the user an input.
-pub fn spare<'p>(
+/// A mistake such as `--lst=game.asm` must not destroy an input.
+pub fn refuse_to_overwrite<'p>(
     inputs: impl Iterator<Item = &'p Path>,
     outputs: impl IntoIterator<Item = &'p PathBuf>,
 ) -> Result<(), Failure> {
-    let (inputs, identity): (Vec<_>, _) = (inputs.collect(), |path: &Path| path.canonicalize().ok());
+    let inputs: Vec<_> = inputs.collect();
+    let identity = |path: &Path| path.canonicalize().ok();
     let is_input = |output: &&PathBuf| {
         let is_namesake =
             |input: &&&Path| input.file_name().zip(output.file_name()).is_some_and(|(a, b)| a.eq_ignore_ascii_case(b));

@@ -57,7 +57,8 @@ impl MessageArgs {
 
     /// To the standard error.
     pub fn print<'d>(self, diagnostics: impl IntoIterator<Item = &'d Diagnostic>, sources: &Sources) {
-        let (mut text, mut shown) = (Vec::new(), [0, 0]);
+        let mut text = Vec::new();
+        let mut shown = [0, 0];
         for diagnostic in diagnostics {
             let shown = &mut shown[usize::from(diagnostic.is_error())];
             *shown += 1;
@@ -135,8 +136,10 @@ struct Excerpt {
 impl Excerpt {
     /// Also gives the span's range in the excerpt's text.
     fn of(span: Span, sources: &Sources) -> (Self, Range<usize>) {
-        let (file, line) = (sources.file(span.file), sources.origin(span).line);
-        let (bytes, start) = (file.line(line), (span.start - file.line_start(line).unwrap_or(0)) as usize);
+        let file = sources.file(span.file);
+        let line = sources.origin(span).line;
+        let bytes = file.line(line);
+        let start = (span.start - file.line_start(line).unwrap_or(0)) as usize;
         let start = start.min(bytes.len());
         let end = (start + (span.end - span.start) as usize).min(bytes.len()).min(start + CONTEXT);
         let (from, to) = if bytes.len() > 2 * CONTEXT {

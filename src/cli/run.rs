@@ -60,39 +60,40 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
         machine.watch(until.address, Watch::Execute, true);
     }
     let fail = |machine: &Machine, fault| Failure::input(loaded.describe_fault(machine, &fault));
-    let mut follower = Follower { until: until.as_ref(), last_frame: None, trace: None, animation: None };
+    let mut observer = RunObserver { until: until.as_ref(), last_frame: None, trace: None, animation: None };
 
     if arguments.png.is_some() || arguments.apng.is_some() {
         let no_picture =
             || Failure::Usage(format!("{} has no picture to save; choose a --target", loaded.target.name()));
         let blank = machine.blank_picture().ok_or_else(no_picture)?;
-        follower.last_frame = Some(limit.frame.saturating_sub(1));
+        observer.last_frame = Some(limit.frame.saturating_sub(1));
         if arguments.apng.is_some() {
             // The file begins with the number of its frames.
-            let mut rehearsal = machine.clone();
-            rehearsal
-                .run(limit, &mut Follower { last_frame: None, trace: None, animation: None, ..follower })
-                .map_err(|fault| fail(&rehearsal, fault))?;
+            let mut dry_run = machine.clone();
+            dry_run
+                .run(limit, &mut RunObserver { last_frame: None, trace: None, animation: None, ..observer })
+                .map_err(|fault| fail(&dry_run, fault))?;
             let rate = loaded.target.hz() as f64 / f64::from(loaded.target.timing().frame());
-            let frames = u32::try_from(rehearsal.now().frame).ok().filter(|&frames| frames > 0);
+            let frames = u32::try_from(dry_run.now().frame).ok().filter(|&frames| frames > 0);
             let frames = frames.ok_or_else(|| Failure::input("--apng needs a run of at least one whole frame"))?;
-            follower.animation = Some(Animation::new(&blank, frames, rate.round() as u16));
+            observer.animation = Some(Animation::new(&blank, frames, rate.round() as u16));
         }
-        machine.record_picture(arguments.apng.is_some() || follower.last_frame == Some(0));
+        machine.record_picture(arguments.apng.is_some() || observer.last_frame == Some(0));
     }
     if arguments.trace {
-        follower.trace = Some(Trace::new(&loaded.program, std::io::BufWriter::new(std::io::stdout())));
+        observer.trace = Some(Trace::new(&loaded.program, std::io::BufWriter::new(std::io::stdout())));
         machine.watch_all(Watch::Execute, true);
     }
 
-    let outcome = machine.run(limit, &mut follower);
-    match follower.trace.map_or(Ok(()), Trace::finish) {
+    let outcome = machine.run(limit, &mut observer);
+    match observer.trace.map_or(Ok(()), Trace::finish) {
         Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => return Ok(()),
         written => written.map_err(|error| Failure::input(format!("cannot write the trace: {error}")))?,
     }
     if let (Stop::Limit, Some(until)) = (outcome.map_err(|fault| fail(&machine, fault))?, &arguments.until) {
         let state = if machine.cpu().halted && !machine.cpu().iff1 { "is halted with interrupts off" } else { "is" };
-        let (clock, address) = (machine.now().clock, machine.last_instruction());
+        let clock = machine.now().clock;
+        let address = machine.last_instruction();
         return Err(Failure::input(format!("`{until}` was not reached in {clock}; the CPU {state} at {address}")));
     }
 
@@ -100,7 +101,7 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
         || if machine.now().frame == limit.frame { machine.picture().cloned() } else { machine.still_picture() };
     let files = [
         arguments.png.as_ref().and_then(|path| Some((path, picture().as_ref().map(Screenshot::to_png)?))),
-        arguments.apng.as_ref().zip(follower.animation.map(Animation::finish)),
+        arguments.apng.as_ref().zip(observer.animation.map(Animation::finish)),
         arguments.dump.as_ref().map(|path| (path, machine.view())),
     ];
     output::write_all(files.iter().flatten().map(|(path, bytes)| (path.as_path(), &bytes[..])))?;
@@ -128,7 +129,7 @@ impl Arguments {
     }
 }
 
-struct Follower<'a> {
+struct RunObserver<'a> {
     until: Option<&'a NamedAddress>,
     /// The frame whose picture is wanted.
     last_frame: Option<u64>,
@@ -136,7 +137,7 @@ struct Follower<'a> {
     animation: Option<Animation>,
 }
 
-impl Observer for Follower<'_> {
+impl Observer for RunObserver<'_> {
     /// A run that starts at the address of `--until` makes one lap.
     fn instruction(&mut self, machine: &mut Machine) {
         let has_arrived = self.until.is_some_and(|until| machine.pc() == until.address && until.is_paged_in(machine));

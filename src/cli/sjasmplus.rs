@@ -42,7 +42,8 @@ fn respelled(words: impl Iterator<Item = OsString>) -> Vec<OsString> {
 
 /// The flags that change what is assembled, so that the program which is timed is the one that is built.
 fn about_the_source(words: Vec<OsString>) -> Vec<OsString> {
-    let (flags, mut is_kept) = (SourceArgs::augment_args(clap::Command::default()), false);
+    let flags = SourceArgs::augment_args(clap::Command::default());
+    let mut is_kept = false;
     let keeps = |word: &OsString| {
         let word = word.to_string_lossy();
         if let Some(long) = word.strip_prefix("--") {

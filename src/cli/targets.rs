@@ -69,7 +69,8 @@ fn table(targets: &[Target]) -> String {
 }
 
 fn row(target: &Target) -> [String; 10] {
-    let (timing, waits) = (target.timing(), target.waits());
+    let timing = target.timing();
+    let waits = target.waits();
     let waits = match target.ondra {
         Some(ondra) => {
             if ondra.video {

@@ -26,8 +26,8 @@ impl<'a> Trace<'a> {
 
     /// The beam's line counts from the first line of pixels, and its place in the line from the first pixel.
     fn write(&mut self, machine: &mut Machine, at: Moment, rest: std::fmt::Arguments) {
-        let (since, line) =
-            (i64::from(at.t) - i64::from(machine.timing().first_pixel), i64::from(machine.timing().line));
+        let since = i64::from(at.t) - i64::from(machine.timing().first_pixel);
+        let line = i64::from(machine.timing().line);
         let (y, x) = (since.div_euclid(line), since.rem_euclid(line));
         if let Err(error) =
             writeln!(self.output, "{:>10} {:>6} {:>6} {y:>5} {x:>5}  {rest}", at.clock.0, at.frame, at.t)

@@ -15,7 +15,7 @@ use crate::source::{Disk, Files, normalised};
 
 const POLL: Duration = Duration::from_millis(100);
 
-/// The disc, which while a command is watched remembers what it was asked for.
+/// The file system. While a command is watched, it records each file that is asked for.
 #[derive(Debug, Default)]
 pub struct WatchedDisk(Mutex<Option<BTreeMap<PathBuf, Version>>>);
 
@@ -68,7 +68,8 @@ impl WatchedDisk {
 impl Files for WatchedDisk {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
         let Some(versions) = &mut *self.versions() else { return Disk.read(path) };
-        let (stamp, bytes) = (stamp(path), Disk.read(path));
+        let stamp = stamp(path);
+        let bytes = Disk.read(path);
         versions.insert(normalised(path), Version { stamp, contents: digest(&bytes) });
         bytes
     }

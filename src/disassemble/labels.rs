@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::regions::{Regions, Role, Spot};
+use super::regions::{RegionOffset, Regions, Role};
 use crate::assemble::is_free_name;
 use crate::isa::{self, Operand};
 use crate::program::{Address, Location, Program, SymbolKind};
@@ -10,9 +10,9 @@ use crate::program::{Address, Location, Program, SymbolKind};
 #[derive(Default)]
 pub struct Labels {
     /// Only where a statement can begin.
-    defined: HashMap<Spot, Vec<String>>,
+    defined: HashMap<RegionOffset, Vec<String>>,
     /// Places inside instructions, with the distance from the instruction's label.
-    inside: HashMap<Spot, usize>,
+    inside: HashMap<RegionOffset, usize>,
     taken: HashSet<String>,
 }
 
@@ -33,7 +33,9 @@ impl Labels {
                 labels.defined.entry(spot).or_default().push(symbol.name.clone());
             }
         }
-        regions.find(None, program.start.entry).into_iter().for_each(|entry| labels.name(entry, regions));
+        if let Some(entry) = regions.find(None, program.start.entry) {
+            labels.name(entry, regions);
+        }
         for (index, region) in regions.iter().enumerate() {
             for offset in (0..region.bytes.len()).filter(|&offset| region.roles[offset] == Role::Opcode) {
                 let instruction = isa::decode(&region.bytes[offset..], regions.cpu);
@@ -48,18 +50,18 @@ impl Labels {
         labels
     }
 
-    pub fn at(&self, spot: Spot) -> &[String] {
+    pub fn at(&self, spot: RegionOffset) -> &[String] {
         self.defined.get(&spot).map_or(&[], |names| names)
     }
 
-    pub fn expression(&self, (index, offset): Spot) -> Option<String> {
+    pub fn expression(&self, (index, offset): RegionOffset) -> Option<String> {
         match self.inside.get(&(index, offset)) {
             Some(distance) => Some(format!("{}+{distance}", self.at((index, offset - distance)).first()?)),
             None => self.at((index, offset)).first().cloned(),
         }
     }
 
-    fn name(&mut self, (index, offset): Spot, regions: &Regions) {
+    fn name(&mut self, (index, offset): RegionOffset, regions: &Regions) {
         let region = regions.get(index);
         let distance = region.roles[..=offset].iter().rev().take_while(|&&role| role == Role::Operand).count();
         self.inside.extend((distance > 0).then_some(((index, offset), distance)));

@@ -31,7 +31,8 @@ const BYTES_PER_LINE: usize = 8;
 const SHORTEST_FILL: usize = 16;
 
 pub fn disassemble(program: &Program, target: &Target, options: &Options) -> String {
-    let (regions, device) = (Regions::of(program, target.cpu(), options), program.memory.device());
+    let regions = Regions::of(program, target.cpu(), options);
+    let device = program.memory.device();
     let labels = Labels::of(program, &regions);
     let mut text = format!(
         "; Each instruction's comment gives its address, its bytes and its T-states on {}, without contention.\n",

@@ -29,7 +29,7 @@ pub enum Role {
 }
 
 /// A region's position and an offset in it.
-pub type Spot = (usize, usize);
+pub type RegionOffset = (usize, usize);
 
 impl Regions {
     pub fn of(program: &Program, cpu: Cpu, options: &Options) -> Self {
@@ -43,9 +43,13 @@ impl Regions {
             .chain([&program.start.entry])
             .chain(options.range.as_ref().map(|range| range.start()));
         starts.extend(entries.filter_map(|&entry| regions.find(None, entry)));
-        starts.into_iter().for_each(|start| regions.follow(start));
+        for start in starts {
+            regions.follow(start);
+        }
         for index in (0..regions.all.len()).filter(|_| options.is_all_code) {
-            (0..regions.all[index].bytes.len()).for_each(|offset| regions.follow((index, offset)));
+            for offset in 0..regions.all[index].bytes.len() {
+                regions.follow((index, offset));
+            }
         }
         regions
     }
@@ -59,12 +63,12 @@ impl Regions {
     }
 
     /// What code in region `from` means by an address: its own bytes, or else those paged in at the entry.
-    pub fn find(&self, from: Option<usize>, address: Address) -> Option<Spot> {
+    pub fn find(&self, from: Option<usize>, address: Address) -> Option<RegionOffset> {
         let mapped = (0..self.all.len()).filter(|&index| self.all[index].is_mapped);
         from.into_iter().chain(mapped).find_map(|index| Some((index, self.all[index].offset(address)?)))
     }
 
-    pub fn locate(&self, Location { page, address }: Location) -> Option<Spot> {
+    pub fn locate(&self, Location { page, address }: Location) -> Option<RegionOffset> {
         self.all.iter().enumerate().find_map(|(index, region)| {
             let offset = region.offset(address)?;
             let slots_in = usize::from(address.0) / self.page_size - usize::from(region.start.0) / self.page_size;
@@ -73,7 +77,7 @@ impl Regions {
     }
 
     /// The place that an instruction's 16-bit or relative operand may stand for.
-    pub fn mentioned(&self, (index, offset): Spot, instruction: &Instruction) -> Option<Spot> {
+    pub fn mentioned(&self, (index, offset): RegionOffset, instruction: &Instruction) -> Option<RegionOffset> {
         let mut operands = instruction.form.operands.into_iter().zip(instruction.values);
         let address = operands.find_map(|(operand, value)| match operand {
             Operand::Word | Operand::AtWord => Some(value),
@@ -84,12 +88,13 @@ impl Regions {
     }
 
     /// Marks every instruction that can be reached from a place. Calls are taken to return.
-    fn follow(&mut self, start: Spot) {
+    fn follow(&mut self, start: RegionOffset) {
         let mut pending = vec![start];
         while let Some((index, offset)) = pending.pop() {
             let region = &mut self.all[index];
             let instruction = isa::decode(&region.bytes[offset..], self.cpu);
-            let (end, address) = (offset + usize::from(instruction.form.length()), region.address(offset));
+            let end = offset + usize::from(instruction.form.length());
+            let address = region.address(offset);
             let is_free = |roles: &&mut [Role]| roles.iter().all(|&role| role == Role::Data);
             let Some(roles) = region.roles.get_mut(offset..end).filter(is_free) else { continue };
             roles.fill(Role::Operand);
@@ -121,7 +126,8 @@ fn goes_on(Instruction { form, .. }: &Instruction) -> bool {
 
 /// A page that is not mapped at the entry goes where its labels say, or else into the top 16K.
 fn lay_out(program: &Program, options: &Options) -> Vec<Region> {
-    let (memory, device) = (&program.memory, program.memory.device());
+    let memory = &program.memory;
+    let device = program.memory.device();
     let top_slots = (memory.slots.len() / 4).max(1);
     let placed = memory.extents().filter_map(|extent| {
         let mapped = memory.slots.iter().position(|&page| page == extent.page);

@@ -31,13 +31,13 @@ impl Analysis {
             detail: detail.map(String::from),
         };
         let is_head = |kind| matches!(kind, ItemKind::Macro | ItemKind::Structure);
-        let mut offers = match Position::after(before) {
-            Position::Comment => Vec::new(),
-            Position::Contract => contract::FORMS.iter().map(|(word, forms)| keyword(word, Some(forms))).collect(),
-            Position::Head => {
+        let mut offers = match Context::after(before) {
+            Context::Comment => Vec::new(),
+            Context::Contract => contract::FORMS.iter().map(|(word, forms)| keyword(word, Some(forms))).collect(),
+            Context::Head => {
                 Keyword::statement_words().map(|word| keyword(word, None)).chain(self.names(cursor, is_head)).collect()
             }
-            Position::Operand => self.names(cursor, |kind| kind != ItemKind::Macro),
+            Context::Operand => self.names(cursor, |kind| kind != ItemKind::Macro),
         };
         let typed = self.text(replaces).to_lowercase();
         offers.retain(|offer| offer.word.to_lowercase().contains(&typed));
@@ -67,7 +67,7 @@ impl Analysis {
     }
 }
 
-enum Position {
+enum Context {
     Comment,
     /// Its first word.
     Contract,
@@ -75,7 +75,7 @@ enum Position {
     Operand,
 }
 
-impl Position {
+impl Context {
     /// Given the line up to the word.
     fn after(before: &[u8]) -> Self {
         if let Some(at) = memchr::memchr(b';', before) {

@@ -16,7 +16,8 @@ const BYTES_SHOWN: usize = 16;
 impl Analysis {
     /// For each of these lines that emits instructions alone. Contention is not counted.
     pub fn line_costs(&self, file: FileId, lines: &RangeInclusive<u32>) -> BTreeMap<u32, String> {
-        let (index, sources) = (&self.assembly.index, &self.assembly.program.sources);
+        let index = &self.assembly.index;
+        let sources = &self.assembly.program.sources;
         let mut by_line = BTreeMap::<u32, Range<usize>>::new();
         for emitted in index.emissions.iter().filter(|emitted| emitted.is_code && emitted.statement.file == file) {
             let line = sources.origin(emitted.statement).line;

@@ -23,7 +23,8 @@ impl Analysis {
 
     /// The definitions are not among them.
     pub fn references(&self, cursor: Cursor) -> Vec<Span> {
-        let (index, items) = (&self.assembly.index, self.items_at(cursor));
+        let index = &self.assembly.index;
+        let items = self.items_at(cursor);
         let uses = index.uses.iter().filter(|(_, item)| items.binary_search(item).is_ok());
         let mut spans: Vec<_> = uses.map(|used| used.0).collect();
         if let Some(word) = items.iter().map(|&item| &index.items[item]).find(|item| is_unscoped(item)) {
@@ -44,7 +45,8 @@ impl Analysis {
 
     pub(super) fn describe_name(&self, cursor: Cursor) -> Option<String> {
         let item = &self.assembly.index.items[*self.items_at(cursor).first()?];
-        let (program, origin) = (&self.assembly.program, self.assembly.program.sources.origin(item.definition));
+        let program = &self.assembly.program;
+        let origin = self.assembly.program.sources.origin(item.definition);
         let line = |number| String::from_utf8_lossy(program.sources.file(origin.file).line(number)).trim().to_owned();
         let heading = item.value.map_or(line(origin.line), |value| {
             let page = program.symbol(&item.name).and_then(|symbol| symbol.page);

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use crate::source::{Disk, Files, normalised};
 
 const SOURCE_EXTENSIONS: [&str; 8] = ["asm", "a80", "z80", "z80n", "s", "inc", "i", "sjasm"];
-/// Of the search for main sources, which an editor opened on a home folder must not wait for.
+/// The search for main sources stops after this many names, as an editor may be opened on a whole home folder.
 const NAMES_SEARCHED: usize = 20_000;
 
 /// Paths are absolute and [`normalised`].
@@ -25,7 +25,9 @@ impl Workspace {
     pub fn main_sources_of(&self, file: &Path) -> Vec<PathBuf> {
         let folder = if file.starts_with(&self.root) { &self.root } else { file.parent().unwrap_or(file) };
         let sources = self.include_lines(folder);
-        let (mut reached, mut mains, mut next) = (vec![file], Vec::new(), 0);
+        let mut reached = vec![file];
+        let mut mains = Vec::new();
+        let mut next = 0;
         while let Some(&included) = reached.get(next) {
             next += 1;
             let name = included.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
@@ -48,7 +50,9 @@ impl Workspace {
 
     /// Each source below a folder, with its lines that hold the word INCLUDE, in lower case.
     fn include_lines(&self, folder: &Path) -> Vec<(PathBuf, String)> {
-        let (mut paths, mut sources, mut next) = (vec![folder.to_owned()], Vec::new(), 0);
+        let mut paths = vec![folder.to_owned()];
+        let mut sources = Vec::new();
+        let mut next = 0;
         while let Some(path) = paths.get(next).filter(|_| next < NAMES_SEARCHED).cloned() {
             next += 1;
             if SOURCE_EXTENSIONS.contains(&&*crate::format::extension(&path)) {

@@ -43,7 +43,8 @@ pub(super) fn write(program: &Program) -> Result<Vec<u8>> {
     let device_section = (writer.add_section_name(DEVICE_SECTION.as_bytes()), writer.reserve(device.len() as u64, 1));
 
     let section_of = |symbol: &Symbol| {
-        let (page, offset) = (page_of(program, symbol), symbol.value as u32 % page_size);
+        let page = page_of(program, symbol);
+        let offset = symbol.value as u32 % page_size;
         let (&(_, start), &(section, length)) = section_at.range((page, 0)..=(page, offset)).next_back()?;
         let is_label = matches!(symbol.kind, SymbolKind::Label | SymbolKind::LocalLabel);
         (is_label && offset <= start + length).then_some(section)
@@ -89,7 +90,9 @@ pub(super) fn write(program: &Program) -> Result<Vec<u8>> {
             p_align: 1,
         });
     }
-    extents.iter().for_each(|extent| writer.write(extent.bytes));
+    for extent in &extents {
+        writer.write(extent.bytes);
+    }
     writer.write(device.as_bytes());
     writer.write_null_symbol();
     for (symbol, section, name) in symbols {
@@ -187,7 +190,8 @@ impl<'a> Linked<'a> {
                 continue;
             }
             let load_address = elf.segments().find_map(|segment| {
-                let ((offset, _), (start, size)) = (section.file_range()?, segment.file_range());
+                let (offset, _) = section.file_range()?;
+                let (start, size) = segment.file_range();
                 let physical = u64::from(segment.elf_program_header().p_paddr(endian));
                 (start..start + size).contains(&offset).then(|| physical + offset - start)
             });

@@ -40,7 +40,9 @@ pub(super) fn write(program: &Program) -> Vec<u8> {
 /// Runs of bytes, each with its address, in the order in which they were emitted.
 pub fn from_runs<'a>(runs: impl Iterator<Item = (i32, &'a [u8])>, start: Option<Address>) -> Vec<u8> {
     let mut hex = Hex::default();
-    runs.for_each(|(address, bytes)| hex.push(Address(address as u16), bytes));
+    for (address, bytes) in runs {
+        hex.push(Address(address as u16), bytes);
+    }
     hex.finish(start)
 }
 

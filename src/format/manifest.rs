@@ -81,14 +81,20 @@ impl Manifest {
         const WHAT: &str = "the loader's table";
         let Some(start) = memchr::memmem::find(loader, SIGNATURE) else { return Ok(None) };
         let mut table = Reader::at(loader, start + SIGNATURE.len());
-        let (entry, stack, paging) = (Address(table.word(WHAT)?), Address(table.word(WHAT)?), table.byte(WHAT)?);
-        let (load_count, move_count) = (table.byte(WHAT)?, table.byte(WHAT)?);
+        let entry = Address(table.word(WHAT)?);
+        let stack = Address(table.word(WHAT)?);
+        let paging = table.byte(WHAT)?;
+        let load_count = table.byte(WHAT)?;
+        let move_count = table.byte(WHAT)?;
         let mut manifest = Self { entry, stack, paging, loads: Vec::new(), moves: Vec::new() };
         for index in 0..usize::from(load_count) {
-            let (paging, address, length) = (table.byte(WHAT)?, table.word(WHAT)?.into(), table.word(WHAT)?);
+            let paging = table.byte(WHAT)?;
+            let address = table.word(WHAT)?.into();
+            let length = table.word(WHAT)?;
             let bytes = block(index)?;
             if bytes.len() != usize::from(length) {
-                let (part, found) = (index + 1, bytes.len());
+                let part = index + 1;
+                let found = bytes.len();
                 let fault = format!("part {part} has {found} bytes, but the loader expects {length}");
                 return Err(FormatError::Malformed(fault));
             }

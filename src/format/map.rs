@@ -41,7 +41,8 @@ pub fn layout(program: &Program) -> String {
 
 /// The CPU address at which each used page is meant to be seen: where its labels say, else where the machine puts it.
 pub(super) fn page_bases(program: &Program) -> BTreeMap<Page, usize> {
-    let (memory, device) = (&program.memory, program.memory.device());
+    let memory = &program.memory;
+    let device = program.memory.device();
     let size = device.page_size as usize;
     // A 128K Spectrum's device shows page 7 where the machine has its ROM.
     let first_slot = usize::from(device.family == Family::Spectrum && device.page_count > 4);

@@ -3,11 +3,11 @@
 //! Invariant: bytes in, and bytes or an error out. An image that would not start is refused, never written.
 
 pub mod cpc;
-pub mod debug;
-pub mod elf;
+pub(crate) mod debug;
+pub(crate) mod elf;
 mod error;
 mod fields;
-pub mod hex;
+pub(crate) mod hex;
 mod manifest;
 pub mod map;
 pub mod nex;
@@ -15,7 +15,7 @@ mod ondra;
 mod options;
 pub(crate) mod picture;
 pub mod spectrum;
-pub mod tzx;
+pub(crate) mod tzx;
 mod window;
 pub mod zx0;
 
@@ -208,7 +208,7 @@ impl Format {
 }
 
 /// In lower case.
-pub fn extension(path: &Path) -> String {
+pub(crate) fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 

@@ -45,7 +45,7 @@ impl ImageOptions<'_> {
         Self::default().name_for(Format::SpectrumTap, path).unwrap_or_default()
     }
 
-    /// A name that was asked for must fit; one taken from the path is made to.
+    /// A name that the user gives must fit the format. One taken from the path is changed until it fits.
     pub(super) fn name_for(&self, format: Format, path: &Path) -> Result<Vec<u8>> {
         let (length, is_upper_case) = match format {
             Format::SpectrumTap | Format::Tzx => (tap::NAME_LENGTH, false),

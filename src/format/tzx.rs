@@ -32,7 +32,8 @@ pub(super) struct Pulses {
 pub(super) fn turbo_block(pulses: &Pulses, data: &[u8], pause_ms: u16) -> Vec<u8> {
     const BITS_IN_LAST_BYTE: u8 = 8;
     let words = [pulses.pilot, pulses.sync, pulses.sync, pulses.zero, pulses.one, pulses.pilot_count];
-    let (words, length) = (words.map(u16::to_le_bytes), (data.len() as u32).to_le_bytes());
+    let words = words.map(u16::to_le_bytes);
+    let length = (data.len() as u32).to_le_bytes();
     [&[TURBO_SPEED], words.as_flattened(), &[BITS_IN_LAST_BYTE], &pause_ms.to_le_bytes(), &length[..3], data].concat()
 }
 

@@ -71,7 +71,7 @@ impl Window {
         first_of(ROOMY_STACK).or_else(|| first_of(least)).map(|gap| gap.end)
     }
 
-    /// Whether a stack can start at `top` without being asked for there.
+    /// Whether there is enough free memory under `top` for a stack that the source did not ask for.
     pub fn has_roomy_stack(&self, top: usize) -> bool {
         self.is_free(top.saturating_sub(ROOMY_STACK)..top)
     }
@@ -97,7 +97,8 @@ pub(super) fn runs(flags: &[bool]) -> impl Iterator<Item = (Range<usize>, bool)>
     const STRIDE: usize = 64;
     let mut end = 0;
     std::iter::from_fn(move || {
-        let (start, flag) = (end, *flags.get(end)?);
+        let start = end;
+        let flag = *flags.get(end)?;
         end += STRIDE * flags[end..].as_chunks().0.iter().take_while(|&&stride| stride == [flag; STRIDE]).count();
         end += flags[end..].iter().take_while(|&&other| other == flag).count();
         Some((start..end, flag))

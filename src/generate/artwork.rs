@@ -80,7 +80,8 @@ impl Artwork {
         };
         let is_ula = screen.layout == Layout::Ula;
         if !(least..=most).contains(&bytes.len()) || is_ula && ![least, most].contains(&bytes.len()) {
-            let (name, length) = (screen.target.name(), bytes.len());
+            let name = screen.target.name();
+            let length = bytes.len();
             return Err(format!("a PNG, a BMP or a dump of {most} bytes is needed for {name}, but this has {length}"));
         }
         let attributes = if is_ula { bytes[least..].to_vec() } else { Vec::new() };
@@ -143,7 +144,8 @@ impl Pens {
             self.number(&colours, screen)
         };
         if let Some(at) = pens.iter().position(|&pen| pen >= screen.pens()) {
-            let ((x, y), needed) = (place(at), pens.iter().max().map_or(0, |highest| highest + 1));
+            let (x, y) = place(at);
+            let needed = pens.iter().max().map_or(0, |highest| highest + 1);
             let [red, green, blue] = picture.colour_at(x, y);
             return Err(format!(
                 "it needs {needed} pens and the screen has {}; one too many is #{red:02X}{green:02X}{blue:02X}, at x={x}, y={y}",

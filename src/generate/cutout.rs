@@ -13,7 +13,9 @@ impl Picture {
         notes: &mut Vec<String>,
     ) -> Result<Vec<usize>, String> {
         let mut used = vec![false; self.colours.len()];
-        self.pixels.iter().for_each(|&index| used[index as usize] = true);
+        for &index in &self.pixels {
+            used[index as usize] = true;
+        }
         let used: Vec<_> = (0..used.len()).filter(|&index| used[index]).collect();
         let mut drawn: Vec<_> = used.iter().copied().filter(|&index| self.colours[index].is_opaque).collect();
         match named {

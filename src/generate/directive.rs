@@ -12,18 +12,19 @@ use crate::assemble::{Generation, Refusal, Surroundings};
 use crate::cache::Key;
 use crate::source::MemoryFiles;
 
-/// `edition` tells one build of takt80 from another of the same version.
+/// `build_id` tells one build of takt80 from another of the same version.
 pub fn run(
     words: &[String],
     surroundings: &mut dyn Surroundings,
-    edition: &str,
+    build_id: &str,
     progress: Progress,
 ) -> Result<Generation, Refusal> {
     let words = with_numbers(words, surroundings)?;
     let request = Request::parse_words(&words).map_err(|error| Refusal::Message(error.to_string()))?;
     let target = surroundings.target();
-    let settings = format!("generate {} {edition} {words:?} {target:?}", env!("CARGO_PKG_VERSION"));
-    let (mut key, mut files) = (Key::of(&[settings.as_bytes()]), MemoryFiles::default());
+    let settings = format!("generate {} {build_id} {words:?} {target:?}", env!("CARGO_PKG_VERSION"));
+    let mut key = Key::of(&[settings.as_bytes()]);
+    let mut files = MemoryFiles::default();
     for path in request.inputs() {
         let bytes = surroundings.read(path)?;
         key = Key::of(&[&key.0, &bytes]);
@@ -96,7 +97,9 @@ fn accepts(option: &Arg, value: &str) -> bool {
 
 /// Evaluates what lies between the commas of a list, or on each side of the `x` in `(W)x(H)` or `16x16`.
 fn evaluate_parts(value: &str, surroundings: &mut dyn Surroundings) -> Result<String, Refusal> {
-    let (mut result, mut start, mut depth) = (String::new(), 0, 0);
+    let mut result = String::new();
+    let mut start = 0;
+    let mut depth = 0;
     for (at, letter) in value.char_indices().chain([(value.len(), ',')]) {
         depth += i32::from(letter == '(') - i32::from(letter == ')');
         let part = &value[start..at];

@@ -4,20 +4,20 @@
 //! [`Context::files`], so it can be cached by those.
 
 mod artwork;
-pub mod beatmap;
+mod beatmap;
 mod canvas;
 mod cutout;
 mod delay;
 pub mod directive;
-pub mod ldpush;
-pub mod multicolour;
+mod ldpush;
+mod multicolour;
 mod options;
 mod rehearsal;
-pub mod rotate;
+mod rotate;
 mod routine;
 mod screen;
 mod sheet;
-pub mod sprite;
+mod sprite;
 mod stores;
 mod text;
 
@@ -127,7 +127,9 @@ impl Generated {
     /// Routines, under a header that repeats the report. `data` is empty unless they run at any address.
     fn code(kind: &str, input: &Path, report: &[String], code: &text::SourceText, data: Vec<u8>) -> Self {
         let mut source = text::SourceText::new(kind, input);
-        report.iter().for_each(|line| source.comment(line));
+        for line in report {
+            source.comment(line);
+        }
         source
             .comment("Call each routine with interrupts off. Times are for code in uncontended memory, with the RET.");
         source.append_shielded(code);

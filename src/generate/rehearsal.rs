@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::text::SourceText;
 use crate::assemble::{Options, Record, Sealed, Source, assemble};
-use crate::isa::Form;
+use crate::isa::{Form, Mnemonic, Operand};
 use crate::picture::Screenshot;
 use crate::program::{Address, Program, TStates};
 use crate::sim::{Access, Limit, Machine, Observer, Register, Watch};
@@ -17,14 +17,14 @@ use crate::target::Target;
 /// Below the code: the return address, and what a routine may push.
 const STACK_SIZE: usize = 16;
 /// Far longer than any generated routine takes.
-const PATIENCE: u64 = 20_000_000;
+const MAX_CLOCKS: u64 = 20_000_000;
 
 const PAIRS: [Register; 10] = {
     use Register::*;
     [Af, Bc, De, Hl, Ix, Iy, AfAlt, BcAlt, DeAlt, HlAlt]
 };
 
-pub struct Stage {
+pub struct Rehearsal {
     pub machine: Machine,
     fresh: Machine,
     program: Program,
@@ -41,17 +41,19 @@ pub struct Call {
     pub path: Vec<(&'static Form, bool)>,
     /// The last value stored at each address outside the code and its stack.
     pub writes: BTreeMap<usize, u8>,
+    /// The pairs that may no longer hold what the caller left in them.
     pub changed: BTreeSet<Register>,
 }
 
-impl Stage {
+impl Rehearsal {
     pub fn new(source: &SourceText, target: &Target, room: Range<usize>) -> Result<Self, String> {
         let origin = room.start + STACK_SIZE;
         let text = format!(" org {origin}\n{}", source.as_str());
         let record = Record { symbols: true, ..Record::default() };
         let options = Options { target: Some(target.clone()), dialect_is_chosen: true, record, ..Options::default() };
         let assembly = assemble(&[Source::new("generated", text)], &options, &MemoryFiles::default(), &mut Sealed);
-        let (size, free) = (assembly.stream.bytes.len(), room.end - origin);
+        let size = assembly.stream.bytes.len();
+        let free = room.end - origin;
         if size > free {
             return Err(format!("the code takes {size} bytes, and {} has {free} beside its screen", target.name()));
         }
@@ -75,8 +77,8 @@ impl Stage {
 
     /// Registers that `inputs` leaves out hold junk.
     pub fn call(&mut self, label: &str, inputs: &[(Register, u16)]) -> Result<Call, String> {
-        let (exit, stack) = (Address(self.own.start as u16), (self.own.start + STACK_SIZE) as u16);
-        // No instruction sets all the flags, so a change to them always shows.
+        let exit = Address(self.own.start as u16);
+        let stack = (self.own.start + STACK_SIZE) as u16;
         let junk = PAIRS.into_iter().zip((0xA5FF..).step_by(0x0700));
         let entry = [(Register::Sp, stack - 2), (Register::Pc, self.address(label))];
         for (register, value) in junk.chain(inputs.iter().copied()).chain(entry) {
@@ -85,15 +87,14 @@ impl Stage {
         self.poke(stack - 2, &exit.0.to_le_bytes());
 
         let busy = |machine: &Machine| machine.now().clock.0 - machine.waited().0;
-        let (before, start) = (PAIRS.map(|pair| self.machine.register(pair)), busy(&self.machine));
-        let mut witness = Witness { call: Call::default(), own: self.own.clone(), next: exit };
-        let limit = Limit::clock(TStates(self.machine.now().clock.0 + PATIENCE));
-        self.machine.run(limit, &mut witness).map_err(|fault| failed(label, fault))?;
+        let start = busy(&self.machine);
+        let mut recorder = CallRecorder { call: Call::default(), own: self.own.clone(), next: exit };
+        let limit = Limit::clock(TStates(self.machine.now().clock.0 + MAX_CLOCKS));
+        self.machine.run(limit, &mut recorder).map_err(|fault| failed(label, fault))?;
         if self.machine.pc() != exit || self.machine.register(Register::Sp) != stack {
             return Err(failed(label, "it does not return"));
         }
-        let changed = PAIRS.into_iter().zip(before).filter(|&(pair, value)| self.machine.register(pair) != value);
-        Ok(Call { time: busy(&self.machine) - start, changed: changed.map(|pair| pair.0).collect(), ..witness.call })
+        Ok(Call { time: busy(&self.machine) - start, changed: changed_pairs(&recorder.call.path), ..recorder.call })
     }
 
     /// Goes back to the start of frame 0, with the code and its data as they are now.
@@ -128,19 +129,43 @@ impl Call {
     }
 }
 
+/// Goes by what the instructions write, because a pair may end with its old value by chance.
+fn changed_pairs(path: &[(&'static Form, bool)]) -> BTreeSet<Register> {
+    use Register::*;
+    // For each pair, the pair whose value at the entry it still holds.
+    let mut holds = BTreeMap::from(PAIRS.map(|pair| (pair, pair)));
+    for (form, _) in path {
+        let swaps: &[_] = match (form.mnemonic, form.operands[0]) {
+            (Mnemonic::Exx, _) => &[(Bc, BcAlt), (De, DeAlt), (Hl, HlAlt)],
+            (Mnemonic::Ex, Operand::Af) => &[(Af, AfAlt)],
+            (Mnemonic::Ex, Operand::De) => &[(De, Hl)],
+            _ => {
+                let written = form.writes();
+                holds.retain(|&pair, _| !written.intersects(pair));
+                continue;
+            }
+        };
+        for &(one, other) in swaps {
+            let moved = [(other, holds.remove(&one)), (one, holds.remove(&other))];
+            holds.extend(moved.into_iter().filter_map(|(pair, value)| Some((pair, value?))));
+        }
+    }
+    PAIRS.into_iter().filter(|pair| holds.get(pair) != Some(pair)).collect()
+}
+
 /// For what only a fault in the generator can cause.
 pub fn failed(label: &str, how: impl std::fmt::Display) -> String {
     format!("the generated `{label}` failed its trial run, which is a bug in takt80: {how}")
 }
 
-struct Witness {
+struct CallRecorder {
     call: Call,
     own: Range<usize>,
     /// Where the last instruction leads if it does not branch.
     next: Address,
 }
 
-impl Observer for Witness {
+impl Observer for CallRecorder {
     fn instruction(&mut self, machine: &mut Machine) {
         let pc = machine.pc();
         if let Some(last) = self.call.path.last_mut() {

@@ -7,11 +7,11 @@ use std::collections::BTreeSet;
 
 use super::rehearsal::Call;
 use super::text::SourceText;
-use crate::isa::{BusAddress, CycleKind, Form};
+use crate::isa::{BusAddress, Form};
 use crate::program::Family;
-use crate::target::{Target, Timing};
+use crate::target::{ContendedClocks, Target, Timing};
 
-/// How many contended cycles a bound may take to work out. With fewer it is looser, never wrong.
+/// How many delays may be looked up to work out one bound. With fewer the bound is looser, but never wrong.
 const BOUND_EFFORT: usize = 3_000_000;
 
 #[derive(Default)]
@@ -22,7 +22,7 @@ pub struct Routine {
     pub body: SourceText,
     /// Beside the `time` contract.
     pub contracts: Vec<String>,
-    /// What a path that no input takes would add, which a proof cannot rule out.
+    /// T-states added to the bound for a path that no input takes, but that a proof cannot rule out.
     pub slack: u64,
     pub calls: Vec<Call>,
 }
@@ -40,10 +40,13 @@ impl Routine {
 
     pub fn write(&self, text: &mut SourceText, target: &Target) {
         text.blank_line();
-        self.purpose.lines().for_each(|line| text.comment(line));
+        for line in self.purpose.lines() {
+            text.comment(line);
+        }
         let changed: BTreeSet<_> = self.calls.iter().flat_map(|call| &call.changed).collect();
         let changed: Vec<_> = changed.iter().map(|register| register.name().to_uppercase()).collect();
-        let ((least, most), bound) = (self.times(), self.bound(target));
+        let (least, most) = self.times();
+        let bound = self.bound(target);
         let waits = if bound > most + self.slack {
             format!(", or up to {bound} T while the picture is shown")
         } else {
@@ -55,7 +58,9 @@ impl Routine {
             if changed.is_empty() { "no register".into() } else { changed.join(", ") }
         ));
         text.code(format_args!(";@ time {} {bound}{}", if least == bound { "==" } else { "<=" }, on(target)));
-        self.contracts.iter().for_each(|contract| text.code(format_args!(";@ {contract}")));
+        for contract in &self.contracts {
+            text.code(format_args!(";@ {contract}"));
+        }
         self.write_bare(text);
     }
 
@@ -76,7 +81,7 @@ impl Routine {
         let mut calls: Vec<_> = self.calls.iter().collect();
         calls.dedup_by(|one, other| one.path == other.path);
         let longest = calls.iter().map(|call| longest_time(&call.path, target)).max().unwrap_or(0);
-        // Reaching a contended cycle later can lose as much again.
+        // Extra time moves the later cycles, which can then meet more contention.
         longest + self.slack * if target.timing().contention.pages.is_empty() { 1 } else { 3 }
     }
 }
@@ -95,47 +100,46 @@ pub fn duration(time: u64, target: &Target) -> String {
 /// The most that these instructions take, with every access to data contended and any start in the frame.
 pub fn longest_time(path: &[(&'static Form, bool)], target: &Target) -> u64 {
     let cost = |&(form, branched)| if branched { target.cost(form).taken.0 } else { target.cost(form).not_taken.0 };
-    let (time, timing, usable) = (path.iter().map(cost).sum::<u64>(), target.timing(), target.usable_t_states().0);
+    let time = path.iter().map(cost).sum::<u64>();
+    let timing = target.timing();
+    let usable = target.usable_t_states().0;
     if timing.contention.pages.is_empty() {
         return time + time.div_ceil(usable) * (u64::from(timing.frame()) - usable);
     }
-    let (gaps, tail) = contended_cycles(path, &timing);
+    let (cycles, uncontended) = contended_cycles(path, &timing);
     let frame = timing.frame() as usize;
     let delays: Vec<_> = (0..timing.frame()).map(|t| timing.delay(t)).collect();
     let length_from = |start: usize| {
-        let (mut t, mut waited) = (start % frame, 0);
-        for &gap in &gaps {
-            t += gap;
-            while t >= frame {
-                t -= frame;
-            }
-            (t, waited) = (t + usize::from(delays[t]), waited + usize::from(delays[t]));
+        let mut waited = 0;
+        for &(offset, clocks) in &cycles {
+            let due = start as u32 + offset + waited;
+            waited += clocks.total_delay(due, |t| delays[(t % timing.frame()) as usize].into());
         }
-        waited + gaps.iter().sum::<usize>() + tail
+        (uncontended + waited) as usize
     };
     // Every line of the picture is contended alike, so what fits inside the picture need only try one line's starts.
-    let (first, line) = (timing.first_pixel as usize, timing.line as usize);
+    let first = timing.first_pixel as usize;
+    let line = timing.line as usize;
     let fits = first + line + length_from(first + line) < timing.screen_end() as usize - line;
     let starts = if fits { first..first + line } else { 0..frame };
+    let lookups: usize = cycles.iter().map(|(_, clocks)| clocks.0.count_ones() as usize).sum();
     // A later start never ends sooner, so each start bounds those up to a step before it.
-    let step = (starts.len() * gaps.len()).div_ceil(BOUND_EFFORT).max(1);
+    let step = (starts.len() * lookups).div_ceil(BOUND_EFFORT).max(1);
     starts.step_by(step).map(|start| length_from(start + step - 1) + step - 1).max().unwrap_or(0) as u64
 }
 
-/// The clocks before each cycle that may be contended, and those after the start of the last.
-fn contended_cycles(path: &[(&'static Form, bool)], timing: &Timing) -> (Vec<usize>, usize) {
-    let (mut gaps, mut since) = (Vec::new(), 0);
+/// Each cycle that may be contended, with its start if nothing waits; and the whole time if nothing waits.
+fn contended_cycles(path: &[(&'static Form, bool)], timing: &Timing) -> (Vec<(u32, ContendedClocks)>, u32) {
+    let mut cycles = Vec::new();
+    let mut time = 0;
     for cycle in path.iter().flat_map(|&(form, branched)| form.cycles(branched)) {
-        let chances = match (cycle.kind, cycle.address) {
-            (_, BusAddress::Pc(_) | BusAddress::Ir) => 0,
-            (CycleKind::Idle, _) if !timing.contention.idle => 0,
-            (CycleKind::Idle | CycleKind::In | CycleKind::Out, _) => cycle.clocks,
-            _ => 1,
-        };
-        for _ in 0..chances {
-            gaps.push(std::mem::replace(&mut since, 1));
+        let is_data = !matches!(cycle.address, BusAddress::Pc(_) | BusAddress::Ir);
+        // An odd port is the worst case: it waits at every clock.
+        let clocks = timing.contention.clocks_of(cycle.kind, cycle.clocks.into(), is_data, false);
+        if clocks != ContendedClocks::default() {
+            cycles.push((time, clocks));
         }
-        since += usize::from(cycle.clocks - chances);
+        time += u32::from(cycle.clocks);
     }
-    (gaps, since)
+    (cycles, time)
 }

@@ -115,7 +115,8 @@ impl Sheet {
     }
 
     fn from_patterns(file: &[u8], (width, height): (usize, usize), by_columns: bool) -> Result<Self, String> {
-        let (columns, size) = (width.div_ceil(8), 2 * width.div_ceil(8) * height);
+        let columns = width.div_ceil(8);
+        let size = 2 * width.div_ceil(8) * height;
         if !file.len().is_multiple_of(size) {
             return Err(format!("it is no PNG, and its {} bytes are not patterns of {size} each", file.len()));
         }
@@ -137,7 +138,8 @@ impl Sheet {
         let row = |pens: &[Option<u8>]| {
             let mut bytes = vec![Masked::CLEAR; columns];
             for (x, pen) in (shift..).zip(pens).filter_map(|(x, pen)| Some((x, (*pen)?))) {
-                let (byte, place) = (&mut bytes[x / screen.pixels_per_byte()], x % screen.pixels_per_byte());
+                let byte = &mut bytes[x / screen.pixels_per_byte()];
+                let place = x % screen.pixels_per_byte();
                 byte.mask &= !screen.pixel_bits(place, 0xFF);
                 byte.bits |= screen.pixel_bits(place, pen);
             }

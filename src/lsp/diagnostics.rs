@@ -35,7 +35,7 @@ struct Job {
     workspace: Workspace,
 }
 
-/// What the editor shows.
+/// The diagnostics that the editor has been sent.
 struct Published {
     /// `None` once the server has stopped.
     send: Option<Box<dyn Fn(Notification) + Send>>,
@@ -50,7 +50,8 @@ impl Publisher {
         let send = Box::new(move |notification: Notification| drop(sender.send(notification.into())));
         let published =
             Arc::new(Mutex::new(Published { send: Some(send), cancel: Cancel::default(), shown: BTreeMap::new() }));
-        let ((jobs, waiting), shared) = (mpsc::channel::<Job>(), published.clone());
+        let (jobs, waiting) = mpsc::channel::<Job>();
+        let shared = published.clone();
         std::thread::spawn(move || {
             while let Ok(first) = waiting.recv() {
                 let job = std::iter::from_fn(|| waiting.recv_timeout(PAUSE).ok()).last().unwrap_or(first);
@@ -104,7 +105,8 @@ impl Job {
 }
 
 fn broken_contracts(analysis: &Analysis, files: &Workspace) -> Vec<Diagnostic> {
-    let (program, target) = (&analysis.assembly.program, &analysis.target);
+    let program = &analysis.assembly.program;
+    let target = &analysis.target;
     if !analysis.is_whole() {
         return Vec::new();
     }
@@ -143,8 +145,8 @@ impl Published {
             // A fault inside a macro is also marked at the call, which is usually what the user is editing.
             let places = [Some(diagnostic.span.unwrap_or_default()), diagnostic.expansion.last().map(|call| call.span)];
             for place in places.into_iter().flatten().filter_map(|span| positions::location(span, sources)) {
-                let (shown, new) =
-                    (self.shown.entry(place.uri.clone()).or_default(), converted(diagnostic, place.range, sources));
+                let shown = self.shown.entry(place.uri.clone()).or_default();
+                let new = converted(diagnostic, place.range, sources);
                 if !shown.contains(&new) {
                     shown.push(new);
                 }

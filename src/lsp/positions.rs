@@ -33,7 +33,8 @@ pub fn position(file: &SourceFile, offset: u32) -> Position {
 /// A position past the end of its line or file stands for that end.
 pub fn offset(file: &SourceFile, position: Position) -> u32 {
     let line = position.line.saturating_add(1);
-    let (text, mut units) = (String::from_utf8_lossy(file.line(line)), 0);
+    let text = String::from_utf8_lossy(file.line(line));
+    let mut units = 0;
     let before = text.chars().take_while(|letter| {
         units += letter.len_utf16() as u32;
         units <= position.character

@@ -42,7 +42,8 @@ pub fn answer(Request { id, method, params }: Request, server: &Server, connecti
             return drop(connection.sender.send(refusal.into()));
         }
     };
-    let (subject, sender) = (subject(&params, server), connection.sender.clone());
+    let subject = subject(&params, server);
+    let sender = connection.sender.clone();
     let respond = move || {
         let result = subject.map(|(analysis, cursor)| handler(&analysis, cursor, &params));
         drop(sender.send(Response::new_ok(id, result).into()));
@@ -55,8 +56,8 @@ pub fn answer(Request { id, method, params }: Request, server: &Server, connecti
 fn subject(params: &Value, server: &Server) -> Option<(Arc<Analysis>, Cursor)> {
     let path = positions::path_of(&params["textDocument"]["uri"].as_str()?.parse().ok()?)?;
     let analysis = server.analysis_of(&path)?;
-    let (file, position) =
-        (analysis.file(&path)?, serde_json::from_value(params["position"].clone()).unwrap_or_default());
+    let file = analysis.file(&path)?;
+    let position = serde_json::from_value(params["position"].clone()).unwrap_or_default();
     Some((
         analysis.clone(),
         Cursor { file, offset: positions::offset(analysis.assembly.program.sources.file(file), position) },
@@ -146,10 +147,8 @@ fn kinds(kind: ItemKind) -> (SymbolKind, CompletionItemKind) {
 
 fn hints(analysis: &Analysis, Cursor { file, .. }: Cursor, params: &Value) -> Value {
     let shown: Range = serde_json::from_value(params["range"].clone()).unwrap_or_default();
-    let (lines, source) = (
-        shown.start.line.saturating_add(1)..=shown.end.line.saturating_add(1),
-        analysis.assembly.program.sources.file(file),
-    );
+    let lines = shown.start.line.saturating_add(1)..=shown.end.line.saturating_add(1);
+    let source = analysis.assembly.program.sources.file(file);
     let costs = analysis.line_costs(file, &lines).into_iter().chain(analysis.routine_costs(file, &lines));
     let hints = costs.map(|(line, text)| InlayHint {
         position: positions::position(source, positions::offset(source, Position::new(line - 1, u32::MAX))),

@@ -19,7 +19,8 @@ pub fn judge<'p>(contract: &'p Contract, path: &Path, frames: u32, start: &Machi
             }
         };
     for phase in 0..start.halt_phases() {
-        let (mut machine, phase) = (start.clone(), Some(phase).filter(|_| start.halt_phases() > 1));
+        let mut machine = start.clone();
+        let phase = Some(phase).filter(|_| start.halt_phases() > 1);
         machine.force_halt_phase(phase);
         let ran = machine.run(Limit::frame((frames - 1).into()), &mut ()).and_then(|_| {
             machine.record_picture(true);

@@ -82,3 +82,10 @@ fn a_sheet_that_cannot_be_shown_is_refused() {
     assert_refused("sprite a --target cpcplus --erase", &indexed(SHIP), "no use for --erase");
     assert_refused("sprite a --target cpcplus", &[0; 300], "300 bytes are not patterns of 256");
 }
+
+/// The routine turns the x in BC into a column. With one frame and one shift its only trial has x = 0, which stays 0.
+#[test]
+fn the_header_names_a_register_that_kept_its_value_only_by_chance() {
+    let source = generate("sprite a --shifts 1 --transparent none", &png(8, &[[255; 4]; 8])).source;
+    assert!(source.contains("; Changes AF, BC, DE, HL."), "{source}");
+}

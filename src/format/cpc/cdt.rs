@@ -68,7 +68,8 @@ impl Speed {
             record.extend(CRC.checksum(&segment).to_be_bytes());
         }
         record.extend([0xFF; 4]);
-        let (zero, one) = (self.zero_pulse, 2 * self.zero_pulse);
+        let zero = self.zero_pulse;
+        let one = 2 * self.zero_pulse;
         tzx::turbo_block(&Pulses { pilot: one, sync: zero, zero, one, pilot_count: 4096 }, &record, pause_ms)
     }
 }

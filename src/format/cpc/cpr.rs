@@ -16,7 +16,8 @@ pub const MOST_PAGES: usize = 32;
 const CARTRIDGE_ROM: u8 = 0x80;
 
 pub(in crate::format) fn write(program: &Program) -> Result<Vec<u8>> {
-    let (memory, start) = (&program.memory, &program.start);
+    let memory = &program.memory;
+    let start = &program.start;
     let page_count = memory.used_pages().last().map_or(1, |page| usize::from(page.0) + 1);
     let mut rom = memory.bytes()[..page_count * BANK_SIZE].to_vec();
     if !memory.emitted(Page(0))[0] {
@@ -37,9 +38,11 @@ pub fn encode(rom: &[u8]) -> Vec<u8> {
 }
 
 fn add_boot_routine(rom: &mut [u8], program: &Program) -> Result<()> {
-    let (memory, entry) = (&program.memory, program.start.entry);
+    let memory = &program.memory;
+    let entry = program.start.entry;
     let ram_slots = hardware::slots(memory, BASE_RAM);
-    let (mut ram, entry_page) = (Window::new(memory, &ram_slots), memory.locate(entry).page);
+    let mut ram = Window::new(memory, &ram_slots);
+    let entry_page = memory.locate(entry).page;
     let upper_rom = (!ram_slots.contains(&entry_page) && SCREEN.contains(&entry.0.into())).then_some(entry_page);
     if upper_rom.is_none() && ram_slots[memory.device().slot_of(entry)] != entry_page {
         let rule = format!("is the entry, in page {entry_page}, but a cartridge's pages from 4 up are seen at $C000");
@@ -104,7 +107,8 @@ pub(in crate::format) fn read(file: &[u8]) -> Result<Program> {
     let mut reader = Reader::at(&file[..end], 12);
     let mut memory = blank("AMSTRADCPCPLUS");
     while !reader.is_at_end() {
-        let (name, data) = (reader.take(4, "a chunk's name")?, reader.counted(4, "a chunk")?);
+        let name = reader.take(4, "a chunk's name")?;
+        let data = reader.counted(4, "a chunk")?;
         reader = Reader::at(&file[..end], reader.offset().next_multiple_of(2));
         let [b'c', b'b', tens @ b'0'..=b'9', ones @ b'0'..=b'9'] = name else { continue };
         let page = usize::from((tens - b'0') * 10 + (ones - b'0'));

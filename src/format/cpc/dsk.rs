@@ -295,7 +295,8 @@ fn sector_offsets(image: &[u8]) -> Result<HashMap<(u8, u8), usize>> {
     for index in 0..usize::from(header[TRACK_COUNT].min(TRACKS)) * sides {
         let size =
             if is_extended { usize::from(header[TRACK_SIZES + index]) * 256 } else { word(header, TRACK_SIZE).into() };
-        let (number, start) = ((index / sides) as u8, reader.offset());
+        let number = (index / sides) as u8;
+        let start = reader.offset();
         let track = reader.take(size, "a track")?;
         if size == 0 || index % sides != 0 {
             continue;

@@ -46,7 +46,8 @@ pub fn has_128k(memory: &Memory) -> bool {
 
 /// The RAM command for the program's paging at its entry; failing that, one that at least shows the entry's own bank.
 pub fn entry_paging(program: &Program) -> Result<u8> {
-    let (memory, entry) = (&program.memory, program.start.entry);
+    let memory = &program.memory;
+    let entry = program.start.entry;
     if let Some(page) = memory.used_pages().find(|page| page.0 >= 8) {
         return Err(FormatError::Unsupported(format!("page {page} lies beyond 128K of RAM; only a .cpr can hold it")));
     }

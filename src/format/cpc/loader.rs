@@ -92,7 +92,8 @@ pub(super) fn part_name(program: Name, index: usize) -> Name {
 }
 
 pub(super) fn plan(program: &Program, medium: Medium, display: &Display) -> Result<Boot> {
-    let (memory, entry) = (&program.memory, program.start.entry);
+    let memory = &program.memory;
+    let entry = program.start.entry;
     let paging = hardware::entry_paging(program)?;
     let window = |paging| Window::new(memory, &hardware::slots(memory, paging));
     let base = window(BASE_RAM);

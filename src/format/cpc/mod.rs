@@ -1,12 +1,12 @@
 //! The Amstrad CPC and Plus: discs, tapes, snapshots and cartridges.
 
 pub mod amsdos;
-pub mod cdt;
-pub mod cpr;
+pub(crate) mod cdt;
+pub(crate) mod cpr;
 pub mod dsk;
 mod hardware;
 mod loader;
-pub mod sna;
+pub(crate) mod sna;
 
 pub(super) use hardware::entry_stack;
 pub use loader::{Display, require_runnable};

@@ -39,7 +39,8 @@ const KILOBYTES: usize = 0x6B;
 const MODEL: usize = 0x6D;
 
 pub(in crate::format) fn write(program: &Program) -> Result<Vec<u8>> {
-    let (memory, paging) = (&program.memory, hardware::entry_paging(program)?);
+    let memory = &program.memory;
+    let paging = hardware::entry_paging(program)?;
     let stack = hardware::entry_stack(program, &Window::new(memory, &hardware::slots(memory, paging)));
     let mut file = save(memory, program.start.entry);
     put_word(&mut file, SP, stack.0);
@@ -75,7 +76,8 @@ pub(in crate::format) fn read(file: &[u8]) -> Result<Program> {
     let header = reader.take(HEADER_SIZE, "the snapshot's header")?;
     let mut ram = reader.take(usize::from(word(header, KILOBYTES)) * 1024, "the snapshot's memory")?.to_vec();
     while header[VERSION] >= 3 && !reader.is_at_end() {
-        let (name, data) = (reader.take(4, "a chunk's name")?, reader.counted(4, "a chunk")?);
+        let name = reader.take(4, "a chunk's name")?;
+        let data = reader.counted(4, "a chunk")?;
         if let [b'M', b'E', b'M', digit @ b'0'..=b'8'] = name {
             let start = usize::from(digit - b'0') * ALL.len();
             ram.resize(ram.len().max(start + ALL.len()), 0);
@@ -94,10 +96,13 @@ pub(in crate::format) fn read(file: &[u8]) -> Result<Program> {
     memory.slots = hardware::slots(&memory, header[RAM_CONFIGURATION]);
 
     let pairs = |offset: usize| std::array::from_fn(|index| word(header, offset + 2 * index));
-    let ([af, bc, de, hl], [af_alt, bc_alt, de_alt, hl_alt]) = (pairs(MAIN_PAIRS), pairs(ALTERNATE_PAIRS));
+    let [af, bc, de, hl] = pairs(MAIN_PAIRS);
+    let [af_alt, bc_alt, de_alt, hl_alt] = pairs(ALTERNATE_PAIRS);
     let [ix, iy, sp, pc] = [IX, IY, SP, PC].map(|offset| word(header, offset));
-    let (i, r, interrupt_mode, interrupts_enabled) =
-        (header[I], header[R], header[INTERRUPT_MODE].min(2), header[IFF1] & 1 != 0);
+    let i = header[I];
+    let r = header[R];
+    let interrupt_mode = header[INTERRUPT_MODE].min(2);
+    let interrupts_enabled = header[IFF1] & 1 != 0;
     let registers = Registers {
         af,
         bc,
@@ -147,7 +152,8 @@ fn unpacked(chunk: &[u8]) -> Result<Vec<u8>> {
     if chunk.len() == ALL.len() {
         return Ok(chunk.to_vec());
     }
-    let (mut reader, mut ram) = (Reader::new(chunk), Vec::new());
+    let mut reader = Reader::new(chunk);
+    let mut ram = Vec::new();
     while !reader.is_at_end() && ram.len() <= ALL.len() {
         match reader.byte(WHAT)? {
             RUN => match reader.byte(WHAT)? {

@@ -8,7 +8,7 @@ use crate::program::{Device, Symbol, SymbolKind};
 pub struct Label<'a> {
     pub name: &'a [u8],
     pub value: i32,
-    /// From $7F00 up where it has none.
+    /// A symbol that has no page gets a number from $7F00 up.
     pub page: i16,
     pub kind: LabelKind,
     pub is_used: bool,
@@ -39,10 +39,9 @@ fn by_name(left: &[u8], right: &[u8]) -> Ordering {
 /// Source that defines every symbol but those local to a macro call.
 pub fn symbol_file(labels: &[Label]) -> Vec<u8> {
     let mut text = Vec::new();
-    labels
-        .iter()
-        .filter(|label| !label.name.contains(&b'>'))
-        .for_each(|label| write_equate(&mut text, label.name, label.value));
+    for label in labels.iter().filter(|label| !label.name.contains(&b'>')) {
+        write_equate(&mut text, label.name, label.value);
+    }
     text
 }
 
@@ -101,7 +100,8 @@ pub fn write_listing_table(text: &mut Vec<u8>, labels: &[Label]) {
 
 /// `PP:OOOO name`, or with no device `:AAAA name`. A 48K's pages go by their numbers in a 128K.
 pub fn unreal_list(labels: &[Label], device: Option<&Device>) -> Vec<u8> {
-    let (mut text, page_size) = (Vec::new(), device.map(|device| device.page_size));
+    let mut text = Vec::new();
+    let page_size = device.map(|device| device.page_size);
     for label in labels {
         let page = device.zip(label.real_page()).and_then(|(device, page)| {
             if device.has_fixed_slots() { *[None, Some(5), Some(2), Some(0)].get(page as usize)? } else { Some(page) }
@@ -120,7 +120,8 @@ pub fn unreal_list(labels: &[Label], device: Option<&Device>) -> Vec<u8> {
 
 /// Address, place in all of memory, kind, and the name in capitals with `@` before a local part.
 pub fn cspect_map(labels: &[Label], page_size: u32) -> Vec<u8> {
-    let (mut text, names): (_, foldhash::HashSet<_>) = (Vec::new(), labels.iter().map(|label| label.name).collect());
+    let mut text = Vec::new();
+    let names: foldhash::HashSet<_> = labels.iter().map(|label| label.name).collect();
     for label in labels {
         let page = label.real_page().filter(|_| label.kind == LabelKind::Address);
         let kind = if label.kind == LabelKind::Address && page.is_none() { CSPECT_ROM } else { label.kind as u32 };

@@ -42,14 +42,15 @@ pub struct Filter {
 
 pub fn write(rows: &[Row], stream: &[u8], sources: &Sources, costs: Option<&Target>) -> Vec<u8> {
     let text_length: usize = rows.iter().flat_map(|row| row.text).map(<[u8]>::len).sum();
-    let (mut listing, mut lines) = (Vec::with_capacity(text_length + 32 * rows.len()), LineFinder::default());
+    let mut listing = Vec::with_capacity(text_length + 32 * rows.len());
+    let mut lines = LineFinder::default();
     let ends = rows.iter().skip(1).map(|next| next.stream_offset as usize).chain([stream.len()]);
     for (row, end) in rows.iter().zip(ends) {
-        let (bytes, Filter { is_off, only_active, only_bytes }) =
-            (&stream[row.stream_offset as usize..end], row.filter);
+        let bytes = &stream[row.stream_offset as usize..end];
+        let Filter { is_off, only_active, only_bytes } = row.filter;
         if let RowKind::Opened | RowKind::Closed = row.kind {
-            let (event, path) =
-                (if row.kind == RowKind::Opened { "opened" } else { "closed" }, sources.file(row.place.file).path());
+            let event = if row.kind == RowKind::Opened { "opened" } else { "closed" };
+            let path = sources.file(row.place.file).path();
             listing.extend(format!("# file {event}: {}\n", path.display()).bytes());
         } else if !(is_off || only_bytes && bytes.is_empty() || only_active && row.kind == RowKind::Skipped) {
             let cost = costs.map(|target| {
@@ -92,7 +93,8 @@ fn write_row(listing: &mut Vec<u8>, row: &Row, line: u32, bytes: &[u8], cost: Op
 /// Returns where the bytes end.
 #[inline]
 fn write_columns(listing: &mut Vec<u8>, row: &Row, line: u32, address: i32, bytes: &[u8], cost: Option<&str>) -> usize {
-    let (mut number, start) = (itoa::Buffer::new(), listing.len());
+    let mut number = itoa::Buffer::new();
+    let start = listing.len();
     let number = number.format(line).as_bytes();
     listing.resize(start + 5usize.saturating_sub(number.len()), b' ');
     listing.extend_from_slice(number);

@@ -27,7 +27,8 @@ struct LineFinder {
 impl LineFinder {
     #[inline]
     fn line_of(&mut self, span: crate::source::Span, sources: &crate::source::Sources) -> u32 {
-        let (index, file) = (span.file.0 as usize, sources.file(span.file));
+        let index = span.file.0 as usize;
+        let file = sources.file(span.file);
         if index >= self.last.len() {
             self.last.resize(index + 1, 1);
         }

@@ -62,8 +62,8 @@ pub fn write(entries: &[Entry], keywords: &[&[u8]], sources: &Sources, style: &P
     if !keywords.is_empty() {
         text.extend([b"||K|KEYWORDS|", &keywords.join(&b',')[..], b"\n"].concat());
     }
-    let (names, mut lines): (Vec<_>, _) =
-        (sources.iter().map(|(_, file)| style.show(file.path())).collect(), LineFinder::default());
+    let names: Vec<_> = sources.iter().map(|(_, file)| style.show(file.path())).collect();
+    let mut lines = LineFinder::default();
     for entry in entries {
         let start = text.len();
         for place in [Some(entry.site), entry.definition] {
@@ -96,10 +96,10 @@ pub fn write(entries: &[Entry], keywords: &[&[u8]], sources: &Sources, style: &P
 #[inline]
 fn write_position(text: &mut Vec<u8>, span: Span, line: u32, sources: &Sources) {
     let file = sources.file(span.file);
-    let (line_start, is_code) =
-        (file.line_start(line).unwrap_or(0) as usize, |byte: &u8| *byte != b' ' && *byte != b'\t');
-    let (before, after) =
-        (file.text().get(line_start..span.start as usize).unwrap_or_default(), &file.text()[span.end as usize..]);
+    let line_start = file.line_start(line).unwrap_or(0) as usize;
+    let is_code = |byte: &u8| *byte != b' ' && *byte != b'\t';
+    let before = file.text().get(line_start..span.start as usize).unwrap_or_default();
+    let after = &file.text()[span.end as usize..];
     let begin = before.iter().rposition(is_code).filter(|&at| before[at] == b':').map(|colon| colon + 2);
     let end = after
         .iter()
@@ -123,7 +123,9 @@ fn write_event(text: &mut Vec<u8>, start: usize, event: &Event) {
             text.extend([&b"L|"[..], name, if *opens { b",,,+module" } else { b",,,+endmod" }].concat())
         }
         Event::Device(device) => {
-            let (size, pages, slots) = (device.page_size, device.page_count, device.initial_slots.len());
+            let size = device.page_size;
+            let pages = device.page_count;
+            let slots = device.initial_slots.len();
             let addresses: Vec<_> = (0..slots as u32).map(|slot| (slot * size).to_string()).collect();
             text.extend(
                 format!(
@@ -166,7 +168,9 @@ fn write_symbol(text: &mut Vec<u8>, symbol: &Symbol) {
         (symbol.kind == SymbolKind::StructData, ",+struct_data"),
         (symbol.is_measured, ",+sizeof"),
     ];
-    traits.iter().filter(|(has, _)| *has).for_each(|(_, name)| text.extend_from_slice(name.as_bytes()));
+    for (_, name) in traits.iter().filter(|(has, _)| *has) {
+        text.extend_from_slice(name.as_bytes());
+    }
 }
 
 /// Gives a program that was read from an image its labels and line map. `read_source` finds the text of a file, for
@@ -176,7 +180,8 @@ pub fn read(text: &str, program: &mut Program, read_source: impl Fn(&str) -> Vec
     if lines.next().is_none_or(|first| first.1 != VERSION_LINE) {
         return Err(1);
     }
-    let (mut files, mut same_pages) = (HashMap::default(), true);
+    let mut files = HashMap::default();
+    let mut same_pages = true;
     for (number, line) in lines.filter(|line| !line.1.starts_with('|')) {
         let [site_file, site_line, file, line, page, value, kind, data] = line.splitn(8, '|').collect::<Vec<_>>()[..]
         else {
@@ -191,7 +196,8 @@ pub fn read(text: &str, program: &mut Program, read_source: impl Fn(&str) -> Vec
         let site = origin(site_file, site_line)?;
         let origin = if line == "0" { site } else { origin(if file.is_empty() { site_file } else { file }, line)? };
         let (page, value) = page.parse::<i32>().ok().zip(value.parse::<i32>().ok()).ok_or(number)?;
-        let (device, mapped) = (program.memory.device(), program.memory.locate(Address(value as u16)));
+        let device = program.memory.device();
+        let mapped = program.memory.locate(Address(value as u16));
         // A 48K program's pages are numbered differently once it is loaded into a 128K.
         let page = u16::try_from(page)
             .ok()

@@ -4,7 +4,8 @@
 
 mod screen;
 
-pub use screen::{Palette, Screen, ScreenKind, default_palette, palette_of};
+pub use screen::{Palette, Screen, ScreenKind};
+pub(crate) use screen::{default_palette, palette_of};
 
 use super::fields::{Reader, padded, put, put_word, word};
 use super::window::{ALL, BANK_SIZE, Window, blank, stack_top};
@@ -114,7 +115,8 @@ impl Nex {
 
     /// With sjasmplus's wrong checksum, which covers the header as it was when the file was opened.
     pub fn encode_with_stale_checksum(&self) -> Vec<u8> {
-        let (mut file, header) = (self.encode(), Self::new(self.entry, self.stack, self.entry_bank).encode());
+        let mut file = self.encode();
+        let header = Self::new(self.entry, self.stack, self.entry_bank).encode();
         set_checksum(&mut file, &header[..CHECKSUM]);
         file
     }
@@ -184,7 +186,8 @@ fn pages(bank: u8) -> [Page; 2] {
 }
 
 pub(super) fn write(program: &Program, options: &ImageOptions) -> Result<Vec<u8>> {
-    let (memory, entry) = (&program.memory, program.start.entry);
+    let memory = &program.memory;
+    let entry = program.start.entry;
     let slot = memory.device().slot_of(entry);
     let entry_bank = (memory.slots[slot.max(6)].0 / 2) as u8;
     let slots = entry_slots(memory, entry_bank);
@@ -192,7 +195,8 @@ pub(super) fn write(program: &Program, options: &ImageOptions) -> Result<Vec<u8>
         return Err(FormatError::unbootable(entry.0.into(), "is the entry, but is ROM when a NEX file starts"));
     }
     if memory.slots[slot] != slots[slot] {
-        let (page, mapped) = (memory.slots[slot], slots[slot]);
+        let page = memory.slots[slot];
+        let mapped = slots[slot];
         let rule = format!("is the entry, in page {page}, but a NEX file starts with page {mapped} there");
         return Err(FormatError::unbootable(entry.0.into(), rule));
     }
@@ -266,7 +270,8 @@ pub(super) fn read(file: &[u8]) -> Result<Program> {
         b'3' => true,
         _ => return Err(FormatError::unsupported("the NEX file is of a version after V1.3")),
     };
-    let (entry, entry_bank) = (Address(word(header, PC)), header[ENTRY_BANK]);
+    let entry = Address(word(header, PC));
+    let entry_bank = header[ENTRY_BANK];
     if entry_bank >= BANK_COUNT {
         return Err(FormatError::Malformed(format!(
             "the NEX file's entry bank is {entry_bank}, but the last bank is 111"

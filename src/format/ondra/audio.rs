@@ -7,13 +7,13 @@ use std::io::Cursor;
 const SAMPLE_RATE: u32 = 44_100;
 const AMPLITUDE: i8 = 0x60;
 
-pub struct Recording {
+pub struct TapeSignal {
     half_cell_us: u64,
     elapsed_us: u64,
     samples: Vec<i8>,
 }
 
-impl Recording {
+impl TapeSignal {
     pub fn new(half_cell_us: u64) -> Self {
         Self { half_cell_us, elapsed_us: 0, samples: Vec::new() }
     }

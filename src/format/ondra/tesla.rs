@@ -1,6 +1,6 @@
 //! Tapes for the Tesla (MIKOS) ROM, which exist only as sound: one segment, in records of a fixed size.
 
-use super::audio::Recording;
+use super::audio::TapeSignal;
 use crate::format::fields::{byte_sum, padded};
 use crate::format::window::ALL;
 use crate::format::{FormatError, Result};
@@ -22,20 +22,20 @@ pub fn write_wav(program: &Program, name: &[u8]) -> Result<Vec<u8>> {
     let chunks = body.chunks(RECORD_DATA);
     let kinds = std::iter::repeat_n(DATA_RECORD, chunks.len() - 1).chain([LAST_RECORD]);
     let title = [name, b" "].concat();
-    let mut recording = Recording::new(212);
-    recording.silence_ms(1000);
+    let mut signal = TapeSignal::new(212);
+    signal.silence_ms(1000);
     for (number, (kind, data)) in (1..).zip([(TITLE_RECORD, &title[..])].into_iter().chain(kinds.zip(chunks))) {
-        recording.bits([true; PILOT_BITS]);
+        signal.bits([true; PILOT_BITS]);
         for byte in record(kind, data, name, number) {
-            recording.bits([false]);
-            recording.byte(byte);
-            recording.bits([true, true]);
+            signal.bits([false]);
+            signal.byte(byte);
+            signal.bits([true, true]);
         }
         // The ROM shows the title with the motor off, which a player without a relay does not obey.
-        recording.silence_ms(if kind == TITLE_RECORD { 4800 } else { 52 });
+        signal.silence_ms(if kind == TITLE_RECORD { 4800 } else { 52 });
     }
-    recording.silence_ms(500);
-    Ok(recording.into_wav())
+    signal.silence_ms(500);
+    Ok(signal.into_wav())
 }
 
 /// The tape has no entry address. The ROM starts a segment only if it begins with a JP, so one is put in front.
@@ -55,14 +55,16 @@ fn segment(program: &Program) -> Result<Vec<u8>> {
         window.claim(span.start, &jump);
     }
     let addresses = [span.end - 1, span.start].map(|address| (address as u16).to_le_bytes());
-    let (head, code) = ([addresses.as_flattened(), b">"].concat(), &window.bytes[span]);
+    let head = [addresses.as_flattened(), b">"].concat();
+    let code = &window.bytes[span];
     Ok([b"<", &head[..], &[byte_sum(&head)], code, &[byte_sum(code), 0x1A]].concat())
 }
 
 fn record(kind: u8, data: &[u8], name: &[u8], number: u8) -> Vec<u8> {
     const SYNC: u8 = 0x10;
     const FILE_NUMBER: u8 = 1;
-    let (data, name) = (padded::<RECORD_DATA>(data, 0), padded::<NAME_LENGTH>(name, b' '));
+    let data = padded::<RECORD_DATA>(data, 0);
+    let name = padded::<NAME_LENGTH>(name, b' ');
     let body = [&[kind][..], &data, &name, &[number, FILE_NUMBER]].concat();
     [&[SYNC; 3][..], &body, &[byte_sum(&body), SYNC, SYNC]].concat()
 }

@@ -1,6 +1,6 @@
 //! Tapes for the ViLi ROM: the load stream cut into numbered blocks, as bytes (`.tap`) or as sound.
 
-use super::audio::Recording;
+use super::audio::TapeSignal;
 use super::stream;
 use crate::format::fields::{Reader, byte_sum, padded, word};
 use crate::format::{FormatError, Result};
@@ -23,23 +23,23 @@ pub fn write_tap(program: &Program, name: &[u8]) -> Result<Vec<u8>> {
 
 pub fn write_wav(program: &Program, name: &[u8]) -> Result<Vec<u8>> {
     const PILOT_BITS: usize = 768;
-    let mut recording = Recording::new(220);
-    recording.silence_ms(500);
+    let mut signal = TapeSignal::new(220);
+    signal.silence_ms(500);
     for block in blocks(program, name)? {
         for frame in block {
-            recording.bits([true; PILOT_BITS]);
-            recording.bits([false]);
+            signal.bits([true; PILOT_BITS]);
+            signal.bits([false]);
             // The ROM's own writer ends each frame with a spare byte.
             for byte in frame.into_iter().chain([0]) {
-                recording.bits([byte & 1 == 0]);
-                recording.byte(byte);
+                signal.bits([byte & 1 == 0]);
+                signal.byte(byte);
             }
         }
         // The ROM copies the block into place meanwhile.
-        recording.silence_ms(1000);
+        signal.silence_ms(1000);
     }
-    recording.silence_ms(500);
-    Ok(recording.into_wav())
+    signal.silence_ms(500);
+    Ok(signal.into_wav())
 }
 
 pub fn is_tap(file: &[u8]) -> bool {
@@ -72,7 +72,8 @@ fn blocks(program: &Program, name: &[u8]) -> Result<Vec<[Vec<u8>; 2]>> {
     let frame = |kind: u8, body: &[u8]| [&[kind], body, &[byte_sum(body)]].concat();
     let block = |(number, data): (usize, &[u8])| {
         let last = if number == count { 0xFF } else { 0 };
-        let (name, number) = (padded::<NAME_LENGTH>(name, b' '), format!("{number:>3}"));
+        let name = padded::<NAME_LENGTH>(name, b' ');
+        let number = format!("{number:>3}");
         let header = [&name, PROGRAM_TYPE, number.as_bytes(), &[last], &(data.len() as u16).to_le_bytes(), &[0]];
         [frame(HEADER_FRAME, &header.concat()), frame(DATA_FRAME, data)]
     };

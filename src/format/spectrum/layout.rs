@@ -73,7 +73,8 @@ impl Layout {
 
     /// Refuses a program that would lose bytes or not start.
     pub fn checked(program: &Program) -> Result<Self> {
-        let (memory, entry) = (&program.memory, program.start.entry);
+        let memory = &program.memory;
+        let entry = program.start.entry;
         let layout = Self::new(memory, &program.start);
         require_128k_at_most(memory)?;
         if !layout.is_128k && memory.is_used(Page(0)) {
@@ -86,7 +87,8 @@ impl Layout {
         let slots = slots(memory, layout.paging);
         let slot = memory.device().slot_of(entry);
         if memory.slots[slot] != slots[slot] {
-            let (page, fixed) = (memory.slots[slot], slots[slot]);
+            let page = memory.slots[slot];
+            let fixed = slots[slot];
             let rule = format!("is the entry, in page {page}, but a Spectrum always has page {fixed} there");
             return Err(FormatError::unbootable(entry.0.into(), rule));
         }

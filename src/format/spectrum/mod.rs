@@ -3,16 +3,16 @@
 //! Invariant: every image made from a whole program starts it as a snapshot would, with interrupts off.
 
 mod basic;
-pub mod hobeta;
+pub(crate) mod hobeta;
 mod layout;
-pub mod plus3dos;
+pub(crate) mod plus3dos;
 pub mod screen;
-pub mod sna;
+pub(crate) mod sna;
 mod system;
-pub mod tap;
+pub(crate) mod tap;
 mod tape_loader;
 pub mod trd;
 mod trd_loader;
 
-pub use layout::entry_registers;
+pub(crate) use layout::entry_registers;
 pub use system::power_on;

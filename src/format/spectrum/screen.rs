@@ -45,11 +45,14 @@ pub fn cells(picture: &Picture, cell_height: usize) -> Result<(Vec<u8>, Vec<u8>)
     let Picture { width, height, .. } = *picture;
     let colours: Vec<_> = picture.rgb_pixels().map(nearest).collect();
     let mut counts = [0; 2 * BRIGHT as usize];
-    colours.iter().for_each(|&colour| counts[usize::from(colour)] += 1);
+    for &colour in &colours {
+        counts[usize::from(colour)] += 1;
+    }
     let mut ranking: Vec<_> = (0..2 * BRIGHT).filter(|&colour| counts[usize::from(colour)] > 0).collect();
     ranking.sort_by_key(|&colour| std::cmp::Reverse(counts[usize::from(colour)]));
 
-    let (mut pixels, mut attributes) = (vec![0; width / 8 * height], Vec::new());
+    let mut pixels = vec![0; width / 8 * height];
+    let mut attributes = Vec::new();
     for (top, left) in (0..height).step_by(cell_height).flat_map(|y| (0..width).step_by(8).map(move |x| (y, x))) {
         let rows = (top..height.min(top + cell_height)).map(|y| (y * width + left, &colours[y * width + left..][..8]));
         let used: Vec<_> = ranking.iter().copied().filter(|it| rows.clone().any(|row| row.1.contains(it))).collect();

@@ -44,7 +44,7 @@ pub struct Saved {
 }
 
 impl Saved {
-    /// Whether PC took the place of bytes that the program has in the screen. Zeros there only set it aside.
+    /// Whether PC took the place of bytes that the program has in the screen. Zeros do not count, as they only reserve it.
     pub fn loses_bytes_of(&self, memory: &Memory) -> bool {
         self.spoils_screen && memory.bytes()[ROM.end..][..2] != [0, 0]
     }
@@ -80,10 +80,14 @@ fn encode(memory: &Memory, entry: Address, stack: Address, paged: Page) -> Vec<u
     }
     let (first, rest) = bank_order(paged);
     let mut file = header(&registers);
-    first.iter().for_each(|&page| file.extend(memory.page(page)));
+    for &page in &first {
+        file.extend(memory.page(page));
+    }
     // The last byte says that the TR-DOS ROM is not paged in.
     file.extend(entry.0.to_le_bytes().into_iter().chain([ROM_48K.wrapping_add(paged.0 as u8), 0]));
-    rest.for_each(|page| file.extend(memory.page(page)));
+    for page in rest {
+        file.extend(memory.page(page));
+    }
     file
 }
 
@@ -97,7 +101,8 @@ fn header(registers: &Registers) -> Vec<u8> {
     let &Registers { af, bc, de, hl, af_alt, bc_alt, de_alt, hl_alt, ix, iy, sp, .. } = registers;
     let pairs = [hl_alt, de_alt, bc_alt, af_alt, hl, de, bc, iy, ix].map(u16::to_le_bytes);
     let interrupts = if registers.interrupts_enabled { INTERRUPTS_ENABLED } else { 0 };
-    let ([f, a], [sp_low, sp_high]) = (af.to_le_bytes(), sp.to_le_bytes());
+    let [f, a] = af.to_le_bytes();
+    let [sp_low, sp_high] = sp.to_le_bytes();
     let tail = [interrupts, registers.r, f, a, sp_low, sp_high, registers.interrupt_mode, WHITE_BORDER];
     [&[registers.i], pairs.as_flattened(), &tail].concat()
 }
@@ -112,7 +117,10 @@ pub(in crate::format) fn read(file: &[u8]) -> Result<Program> {
     }
     let [hl_alt, de_alt, bc_alt, af_alt, hl, de, bc, iy, ix, _, af, sp] =
         std::array::from_fn(|n| word(file, 1 + 2 * n));
-    let (i, r, interrupt_mode, interrupts_enabled) = (file[0], file[20], file[25], file[19] & INTERRUPTS_ENABLED != 0);
+    let i = file[0];
+    let r = file[20];
+    let interrupt_mode = file[25];
+    let interrupts_enabled = file[19] & INTERRUPTS_ENABLED != 0;
     if interrupt_mode > 2 {
         return Err(FormatError::Malformed(format!(
             "the snapshot's interrupt mode is {interrupt_mode}, not 0, 1 or 2"
@@ -128,7 +136,8 @@ pub(in crate::format) fn read(file: &[u8]) -> Result<Program> {
         let pc = word(memory.bytes(), sp.into());
         (memory, pc, sp.wrapping_add(2))
     } else {
-        let (pc, paging) = (word(file, SIZE_48K), file[SIZE_48K + 2]);
+        let pc = word(file, SIZE_48K);
+        let paging = file[SIZE_48K + 2];
         port_writes.push((PAGING_PORT, paging));
         (read_banks(file, paging)?, pc, sp)
     };

@@ -36,7 +36,9 @@ pub fn power_on(memory: &mut Memory, ramtop: Option<u16>) {
         }
     };
     preset(screen::ATTRIBUTES as u16, &[BLACK_ON_WHITE; screen::AREA.end - screen::ATTRIBUTES]);
-    BYTE_VARIABLES.iter().for_each(|&(address, bytes)| preset(address, bytes));
+    for &(address, bytes) in BYTE_VARIABLES.iter() {
+        preset(address, bytes);
+    }
     for &(address, words) in WORD_VARIABLES {
         preset(address, &words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>());
     }

@@ -116,7 +116,8 @@ fn read_files(mut blocks: &[(u8, &[u8])], is_128k: bool) -> Result<Program> {
     let own_loader = |what: &str| {
         FormatError::Unsupported(format!("the tape {what}; load it in an emulator and save an SNA snapshot instead"))
     };
-    let (mut listing, mut code) = (Vec::new(), Vec::new());
+    let mut listing = Vec::new();
+    let mut code = Vec::new();
     while !blocks.is_empty() {
         let [(HEADER_FLAG, header), rest @ ..] = blocks else {
             return Err(own_loader("has a block without a header, which only its own loader can place"));

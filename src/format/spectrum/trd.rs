@@ -146,7 +146,8 @@ impl Disc {
     /// Deletes every file of this name. Its sectors come free only if it was the last on the disc.
     pub fn delete(&mut self, name: &Name) {
         for entry in self.entries_named(name).into_iter().rev() {
-            let (first, sectors) = (self.position(entry + POSITION), self.image[entry + SECTORS]);
+            let first = self.position(entry + POSITION);
+            let sectors = self.image[entry + SECTORS];
             let is_last = self.entries().last() == Some(entry);
             if is_last && first + usize::from(sectors) == self.position(FIRST_FREE) {
                 self.image[entry] = END_OF_CATALOGUE;
@@ -164,8 +165,10 @@ impl Disc {
     pub fn extend(&mut self, name: &Name, bytes: &[u8]) -> Result<()> {
         let mut entries = self.entries_named(name);
         let entry = entries.pop().ok_or_else(|| missing(name))?;
-        let (old, added) = (usize::from(self.image[entry + SECTORS]), bytes.len().div_ceil(SECTOR_SIZE));
-        let (end, total) = (self.position(entry + POSITION) + old, sector_count(old + added)?);
+        let old = usize::from(self.image[entry + SECTORS]);
+        let added = bytes.len().div_ceil(SECTOR_SIZE);
+        let end = self.position(entry + POSITION) + old;
+        let total = sector_count(old + added)?;
         if end > self.position(FIRST_FREE) {
             return Err(FormatError::malformed("the disc's catalogue has a file that lies in its free space"));
         }
@@ -177,12 +180,15 @@ impl Disc {
         for later in self.entries().filter(|&other| self.position(other + POSITION) >= end).collect::<Vec<_>>() {
             self.set_position(later + POSITION, self.position(later + POSITION) + added);
         }
-        entries.into_iter().for_each(|earlier| self.mark_deleted(earlier));
+        for earlier in entries {
+            self.mark_deleted(earlier);
+        }
         Ok(())
     }
 
     fn allocate(&mut self, sectors: u8) -> Result<usize> {
-        let (first, free) = (self.position(FIRST_FREE), word(&self.image, FREE_SECTORS));
+        let first = self.position(FIRST_FREE);
+        let free = word(&self.image, FREE_SECTORS);
         if first < TRACK_SECTORS {
             return Err(FormatError::malformed("the disc says that its free space begins inside its catalogue"));
         }

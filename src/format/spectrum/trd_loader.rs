@@ -44,7 +44,9 @@ impl Disc {
             false => stage(&mut layout).map(|(load, code)| (Some(load), code))?,
         };
         round_to_sectors(&mut layout.main);
-        layout.banks.iter_mut().for_each(|(_, bank)| round_to_sectors(bank));
+        for (_, bank) in &mut layout.banks {
+            round_to_sectors(bank);
+        }
         let mut regions = vec![layout.main_region(screen::AREA), layout.main_region(SYSTEM.end..ALL.end)];
         regions.extend(layout.bank_regions());
         regions.rotate_left(usize::from(screen.is_some()));
@@ -57,7 +59,9 @@ impl Disc {
         let boot = Name::parse(b"boot.B");
         // From the last file back, so that the sectors of an earlier build come free.
         self.delete(&boot);
-        parts.iter().rev().for_each(|(name, _)| self.delete(name));
+        for (name, _) in parts.iter().rev() {
+            self.delete(name);
+        }
         let mut table = Vec::new();
         for (name, load) in parts {
             let file =

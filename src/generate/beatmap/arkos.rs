@@ -11,7 +11,7 @@ use roxmltree::{Document, Node};
 use super::score::{Hit, Instrument, MOST_EVENTS, Score, endless};
 use super::unpack;
 
-/// Instruments are judged by name and use alone. This likeness lets use break a tie, but never make a guess.
+/// Instruments are judged by name and use alone. With this score, use can break a tie but cannot choose the kick.
 const UNHEARD: f64 = 0.01;
 const MOST_LINES: usize = 512;
 

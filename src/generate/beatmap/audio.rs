@@ -24,7 +24,8 @@ pub fn decode(file: Vec<u8>, options: &Options) -> Result<Recording, String> {
     let mut container =
         probe.probe(&Default::default(), stream, Default::default(), Default::default()).map_err(unknown)?;
     let track = container.default_track(TrackType::Audio).ok_or("it has no audio track")?;
-    let (track_id, states_length) = (track.id, track.num_frames.is_some());
+    let track_id = track.id;
+    let states_length = track.num_frames.is_some();
     let parameters = track.codec_params.as_ref().and_then(|codec| codec.audio()).ok_or("its codec is unknown")?;
     let rate =
         parameters.sample_rate.filter(|&rate| rate >= 1000).ok_or("its sample rate is missing or under 1 kHz")?;

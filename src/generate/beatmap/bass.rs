@@ -1,6 +1,6 @@
 //! The bottom of a recording's spectrum, with held notes turned down so that drums stand out.
 //!
-//! Invariant: a sample here is a millisecond, and every filter is symmetric in time, so nothing moves.
+//! Invariant: a sample here is a millisecond, and every filter is symmetric in time, so no hit is shifted.
 
 use std::f32::consts::TAU;
 
@@ -53,7 +53,8 @@ fn decimate(recording: &Recording) -> Vec<f32> {
 
 fn level(samples: &[f32]) -> Vec<f32> {
     let mut planner = RealFftPlanner::new();
-    let (forward, inverse) = (planner.plan_fft_forward(WINDOW), planner.plan_fft_inverse(WINDOW));
+    let forward = planner.plan_fft_forward(WINDOW);
+    let inverse = planner.plan_fft_inverse(WINDOW);
     let taper: Vec<_> = (0..WINDOW).map(|index| 0.5 - 0.5 * (TAU * index as f32 / WINDOW as f32).cos()).collect();
     let padded = [&[0.0; WINDOW][..], samples, &[0.0; WINDOW]].concat();
     let spectra = padded.windows(WINDOW).step_by(HOP).map(|window| {

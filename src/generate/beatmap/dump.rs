@@ -54,7 +54,10 @@ pub fn read_ym(file: &[u8]) -> Result<Score, String> {
 
 fn read_unpacked_ym(file: &[u8]) -> Result<Score, String> {
     let mut reader = Reader(file);
-    let (mut clock, mut rate, mut loop_frame, mut interleaved) = (ATARI_ST_CLOCK, FRAME_RATE, 0, true);
+    let mut clock = ATARI_ST_CLOCK;
+    let mut rate = FRAME_RATE;
+    let mut loop_frame = 0;
+    let mut interleaved = true;
     let (count, width) = match reader.take(4)? {
         b"YM2!" | b"YM3!" => (reader.0.len() / 14, 14),
         b"YM3b" => {
@@ -152,7 +155,8 @@ fn sounds(frames: &[Registers], clock: f64) -> Vec<Sound> {
 
 fn voice(registers: &Registers, channel: usize, clock: f64) -> Voice {
     let period = u16::from_le_bytes([registers[2 * channel], registers[2 * channel + 1]]);
-    let (mixer, level) = (registers[7] >> channel, registers[8 + channel]);
+    let mixer = registers[7] >> channel;
+    let level = registers[8 + channel];
     // A channel that follows the envelope reaches full volume.
     let volume = if level & 16 == 0 { level & 15 } else { 15 };
     let on = |bit: u8| volume > 0 && mixer & bit == 0;

@@ -34,10 +34,10 @@ pub(super) fn find(recording: Recording, example: Option<f64>) -> Result<Beats, 
     if let Some(example) = example.filter(|&example| example >= length) {
         return Err(format!("--like {} is past the end of the audio, at {}", clock(example), clock(length)));
     }
-    let listener = Listener::new(Bass::of(&recording));
+    let matcher = Matcher::new(Bass::of(&recording));
     let drums = match example {
-        Some(seconds) => listener.drums_at(PADDING + (seconds * RATE as f64) as usize),
-        None => listener.loudest_drums(),
+        Some(seconds) => matcher.drums_at(PADDING + (seconds * RATE as f64) as usize),
+        None => matcher.loudest_drums(),
     };
     let best = drums.into_iter().filter(Drum::is_distinct).max_by(|a, b| a.merit.total_cmp(&b.merit));
     let (drum, account) = match (best, example) {
@@ -62,7 +62,7 @@ struct Drum {
 }
 
 impl Drum {
-    /// Noise and held tones have best matches too, but those do not recur, stand apart and start.
+    /// Noise and held tones have best matches too. A drum's must also recur, beat the near misses and have an attack.
     fn is_distinct(&self) -> bool {
         self.attacks.len() >= 3 && self.separation > 1.15 && self.rise > 1.3
     }
@@ -79,7 +79,7 @@ struct Peak {
     height: f32,
 }
 
-struct Listener {
+struct Matcher {
     bass: Bass,
     /// Of the levelled window that starts at each place.
     energies: Vec<f32>,
@@ -87,7 +87,7 @@ struct Listener {
     weights: Vec<f32>,
 }
 
-impl Listener {
+impl Matcher {
     fn new(bass: Bass) -> Self {
         let energies: Vec<_> = bass.levelled.windows(TEMPLATE).map(energy).collect();
         let floor = 2.0 * mean(energies.iter().copied()) + f32::MIN_POSITIVE;
@@ -120,7 +120,7 @@ impl Listener {
     }
 
     fn drum(&self, seed: usize) -> Option<Drum> {
-        // Few enough to be all of one drum, and enough to have different notes around them.
+        // So few hits are all of one drum, yet so many have different notes around them, which cancel in the mean.
         let sure = (self.energies.len() / (3 * RATE)).clamp(6, 60);
         let first = self.matches(&mean_window(&self.bass.levelled, &[seed], TEMPLATE));
         let hits = places(&first[..sure.min(first.len())], 0.4 * first.first()?.height);
@@ -159,7 +159,9 @@ impl Listener {
                 }
             }
         }
-        likeness.iter_mut().zip(&self.weights).for_each(|(sum, weight)| *sum *= weight);
+        for (sum, weight) in likeness.iter_mut().zip(&self.weights) {
+            *sum *= weight;
+        }
         peaks(&likeness)
     }
 
@@ -201,12 +203,12 @@ fn places(peaks: &[Peak], least: f32) -> Vec<usize> {
     peaks.iter().take_while(|peak| peak.height >= least).map(|peak| peak.place).collect()
 }
 
-/// The height of a good match, unswayed by the few that match best of all.
+/// The height of a typical good match, ignoring the few best.
 fn typical_best(peaks: &[Peak], sure: usize) -> Option<f32> {
     Some(peaks.get(sure / 2).or(peaks.last())?.height.max(0.6 * peaks[0].height))
 }
 
-/// The height that best parts hits from misses, by Otsu's method, eased a little for hits under loud notes.
+/// The threshold between hits and misses, by Otsu's method, lowered a little for hits under loud notes.
 fn threshold(peaks: &[Peak], best: f32) -> f32 {
     let least = 0.25 * best;
     let heights: Vec<_> = peaks.iter().map(|peak| peak.height.min(best)).take_while(|&height| height > least).collect();
@@ -214,11 +216,12 @@ fn threshold(peaks: &[Peak], best: f32) -> f32 {
     let mut upper = 0.0;
     let splits = (1..heights.len()).map(|count| {
         upper += heights[count - 1];
-        let (above, below) = (count as f32, (heights.len() - count) as f32);
+        let above = count as f32;
+        let below = (heights.len() - count) as f32;
         let lower_mean = (total - upper) / below;
         (above * below * (upper / above - lower_mean).powi(2), heights[count - 1], lower_mean)
     });
-    // Where even the lower group matches well, there are no misses to part from.
+    // If even the lower group matches well, both groups are hits.
     let split = splits.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|split| split.2 < 0.72 * best);
     split.map_or(least, |split| 0.9 * split.1)
 }

@@ -48,7 +48,8 @@ pub fn read(file: &[u8]) -> Result<Score, String> {
         match event {
             TrackEventKind::Meta(MetaMessage::Tempo(tempo)) => seconds_per_tick = tick_length(tempo.as_int()),
             TrackEventKind::Midi { channel, message: MidiMessage::NoteOn { key, vel } } if vel > 0 => {
-                let (channel, pitch) = (u16::from(channel.as_int()) + 1, u16::from(key.as_int()));
+                let channel = u16::from(channel.as_int()) + 1;
+                let pitch = u16::from(key.as_int());
                 let instrument = if channel == DRUM_CHANNEL { pitch } else { CHANNEL_INSTRUMENTS + channel };
                 score.instruments.entry(instrument).or_insert_with(|| describe(instrument));
                 score.hits.push(Hit { seconds: score.length, instrument, pitch });

@@ -225,7 +225,9 @@ fn write(beats: &Beats, options: &Options, input: &Path) -> Result<Generated, St
 fn source(map: &Map, summary: &[String], options: &Options, input: &Path) -> String {
     let name = &options.name;
     let mut text = SourceText::new("beatmap", input);
-    summary.iter().for_each(|line| text.comment(line));
+    for line in summary {
+        text.comment(line);
+    }
     text.blank_line();
     text.comment(format_args!("When the frame count reaches {name}_loop_frames, set it to {name}_loop_point"));
     text.comment(format_args!("and read on from {name}_loop."));

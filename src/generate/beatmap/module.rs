@@ -68,7 +68,8 @@ pub fn read_mod(file: &[u8]) -> Result<Module, String> {
     let (channels, sample_count) = mod_channels(file).map_or((4, 15), |channels| (channels, 31));
     let mut reader = Reader::at(file, 20);
     let headers = reader.take(30 * sample_count)?.chunks(30);
-    let (positions, restart) = (usize::from(reader.byte()?), usize::from(reader.byte()?));
+    let positions = usize::from(reader.byte()?);
+    let restart = usize::from(reader.byte()?);
     let order = reader.take(128)?;
     let plausible = headers.clone().all(|header| header[25] <= 64) && order.iter().all(|&pattern| pattern < 64);
     if !(1..=128).contains(&positions) || sample_count == 15 && !plausible {

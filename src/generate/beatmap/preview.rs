@@ -116,7 +116,8 @@ fn draw_wave(canvas: &mut Canvas, strips: &Strips, recording: &Recording) {
     let index = |seconds: f64| ((seconds * f64::from(recording.rate)) as usize).min(recording.samples.len());
     for seconds in (0..(strips.length / column_seconds) as usize).map(|column| column as f64 * column_seconds) {
         let level = peak(&recording.samples[index(seconds)..index(seconds + column_seconds)]) / loudest;
-        let (reach, (left, top)) = ((level * (WAVE_HEIGHT / 2) as f32) as usize, strips.place(seconds));
+        let reach = (level * (WAVE_HEIGHT / 2) as f32) as usize;
+        let (left, top) = strips.place(seconds);
         canvas.fill((left, top + WAVE_HEIGHT / 2 - reach), (1, 2 * reach + 1), SOUND);
     }
 }

@@ -48,7 +48,8 @@ pub fn read(file: &[u8]) -> Result<Score, String> {
 fn chips(file: &[u8]) -> Result<Vec<Chip<'_>>, String> {
     if let [.., b'0', count @ b'2'..=b'3', b'T', b'S'] = *file {
         let count = usize::from(count - b'0');
-        let (mut modules, mut sizes) = (Reader(file), Reader::at(file, file.len().saturating_sub(4 + 6 * count)));
+        let mut modules = Reader(file);
+        let mut sizes = Reader::at(file, file.len().saturating_sub(4 + 6 * count));
         let chip = |_| match sizes.take(4)? {
             b"PT3!" => Chip::new(modules.take(sizes.little_endian(2)?)?, None),
             _ => Err("a TurboSound part is not PT3".to_owned()),
@@ -90,7 +91,9 @@ struct Channel<'a> {
 impl<'a> Chip<'a> {
     fn new(module: &'a [u8], mirrored_patterns: Option<usize>) -> Result<Self, String> {
         let mut header = Reader::at(module, SPEED);
-        let (speed, _, loop_position) = (header.byte()?, header.byte()?, usize::from(header.byte()?));
+        let speed = header.byte()?;
+        let _ = header.byte()?;
+        let loop_position = usize::from(header.byte()?);
         let pattern_table = header.little_endian(2)?;
         let positions = Reader::at(module, POSITIONS).0.split(|&entry| entry == 0xFF).next().unwrap_or_default();
         if loop_position >= positions.len() || positions.iter().any(|entry| entry % 3 != 0) {
@@ -156,7 +159,8 @@ impl<'a> Chip<'a> {
         let mut accumulated = 0;
         for (frame, voice) in voices.iter_mut().enumerate() {
             let mut line = self.looped_line(SAMPLES, channel.sample, 4, frame)?;
-            let (_, flags) = (line.byte()?, line.byte()?);
+            let _ = line.byte()?;
+            let flags = line.byte()?;
             let shift = line.little_endian(2)? + accumulated;
             if flags & 0x40 != 0 {
                 accumulated = shift;
@@ -173,7 +177,8 @@ impl<'a> Chip<'a> {
     fn looped_line(&self, table: usize, number: u8, size: usize, frame: usize) -> Result<Reader<'a>, String> {
         let start = Reader::at(self.module, table + 2 * usize::from(number)).little_endian(2)?;
         let mut lines = Reader::at(self.module, start);
-        let (restart, length) = (usize::from(lines.byte()?), usize::from(lines.byte()?));
+        let restart = usize::from(lines.byte()?);
+        let length = usize::from(lines.byte()?);
         let line = (0..frame).fold(0, |line, _| if line + 1 < length { line + 1 } else { restart });
         Ok(Reader::at(lines.0, line * size))
     }

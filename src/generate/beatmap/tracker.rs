@@ -13,7 +13,7 @@ const MISSING_PATTERN_ROWS: usize = 64;
 pub fn play(module: &Module) -> Result<Score, String> {
     let mut player = Player {
         module,
-        place: Place { position: 0, row: 0, repeats: vec![0; module.channels] },
+        place: SongPosition { position: 0, row: 0, repeats: vec![0; module.channels] },
         loop_rows: vec![0; module.channels],
         instruments: vec![0; module.channels],
         speed: module.speed,
@@ -32,7 +32,9 @@ pub fn play(module: &Module) -> Result<Score, String> {
     }
     if let Some(&(rows_before, start)) = arrivals.get(&player.place).filter(|_| !player.stopped) {
         let first_end = player.score.length;
-        (rows_before..arrivals.len()).for_each(|_| player.play_row());
+        for _ in rows_before..arrivals.len() {
+            player.play_row();
+        }
         player.score.close_loop([start, first_end, player.score.length]);
     }
 
@@ -47,7 +49,7 @@ pub fn play(module: &Module) -> Result<Score, String> {
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Place {
+struct SongPosition {
     position: usize,
     row: usize,
     /// For each channel, what is left of its E6x loop.
@@ -56,7 +58,7 @@ struct Place {
 
 struct Player<'a> {
     module: &'a Module,
-    place: Place,
+    place: SongPosition,
     /// For each channel, the row that E60 marked.
     loop_rows: Vec<usize>,
     instruments: Vec<u8>,
@@ -104,7 +106,7 @@ impl<'a> Player<'a> {
     fn apply_effect(&mut self, channel: usize, cell: &Cell, exit: &mut Exit) {
         let (high, low) = (cell.parameter >> 4, cell.parameter & 15);
         match (cell.effect, high, low) {
-            // A jump forgets the row of a break to its left.
+            // A position jump cancels the row of a pattern break in an earlier channel.
             (0xB, ..) => (exit.position, exit.row) = (Some(cell.parameter.into()), None),
             (0xD, tens, units) => exit.row = Some((10 * tens + units).into()),
             (0xE, 6, 0) => self.loop_rows[channel] = self.place.row,
@@ -161,7 +163,7 @@ fn kick_likeness(sample: &Sample, rate: f64) -> f64 {
     };
     let energy =
         |from, to| span(from, to).iter().map(|&level| f64::from(level).powi(2)).sum::<f64>() / (to - from) + 1.0;
-    // Swings between a fifth of the peak on either side, which a click or hiss on top does not add to.
+    // Only swings past a fifth of the peak on each side count, so that a click or hiss adds none.
     let hertz = |from, to| {
         let levels = span(from, to);
         let threshold = levels.iter().map(|level| level.unsigned_abs()).max().unwrap_or(0) / 5;
@@ -170,7 +172,8 @@ fn kick_likeness(sample: &Sample, rate: f64) -> f64 {
         sides.dedup();
         (sides.len() as f64 - 0.5).max(0.5) / 2.0 / (levels.len().max(1) as f64 / rate)
     };
-    let (attack, body) = (hertz(0.0, 0.03), hertz(0.03, 0.11));
+    let attack = hertz(0.0, 0.03);
+    let body = hertz(0.03, 0.11);
     let low = ramp(body, 260.0, 110.0);
     let falls = ramp(attack / body, 1.0, 1.8);
     let dies = ramp(energy(0.2, 0.4) / energy(0.0, 0.1), 0.5, 0.05);

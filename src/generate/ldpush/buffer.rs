@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use super::Options;
 use super::buffer_sprites::Sprites;
 use crate::generate::artwork::{Artwork, Input, Pens};
-use crate::generate::rehearsal::{Stage, failed};
+use crate::generate::rehearsal::{Rehearsal, failed};
 use crate::generate::routine::{Routine, duration};
 use crate::generate::screen::{Layout, Screen, Window};
 use crate::generate::sheet::Sheet;
@@ -24,7 +24,8 @@ pub fn generate(options: &Options, context: &Context) -> Result<Generated, Gener
     let path = options.inputs.first();
     let input = path.map(|path| context.read_as(path, Input::decode)).transpose()?;
     let screen = options.screen.screen(context, input.as_ref().and_then(Input::size))?;
-    let (mut pens, settings) = (Pens::default(), &options.buffer);
+    let mut pens = Pens::default();
+    let settings = &options.buffer;
     let picture = path.zip(input).map(|(path, input)| {
         let cell_height = settings.attributes.map_or(8, |cell| cell as usize);
         Artwork::new(&input, &screen, cell_height, &mut pens).map_err(|problem| GenerateError::input(path, problem))
@@ -98,36 +99,39 @@ impl<'a> Buffer<'a> {
     }
 
     fn finish(&self, options: &Options, sheet: Option<Sheet>, pens: &Pens) -> Result<Generated, String> {
-        let (Self { name, screen, window, content }, target) = (self, &self.screen.target);
+        let Self { name, screen, window, content } = self;
+        let target = &self.screen.target;
         let mut parts = vec![("show", 0..window.lines)];
         if let Some(split) = options.buffer.split {
             parts.extend([("show_top", 0..split), ("show_bottom", split..window.lines)]);
         }
         let mut shows: Vec<_> = parts.iter().map(|(suffix, lines)| self.show(suffix, lines.clone())).collect();
-        let (mut entry, mut point, mut address) = (self.entry(), self.point(), self.address());
+        let mut entry = self.entry();
+        let mut point = self.point();
+        let mut address = self.address();
         let mut sprites = Sprites::new(self, &options.buffer, sheet)?;
         let mut data = SourceText::default();
         self.write_tables(&mut data);
-        sprites.iter().for_each(|sprites| sprites.write_tables(&mut data));
+        if let Some(sprites) = &sprites {
+            sprites.write_tables(&mut data);
+        }
         pens.write(&mut data, name, screen);
         self.write_code(&mut data);
 
         let mut bare = SourceText::default();
         let sprite_routines = sprites.iter().flat_map(|sprites| [&sprites.draw, &sprites.restore]);
-        [&entry, &point, &address]
-            .into_iter()
-            .chain(&shows)
-            .chain(sprite_routines)
-            .for_each(|it| it.write_bare(&mut bare));
+        for routine in [&entry, &point, &address].into_iter().chain(&shows).chain(sprite_routines) {
+            routine.write_bare(&mut bare);
+        }
         bare.append(&data);
-        let stage = &mut Stage::new(&bare, target, screen.room())?;
+        let rehearsal = &mut Rehearsal::new(&bare, target, screen.room())?;
         let last = content.lines - 1;
         for top in [0, last / 3, content.lines - window.lines, last].map(|top| top.min(last)) {
             let input = [(Register::Hl, top as u16)];
-            point.calls.push(stage.call(&point.name, &input)?);
+            point.calls.push(rehearsal.call(&point.name, &input)?);
             let parts = shows.iter_mut().zip(parts.iter().map(|part| part.1.clone()));
             for (routine, lines) in parts.chain([(&mut entry, 0..window.lines)]) {
-                let call = stage.call(&routine.name, &input)?;
+                let call = rehearsal.call(&routine.name, &input)?;
                 call.require_writes(&routine.name, &self.shown(&content.pixels, top, lines))?;
                 routine.calls.push(call);
             }
@@ -136,14 +140,14 @@ impl<'a> Buffer<'a> {
             let line = column * 37 % content.lines;
             address
                 .calls
-                .push(stage.call(&address.name, &[(Register::Hl, line as u16), (Register::C, column as u16)])?);
+                .push(rehearsal.call(&address.name, &[(Register::Hl, line as u16), (Register::C, column as u16)])?);
             let wanted =
-                usize::from(stage.address(&format!("{name}_code"))) + line * self.stride() + self.operand(column);
-            if usize::from(stage.machine.register(Register::Hl)) != wanted {
+                usize::from(rehearsal.address(&format!("{name}_code"))) + line * self.stride() + self.operand(column);
+            if usize::from(rehearsal.machine.register(Register::Hl)) != wanted {
                 return Err(failed(&address.name, "it gives the wrong address"));
             }
         }
-        sprites.iter_mut().try_for_each(|sprites| sprites.rehearse(stage))?;
+        sprites.iter_mut().try_for_each(|sprites| sprites.rehearse(rehearsal))?;
 
         let line_time = self.line_time();
         let mut report = vec![format!(
@@ -156,7 +160,7 @@ impl<'a> Buffer<'a> {
             target.name(),
             self.stride(),
             duration(line_time, target),
-            stage.size(),
+            rehearsal.size(),
         )];
         let sprite_routines = sprites.iter().flat_map(|sprites| [&sprites.draw, &sprites.restore]);
         let routines: Vec<_> =
@@ -169,8 +173,12 @@ impl<'a> Buffer<'a> {
         code.blank_line();
         let constants =
             [("width", window.columns), ("height", content.lines), ("shown", window.lines), ("stride", self.stride())];
-        constants.iter().for_each(|(suffix, value)| code.constant(format_args!("{name}_{suffix}"), value));
-        routines.iter().for_each(|routine| routine.write(&mut code, target));
+        for (suffix, value) in &constants {
+            code.constant(format_args!("{name}_{suffix}"), value);
+        }
+        for routine in &routines {
+            routine.write(&mut code, target);
+        }
         code.append(&data);
         let input = options.inputs.first().cloned().unwrap_or_default();
         Ok(Generated::code("ldpush --buffer", &input, &report, &code, Vec::new()))
@@ -191,7 +199,8 @@ impl<'a> Buffer<'a> {
         use crate::isa::{Mnemonic::*, Operand::*};
         let cost =
             |mnemonic, operands: &[_]| crate::generate::delay::cost_of(&self.screen.target, mnemonic, operands).0;
-        let (push, columns) = (cost(Push, &[De]), self.window.columns);
+        let push = cost(Push, &[De]);
+        let columns = self.window.columns;
         let odd_column = cost(Ld, &[D, Byte]) + push + cost(Inc, &[Sp]);
         (cost(Ld, &[Sp, Word]) + columns / 2 * (cost(Ld, &[De, Word]) + push) + columns % 2 * odd_column) as u64
     }
@@ -230,7 +239,9 @@ impl<'a> Buffer<'a> {
     }
 
     fn show(&self, suffix: &str, lines: std::ops::Range<usize>) -> Routine {
-        let (name, first, count) = (self.name, lines.start, lines.len());
+        let name = self.name;
+        let first = lines.start;
+        let count = lines.len();
         let purpose = format!("Draws lines {first} to {} of the window, from the top down.", lines.end - 1);
         let mut routine = self.scrolling(format!("{name}_{suffix}"), &purpose);
         routine.body.code(format_args!(

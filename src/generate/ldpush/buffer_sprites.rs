@@ -5,7 +5,7 @@
 use super::BufferOptions;
 use super::buffer::{Buffer, LINE_HEAD};
 use crate::generate::delay::cost_of;
-use crate::generate::rehearsal::Stage;
+use crate::generate::rehearsal::Rehearsal;
 use crate::generate::routine::Routine;
 use crate::generate::sheet::{Masked, Sheet, column_from_x};
 use crate::generate::text::SourceText;
@@ -30,8 +30,8 @@ pub struct Sprites<'a> {
 impl<'a> Sprites<'a> {
     /// `None` if none are wanted, or if the default size does not fit.
     pub fn new(buffer: &'a Buffer, options: &BufferOptions, sheet: Option<Sheet>) -> Result<Option<Self>, String> {
-        let (Buffer { name, screen, window, content }, is_asked_for) =
-            (buffer, sheet.is_some() || options.sheet.cell.is_some());
+        let Buffer { name, screen, window, content } = buffer;
+        let is_asked_for = sheet.is_some() || options.sheet.cell.is_some();
         let (width, height) = options.sheet.cell.unwrap_or((16, 16));
         let sheet = sheet.unwrap_or(Sheet { width, height, frames: Vec::new(), notes: Vec::new() });
         let fits = sheet.width <= window.columns * screen.pixels_per_byte() && sheet.height <= content.lines;
@@ -60,7 +60,7 @@ impl<'a> Sprites<'a> {
         };
         (sprites.draw.body, sprites.restore.body) = (sprites.draw_code(), sprites.restore_code());
         if options.ring {
-            // A proof cannot know that the ring closes once in a column, and no more.
+            // A proof cannot know that the buffer wraps only once in each column.
             let (falls, jumps) = cost_of(&screen.target, Mnemonic::Djnz, &[Operand::Relative]);
             let closing = falls + cost_of(&screen.target, Mnemonic::Ld, &[Operand::De, Operand::Word]).0 - jumps;
             sprites.draw.slack = (closing * sprites.columns * sprites.sheet.height) as u64;
@@ -93,7 +93,8 @@ impl<'a> Sprites<'a> {
     }
 
     fn draw_code(&self) -> SourceText {
-        let (Buffer { name, screen, content, .. }, height) = (self.buffer, self.sheet.height);
+        let Buffer { name, screen, content, .. } = self.buffer;
+        let height = self.sheet.height;
         let mut code = SourceText::default();
         code.code(format_args!("ld ({name}_sp),sp"));
         if self.is_ring {
@@ -141,7 +142,8 @@ impl<'a> Sprites<'a> {
     }
 
     fn restore_code(&self) -> SourceText {
-        let (name, mut code) = (self.buffer.name, SourceText::default());
+        let name = self.buffer.name;
+        let mut code = SourceText::default();
         code.code(format_args!(
             "ld ({name}_sp),sp : ld sp,ix : exx : ld b,{} : exx\n.column: : pop hl : pop bc",
             self.columns
@@ -171,7 +173,8 @@ impl<'a> Sprites<'a> {
     }
 
     pub fn write_tables(&self, text: &mut SourceText) {
-        let (Buffer { name, screen, window, .. }, height) = (self.buffer, self.sheet.height);
+        let Buffer { name, screen, window, .. } = self.buffer;
+        let height = self.sheet.height;
         text.table(format_args!("{name}_shifts"), "For each pixel of a byte, where in a frame its copy is.");
         text.values("dw", (0..screen.pixels_per_byte()).map(|x| x / self.step * self.copy_size()), 8);
 
@@ -200,9 +203,10 @@ impl<'a> Sprites<'a> {
     }
 
     /// Draws at the extremes and at every shift, and each time shows the buffer before and after restoring.
-    pub fn rehearse(&mut self, stage: &mut Stage) -> Result<(), String> {
+    pub fn rehearse(&mut self, rehearsal: &mut Rehearsal) -> Result<(), String> {
         let Buffer { name, screen, window, content } = self.buffer;
-        let (&Sheet { width, height, .. }, per_byte) = (&self.sheet, screen.pixels_per_byte());
+        let &Sheet { width, height, .. } = &self.sheet;
+        let per_byte = screen.pixels_per_byte();
         let pattern = (0..width * height).map(|at| (at % 7 != 0).then_some((at % 3 % 2) as u8)).collect();
         let stand_in = Sheet { width, height, frames: vec![pattern], notes: Vec::new() };
         let (sheet, frame, data) = match self.sheet.frames.len() {
@@ -212,30 +216,33 @@ impl<'a> Sprites<'a> {
             count => (
                 &self.sheet,
                 count - 1,
-                stage.address(&format!("{name}_frames")) + ((count - 1) * self.frame_size()) as u16,
+                rehearsal.address(&format!("{name}_frames")) + ((count - 1) * self.frame_size()) as u16,
             ),
         };
-        let slot = (Register::Ix, stage.address(&format!("{name}_slots")));
+        let slot = (Register::Ix, rehearsal.address(&format!("{name}_slots")));
         let last_x = window.columns * per_byte - width;
         let last_line = content.lines - if self.is_ring { 1 } else { height };
-        let require_shown = |stage: &mut Stage, pixels: &[u8], top: usize| {
+        let require_shown = |rehearsal: &mut Rehearsal, pixels: &[u8], top: usize| {
             let wanted = self.buffer.shown(pixels, top, 0..window.lines);
-            stage.call(name, &[(Register::Hl, top as u16)])?.require_writes(&format!("{name}_draw"), &wanted)
+            rehearsal.call(name, &[(Register::Hl, top as u16)])?.require_writes(&format!("{name}_draw"), &wanted)
         };
-        let (mut draws, mut restores) = (Vec::new(), vec![stage.call(&self.restore.name, &[slot])?]);
+        let mut draws = Vec::new();
+        let mut restores = vec![rehearsal.call(&self.restore.name, &[slot])?];
         for (x, line) in (0..per_byte).map(|x| (x.min(last_x), x * last_line / per_byte)).chain([(last_x, last_line)]) {
-            stage.poke(data, &self.copies(sheet, frame));
+            rehearsal.poke(data, &self.copies(sheet, frame));
             let inputs = [(Register::Hl, line as u16), (Register::Bc, x as u16), (Register::De, data), slot];
-            draws.push(stage.call(&self.draw.name, &inputs)?);
+            draws.push(rehearsal.call(&self.draw.name, &inputs)?);
             let mut pixels = content.pixels.clone();
             let rows = sheet.shifted(frame, x % per_byte / self.step * self.step, self.columns, screen);
             for (row, bytes) in (line..).zip(rows) {
                 let covered = &mut pixels[row % content.lines * window.columns..][x / per_byte..window.columns];
-                covered.iter_mut().zip(bytes).for_each(|(pixel, byte)| *pixel = byte.over(*pixel));
+                for (pixel, byte) in covered.iter_mut().zip(bytes) {
+                    *pixel = byte.over(*pixel);
+                }
             }
-            require_shown(stage, &pixels, line)?;
-            restores.push(stage.call(&self.restore.name, &[slot])?);
-            require_shown(stage, &content.pixels, line)?;
+            require_shown(rehearsal, &pixels, line)?;
+            restores.push(rehearsal.call(&self.restore.name, &[slot])?);
+            require_shown(rehearsal, &content.pixels, line)?;
         }
         (self.draw.calls, self.restore.calls) = (draws, restores);
         Ok(())

@@ -73,7 +73,8 @@ fn bytes_of(artwork: Artwork, window: Window, screen: &Screen, with_attributes: 
     if with_attributes && artwork.lines != screen.lines && !window.line.is_multiple_of(8) {
         return Err("a small picture's colours need a top that is a multiple of 8; or give --no-attributes".into());
     }
-    let (part, mut bytes) = (artwork.part_for(window, screen)?, Bytes::new());
+    let part = artwork.part_for(window, screen)?;
+    let mut bytes = Bytes::new();
     for (column, line) in window.places() {
         let x = column - window.column;
         bytes.insert(screen.address(column, line), (part.pixel(x, line - window.line), line));
@@ -95,7 +96,8 @@ struct Drawing<'a> {
 impl Drawing<'_> {
     /// What must be stored; for Layer 2, by the third of the screen. There is always one part, if an empty one.
     fn spots(&self, before: Option<&Bytes>, after: &Bytes) -> BTreeMap<Option<u8>, Vec<Spot>> {
-        let (is_layer_2, top_down) = (self.screen.layout == Layout::Layer2, self.options.top_down);
+        let is_layer_2 = self.screen.layout == Layout::Layer2;
+        let top_down = self.options.top_down;
         let third = |address: usize| is_layer_2.then_some((address / LAYER_2_WINDOW) as u8);
         let differs =
             |(address, byte): &(&usize, &(u8, usize))| before.and_then(|before| before.get(address)) != Some(byte);
@@ -110,7 +112,8 @@ impl Drawing<'_> {
                     after.get(&other).filter(|byte| third(other) == third(address) && (!top_down || byte.1 == line));
                 byte.map(|byte| byte.0)
             };
-            let (below, above) = (beside(address.wrapping_sub(1)), beside(address + 1));
+            let below = beside(address.wrapping_sub(1));
+            let above = beside(address + 1);
             let seen_at = if is_layer_2 { address % LAYER_2_WINDOW } else { address };
             parts.entry(third(address)).or_default().push(Spot { address: seen_at as u16, value, below, above });
         }
@@ -121,7 +124,8 @@ impl Drawing<'_> {
     }
 
     fn finish(mut self, window: Window, frames: usize, pens: &Pens, origin: Address) -> Generated {
-        let (Options { name, inputs, relocatable, .. }, target) = (self.options, &self.screen.target);
+        let Options { name, inputs, relocatable, .. } = self.options;
+        let target = &self.screen.target;
         let (time, size) =
             self.pieces.iter().fold((0, 0), |sum, piece| (sum.0 + piece.routine.times().1, sum.1 + piece.bytes.len()));
         let share = |whole: u64| time as f64 / whole.max(1) as f64;
@@ -183,7 +187,8 @@ impl Drawing<'_> {
 
     /// Its cost is put together from the pieces' own trial runs.
     fn all_pieces(&self) -> Routine {
-        let (mut all, mut total) = (Routine::new(&self.options.name, "Draws all the pieces."), Call::default());
+        let mut all = Routine::new(&self.options.name, "Draws all the pieces.");
+        let mut total = Call::default();
         for piece in &self.pieces {
             all.body.statement(format_args!("call {}", piece.routine.name));
             total.path.push((form_of(Mnemonic::Call, &[Operand::Word]), true));
@@ -198,7 +203,8 @@ impl Drawing<'_> {
     }
 
     fn write_directory(&self, code: &mut SourceText, frames: usize) {
-        let (name, names) = (&self.options.name, self.pieces.iter().map(|piece| &piece.routine.name));
+        let name = &self.options.name;
+        let names = self.pieces.iter().map(|piece| &piece.routine.name);
         if frames == 1 && self.options.pages.is_empty() {
             self.all_pieces().write(code, &self.screen.target);
         }

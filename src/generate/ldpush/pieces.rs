@@ -1,12 +1,12 @@
 //! Turning what must be stored into routines, each within the limits of time and size, and into pages.
 //!
-//! Invariant: a piece assumes nothing of the one before it, and has been run alone in the simulator.
+//! Invariant: a piece relies on no register that the one before it left, and has been run alone in the simulator.
 
 use std::collections::BTreeMap;
 
 use super::Options;
 use crate::generate::Progress;
-use crate::generate::rehearsal::Stage;
+use crate::generate::rehearsal::Rehearsal;
 use crate::generate::routine::{Routine, longest_time};
 use crate::generate::screen::{Layout, Screen};
 use crate::generate::stores::{self, Budget, Found, Kept, Rules, Spot};
@@ -37,8 +37,10 @@ pub struct Splitter<'a> {
 
 impl<'a> Splitter<'a> {
     pub fn new(options: &'a Options, screen: &'a Screen) -> Result<Self, String> {
-        let (target, device) = (&screen.target, screen.target.device());
-        let (mut kept, is_layer_2) = (options.search.kept(target), screen.layout == Layout::Layer2);
+        let target = &screen.target;
+        let device = screen.target.device();
+        let mut kept = options.search.kept(target);
+        let is_layer_2 = screen.layout == Layout::Layer2;
         if is_layer_2 && (kept.contains(&Kept::Af) || kept.contains(&Kept::Bc)) {
             return Err("paging Layer 2 in takes AF and BC, so they cannot be kept".into());
         }
@@ -66,7 +68,9 @@ impl<'a> Splitter<'a> {
         if whole.done < spots.len() {
             return Err("--keep leaves too few registers; a lone byte needs AF or HL".into());
         }
-        let (mut pieces, mut rest, mut whole) = (Vec::new(), &spots[..], Some(whole));
+        let mut pieces = Vec::new();
+        let mut rest = &spots[..];
+        let mut whole = Some(whole);
         while !rest.is_empty() || pieces.is_empty() {
             let (page, limit) = self.next_place()?;
             let is_small = |found: &Found| {
@@ -120,8 +124,8 @@ impl<'a> Splitter<'a> {
             let piece = self.rehearse(&found, third, &spots[..found.done])?;
             let time =
                 self.options.max_time.map_or(0, |_| longest_time(&piece.routine.calls[0].path, &self.screen.target));
-            let (late, large) =
-                (time.saturating_sub(limit.time.into()), (piece.bytes.len() as u32).saturating_sub(limit.bytes));
+            let late = time.saturating_sub(limit.time.into());
+            let large = (piece.bytes.len() as u32).saturating_sub(limit.bytes);
             if found.done == 0 && (!spots.is_empty() || late > 0 || large > 0) {
                 return Err("--max-time or --max-bytes leaves no room for a piece to store anything".into());
             }
@@ -141,7 +145,8 @@ impl<'a> Splitter<'a> {
     fn rehearse(&self, found: &Found, third: Option<u8>, spots: &[Spot]) -> Result<Piece, String> {
         const LAYER_2_SHOWN: u8 = 0x02;
         const LAYER_2_WRITABLE: u8 = 0x01;
-        let (Options { name, relocatable, .. }, screen) = (self.options, self.screen);
+        let Options { name, relocatable, .. } = self.options;
+        let screen = self.screen;
         let uses_sp = found.code.iter().any(|it| it.form.operands[0] == crate::isa::Operand::Sp);
         let (saving, restoring) = match (uses_sp, relocatable) {
             (false, _) => Default::default(),
@@ -151,17 +156,21 @@ impl<'a> Splitter<'a> {
         let paging = |value: u8| format!("ld bc,$123B : ld a,${value:02X} : out (c),a");
         let mut routine = Routine::new(name, "");
         routine.body.code(saving);
-        third.iter().for_each(|third| routine.body.code(paging(third << 6 | LAYER_2_SHOWN | LAYER_2_WRITABLE)));
+        if let Some(third) = third {
+            routine.body.code(paging(third << 6 | LAYER_2_SHOWN | LAYER_2_WRITABLE));
+        }
         routine.body.instructions(&found.code);
-        third.iter().for_each(|_| routine.body.code(paging(LAYER_2_SHOWN)));
+        if third.is_some() {
+            routine.body.code(paging(LAYER_2_SHOWN));
+        }
         routine.body.code(format_args!("{restoring}\nret"));
 
         let mut bare = SourceText::default();
         routine.write_bare(&mut bare);
         bare.code(format_args!("{name}_sp: : dw 0"));
-        let stage = Stage::new(&bare, &screen.target, screen.room());
-        let mut stage = stage.map_err(|problem| format!("{problem}; try --max-bytes"))?;
-        let call = stage.call(name, &[])?;
+        let rehearsal = Rehearsal::new(&bare, &screen.target, screen.room());
+        let mut rehearsal = rehearsal.map_err(|problem| format!("{problem}; try --max-bytes"))?;
+        let call = rehearsal.call(name, &[])?;
         let mut wanted = BTreeMap::new();
         for spot in spots {
             let neighbours = [(spot.address.wrapping_sub(1), spot.below), (spot.address.wrapping_add(1), spot.above)];
@@ -172,8 +181,9 @@ impl<'a> Splitter<'a> {
         }
         call.require_writes(name, &wanted)?;
         routine.calls.push(call);
-        let size = stage.size() - 2;
-        let bytes = (stage.address(name)..).take(size).map(|address| stage.machine.peek(Address(address))).collect();
+        let size = rehearsal.size() - 2;
+        let bytes =
+            (rehearsal.address(name)..).take(size).map(|address| rehearsal.machine.peek(Address(address))).collect();
         Ok(Piece { routine, frame: 0, page: None, bytes })
     }
 }

@@ -7,15 +7,15 @@ use std::collections::BTreeMap;
 use super::schedule::Schedule;
 use super::timeline::{Cells, Step, Timeline};
 use super::{FAST_RAM, Options};
-use crate::format::spectrum::screen::nearest;
 use crate::generate::Generated;
 use crate::generate::artwork::Artwork;
 use crate::generate::delay::{Delays, cost_of};
-use crate::generate::rehearsal::{Stage, failed};
+use crate::generate::rehearsal::{Rehearsal, failed};
 use crate::generate::routine::{Routine, on};
 use crate::generate::screen::{Screen, Window};
 use crate::generate::text::SourceText;
 use crate::isa::{Mnemonic, Operand};
+use crate::picture::palette::spectrum::nearest;
 use crate::program::Address;
 use crate::sim::Register;
 
@@ -34,7 +34,9 @@ type OperandMap = BTreeMap<(usize, u8), String>;
 impl Kernel<'_> {
     pub fn finish(self) -> Result<Generated, String> {
         let Self { options, screen, window, content, schedule, .. } = &self;
-        let (name, target, band_height) = (&options.name, &screen.target, content.cell_height);
+        let name = &options.name;
+        let target = &screen.target;
+        let band_height = content.cell_height;
         let (mut kernel, entry) = self.prologue()?;
         let latest = entry + schedule.start.late - schedule.start.early;
         let map = self.write_steps(&mut kernel.body);
@@ -50,24 +52,26 @@ impl Kernel<'_> {
         let data = self.tables(&map, paint.is_some());
 
         let mut bare = SourceText::default();
-        [&kernel].into_iter().chain(&paint).for_each(|routine| routine.write_bare(&mut bare));
+        for routine in [&kernel].into_iter().chain(&paint) {
+            routine.write_bare(&mut bare);
+        }
         bare.append(&data);
-        let mut stage = Stage::new(&bare, target, FAST_RAM)?;
+        let mut rehearsal = Rehearsal::new(&bare, target, FAST_RAM)?;
         if let Some(paint) = &mut paint {
-            let call = stage.call(&paint.name, &[])?;
+            let call = rehearsal.call(&paint.name, &[])?;
             let pixel = |(column, line)| {
                 (screen.address(column, line), content.pixel(column - window.column, line - window.line))
             };
             call.require_writes(&paint.name, &window.places().map(pixel).collect())?;
             paint.calls.push(call);
         }
-        self.rehearse(&mut stage, &mut kernel, entry, &content.attributes)?;
+        self.rehearse(&mut rehearsal, &mut kernel, entry, &content.attributes)?;
         // Colours that differ from band to band show every store that is early or late.
         let stripes: Vec<_> = (0..content.attributes.len())
             .map(|at| (at / content.columns * 5 + at % content.columns * 3) as u8 & 0x7F)
             .collect();
-        self.fill(&mut stage, &stripes);
-        (entry..=latest).try_for_each(|start| self.rehearse(&mut stage, &mut kernel, start, &stripes))?;
+        self.fill(&mut rehearsal, &stripes);
+        (entry..=latest).try_for_each(|start| self.rehearse(&mut rehearsal, &mut kernel, start, &stripes))?;
 
         let report = [
             format!(
@@ -78,15 +82,19 @@ impl Kernel<'_> {
                 window.line,
                 target.name(),
                 if options.operands { "operands" } else { "a buffer" },
-                stage.size(),
+                rehearsal.size(),
             ),
             format!("Enter at T-state {entry} to {latest}; the last store ends by {}.", schedule.end),
         ];
         let mut code = SourceText::default();
         code.blank_line();
         let constants = [("earliest", entry as usize), ("latest", latest as usize), ("stride", content.columns)];
-        constants.iter().for_each(|(suffix, value)| code.constant(format_args!("{name}_{suffix}"), value));
-        [&kernel].into_iter().chain(&paint).for_each(|routine| routine.write(&mut code, target));
+        for (suffix, value) in &constants {
+            code.constant(format_args!("{name}_{suffix}"), value);
+        }
+        for routine in [&kernel].into_iter().chain(&paint) {
+            routine.write(&mut code, target);
+        }
         code.append(&data);
         Ok(Generated::code("multicolour", &options.input.clone().unwrap_or_default(), &report, &code, Vec::new()))
     }
@@ -94,7 +102,8 @@ impl Kernel<'_> {
     /// The kernel up to its first step, and when it is entered at the earliest.
     fn prologue(&self) -> Result<(Routine, u32), String> {
         use {Mnemonic::*, Operand::*};
-        let (Options { name, enter, operands, .. }, target) = (self.options, &self.screen.target);
+        let Options { name, enter, operands, .. } = self.options;
+        let target = &self.screen.target;
         let mut kernel = Routine::new(name, "");
         kernel.body.code(format_args!("ld ({name}_sp),sp"));
         let mut time = cost_of(target, Ld, &[AtWord, Sp]).0;
@@ -115,7 +124,8 @@ impl Kernel<'_> {
     }
 
     fn write_steps(&self, text: &mut SourceText) -> OperandMap {
-        let (Self { screen, window, content, .. }, name) = (self, &self.options.name);
+        let Self { screen, window, content, .. } = self;
+        let name = &self.options.name;
         let mut map = OperandMap::new();
         let mut labelled = None;
         for (top, steps) in &self.schedule.parts {
@@ -152,7 +162,8 @@ impl Kernel<'_> {
     }
 
     fn paint(&self) -> Routine {
-        let (Self { screen, window, .. }, name) = (self, &self.options.name);
+        let Self { screen, window, .. } = self;
+        let name = &self.options.name;
         let mut routine =
             Routine::new(format!("{name}_paint"), "Draws the pixels that go with the colours at the top left.");
         routine.body.code(format_args!(
@@ -169,7 +180,9 @@ impl Kernel<'_> {
     }
 
     fn tables(&self, map: &OperandMap, has_pixels: bool) -> SourceText {
-        let (Self { window, content, .. }, name, mut text) = (self, &self.options.name, SourceText::default());
+        let Self { window, content, .. } = self;
+        let name = &self.options.name;
+        let mut text = SourceText::default();
         text.table(format_args!("{name}_sp"), "SP, while the kernel has another use for it.");
         text.statement("dw 0");
         if self.options.operands {
@@ -184,37 +197,43 @@ impl Kernel<'_> {
         }
         if has_pixels {
             text.table(format_args!("{name}_pixels"), "Line by line.");
-            content
-                .pixels
-                .chunks(content.columns)
-                .take(window.lines)
-                .for_each(|line| text.bytes(&line[..window.columns], 32));
+            for line in content.pixels.chunks(content.columns).take(window.lines) {
+                text.bytes(&line[..window.columns], 32);
+            }
         }
         text
     }
 
     /// Changes the colours as a program would.
-    fn fill(&self, stage: &mut Stage, attributes: &[u8]) {
+    fn fill(&self, rehearsal: &mut Rehearsal, attributes: &[u8]) {
         let name = &self.options.name;
         if !self.options.operands {
-            return stage.poke(stage.address(&format!("{name}_buffer")), attributes);
+            return rehearsal.poke(rehearsal.address(&format!("{name}_buffer")), attributes);
         }
-        for (entry, pair) in (stage.address(&format!("{name}_map"))..).step_by(2).zip(attributes.chunks(2)) {
-            stage.poke(stage.machine.peek_word(Address(entry)), pair);
+        for (entry, pair) in (rehearsal.address(&format!("{name}_map"))..).step_by(2).zip(attributes.chunks(2)) {
+            rehearsal.poke(rehearsal.machine.peek_word(Address(entry)), pair);
         }
     }
 
-    fn rehearse(&self, stage: &mut Stage, kernel: &mut Routine, start: u32, attributes: &[u8]) -> Result<(), String> {
+    fn rehearse(
+        &self,
+        rehearsal: &mut Rehearsal,
+        kernel: &mut Routine,
+        start: u32,
+        attributes: &[u8],
+    ) -> Result<(), String> {
         const LEFT_HALF_INK: u8 = 0xF0;
-        let (Self { screen, window, content, .. }, name) = (self, &self.options.name);
-        stage.rewind();
-        stage.poke(screen.base as u16, &vec![LEFT_HALF_INK; screen.size()]);
-        stage.machine.record_picture(true);
-        stage.machine.skip_to(start);
-        let buffer = (!self.options.operands).then(|| (Register::Hl, stage.address(&format!("{name}_buffer"))));
-        kernel.calls.push(stage.call(name, buffer.as_slice())?);
-        let picture = stage.finish_frame(name)?;
-        let (border_x, border_y) = ((picture.width - 8 * screen.columns) / 2, (picture.height - screen.lines) / 2);
+        let Self { screen, window, content, .. } = self;
+        let name = &self.options.name;
+        rehearsal.rewind();
+        rehearsal.poke(screen.base as u16, &vec![LEFT_HALF_INK; screen.size()]);
+        rehearsal.machine.record_picture(true);
+        rehearsal.machine.skip_to(start);
+        let buffer = (!self.options.operands).then(|| (Register::Hl, rehearsal.address(&format!("{name}_buffer"))));
+        kernel.calls.push(rehearsal.call(name, buffer.as_slice())?);
+        let picture = rehearsal.finish_frame(name)?;
+        let border_x = (picture.width - 8 * screen.columns) / 2;
+        let border_y = (picture.height - screen.lines) / 2;
         let is_wrong = |&(column, line): &(usize, usize)| {
             let attribute =
                 attributes[(line - window.line) / content.cell_height * content.columns + column - window.column];

@@ -2,7 +2,7 @@
 //!
 //! Invariant: between groups no register holds a colour, and IX points at the next word of the buffer.
 
-use super::timeline::{Cells, Span, Step, Timeline};
+use super::timeline::{Cells, Step, TimeRange, Timeline};
 use crate::isa::Operand::{self, Af, Bc, De, Hl, Iy};
 
 /// Where the words of a group go, from the left; and whether that is in the other set.
@@ -14,14 +14,15 @@ pub fn plan(
     timeline: &Timeline,
     top: usize,
     lines: &[u8],
-    mut span: Span,
+    mut span: TimeRange,
     uses_iy: bool,
     gap: u16,
 ) -> Option<Vec<Step>> {
-    let (mut steps, words) = (Vec::new(), timeline.words);
+    let mut steps = Vec::new();
+    let words = timeline.words;
     for &line in lines {
         // By the number of words done: the steps that get there soonest.
-        let mut best: Vec<Option<(Span, Vec<Step>)>> = vec![None; usize::from(words) + 1];
+        let mut best: Vec<Option<(TimeRange, Vec<Step>)>> = vec![None; usize::from(words) + 1];
         best[0] = Some((span, Vec::new()));
         for first in 0..words {
             let Some((start, before)) = best[usize::from(first)].clone() else { continue };
@@ -48,10 +49,12 @@ pub fn plan(
 /// Copies the words between the first and the last of `cuts`. `gap` is given for the band's last group.
 fn group(line: u8, cuts: [u8; 4], gap: Option<u16>) -> Vec<Step> {
     let [first, .., end] = cuts;
-    let (mut steps, size) = (vec![Step::Source], 2 * u16::from(end - first));
-    // IX moves on before the beam is waited for, or after the band is done.
+    let mut steps = vec![Step::Source];
+    let size = 2 * u16::from(end - first);
+    // IX is advanced either before the wait for the beam, or after the band's last store.
     steps.extend(gap.is_none().then_some(Step::Advance(size)));
-    let (mut is_swapped, mut is_af_swapped) = (false, false);
+    let mut is_swapped = false;
+    let mut is_af_swapped = false;
     let mut reach = |steps: &mut Vec<Step>, word: u8| {
         let (pair, is_other) = HOLDERS[usize::from(word - first)];
         let (state, swap) = if pair == Af { (&mut is_af_swapped, Step::ExAf) } else { (&mut is_swapped, Step::Exx) };

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use super::artwork::{Artwork, Input, Pens};
 use super::options::{AttributeCell, label, number_in, numbers};
-use super::rehearsal::Stage;
+use super::rehearsal::Rehearsal;
 use super::screen::{Screen, ScreenOptions, Window};
 use super::text::SourceText;
 use super::{Context, GenerateError, Generated};
@@ -105,7 +105,7 @@ fn kernel_for<'a>(options: &'a Options, screen: &'a Screen, picture: Option<Artw
         false => Colours::InBuffer { gap: (content.columns - columns) as u16 },
     };
 
-    let machine = Stage::new(&SourceText::default(), &screen.target, FAST_RAM)?.machine;
+    let machine = Rehearsal::new(&SourceText::default(), &screen.target, FAST_RAM)?.machine;
     let plan = |window| {
         let timeline = Timeline::new(screen, window, &machine);
         Some((Schedule::new(&timeline, window, band_height, colours)?, timeline))

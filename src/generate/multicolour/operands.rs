@@ -7,7 +7,7 @@ use std::collections::BinaryHeap;
 
 use foldhash::HashMap;
 
-use super::timeline::{Cells, Span, Step, Timeline};
+use super::timeline::{Cells, Step, TimeRange, Timeline};
 use crate::isa::Operand;
 
 const PAIRS: [Operand; 5] = [Operand::Bc, Operand::De, Operand::Hl, Operand::Ix, Operand::Iy];
@@ -32,7 +32,7 @@ struct State {
 }
 
 /// Steps that store the bands starting at `lines` of the row at `top`, and end soonest.
-pub fn plan(timeline: &Timeline, top: usize, lines: &[u8], start: Span, uses_iy: bool) -> Option<Vec<Step>> {
+pub fn plan(timeline: &Timeline, top: usize, lines: &[u8], start: TimeRange, uses_iy: bool) -> Option<Vec<Step>> {
     let mut nodes = vec![(State::default(), start, None::<(usize, Step)>)];
     let mut soonest = HashMap::default();
     let mut queue = BinaryHeap::from([Reverse((start.late, 0))]);
@@ -71,7 +71,7 @@ impl State {
     }
 
     /// Whether the open chunk, or the band, would be late even with no contention.
-    fn is_doomed(self, timeline: &Timeline, top: usize, line: u8, span: Span) -> bool {
+    fn is_doomed(self, timeline: &Timeline, top: usize, line: u8, span: TimeRange) -> bool {
         let is_late = |count: u32, word| {
             let least = PUSH * count + LOAD * count.saturating_sub(self.ready());
             span.late + least > timeline.deadline(top, Cells { line, word }) + PUSH
@@ -86,8 +86,9 @@ impl State {
         let is_loaded = |pair: usize| self.loaded >> pair & 1 == 1;
         for (index, &pair) in PAIRS.iter().enumerate().take(4 + usize::from(uses_iy)) {
             let toggled = Self { loaded: self.loaded ^ 1 << index, ..self };
-            // BC and DE are alike, as are IX and IY, so the second of each is used only on top of the first.
-            let (is_first, is_second) = (index == 0 || index == 3, index == 1 || index == 4);
+            // BC and DE are alike, as are IX and IY, so the second of each is loaded only when the first is.
+            let is_first = index == 0 || index == 3;
+            let is_second = index == 1 || index == 4;
             if !is_loaded(index) && self.ready() < to_store && (!is_second || is_loaded(index - 1)) {
                 moves.push((Step::Load(pair), toggled));
             } else if is_loaded(index) && self.sp > self.left && !(is_first && is_loaded(index + 1)) {

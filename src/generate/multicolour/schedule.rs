@@ -2,7 +2,7 @@
 //!
 //! Invariant: every step has been paced from the real entry, so a row that is reused is checked like a new one.
 
-use super::timeline::{Cells, Span, Step, Timeline};
+use super::timeline::{Cells, Step, TimeRange, Timeline};
 use super::{linear, operands};
 use crate::generate::screen::Window;
 
@@ -22,7 +22,7 @@ pub enum Colours {
 
 pub struct Schedule {
     /// When the first step may start.
-    pub start: Span,
+    pub start: TimeRange,
     /// The top line of a row, and steps that store into it.
     pub parts: Vec<(usize, Vec<Step>)>,
     pub end: u32,
@@ -42,7 +42,7 @@ impl Schedule {
         let bands = |top: usize| (0..8.min(window.line + window.lines - top) as u8).step_by(band_height);
         let tops = (window.line..window.line + window.lines).step_by(8);
         let in_order = tops.clone().map(|top| (top, bands(top).collect())).collect();
-        // A row's first band can be stored long before, which leaves its time to the others.
+        // The first band of each row can be stored before the picture starts, which leaves more time for the others.
         let heads = tops.clone().map(|top| (top, vec![0]));
         let heads_first = heads.chain(tops.map(|top| (top, bands(top).skip(1).collect()))).collect();
         let orders = [Some(in_order), matches!(colours, Colours::InOperands).then_some(heads_first)];
@@ -58,13 +58,14 @@ impl Planner<'_> {
         let first_deadline = self.timeline.deadline(self.parts[0].0, Cells { line: 0, word: 0 });
         let heads = self.parts.iter().filter(|part| part.1 == [0]).count() as u32;
         let earliest = first_deadline.checked_sub((heads + 2) * (30 * u32::from(self.timeline.words) + 60))?;
-        let from = |early| Span { early, late: early + LATE_ULA + tolerance };
+        let from = |early| TimeRange { early, late: early + LATE_ULA + tolerance };
 
-        let (mut plans, mut span) = (Vec::<Vec<Step>>::new(), from(earliest));
+        let mut plans = Vec::<Vec<Step>>::new();
+        let mut span = from(earliest);
         let mut last_end = 0;
         for (index, (top, lines)) in self.parts.iter().enumerate() {
             // Rows are alike, so the last one's steps serve again unless they fall behind.
-            let in_row = |end: Span| i64::from(end.late) - *top as i64 * i64::from(self.timeline.line_time);
+            let in_row = |end: TimeRange| i64::from(end.late) - *top as i64 * i64::from(self.timeline.line_time);
             let again = plans.last().filter(|_| self.parts[index - 1].1 == *lines).and_then(|steps| {
                 let (_, end) = self.timeline.pace(steps, *top, span)?;
                 (in_row(end) <= last_end).then(|| steps.clone())
@@ -80,13 +81,14 @@ impl Planner<'_> {
         (earliest..first_deadline).rev().find_map(|early| self.pace(&plans, from(early)))
     }
 
-    fn pace(&self, plans: &[Vec<Step>], start: Span) -> Option<Schedule> {
-        let (mut parts, mut span) = (Vec::new(), start);
+    fn pace(&self, plans: &[Vec<Step>], start: TimeRange) -> Option<Schedule> {
+        let mut parts = Vec::new();
+        let mut span = start;
         for (&(top, _), steps) in self.parts.iter().zip(plans) {
             let (paced, end) = self.timeline.pace(steps, top, span)?;
             parts.push((top, paced));
             span = end;
         }
-        Some(Schedule { start: Span { early: start.early + LATE_ULA, ..start }, parts, end: span.late })
+        Some(Schedule { start: TimeRange { early: start.early + LATE_ULA, ..start }, parts, end: span.late })
     }
 }

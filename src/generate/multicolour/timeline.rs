@@ -1,16 +1,17 @@
 //! A kernel's steps against the beam: when each ends, and whether its stores land between the right two fetches.
 //!
-//! Invariant: a later start never ends sooner, so what holds for both ends of a [`Span`] holds for every time in it.
+//! Invariant: a later start never ends sooner, so what holds for both ends of a [`TimeRange`] holds for every time in it.
 
 use crate::generate::delay::{Delays, form_of};
 use crate::generate::screen::{Screen, Window};
 use crate::isa::{BusAddress, CycleKind, Form, Mnemonic, Operand};
 use crate::program::Address;
 use crate::sim::Machine;
+use crate::target::Contention;
 
 /// When the CPU gets somewhere, after the earliest entry and after the latest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Span {
+pub struct TimeRange {
     pub early: u32,
     pub late: u32,
 }
@@ -65,8 +66,9 @@ impl Step {
 pub struct Timeline {
     pub words: u8,
     pub line_time: u32,
-    /// By frame T-state.
-    contention: Vec<u8>,
+    contention: Contention,
+    /// The delay of a contended clock, by frame T-state.
+    waits: Vec<u8>,
     /// When each column of the window is fetched for the screen's line 0.
     fetches: Vec<u32>,
     /// Without contention to line the CPU up with the ULA, the moment of a fetch is less sure: Fuse takes a Pentagon's
@@ -85,7 +87,8 @@ impl Timeline {
         Self {
             words: (window.columns / 2) as u8,
             line_time: timing.line,
-            contention: (0..timing.frame()).map(|t| timing.delay(t)).collect(),
+            contention: timing.contention.clone(),
+            waits: (0..timing.frame()).map(|t| timing.delay(t)).collect(),
             fetches: (window.column..window.column + window.columns).map(fetch).collect(),
             margin: if timing.contention.pages.is_empty() { 2 } else { 0 },
             delays: Delays::new(&screen.target, false),
@@ -102,7 +105,7 @@ impl Timeline {
     }
 
     /// The steps with the waits that they need, and when they end. `None` if a store comes too late.
-    pub fn pace(&self, steps: &[Step], top: usize, mut span: Span) -> Option<(Vec<Step>, Span)> {
+    pub fn pace(&self, steps: &[Step], top: usize, mut span: TimeRange) -> Option<(Vec<Step>, TimeRange)> {
         let mut paced = Vec::new();
         for &step in steps {
             let wait;
@@ -113,13 +116,15 @@ impl Timeline {
     }
 
     /// The wait that one step needs before it, and when it ends.
-    pub fn take(&self, step: Step, top: usize, span: Span) -> Option<(u32, Span)> {
+    pub fn take(&self, step: Step, top: usize, span: TimeRange) -> Option<(u32, TimeRange)> {
         let (Step::Push(_, cells) | Step::Put(cells)) = step else {
             let time = step.forms().map(|form| form.t_states().taken.0 as u32).sum::<u32>();
-            return Some((0, Span { early: span.early + time, late: span.late + time }));
+            return Some((0, TimeRange { early: span.early + time, late: span.late + time }));
         };
-        let (form, line, left) = (step.forms().next()?, top + usize::from(cells.line), 2 * usize::from(cells.word));
-        // A row's first band has attributes of its own, which nothing shows before it.
+        let form = step.forms().next()?;
+        let line = top + usize::from(cells.line);
+        let left = 2 * usize::from(cells.word);
+        // A row's first band may be stored at any earlier time, as no line above it shows those attributes.
         let opens = |side: usize| if cells.line == 0 { 0 } else { self.fetch(line - 1, left + side) + self.margin };
         const LONGEST_STORE: u32 = 32;
         let mut wait = opens(0).saturating_sub(span.early + LONGEST_STORE);
@@ -132,7 +137,7 @@ impl Timeline {
         };
         let late = self.stores(form, span.late + wait);
         let is_in_time = (0..2).all(|side| late[side] + self.margin <= self.fetch(line, left + side));
-        is_in_time.then_some((wait, Span { early: early[0].max(early[1]), late: late[0].max(late[1]) }))
+        is_in_time.then_some((wait, TimeRange { early: early[0].max(early[1]), late: late[0].max(late[1]) }))
     }
 
     /// When the stores of the left and the right byte end. The later one ends the instruction.
@@ -140,7 +145,8 @@ impl Timeline {
         let mut ends = [0; 2];
         for cycle in form.cycles(false) {
             if cycle.kind == CycleKind::Write {
-                t += self.contention.get(t as usize).map_or(0, |&delay| u32::from(delay));
+                let clocks = self.contention.clocks_of(CycleKind::Write, cycle.clocks.into(), true, false);
+                t += clocks.total_delay(t, |t| self.waits.get(t as usize).map_or(0, |&wait| wait.into()));
                 let is_right = matches!(cycle.address, BusAddress::Sp(-1) | BusAddress::Absolute(1));
                 ends[usize::from(is_right)] = t + u32::from(cycle.clocks);
             }

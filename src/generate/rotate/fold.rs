@@ -35,7 +35,8 @@ impl Patterns {
         let centre = cell.centre();
         let reuses = orientations.iter().filter_map(|&orientation| {
             let moved = orientation.apply(centre);
-            let (right, down) = (moved.0 - centre.0, moved.1 - centre.1);
+            let right = moved.0 - centre.0;
+            let down = moved.1 - centre.1;
             let fits = |units: i32| units % PIXEL == 0 && i8::try_from(units / PIXEL).is_ok();
             (fits(right) && fits(down)).then_some((orientation, (right / PIXEL, down / PIXEL)))
         });

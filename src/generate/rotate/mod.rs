@@ -24,7 +24,7 @@ pub use format::Format;
 pub(super) use inks::Inks;
 use shape::{Cell, Shape};
 use tables::Table;
-use turn::Turntable;
+use turn::Rotator;
 
 const LONGEST_SIDE: usize = 128;
 /// Over all cells and steps. It is more than any of the machines can hold.
@@ -159,11 +159,11 @@ impl<'a> Rotations<'a> {
             }
         }
 
-        let mut turntable = Turntable::new(cell.lattice(options.pixel_size()));
+        let mut rotator = Rotator::new(cell.lattice(options.pixel_size()));
         let mut patterns = Patterns::new(options.fold, format, &cell);
         for (number, sprite) in sprites.iter().enumerate() {
             for degrees in (0..options.steps).map(|step| options.degrees(step)) {
-                let mut turned = turntable.turn(sprite, degrees);
+                let mut turned = rotator.turn(sprite, degrees);
                 let lost = cell.clip(&mut turned);
                 if lost > 0 && !options.clip {
                     return Err(format!(
@@ -186,7 +186,9 @@ impl<'a> Rotations<'a> {
         let Self { options, format, cell, .. } = self;
         let encode = |pattern| format.encode(&cell.pixels(pattern), cell.width);
         let patterns: Vec<_> = self.patterns.stored.iter().map(encode).collect();
-        let (data, palette, tables) = (patterns.concat(), self.inks.palette_bytes(), tables::build(self));
+        let data = patterns.concat();
+        let palette = self.inks.palette_bytes();
+        let tables = tables::build(self);
         let mut summary = vec![format!(
             "{} of {}x{} in {} of {} degrees: {} ({format}), {} bytes",
             counted(self.sprites.len(), "cell"),
@@ -215,7 +217,9 @@ impl<'a> Rotations<'a> {
         let Self { options, format, cell, .. } = self;
         let name = &options.name;
         let mut text = SourceText::new("rotate", &options.input);
-        summary.iter().for_each(|line| text.comment(line));
+        for line in summary {
+            text.comment(line);
+        }
         text.blank_line();
         text.constant(format_args!("{name}_cells"), self.sprites.len());
         text.constant(format_args!("{name}_angles"), options.angles.unwrap_or(options.steps));

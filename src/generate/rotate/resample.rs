@@ -2,9 +2,9 @@
 //!
 //! Each part of the shape (a connected patch of one ink) has a share of every point, interpolated between the four
 //! pixels around it. A pixel goes to the part with the largest share, which turns staircases into straight edges.
-//! Then doubtful pixels change hands where that mends a line or reopens a hole.
+//! Then a doubtful pixel goes to another part where that mends a line or reopens a hole.
 //!
-//! Invariant: a pixel only ever goes to a part that has a share of it, so no ink is invented or travels.
+//! Invariant: a pixel only ever goes to a part that has a share of it, so no ink is invented or moves away.
 
 use super::shape::{Dot, Lattice, PIXEL, Shape};
 use super::topology::{Anchor, CLEAR, Choice, Grid, Part, Parts};
@@ -19,17 +19,18 @@ pub fn resample(shape: &Shape, from: Lattice, onto: Lattice, radians: f64) -> Sh
         return shape.moved((onto.phase.0 - from.phase.0, onto.phase.1 - from.phase.1));
     }
     let place = |dot: &Dot| (f64::from(dot.x), f64::from(dot.y));
-    let source = Window::around(shape.dots().iter().map(place), from);
+    let source = Rectangle::around(shape.dots().iter().map(place), from);
     let mut inks = source.grid(None);
     for dot in shape.dots() {
         inks.cells[source.pixel_before(place(dot))] = Some(dot.ink);
     }
     let parts = Parts::find(&inks);
 
-    let (forward, back) = (rotation(radians, from, onto), rotation(-radians, onto, from));
+    let forward = rotation(radians, from, onto);
+    let back = rotation(-radians, onto, from);
     let corners = [(-PIXEL, -PIXEL), (PIXEL, -PIXEL), (-PIXEL, PIXEL), (PIXEL, PIXEL)];
     let reach = shape.dots().iter().flat_map(|dot| corners.map(|(x, y)| (f64::from(dot.x + x), f64::from(dot.y + y))));
-    let target = Window::around(reach.map(&forward), onto);
+    let target = Rectangle::around(reach.map(&forward), onto);
     let mut turned = target.grid(CLEAR);
     let mut choices = Vec::new();
     for (pixel, owner) in turned.cells.iter_mut().enumerate() {
@@ -106,17 +107,20 @@ fn winner(shares: &[(Part, f64)], parts: &Parts) -> Part {
 }
 
 /// A rectangle of a lattice's pixels.
-struct Window {
+struct Rectangle {
     /// The middle of the first pixel.
     first: (i32, i32),
     width: usize,
     height: usize,
 }
 
-impl Window {
+impl Rectangle {
     fn around(places: impl Iterator<Item = (f64, f64)>, lattice: Lattice) -> Self {
         let index = |place: f64, phase: i32| ((place - f64::from(phase)) / f64::from(PIXEL)).round() as i32;
-        let (mut left, mut top, mut right, mut bottom) = (i32::MAX, i32::MAX, i32::MIN, i32::MIN);
+        let mut left = i32::MAX;
+        let mut top = i32::MAX;
+        let mut right = i32::MIN;
+        let mut bottom = i32::MIN;
         for (x, y) in places {
             let (column, row) = (index(x, lattice.phase.0), index(y, lattice.phase.1));
             (left, top, right, bottom) = (left.min(column), top.min(row), right.max(column), bottom.max(row));

@@ -1,4 +1,4 @@
-//! Sprites as sets of opaque pixels around a pivot, and the eight exact ways to lay one down.
+//! Sprites as sets of opaque pixels around a pivot, and their eight exact turns and mirror images.
 //!
 //! Invariant: places are whole numbers measured from the pivot, so quarter turns and mirrors lose nothing.
 

@@ -15,12 +15,13 @@ pub const CLEAR: Part = 0;
 
 /// A part may take a pixel of which it has this much, so mending moves an edge by less than a pixel.
 const LEAST_SHARE: f64 = 0.1;
-/// Dithering can offer an endless supply of small gains; a drawn sprite needs a few rounds.
+/// A drawn sprite needs only a few rounds, but a dithered one could go on improving slightly for very long.
 const MOST_ROUNDS: usize = 12;
 /// Pairs of changes to try in one picture.
 const MOST_PAIRS: usize = 1500;
 
-// The weights of faults, beside 1 for a contact. An anchor is worth a loose piece, which a later change can join.
+// The weights of faults, beside 1 for a contact. A bare anchor weighs as much as a loose piece,
+// which a later change can join.
 const BARE_ANCHOR: i32 = 7;
 const WRONG_PIECE: i32 = 6;
 const WRONG_HOLE: i32 = 4;
@@ -39,7 +40,8 @@ impl<T: Copy> Grid<T> {
 
     /// Clockwise from the one above, so the even ones share a side with `pixel`.
     fn neighbours(&self, pixel: usize) -> [usize; 8] {
-        let (above, below) = (pixel - self.width, pixel + self.width);
+        let above = pixel - self.width;
+        let below = pixel + self.width;
         [above, above + 1, pixel + 1, below + 1, below, below - 1, pixel - 1, above - 1]
     }
 
@@ -93,15 +95,15 @@ impl Parts {
         choices.retain(|choice| choice.share >= LEAST_SHARE);
         choices.sort_by(|a, b| (held[a.pixel] - a.share).total_cmp(&(held[b.pixel] - b.share)));
 
-        let wanted = Drawing::of(self, &self.grid, Vec::new(), &[]).counts;
-        let mut drawing = Drawing::of(self, &turned, wanted, anchors);
+        let wanted = Repair::of(self, &self.grid, Vec::new(), &[]).counts;
+        let mut repair = Repair::of(self, &turned, wanted, anchors);
         let mut pairs_left = MOST_PAIRS;
         for _ in 0..MOST_ROUNDS {
-            if drawing.faults == 0 || !(drawing.mend(&choices) || drawing.mend_by_pair(&choices, &mut pairs_left)) {
+            if repair.faults == 0 || !(repair.mend(&choices) || repair.mend_by_pair(&choices, &mut pairs_left)) {
                 break;
             }
         }
-        drawing.grid
+        repair.grid
     }
 
     /// The figure of one level that a part's pixels belong to.
@@ -144,7 +146,7 @@ struct Counts {
 }
 
 /// A grid with its figures' counts, kept up to date pixel by pixel.
-struct Drawing<'a> {
+struct Repair<'a> {
     parts: &'a Parts,
     grid: Grid<Part>,
     counts: Vec<Counts>,
@@ -158,11 +160,12 @@ struct Drawing<'a> {
     searches: u32,
 }
 
-impl<'a> Drawing<'a> {
+impl<'a> Repair<'a> {
     fn of(parts: &'a Parts, grid: &Grid<Part>, mut wanted: Vec<Counts>, anchors: &'a [Anchor]) -> Self {
-        let (figures, pixels) = (2 * parts.inks.len(), grid.cells.len());
+        let figures = 2 * parts.inks.len();
+        let pixels = grid.cells.len();
         wanted.resize(figures, Counts::default());
-        let mut drawing = Self {
+        let mut repair = Self {
             parts,
             grid: Grid { width: grid.width, cells: vec![CLEAR; pixels] },
             counts: vec![Counts::default(); figures],
@@ -172,15 +175,17 @@ impl<'a> Drawing<'a> {
             reached: vec![0; pixels],
             searches: 0,
         };
-        drawing.faults = (0..figures).map(|figure| drawing.misfit(figure)).sum();
+        repair.faults = (0..figures).map(|figure| repair.misfit(figure)).sum();
         for anchor in anchors {
-            drawing.faults += BARE_ANCHOR;
-            anchor.pixels.iter().for_each(|&pixel| drawing.anchors[pixel].push(anchor));
+            repair.faults += BARE_ANCHOR;
+            for &pixel in &anchor.pixels {
+                repair.anchors[pixel].push(anchor);
+            }
         }
         for (pixel, &part) in grid.cells.iter().enumerate() {
-            drawing.set(pixel, part);
+            repair.set(pixel, part);
         }
-        drawing
+        repair
     }
 
     /// Makes each single change that helps, and tells whether any did.
@@ -314,7 +319,8 @@ impl<'a> Drawing<'a> {
     }
 
     fn misfit(&self, figure: usize) -> i32 {
-        let (counts, wanted) = (self.counts[figure], self.wanted[figure]);
+        let counts = self.counts[figure];
+        let wanted = self.wanted[figure];
         WRONG_PIECE * (counts.pieces - wanted.pieces).abs() + WRONG_HOLE * (counts.holes - wanted.holes).abs()
     }
 }

@@ -13,7 +13,7 @@ use super::shape::{Lattice, Orientation, Shape};
 /// Units of angle. They are whole numbers, so that equal angles compare equal.
 const QUARTER_TURN: i64 = 1 << 32;
 
-pub struct Turntable {
+pub struct Rotator {
     lattice: Lattice,
     resampled: HashMap<Turn, Shape>,
 }
@@ -26,7 +26,7 @@ struct Turn {
     angle: i64,
 }
 
-impl Turntable {
+impl Rotator {
     pub fn new(lattice: Lattice) -> Self {
         Self { lattice, resampled: HashMap::default() }
     }
@@ -43,11 +43,13 @@ impl Turntable {
         turned.oriented(view.inverse())
     }
 
-    /// The same turn with the whole screen laid down as `view`, if it then ends at most 45 degrees past a right angle.
+    /// The same turn as seen after turning or mirroring the screen by `view`. `None` unless it then ends at most
+    /// 45 degrees past a right angle.
     fn seen_as(&self, view: Orientation, shape: &Shape, angle: i64) -> Option<Turn> {
         let angle = if view.is_mirror_image() { -angle } else { angle };
         let quarters = Orientation::quarter_turns(angle.div_euclid(QUARTER_TURN));
-        let (angle, onto) = (angle.rem_euclid(QUARTER_TURN), self.lattice.oriented(view));
+        let angle = angle.rem_euclid(QUARTER_TURN);
+        let onto = self.lattice.oriented(view);
         (angle <= QUARTER_TURN / 2).then(|| Turn {
             shape: shape.oriented(view).oriented(quarters),
             from: onto.oriented(quarters),

@@ -36,11 +36,13 @@ pub fn compile(rows: &[Vec<Masked>], action: Action, screen: &Screen) -> SourceT
         _ => (["inc", "dec"], ["l", "e", "c"]),
     };
     let walk = |code: &mut SourceText, register: &str, from: usize, to: usize| {
-        (0..from.abs_diff(to))
-            .for_each(|_| code.statement(format_args!("{} {register}", steps[usize::from(to < from)])));
+        for _ in 0..from.abs_diff(to) {
+            code.statement(format_args!("{} {register}", steps[usize::from(to < from)]));
+        }
     };
 
-    let (mut start, mut skipped) = (0usize, 0);
+    let mut start = 0usize;
+    let mut skipped = 0;
     for row in rows {
         let mut columns: Vec<_> = (0..row.len()).filter(|&column| row[column] != Masked::CLEAR).collect();
         let (Some(&left), Some(&right)) = (columns.first(), columns.last()) else {

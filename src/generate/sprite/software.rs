@@ -9,7 +9,7 @@ use super::compiled::{Action, compile};
 use super::{Options, padding};
 use crate::generate::artwork::Pens;
 use crate::generate::delay::Delays;
-use crate::generate::rehearsal::{Call, Stage};
+use crate::generate::rehearsal::{Call, Rehearsal};
 use crate::generate::routine::Routine;
 use crate::generate::screen::{Layout, Screen};
 use crate::generate::sheet::{Masked, Sheet, column_from_x};
@@ -34,7 +34,8 @@ struct Sprites<'a> {
 
 impl Sprites<'_> {
     fn finish(&self, pens: &Pens) -> Result<Generated, String> {
-        let (Self { options, screen, sheet, .. }, name) = (self, &self.options.name);
+        let Self { options, screen, sheet, .. } = self;
+        let name = &self.options.name;
         if sheet.height > screen.lines || sheet.width > screen.columns * screen.pixels_per_byte() {
             return Err(format!("a sprite of {}x{} is larger than the screen", sheet.width, sheet.height));
         }
@@ -47,7 +48,9 @@ impl Sprites<'_> {
         };
         let mut jobs = vec![(name.clone(), Action::Draw)];
         jobs.extend(options.erase.then(|| (format!("{name}_erase"), erasure)));
-        let (mut code, mut costs, mut size) = (SourceText::default(), Vec::new(), 0);
+        let mut code = SourceText::default();
+        let mut costs = Vec::new();
+        let mut size = 0;
         for (name, action) in jobs {
             let mut routine = self.routine(&name, action, &[]);
             let (mut bytes, times) = self.rehearse(&mut routine, action)?;
@@ -104,7 +107,9 @@ impl Sprites<'_> {
     }
 
     fn routine(&self, label: &str, action: Action, paddings: &[usize]) -> Routine {
-        let (Self { screen, sheet, .. }, name, (last_x, last_line)) = (self, &self.options.name, self.last_place());
+        let Self { screen, sheet, .. } = self;
+        let name = &self.options.name;
+        let (last_x, last_line) = self.last_place();
         let verb = if matches!(action, Action::Draw) { "Draws" } else { "Erases" };
         let frames = if sheet.frames.len() > 1 {
             format!(" A: the frame, 0 to {}.", sheet.frames.len() - 1)
@@ -112,7 +117,8 @@ impl Sprites<'_> {
             String::new()
         };
         let purpose = format!("{verb} the sprite.\nHL: the line, 0 to {last_line}. BC: the x, 0 to {last_x}.{frames}");
-        let (mut routine, delays) = (Routine::new(label, purpose), Delays::new(&screen.target, true));
+        let mut routine = Routine::new(label, purpose);
+        let delays = Delays::new(&screen.target, true);
         let code = &mut routine.body;
         code.code(format_args!("ld ({name}_sp),sp : add hl,hl : ld de,{} : add hl,de : ex de,hl", self.line_table()));
         if sheet.frames.len() > 1 {
@@ -138,7 +144,9 @@ impl Sprites<'_> {
             },
         ));
         // Frames that are alike, as those of an erasure often are, share their code.
-        let (mut labels, mut known, mut bodies) = (Vec::new(), BTreeMap::new(), SourceText::default());
+        let mut labels = Vec::new();
+        let mut known = BTreeMap::new();
+        let mut bodies = SourceText::default();
         for (index, (frame, shift)) in self.variants().enumerate() {
             let mut body = compile(&self.rows(frame, shift), action, screen);
             delays.write(&mut body, paddings.get(index).copied().unwrap_or(0));
@@ -166,51 +174,55 @@ impl Sprites<'_> {
 
     /// Gives the routine's size, and the time of each variant.
     fn rehearse(&self, routine: &mut Routine, action: Action) -> Result<(usize, Vec<u64>), String> {
-        let (screen, clean, mut bare) = (self.screen, self.clean_screen(), SourceText::default());
+        let screen = self.screen;
+        let clean = self.clean_screen();
+        let mut bare = SourceText::default();
         routine.write_bare(&mut bare);
         self.write_tables(&mut bare, true);
-        let stage = Stage::new(&bare, &screen.target, screen.room_without(clean));
-        let mut stage = stage.map_err(|problem| format!("{problem}; use fewer frames or --shifts"))?;
-        let ((last_x, last_line), per_byte) = (self.last_place(), screen.pixels_per_byte());
+        let rehearsal = Rehearsal::new(&bare, &screen.target, screen.room_without(clean));
+        let mut rehearsal = rehearsal.map_err(|problem| format!("{problem}; use fewer frames or --shifts"))?;
+        let (last_x, last_line) = self.last_place();
+        let per_byte = screen.pixels_per_byte();
         let mut times = Vec::new();
         for (index, (frame, shift)) in self.variants().enumerate() {
             let columns = last_x.saturating_sub(shift) / per_byte + 1;
             let place = (index * 11 % columns * per_byte + shift, index * 29 % (last_line + 1));
-            // A background and its opposite show every bit that is wrongly set or cleared.
-            self.try_at(&mut stage, routine, action, frame, place, 0x5A)?;
-            let call = self.try_at(&mut stage, routine, action, frame, place, 0xA5)?;
+            // Drawing over a byte and then over its complement shows every bit that is wrongly set or cleared.
+            self.try_at(&mut rehearsal, routine, action, frame, place, 0x5A)?;
+            let call = self.try_at(&mut rehearsal, routine, action, frame, place, 0xA5)?;
             times.push(call.time);
             routine.calls.push(call);
         }
-        Ok((stage.size() - 2 * (screen.lines + 1), times))
+        Ok((rehearsal.size() - 2 * (screen.lines + 1), times))
     }
 
     fn try_at(
         &self,
-        stage: &mut Stage,
+        rehearsal: &mut Rehearsal,
         routine: &Routine,
         action: Action,
         frame: usize,
         (x, line): (usize, usize),
         background: u8,
     ) -> Result<Call, String> {
-        let (per_byte, mut wanted) = (self.screen.pixels_per_byte(), BTreeMap::new());
+        let per_byte = self.screen.pixels_per_byte();
+        let mut wanted = BTreeMap::new();
         for (line, row) in (line..).zip(self.rows(frame, x % per_byte)) {
             for (column, byte) in (x / per_byte..).zip(row).filter(|(_, byte)| *byte != Masked::CLEAR) {
                 let address = self.screen.address(column, line);
-                stage.poke(address as u16, &[background]);
+                rehearsal.poke(address as u16, &[background]);
                 let value = match action {
                     Action::Draw => byte.over(background),
                     Action::Fill(value) => value,
                     Action::Copy(distance) => {
-                        stage.poke((address as u16).wrapping_add(u16::from(distance) << 8), &[address as u8]);
+                        rehearsal.poke((address as u16).wrapping_add(u16::from(distance) << 8), &[address as u8]);
                         address as u8
                     }
                 };
                 wanted.insert(address, value);
             }
         }
-        let call = stage.call(
+        let call = rehearsal.call(
             &routine.name,
             &[(Register::Hl, line as u16), (Register::Bc, x as u16), (Register::A, frame as u16)],
         )?;

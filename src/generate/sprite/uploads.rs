@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::{Options, padding};
 use crate::generate::cutout::Transparent;
 use crate::generate::delay::Delays;
-use crate::generate::rehearsal::Stage;
+use crate::generate::rehearsal::Rehearsal;
 use crate::generate::rotate::{Format, Inks};
 use crate::generate::routine::{Routine, duration};
 use crate::generate::screen::Screen;
@@ -123,7 +123,7 @@ fn difference(before: &[u8], after: &[u8]) -> SourceText {
     let needed: Vec<_> = changed.iter().filter(|(at, pen)| at & PEN != *pen).map(|change| change.1).collect();
     let uses = |pen: u8| needed.iter().filter(|&&it| it == pen).count();
     let has_zero = uses(0) > 1;
-    // A use saves one NOP. A pair of pens costs three to load, a lone one two, and zero one.
+    // Each use of a register saves 1 NOP. Loading costs 3 NOPs for two pens, 2 for one pen, and 1 for pen 0.
     let mut held = commonest(needed.iter().copied().filter(|&pen| pen != 0 && uses(pen) > 1), 4);
     if held.len() % 2 == 1 && held.last().is_some_and(|&pen| uses(pen) < 3) {
         held.pop();
@@ -163,7 +163,9 @@ struct Uploads<'a> {
 
 impl Uploads<'_> {
     fn finish(&self, palette: &[u8], notes: &[String]) -> Result<Generated, String> {
-        let (name, target, count) = (&self.options.name, &self.screen.target, self.frames.len());
+        let name = &self.options.name;
+        let target = &self.screen.target;
+        let count = self.frames.len();
         let usual = if count > 1 { &[Upload::Whole, Upload::Forward][..] } else { &[Upload::Whole] };
         let chosen = self.options.uploads.as_deref().unwrap_or(usual);
         let mut report = vec![format!("{} for the hardware sprites of {}", counted(count, "frame"), target.name())];
@@ -202,7 +204,9 @@ impl Uploads<'_> {
             code.code(format_args!("ld l,a : ld h,0 : add hl,hl : ld bc,{label}_table : add hl,bc : ld a,(hl) : inc hl : ld h,(hl) : ld l,a : jp (hl)"));
             code.label(format_args!("{label}_table"));
             code.values("dw", routines.iter().map(|routine| &routine.0.name), 4);
-            routines.iter().for_each(|routine| routine.0.write(&mut code, target));
+            for routine in &routines {
+                routine.0.write(&mut code, target);
+            }
         }
         let (naive, floor) = stores::naive_and_floor(&spots(&self.frames[0]), target);
         report.push(format!(
@@ -227,26 +231,30 @@ impl Uploads<'_> {
         source: Option<usize>,
         padding: usize,
     ) -> Result<(Routine, usize), String> {
-        let (after, target) = (&self.frames[frame], &self.screen.target);
+        let after = &self.frames[frame];
+        let target = &self.screen.target;
         let before =
             source.map_or_else(|| after.iter().map(|pen| pen ^ PEN).collect(), |source| self.frames[source].clone());
         let purpose = source
             .map_or(format!("Uploads frame {frame}."), |source| format!("Turns frame {source} into frame {frame}."));
         let stepped = source.map(|_| difference(&before, after));
         let rehearse = |body: &SourceText| {
-            let (mut routine, mut bare) = (Routine::new(&name, &purpose), SourceText::default());
+            let mut routine = Routine::new(&name, &purpose);
+            let mut bare = SourceText::default();
             routine.body.append(body);
             Delays::new(target, true).write(&mut routine.body, padding);
             routine.body.statement("ret");
             routine.write_bare(&mut bare);
-            let mut stage = Stage::new(&bare, target, 0x8000..0xC000)?;
-            let mut call = stage.call(&name, &[(Register::De, TRIAL_SPRITE as u16)])?;
-            call.writes.values_mut().for_each(|byte| *byte &= PEN);
+            let mut rehearsal = Rehearsal::new(&bare, target, 0x8000..0xC000)?;
+            let mut call = rehearsal.call(&name, &[(Register::De, TRIAL_SPRITE as u16)])?;
+            for byte in call.writes.values_mut() {
+                *byte &= PEN;
+            }
             let is_due = |&at: &usize| before[at] != after[at] || call.writes.contains_key(&(TRIAL_SPRITE + at));
             let wanted: BTreeMap<_, _> = (0..PIXELS).filter(is_due).map(|at| (TRIAL_SPRITE + at, after[at])).collect();
             call.require_writes(&name, &wanted)?;
             routine.calls.push(call);
-            Ok((routine, stage.size()))
+            Ok((routine, rehearsal.size()))
         };
         let ways: Vec<_> = stepped.iter().chain([&self.wholes[frame]]).map(rehearse).collect::<Result<_, String>>()?;
         Ok(ways.into_iter().min_by_key(|(routine, _)| routine.times()).expect("a whole upload is always a way"))

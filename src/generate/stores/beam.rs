@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use super::moves::{A, AF, F, HL, IX, IY, Op, Price, Prices, Registers, UNKNOWN};
 use super::{Budget, Found, Kept, Rules, Spot, resident};
 
-/// Ranks are in this fraction of a T-state, which leaves room for hopes and for size as a tie-break.
+/// Ranks are in this fraction of a T-state, which leaves room for likely savings, and for size as a tie-break.
 const FINE: i32 = 64;
 /// How many changes of word ahead a register's content still counts for something.
 const HORIZON: usize = 48;
@@ -88,10 +88,13 @@ struct Word {
 
 impl Search<'_> {
     fn run(&self, start: State, width: usize) -> Found {
-        let (mut outlook, mut trail) = (Outlook::new(self.spots, self.prices), Vec::new());
+        let mut next_uses = NextUses::new(self.spots, self.prices);
+        let mut trail = Vec::new();
         // The states that have stored this many spots, and one and two more.
         let mut waiting = [vec![start], Vec::new(), Vec::new()];
-        let (mut ranked, mut seen, mut best) = (Vec::new(), HashSet::default(), (0, State::new(start.registers)));
+        let mut ranked = Vec::new();
+        let mut seen = HashSet::default();
+        let mut best = (0, State::new(start.registers));
         for index in 0..=self.spots.len() {
             let [states, one_on, two_on] = &mut waiting;
             if let Some(cheapest) =
@@ -103,8 +106,9 @@ impl Search<'_> {
                 break;
             }
             ranked.clear();
-            ranked.extend(states.iter().zip(0..).map(|(state, at): (_, u32)| (self.rank(state, index, &outlook), at)));
-            // What lags further behind than a fresh start would cost can hardly catch up.
+            ranked
+                .extend(states.iter().zip(0..).map(|(state, at): (_, u32)| (self.rank(state, index, &next_uses), at)));
+            // A state that is behind the best by more than it costs to load the registers afresh is dropped.
             let cutoff =
                 ranked.iter().map(|rank| rank.0).min().unwrap_or(0) + 2 * FINE * self.prices.load().time as i32;
             ranked.retain(|rank| rank.0 <= cutoff);
@@ -121,7 +125,7 @@ impl Search<'_> {
             }
             states.clear();
             waiting.rotate_left(1);
-            outlook.pass(index);
+            next_uses.pass(index);
         }
 
         let (done, last) = best;
@@ -139,7 +143,8 @@ impl Search<'_> {
     }
 
     fn total(&self, registers: &Registers) -> Price {
-        let (spent, swap) = (registers.spent, self.prices.of(Op::Exx));
+        let spent = registers.spent;
+        let swap = self.prices.of(Op::Exx);
         if self.must_swap_back(registers) {
             Price { time: spent.time + swap.time, bytes: spent.bytes + swap.bytes }
         } else {
@@ -148,24 +153,25 @@ impl Search<'_> {
     }
 
     /// The cost so far, less what the registers' contents and SP are likely to save.
-    fn rank(&self, state: &State, index: usize, outlook: &Outlook) -> i32 {
-        let (registers, prices) = (&state.registers, self.prices);
+    fn rank(&self, state: &State, index: usize, next_uses: &NextUses) -> i32 {
+        let registers = &state.registers;
+        let prices = self.prices;
         let mut held = [None; 9];
-        let mut hope = 0;
+        let mut likely_saving = 0;
         for (pair, share) in [(AF, 8), (0, 8), (1, 8), (2, 8), (3, 5), (4, 5), (5, 5), (IX, 5), (IY, 5)] {
             if let Some(word) = registers.pair(pair).filter(|&word| !held.contains(&Some(word))) {
                 held[usize::from(pair)] = Some(word);
-                hope += outlook.worth(word, index) * share / 8;
+                likely_saving += next_uses.worth(word, index) * share / 8;
             }
         }
         if self.residents[index].is_some() && registers.pair(AF) == self.residents[index] {
-            hope += FINE * (prices.of(Op::PopAf).time + prices.push().time + prices.load().time / 2) as i32;
+            likely_saving += FINE * (prices.of(Op::PopAf).time + prices.push().time + prices.load().time / 2) as i32;
         }
         let aiming = aim(registers.sp, self.spots[index].address.wrapping_add(1)).map_or(0, |op| prices.of(op).time);
-        FINE * (registers.spent.time + aiming) as i32 + registers.spent.bytes as i32 - hope
+        FINE * (registers.spent.time + aiming) as i32 + registers.spent.bytes as i32 - likely_saving
     }
 
-    /// The same for states that differ only in which of two like pairs holds what.
+    /// It is equal for two states that differ only by a swap of two interchangeable pairs.
     fn identity(&self, state: &State, index: usize) -> u64 {
         let registers = &state.registers;
         let mixed = |pair: u8, group: u64| {
@@ -190,8 +196,10 @@ impl Search<'_> {
     }
 
     fn expand(&self, state: State, index: usize, one_on: &mut Vec<State>, two_on: &mut Vec<State>) {
-        let (Spot { address, value, below, above }, resident) = (self.spots[index], self.residents[index]);
-        let (is_followed, is_isolated) = (self.is_followed(index), !self.is_in_long_run(index));
+        let Spot { address, value, below, above } = self.spots[index];
+        let resident = self.residents[index];
+        let is_followed = self.is_followed(index);
+        let is_isolated = !self.is_in_long_run(index);
         let word = |address, bytes| Word { address, value: u16::from_le_bytes(bytes), is_isolated, resident };
         if let Some(below) = below {
             self.store_word(
@@ -262,7 +270,7 @@ impl Search<'_> {
         }
         state.then(Op::Push(pair), self.prices, 0);
         if word.resident == Some(word.value) && pair != AF {
-            // A limited piece may end before the filling pays.
+            // With a budget, the piece may end before loading AF has paid for itself.
             if self.budget != Budget::ANY {
                 self.offer(state, found);
             }
@@ -296,7 +304,7 @@ impl Search<'_> {
         }
     }
 
-    /// After the cheapest way to get a word into BC, DE or HL.
+    /// The state after the cheapest way to get a word into BC, DE or HL.
     #[inline]
     fn with_pair(&self, mut state: State, pair: u8, value: u16, resident: Option<u16>) -> State {
         let whole = match state.registers.pair(pair).map(|held| value.wrapping_sub(held)) {
@@ -316,7 +324,9 @@ impl Search<'_> {
                 cheapest = (time, ops);
             }
         }
-        cheapest.1.into_iter().flatten().for_each(|op| state.then(op, self.prices, 0));
+        for op in cheapest.1.into_iter().flatten() {
+            state.then(op, self.prices, 0);
+        }
         state
     }
 
@@ -350,7 +360,7 @@ fn aim(sp: Option<u16>, wanted: u16) -> Option<Op> {
 }
 
 /// How soon each word is needed again.
-struct Outlook {
+struct NextUses {
     /// By spot: the word that it opens, its parity, the next spot that opens the same, and the changes of word so far.
     words: Vec<(u16, usize, u32, u32)>,
     /// By parity and word.
@@ -359,9 +369,10 @@ struct Outlook {
     worths: [i32; HORIZON],
 }
 
-impl Outlook {
+impl NextUses {
     fn new(spots: &[Spot], prices: &Prices) -> Self {
-        let (mut words, mut changes) = (Vec::<(u16, usize, u32, u32)>::new(), 0);
+        let mut words = Vec::<(u16, usize, u32, u32)>::new();
+        let mut changes = 0;
         for (index, spot) in spots.iter().enumerate() {
             let word = u16::from_le_bytes([spot.below.unwrap_or(spot.value), spot.value]);
             changes += u32::from(index < 2 || words[index - 2].0 != word);

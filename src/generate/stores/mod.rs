@@ -117,7 +117,8 @@ pub fn search(spots: &[Spot], rules: &Rules, may_reorder: bool, progress: Progre
     if !may_reorder || orders == 0 {
         return (spots.to_vec(), beam::search(spots, rules, &prices, width, Budget::ANY));
     }
-    let (finished, finalists) = (AtomicU64::new(0), (orders / 2).max(1));
+    let finished = AtomicU64::new(0);
+    let finalists = (orders / 2).max(1);
     let attempt = |spots: Vec<Spot>, width| {
         let found = beam::search(&spots, rules, &prices, width, Budget::ANY);
         progress(finished.fetch_add(1, Ordering::Relaxed) + 1, orders + 1 + finalists);
@@ -143,7 +144,8 @@ pub fn search_within(spots: &[Spot], rules: &Rules, budget: Budget) -> Found {
 pub fn naive_and_floor(spots: &[Spot], target: &Target) -> (u64, u64) {
     let prices = Prices::new(target);
     let runs = spots.chunk_by(|one, next| one.address == next.address.wrapping_add(1));
-    let (words, jumps) = (runs.clone().map(|run| run.len().div_ceil(2) as u64).sum::<u64>(), runs.count() as u64);
+    let words = runs.clone().map(|run| run.len().div_ceil(2) as u64).sum::<u64>();
+    let jumps = runs.count() as u64;
     let push = u64::from(prices.push().time);
     (
         words * (push + u64::from(prices.load().time)) + jumps * u64::from(prices.jump().time),

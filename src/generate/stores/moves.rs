@@ -7,7 +7,7 @@ use crate::target::Target;
 
 pub const UNKNOWN: u16 = 0x100;
 
-/// Pairs are numbered BC, DE, HL, the other set's three, IX, IY and AF. A byte is twice that, plus one if it is the low.
+/// Pairs are numbered from 0: BC, DE, HL, BC', DE', HL', IX, IY, AF. Pair `n` has high byte `2n` and low byte `2n + 1`.
 pub const HL: u8 = 2;
 pub const IX: u8 = 6;
 pub const IY: u8 = 7;
@@ -119,7 +119,10 @@ pub struct Prices([Price; KINDS]);
 impl Prices {
     pub fn new(target: &Target) -> Self {
         use Op::*;
-        let (pair, byte, up, address) = (0, 0, true, 0);
+        let pair = 0;
+        let byte = 0;
+        let up = true;
+        let address = 0;
         #[rustfmt::skip]
         let examples = [
             Exx, Copy { to: 0, from: 1 }, Step { byte, up }, StepSp { up }, Load { byte, value: 0 },

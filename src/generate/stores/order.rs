@@ -1,4 +1,4 @@
-//! A better order for the stores: stretches that push the same words are brought together, at an `ld sp` a cut.
+//! A better order for the stores: stretches that push the same words are brought together. Each cut costs an `ld sp`.
 //!
 //! Simulated annealing swaps neighbouring stretches. It judges a word by the few before it, as a guess at what the
 //! registers would hold; the beam then finds the true cost. Invariant: the result is a permutation of the spots.
@@ -13,8 +13,8 @@ use super::moves::{Op, Prices};
 const MEMORY: usize = 8;
 /// Costs are in this fraction of a T-state.
 const FINE: u32 = 8;
-/// What a T-state of a jump counts for, by seed. The guess promises more from a cut than the beam then finds, and how
-/// much more depends on the picture.
+/// The weight of a T-state that moves SP, for each seed. The estimate overrates what a cut saves, by an amount that
+/// depends on the picture, so several weights are tried.
 const JUMP_WEIGHTS: [u32; 4] = [11, 13, 10, 16];
 const TYPICAL_TOKENS: usize = 1000;
 
@@ -25,7 +25,8 @@ pub struct Word {
 }
 
 pub fn words(spots: &[Spot]) -> Vec<Word> {
-    let (mut words, mut first) = (Vec::new(), 0);
+    let mut words = Vec::new();
+    let mut first = 0;
     while let Some(spot) = spots.get(first) {
         let low = spots.get(first + 1).filter(|next| next.address.wrapping_add(1) == spot.address);
         words.push(Word { first, value: u16::from_le_bytes([low.unwrap_or(spot).value, spot.value]) });
@@ -45,7 +46,8 @@ struct Token {
 pub fn improve(spots: &[Spot], prices: &Prices, swaps: usize, seed: u64) -> Vec<Spot> {
     let words = words(spots);
     let background = commonest(words.iter().map(|word| word.value), 1).pop();
-    let (mut tokens, mut values) = (Vec::<Token>::new(), Vec::new());
+    let mut tokens = Vec::<Token>::new();
+    let mut values = Vec::new();
     for word in &words {
         let is_joined = word.first > 0 && spots[word.first - 1].address == spots[word.first].address.wrapping_add(1);
         if !is_joined || Some(word.value) != background && Some(&word.value) != values.last() {
@@ -80,7 +82,8 @@ struct Guess {
 impl Guess {
     fn new(prices: &Prices, background: u16, seed: u64) -> Self {
         let fine = |op| (FINE * prices.of(op).time) as u16;
-        let (swap, byte) = (fine(Op::Exx), fine(Op::Load { byte: 0, value: 0 }));
+        let swap = fine(Op::Exx);
+        let byte = fine(Op::Load { byte: 0, value: 0 });
         let in_swaps = |eighths: [u16; MEMORY]| eighths.map(|eighths| eighths * swap / 8);
         Self {
             same: in_swaps([9, 8, 7, 6, 4, 1, 0, 0]),
@@ -104,7 +107,8 @@ impl Guess {
             true => self.copy[MEMORY - 1],
             false => least(&self.copy, &|held| (held >> 8 == value) | (held & 0xFF == value)).min(self.byte),
         };
-        let (high_cost, low_cost) = (byte(high), byte(low));
+        let high_cost = byte(high);
+        let low_cost = byte(low);
         let same = if word == self.background { 0 } else { least(&self.same, &|held| held == word) };
         let keeping_high = least(&self.half, &|held| held >> 8 == high) + low_cost;
         let keeping_low = least(&self.half, &|held| held & 0xFF == low) + high_cost;
@@ -129,7 +133,8 @@ struct Tour<'a> {
 
 impl<'a> Tour<'a> {
     fn new(tokens: &'a [Token], values: &[u16], guess: Guess) -> Self {
-        let (mut numbers, mut groups) = (HashMap::default(), Vec::<Vec<u32>>::new());
+        let mut numbers = HashMap::default();
+        let mut groups = Vec::<Vec<u32>>::new();
         let number = |(&value, token)| {
             let group = *numbers.entry(value).or_insert(groups.len());
             groups.resize(groups.len().max(group + 1), Vec::new());
@@ -183,7 +188,8 @@ impl<'a> Tour<'a> {
             };
             let mut cuts = [one, other, third];
             cuts.sort_unstable();
-            // The tolerance is drawn evenly and falls evenly, in whole numbers, so that every machine agrees.
+            // The tolerance is a uniform random number under a limit that falls linearly. Integers give the same result
+            // on every computer.
             let warmth = self.guess.jump as usize * (changes - change) / (2 * changes);
             let tolerance = (random.below(warmth + 1) * random.below(256) / 256) as i32;
             if cuts[0] < cuts[1] && cuts[1] < cuts[2] && self.is_cheaper(cuts, tolerance) {

@@ -23,7 +23,8 @@ pub fn plan(spots: &[Spot], prices: &Prices) -> Vec<Option<u16>> {
     let best = |totals: &[i64]| (0..totals.len()).max_by_key(|&choice| totals[choice]).unwrap_or(0);
     let mut trails = Vec::new();
     for &(_, word) in &changes {
-        let (leader, lead) = (best(&totals), totals[best(&totals)]);
+        let leader = best(&totals);
+        let lead = totals[best(&totals)];
         let step = |(index, (total, choice)): (usize, (&mut i64, &Option<u16>))| {
             let (switched, gain) = match *choice {
                 None => (lead, 0),
@@ -36,7 +37,9 @@ pub fn plan(spots: &[Spot], prices: &Prices) -> Vec<Option<u16>> {
         trails.push(totals.iter_mut().zip(&choices).enumerate().map(step).collect::<Vec<_>>());
     }
 
-    let (mut plan, mut choice, mut end) = (vec![None; spots.len()], best(&totals), spots.len());
+    let mut plan = vec![None; spots.len()];
+    let mut choice = best(&totals);
+    let mut end = spots.len();
     for (&(first, _), trail) in changes.iter().zip(&trails).rev() {
         plan[first..end].fill(choices[choice]);
         (choice, end) = (trail[choice].into(), first);
