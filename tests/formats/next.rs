@@ -61,7 +61,8 @@ fn each_kind_of_screen_has_its_flags_size_and_version() {
 #[test]
 fn wide_screens_are_stored_by_columns_and_keep_their_indices() {
     let file = with_screen(&plain(), bmp(320, 256, |x, y| (x + 3 * y) as u8), None).unwrap();
-    assert_eq!(file[512 + 2 * 0xA0..][..2], [0b1010_0011, 1]);
+    // Red $A0 is 160, between levels 4 and 5, which are 146 and 182.
+    assert_eq!(file[512 + 2 * 0xA0..][..2], [0b1000_0011, 1]);
     assert_eq!((&file[1024..1027], file[1024 + 256]), (&[0, 3, 6][..], 1));
 }
 
