@@ -4,6 +4,8 @@
 
 use std::path::{Path, PathBuf};
 
+use super::diagnostics::suggestions::nearest;
+
 /// The folder that sources name the library by.
 pub const FOLDER: &str = "takt80";
 
@@ -43,7 +45,7 @@ pub(super) fn suggestion(name: &str) -> Option<String> {
     if exact.is_none() && !folder.eq_ignore_ascii_case(FOLDER) {
         return None;
     }
-    let near = super::report::nearest(stem(file), names().map(stem)).unwrap_or(stem(file));
+    let near = nearest(stem(file), names().map(stem)).unwrap_or(stem(file));
     Some(match exact.or_else(|| names().find(|&name| stem(name) == near)) {
         Some(name) => format!("did you mean `<{FOLDER}/{name}>`?"),
         None => format!("the library has {}", names().collect::<Vec<_>>().join(", ")),

@@ -14,8 +14,10 @@ pub const OUTPUT: usize = 64 << 20;
 pub const MEMORY: usize = 512 << 20;
 /// Passes in which no further label is resolved.
 pub const PASSES: u32 = 50;
+#[cfg(feature = "lua")]
 pub const LUA_MEMORY: usize = 512 << 20;
 /// Lua blocks that start one another through `_pc`.
+#[cfg(feature = "lua")]
 pub const LUA_NESTING: u32 = 50;
 /// Errors, and likewise warnings, that are kept. The rest are counted.
 pub const MESSAGES: usize = 100;

@@ -13,62 +13,52 @@
 //! assert_eq!(assembly.stream.bytes, [0x18, 0xFE]);
 //! ```
 
-mod arguments;
-mod blocks;
-mod code;
 mod contracts;
-mod data;
-mod defines;
+mod diagnostics;
 mod directives;
-mod emitter;
-mod evaluate;
-mod generate;
-mod include;
-mod index;
-mod interpreter;
-mod labels;
-mod layout;
+mod emit;
+mod engine;
 pub mod library;
 mod limits;
+#[cfg_attr(not(feature = "lua"), path = "lua/absent.rs")]
 mod lua;
-mod messages;
 mod options;
-mod outputs;
 mod pad;
-mod passes;
-mod relocation;
-mod report;
-mod result;
-mod save;
-mod side_files;
-mod sizes;
-mod structs;
+mod record;
 mod symbols;
-mod trace;
-mod unindented;
-mod warnings;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use bumpalo::Bump;
 use typed_arena::Arena;
 
-pub use contracts::{CONTRACT, Header, header};
-pub use defines::is_free_name;
-pub use emitter::Stream;
-pub use evaluate::evaluate;
-pub use generate::{Generation, Generator, Refusal, Surroundings};
-pub use index::{Emitted, Index, Item, ItemKind, spans_of_words};
-pub use messages::NEEDS_SHELL;
-pub use options::{Host, Options, Record, Sealed};
-pub use result::Assembly;
-pub use warnings::{WARNINGS, Warning};
-
 use crate::cache::{Cache, MemoryCache};
-use crate::expand::{Defines, Substitution};
+use crate::expand::Substitution;
 use crate::source::{Files, SourceFile, Sources};
-use crate::syntax::Parser;
+use crate::syntax::{Parser, Rules};
+use emit::devices::Devices;
+use emit::outputs::Outputs;
+use engine::inputs::Inputs;
+use engine::interpreter::ParseCache;
+use engine::pass::Pass;
+use engine::passes::Plan;
+use symbols::sizes::Sizes;
+use symbols::table::Symbols;
+
+pub use contracts::{CONTRACT, Header, header};
+pub use directives::generate::{Generation, Generator, Refusal, Surroundings};
+pub use directives::messages::NEEDS_SHELL;
+pub use emit::emitter::Stream;
+pub(crate) use engine::substitution::is_free_name;
+pub use options::{Host, Options, Record, Sealed};
+pub use record::assembly::Assembly;
+pub(crate) use record::index::spans_of_words;
+pub use record::index::{Emitted, Index, Item, ItemKind};
+pub use symbols::evaluate::evaluate;
+
+pub use crate::source::{WARNINGS, Warning};
 
 /// Assembles the sources one after another, as one program.
 pub fn assemble(sources: &[Source], options: &Options, files: &dyn Files, host: &mut dyn Host) -> Assembly {
@@ -76,13 +66,11 @@ pub fn assemble(sources: &[Source], options: &Options, files: &dyn Files, host: 
         let mut attempt = |plan| {
             let arenas = Arenas::default();
             let mut assembler = Assembler::new(&arenas, options, files, &mut *host);
-            assembler.pads.delays.clone_from(&delays);
+            assembler.pad_delays = &delays;
             let is_done = assembler.run_passes(sources, plan);
             is_done.then(|| assembler.into_assembly())
         };
-        attempt(passes::Plan::ThreePasses)
-            .or_else(|| attempt(passes::Plan::UntilSettled))
-            .expect("the second plan ends")
+        attempt(Plan::ThreePasses).or_else(|| attempt(Plan::UntilSettled)).expect("the second plan ends")
     })
 }
 
@@ -113,38 +101,29 @@ struct Arenas {
     statements: Arena<Vec<crate::syntax::Statement>>,
 }
 
+/// The parts of one build. Each keeps its fields private, and the file that defines it holds the code that changes them.
 struct Assembler<'a> {
     arenas: &'a Arenas,
     options: &'a Options,
+    rules: &'static Rules,
     host: &'a mut (dyn Host + 'a),
-    sources: Sources,
-    inputs: include::Inputs<'a>,
-    parser: Parser<'a>,
-    substitution: Substitution,
-    defines: Defines<'a>,
-    predefined: defines::Predefined,
-    saved_options: directives::SavedOptions,
-    pass: passes::Pass,
-    stack: interpreter::Stack<'a>,
-    macros: blocks::Macros<'a>,
-    symbols: symbols::Symbols,
-    scope: labels::Scope,
-    evaluation: evaluate::Evaluation,
-    sizes: sizes::Sizes,
-    structures: structs::Structures<'a>,
-    relocation: relocation::Relocation,
-    emitter: emitter::Emitter,
-    layout: layout::Layout,
-    outputs: outputs::Outputs,
-    saves: save::Saves,
     /// For a host that has no cache of its own.
     cache: MemoryCache,
-    side_files: side_files::SideFiles,
-    messages: messages::Messages,
-    trace: trace::Trace<'a>,
-    contracts: contracts::Contracts<'a>,
-    pads: pad::Pads,
-    report: report::Report,
+    /// `__DATE__` and `__TIME__` give this in every pass.
+    start_time: SystemTime,
+    /// The bytes for each PADTO, in the order in which a pass meets them.
+    pad_delays: &'a [Vec<u8>],
+    /// What each pass starts afresh. The parts below it last through all passes.
+    pass: Pass<'a>,
+    sources: Sources,
+    inputs: Inputs<'a>,
+    parser: Parser<'a>,
+    parse_cache: ParseCache<'a>,
+    substitution: Substitution,
+    symbols: Symbols,
+    sizes: Sizes,
+    devices: Devices,
+    outputs: Outputs,
     lua: lua::Scripts,
 }
 
@@ -166,43 +145,26 @@ impl<'a> Assembler<'a> {
         Self {
             arenas,
             options,
+            rules: options.syntax.rules(),
             host,
-            sources: Sources::default(),
-            inputs: include::Inputs::new(files),
-            parser: Parser::new(&arenas.nodes, options.syntax, options.takes_shortcuts),
-            substitution: Substitution::default(),
-            defines: Defines::default(),
-            predefined: Default::default(),
-            saved_options: Vec::new(),
-            pass: Default::default(),
-            stack: interpreter::Stack::new(&arenas.nodes),
-            macros: Default::default(),
-            symbols: Default::default(),
-            scope: Default::default(),
-            evaluation: Default::default(),
-            sizes: Default::default(),
-            structures: Default::default(),
-            relocation: Default::default(),
-            emitter: emitter::Emitter::new(options),
-            layout: layout::Layout::new(options),
-            outputs: Default::default(),
-            saves: Default::default(),
             cache: MemoryCache::default(),
-            side_files: Default::default(),
-            messages: Default::default(),
-            trace: Default::default(),
-            contracts: Default::default(),
-            pads: Default::default(),
-            report: Default::default(),
-            lua: Default::default(),
+            start_time: SystemTime::now(),
+            pad_delays: &[],
+            pass: Pass::first(&arenas.nodes, options),
+            sources: Sources::default(),
+            inputs: Inputs::new(files),
+            parser: Parser::new(&arenas.nodes, options.syntax, options.takes_shortcuts),
+            parse_cache: ParseCache::default(),
+            substitution: Substitution::default(),
+            symbols: Symbols::default(),
+            sizes: Sizes::default(),
+            devices: Devices::new(options),
+            outputs: Outputs::default(),
+            lua: lua::Scripts::default(),
         }
     }
 
     fn cache(&self) -> &dyn Cache {
         self.host.cache().unwrap_or(&self.cache)
-    }
-
-    fn is_sjasmplus(&self) -> bool {
-        self.options.syntax.dialect == crate::syntax::Dialect::Sjasmplus
     }
 }

@@ -4,21 +4,26 @@
 
 use std::fmt::Write;
 
-use super::arguments::Arguments;
+use super::directives::arguments::Arguments;
 use super::{Assembler, Assembly, Host, Options, Outcome, Record};
 use crate::isa::{self, Cpu, Mnemonic};
 use crate::program::contract::{Pad, PadAdvice, Place};
 use crate::source::{Diagnostic, Span};
 use crate::target::Target;
 
-/// A delay moves the code after it, which can change when that arrives, but not for long.
+/// A delay moves the code after it, which can change that code's timing. A few rounds settle this.
 const ROUNDS: usize = 12;
 
 #[derive(Default)]
 pub struct Pads {
-    /// The bytes for each PADTO, in the order in which a pass meets them.
-    pub delays: Vec<Vec<u8>>,
-    pub met: Vec<(Pad, Span)>,
+    met: Vec<(Pad, Span)>,
+}
+
+impl Pads {
+    /// Each PADTO that the pass met, in order.
+    pub fn into_vec(self) -> Vec<(Pad, Span)> {
+        self.met
+    }
 }
 
 /// Assembles until every PADTO has its delay. `assemble` is given the delays so far.
@@ -34,8 +39,8 @@ pub fn settle(
     // A run needs the labels, and the contracts that say where it is judged from.
     let recording =
         Options { record: Record { symbols: true, lines: true, contracts: true, ..options.record }, ..options.clone() };
-    let (mut delays, is_fatal) =
-        (Vec::new(), |fault: &Diagnostic| fault.is_error() && fault.id != Some(super::CONTRACT));
+    let mut delays = Vec::new();
+    let is_fatal = |fault: &Diagnostic| fault.is_error() && fault.id != Some(super::CONTRACT);
     for round in 1..=ROUNDS {
         assembly = assemble(&recording, host, std::mem::take(&mut delays));
         let (pads, spans): (Vec<_>, Vec<_>) = assembly.pads.iter().cloned().unzip();
@@ -74,28 +79,31 @@ impl<'a> Assembler<'a> {
     /// `PADTO T [using af bc]`
     pub(super) fn pad_to(&mut self, arguments: &mut Arguments<'a>) -> Outcome {
         let goal = self.value_in(arguments, 0..=i32::MAX, "the T-state")? as u32;
-        let (mut may_use, is_using) = ([false; 2], arguments.keyword("using"));
+        let mut may_use = [false; 2];
+        let is_using = arguments.keyword("using");
         while is_using && (may_use == [false; 2] || !arguments.is_empty()) {
             let pair =
                 arguments.choice(&[("af", 0), ("bc", 1)]).ok_or_else(|| self.expected(arguments, "`af` or `bc`"))?;
             may_use[pair] = true;
         }
-        let (location, bytes) =
-            (self.emitter.location(), self.pads.delays.get(self.pads.met.len()).cloned().unwrap_or_default());
-        let place =
-            Place { address: location.address, page: Some(location.page).filter(|_| !self.emitter.is_displaced()) };
+        let location = self.pass.emitter.location();
+        let bytes = self.pad_delays.get(self.pass.pads.met.len()).cloned().unwrap_or_default();
+        let place = Place {
+            address: location.address,
+            page: Some(location.page).filter(|_| !self.pass.emitter.is_displaced()),
+        };
         let mut emitted = Vec::new();
         while emitted.len() < bytes.len() {
             let mut instruction = isa::decode(&bytes[emitted.len()..], Cpu::Z80);
             if instruction.form.mnemonic == Mnemonic::Jp {
-                instruction.values[0] = (self.emitter.address() + 3) & 0xFFFF;
+                instruction.values[0] = (self.pass.emitter.address() + 3) & 0xFFFF;
             }
             let mut encoded = instruction.encode();
             emitted.extend(encoded.clone());
             self.emit_instruction(std::array::from_fn(|_| encoded.next().unwrap_or(0)), instruction.form.length())?;
         }
         let pad = Pad { place, goal, may_use_af: may_use[0], may_use_bc: may_use[1], bytes: emitted };
-        self.pads.met.push((pad, self.statement_span()));
+        self.pass.pads.met.push((pad, self.statement_span()));
         Ok(())
     }
 }
@@ -107,7 +115,8 @@ impl Assembly {
         let mut cases = String::new();
         for (index, (pad, span)) in self.pads.iter().enumerate() {
             let page = pad.place.page.filter(|_| has_pages).map(|page| format!(" && $$ == {page}")).unwrap_or_default();
-            let (word, line) = (if index == 0 { "IF" } else { "ELSEIF" }, self.program.sources.origin(*span).line);
+            let word = if index == 0 { "IF" } else { "ELSEIF" };
+            let line = self.program.sources.origin(*span).line;
             let _ = writeln!(cases, "        {word} $ == {}{page} ; line {line}, to T {}", pad.place.address, pad.goal);
             for row in pad.bytes.chunks(16) {
                 let _ = writeln!(

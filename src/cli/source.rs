@@ -172,8 +172,7 @@ impl SourceArgs {
             messages: _,
             disk: _,
         } = self;
-        let dialect = dialect.and_then(|dialect| dialect.to_possible_value());
-        line.option("--dialect", dialect.as_ref().map(|value| value.get_name()));
+        line.option("--dialect", dialect.map(Dialect::name));
         line.option("-D", defines);
         for path in include_paths {
             if path.is_empty() { line.word("--inc") } else { line.option("-I", [path]) }

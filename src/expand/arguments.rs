@@ -41,7 +41,8 @@ pub fn bind<'a>(
 ) -> Result<Option<&'a Bindings<'a>>, ArgumentError> {
     let mut rest = Some(text.trim_ascii_start()).filter(|text| !text.is_empty() || !names.is_empty());
     let mut values = SmallVec::<[Option<&[u8]>; 8]>::from_elem(None, names.len());
-    let (mut given, mut named) = (0, 0);
+    let mut given = 0;
+    let mut named = 0;
     while let Some(mut text) = rest {
         let mut index = given;
         if let Some((name, after)) = parameter_name(text) {
@@ -50,7 +51,8 @@ pub fn bind<'a>(
             if values[index].is_some() && named == given {
                 return Err(ArgumentError::RepeatedName(shown()));
             }
-            (text, named) = (after, named + 1);
+            text = after;
+            named = named + 1;
         }
         let value;
         (value, rest) = next_value(text, arena)?;
@@ -79,7 +81,8 @@ pub fn bind<'a>(
 
 /// A list of texts written as a macro's arguments are, such as a DEFARRAY's.
 pub fn split_values<'a>(text: &'a [u8], arena: &'a Bump) -> Result<Vec<&'a [u8]>, ArgumentError> {
-    let (mut values, mut rest) = (Vec::new(), Some(text));
+    let mut values = Vec::new();
+    let mut rest = Some(text);
     while let Some(text) = rest.filter(|text| !text.trim_ascii().is_empty()) {
         let value;
         (value, rest) = next_value(text, arena)?;

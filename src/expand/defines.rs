@@ -46,8 +46,14 @@ struct Entry<'a> {
 
 impl Default for Defines<'_> {
     fn default() -> Self {
-        let (table, arrays) = Default::default();
-        Self { table, arrays, lengths: [0; 256], longest: 0, all_begin_with_underscore: true, fingerprint: 0 }
+        Self {
+            table: HashMap::default(),
+            arrays: Vec::new(),
+            lengths: [0; 256],
+            longest: 0,
+            all_begin_with_underscore: true,
+            fingerprint: 0,
+        }
     }
 }
 

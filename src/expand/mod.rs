@@ -8,21 +8,21 @@ mod defines;
 
 use std::ops::Range;
 
-pub use arguments::{ArgumentError, Bindings, bind, split_values};
-pub use defines::{Defines, Definition, Live};
+pub(crate) use arguments::{ArgumentError, Bindings, bind, split_values};
+pub(crate) use defines::{Defines, Definition, Live};
 
-use crate::syntax::{Dialect, Keyword, Syntax, is_blank, is_name_byte, opens_string, string_end};
+use crate::syntax::{Rules, Syntax, is_blank, is_name_byte, opens_string, string_end};
 
 /// Rounds of substitution in one statement, and arrays inside one another's indexes.
-pub const ROUND_LIMIT: u32 = 100;
+pub(crate) const ROUND_LIMIT: u32 = 100;
 /// Bytes that substitution may add to one statement.
-pub const GROWTH_LIMIT: usize = 1 << 20;
+pub(crate) const GROWTH_LIMIT: usize = 1 << 20;
 
 /// Marks a `_` that glues its neighbours together. No statement contains a line feed.
 const GLUE: u8 = b'\n';
 
 /// What substitution needs from the assembler.
-pub trait Context<'a> {
+pub(crate) trait Context<'a> {
     fn defines(&self) -> &Defines<'a>;
     /// The present text of a predefined name such as `__LINE__`.
     fn live_text(&mut self, name: Live) -> Vec<u8>;
@@ -31,7 +31,7 @@ pub trait Context<'a> {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Fault {
+pub(crate) enum Fault {
     Endless,
     TooLong,
     IndexOutOfRange {
@@ -39,13 +39,13 @@ pub enum Fault {
         index: i32,
         length: usize,
     },
-    /// The context has reported it.
+    /// The index is no valid expression. The context has reported that.
     BadIndex,
 }
 
 /// Substitutes in statements, reusing its buffers.
 #[derive(Default)]
-pub struct Substitution {
+pub(crate) struct Substitution {
     text: Vec<u8>,
     next: Vec<u8>,
     /// The result may differ next time even if no DEFINE changes.
@@ -66,7 +66,8 @@ impl Substitution {
         syntax: Syntax,
         context: &mut impl Context<'a>,
     ) -> Result<Option<&[u8]>, Fault> {
-        (self.is_volatile, self.met_number) = (false, false);
+        self.is_volatile = false;
+        self.met_number = false;
         self.has_glue = false;
         if !self.round(statement, bindings, syntax, context)? {
             return Ok(None);
@@ -95,7 +96,9 @@ impl Substitution {
         context: &mut impl Context<'a>,
     ) -> Result<bool, Fault> {
         self.next.clear();
-        let (mut at, mut copied, mut changed) = (0, 0, false);
+        let mut at = 0;
+        let mut copied = 0;
+        let mut changed = false;
         let mut name = 0..0;
         while let Some((found, definition)) = self.next_match(text, at, &mut name, bindings, syntax, context.defines())
         {
@@ -114,10 +117,14 @@ impl Substitution {
             if self.next.len() > text.len() + GROWTH_LIMIT {
                 return Err(Fault::TooLong);
             }
-            (at, copied, changed) = (end, end, true);
+            at = end;
+            copied = end;
+            changed = true;
             if let Some(underscore) = glue_after(text, end) {
                 self.next.extend([b' ', GLUE]);
-                (at, copied, self.has_glue) = (underscore + 1, underscore + 1, true);
+                at = underscore + 1;
+                copied = underscore + 1;
+                self.has_glue = true;
             }
         }
         if changed {
@@ -183,12 +190,12 @@ impl Substitution {
         let definition = defines.get(&text[name.clone()])?;
         let lacks_index =
             matches!(definition, Definition::Array(_)) && !text[name.end..].trim_ascii_start().starts_with(b"[");
-        if lacks_index || names_defines(&text[..name.start]) {
+        if lacks_index || names_defines(&text[..name.start], syntax.rules()) {
             return None;
         }
-        if is_in_number(text, name.start, syntax.dialect) {
+        if is_in_number(text, name.start, syntax.rules()) {
             self.met_number = true;
-            return (syntax.dialect == Dialect::Sjasmplus).then_some(definition);
+            return syntax.rules().defines_rewrite_numbers.then_some(definition);
         }
         Some(definition)
     }
@@ -238,7 +245,8 @@ impl Substitution {
     fn mark_glue_before(&mut self) {
         let length = self.next.trim_ascii_end().len();
         if length < self.next.len() && matches!(self.next[..length], [.., before, b'_'] if is_blank(before)) {
-            (self.next[length - 1], self.has_glue) = (GLUE, true);
+            self.next[length - 1] = GLUE;
+            self.has_glue = true;
         }
     }
 
@@ -270,7 +278,8 @@ const QUOTE: u8 = 8;
 #[inline(always)]
 fn class(byte: u8) -> u8 {
     static CLASSES: [u8; 256] = {
-        let (mut classes, mut at) = ([0; 256], 0);
+        let mut classes = [0; 256];
+        let mut at = 0;
         while at < 256 {
             classes[at] = match at as u8 {
                 b'_' => BEGINS_NAME | UNDERSCORE,
@@ -289,7 +298,8 @@ fn class(byte: u8) -> u8 {
 /// The end of the run of underscores, or of a name's other bytes, that starts at `from`.
 #[inline(always)]
 fn part_end(text: &[u8], from: usize) -> usize {
-    let (kind, mut end) = (class(text[from]) & (UNDERSCORE | PART), from + 1);
+    let kind = class(text[from]) & (UNDERSCORE | PART);
+    let mut end = from + 1;
     while end < text.len() && class(text[end]) & kind != 0 {
         end += 1;
     }
@@ -297,7 +307,7 @@ fn part_end(text: &[u8], from: usize) -> usize {
 }
 
 /// Whether a name in the text may begin with `_`.
-pub fn has_leading_underscore(text: &[u8]) -> bool {
+pub(crate) fn has_leading_underscore(text: &[u8]) -> bool {
     let follows_letter =
         |at: usize| text[..at].iter().rev().find(|byte| !byte.is_ascii_digit()).is_some_and(u8::is_ascii_alphabetic);
     memchr::memchr_iter(b'_', text).any(|at| !follows_letter(at))
@@ -311,22 +321,24 @@ fn glue_after(text: &[u8], end: usize) -> Option<usize> {
 }
 
 /// Whether a statement that begins so takes the names of defines, which must then stay as written.
-fn names_defines(before: &[u8]) -> bool {
-    use crate::syntax::{Directive::*, Head};
+fn names_defines(before: &[u8], rules: &Rules) -> bool {
+    use crate::syntax::{Directive::*, Head, Test};
     // The statement word is the first word, or the second after a label.
     let words = before.split(|&byte| !is_name_byte(byte)).filter(|word| !word.is_empty()).take(2);
     words.filter(|word| word.as_ptr_range().end != before.as_ptr_range().end).any(|word| {
         matches!(word[0] | 0x20, b'd' | b'u' | b'i' | b'm' | b'.')
             && word.len() >= 5
             && matches!(
-                Keyword::of(word).head,
-                Some(Head::Directive(Define | Undefine | DefineArray | IfDefined | IfNotDefined | Macro))
+                rules.keywords.get(word).head,
+                Some(Head::Directive(
+                    Define | Undefine | DefineArray | If(Test::Defined) | IfNot(Test::Defined) | Macro
+                ))
             )
     })
 }
 
 /// Whether the letter at `at` is a digit or the suffix of a number.
-fn is_in_number(text: &[u8], at: usize, dialect: Dialect) -> bool {
+fn is_in_number(text: &[u8], at: usize, rules: &Rules) -> bool {
     let is_part = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'\'');
     let start = at - text[..at].iter().rev().take_while(is_part).count();
     let is_hex =
@@ -335,16 +347,16 @@ fn is_in_number(text: &[u8], at: usize, dialect: Dialect) -> bool {
         [.., before, b'#'] if is_name_byte(before) => false,
         [.., b'$', b'$'] => false,
         [.., b'#' | b'$'] => is_hex(),
-        [ref before @ .., b'&'] if dialect == Dialect::Takt80 && expects_value(before) => is_hex(),
+        [ref before @ .., b'&'] if rules.ampersand_hex && expects_value(before, rules) => is_hex(),
         [.., before] if is_name_byte(before) => false,
         _ => text[start].is_ascii_digit(),
     }
 }
 
-fn expects_value(before: &[u8]) -> bool {
+fn expects_value(before: &[u8], rules: &Rules) -> bool {
     let before = before.trim_ascii_end();
     match before.rsplit(|&byte| !is_name_byte(byte)).next().unwrap_or_default() {
         [] => !matches!(before.last(), Some(b')' | b']' | b'}' | b'\'' | b'"' | b'$' | b'&')),
-        word => Keyword::of(word).head.is_some() || Keyword::of(word).is_operator(),
+        word => rules.keywords.get(word).head.is_some() || rules.keywords.get(word).is_operator(),
     }
 }

@@ -1,12 +1,11 @@
 //! Errors and warnings as data. The command line and the editor server each render them their own way.
 
-use super::Span;
+use super::{DiagnosticId, Span};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
     pub severity: Severity,
-    /// The name that `-Wno-NAME` and a `NAME-ok` comment silence.
-    pub id: Option<&'static str>,
+    pub id: Option<DiagnosticId>,
     pub message: String,
     pub span: Option<Span>,
     /// Other places that explain the fault, such as an earlier definition.
@@ -19,14 +18,13 @@ pub struct Diagnostic {
 
 impl Diagnostic {
     pub fn error(message: impl Into<String>) -> Self {
-        let (related, expansion) = (Vec::new(), Vec::new());
         Self {
             severity: Severity::Error,
             id: None,
             message: message.into(),
             span: None,
-            related,
-            expansion,
+            related: Vec::new(),
+            expansion: Vec::new(),
             help: None,
         }
     }

@@ -4,12 +4,14 @@
 
 mod diagnostic;
 mod files;
+mod id;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 pub use diagnostic::{Diagnostic, Note, Severity};
 pub use files::{Disk, Files, MemoryFiles, PathStyle, normalised};
+pub use id::{DiagnosticId, WARNINGS, Warning, WarningId};
 
 /// Every file that messages and the line map can point into.
 #[derive(Clone, Debug, Default)]

@@ -58,7 +58,8 @@ fn load(to: Operand, from: Operand) -> Option<Vec<Step>> {
         return Some(vec![step(Push, from, None), step(Pop, to, None)]);
     }
     if let (Bc | De | Hl | Ix | Iy, Bc | De | Hl | Ix | Iy) = (to, from) {
-        let ((to_high, to_low), (from_high, from_low)) = (halves(to)?, halves(from)?);
+        let (to_high, to_low) = halves(to)?;
+        let (from_high, from_low) = halves(from)?;
         return Some(vec![step(Ld, to_high, from_high), step(Ld, to_low, from_low)]);
     }
     let (pointer, low, high) = word_transfer(to, from)?;

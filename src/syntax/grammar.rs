@@ -81,7 +81,8 @@ impl<'a> Parser<'a> {
         let close = self.tokens.iter().position(closes);
         let end = close.map_or(text.len(), |close| self.tokens[close].extent.start as usize);
         self.tokens.truncate(close.unwrap_or(usize::MAX));
-        let (values, strings) = (self.values(text)?, self.tokens.iter().filter(|token| token.kind == Kind::String));
+        let values = self.values(text)?;
+        let strings = self.tokens.iter().filter(|token| token.kind == Kind::String);
         let mut strings = strings.map(|token| token.extent).peekable();
         let mut items = Vec::with_capacity(values.len());
         for (value, extent) in values {
@@ -101,7 +102,8 @@ impl<'a> Parser<'a> {
 
     /// The tokens as a list of expressions.
     pub(super) fn values(&self, text: &[u8]) -> Result<Vec<(Expr<'a>, Extent)>, Box<SyntaxError>> {
-        let (arena, capacity) = (self.arena, self.tokens.len().div_ceil(2));
+        let arena = self.arena;
+        let capacity = self.tokens.len().div_ceil(2);
         let push = |mut values: Vec<_>, value| {
             values.push(value);
             values
@@ -241,7 +243,8 @@ fn precedence(operator: Binary) -> u16 {
 }
 
 fn atom<'t, 'a: 't, E: Fault<'t>>(arena: &'a Bump) -> impl Rule<'t, Tokens<'t>, Expr<'a>, extra::Err<E>> + Copy {
-    let (open, close) = (kind(Kind::OpenRound, "a value"), kind(Kind::CloseRound, "`)`"));
+    let open = kind(Kind::OpenRound, "a value");
+    let close = kind(Kind::CloseRound, "`)`");
     let word = select! { token @ Token { name, kind, .. } if name != Name::NONE && !matches!(kind, Kind::Dollars(_)) => reference(token) };
     let word = word.labelled("a label");
     let query = select! { Token { kind: Kind::Query(query), .. } => query }

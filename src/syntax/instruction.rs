@@ -8,10 +8,11 @@ use super::grammar::{Argument, Bracket};
 use super::keyword::Alias;
 use super::token::Reading;
 use super::{
-    Action, Brackets, Dialect, Expr, Extent, Fakes, InstructionSet, NoticeKind, Parser, Piece, SyntaxError, Width, fake,
+    Action, Brackets, Expr, Extent, Fakes, InstructionSet, NoticeKind, Parser, Piece, SyntaxError, Width, fake,
 };
 use crate::isa::{self, Cpu, Form, Mnemonic, Operand};
 use crate::program::Binary;
+use crate::source::WarningId;
 
 /// One real instruction, with an expression for each operand that needs a value.
 ///
@@ -105,7 +106,8 @@ impl<'a> Parser<'a> {
     ) -> Result<Operations<'a>, Box<SyntaxError>> {
         let arguments = self.arguments(text)?;
         let is_list = matches!(mnemonic, Mnemonic::Inc | Mnemonic::Dec | Mnemonic::Push | Mnemonic::Pop);
-        let (mut operations, mut rest) = (Operations::new(), &arguments[..]);
+        let mut operations = Operations::new();
+        let mut rest = &arguments[..];
         loop {
             let group = rest
                 .iter()
@@ -189,7 +191,9 @@ impl<'a> Parser<'a> {
             Some(_) => self.readings(mnemonic, arguments, index),
             None => smallvec![Operand::None],
         };
-        let (firsts, seconds, third) = (readings(0), readings(1), readings(2));
+        let firsts = readings(0);
+        let seconds = readings(1);
+        let third = readings(2);
         let Some(&third) = third.first() else { return false };
         for &first in &firsts {
             for &second in &seconds {
@@ -226,7 +230,7 @@ impl<'a> Parser<'a> {
             self.notice_two_instructions(mnemonic, word.to(arguments[1].extent));
         } else if operands[1] == Operand::Const(0) {
             let message = "`out (c),0` sends 255 on a CMOS Z80";
-            self.notice(NoticeKind::Warning("out0"), arguments[1].extent, message);
+            self.notice(NoticeKind::Warning(WarningId::OutZero), arguments[1].extent, message);
         } else if mnemonic == Mnemonic::Mul && arguments.is_empty() {
             self.notice_fake(word);
             return self.syntax.fakes != Fakes::Refused;
@@ -275,7 +279,7 @@ impl<'a> Parser<'a> {
             (Ld, _) => written,
             (Add | Adc | Sbc | Mulub, [only, None, _]) => return ([A, only, None], -1),
             (Sub | And | Xor | Or | Cp, [A, second, None])
-                if second != None && (self.syntax.double_comma || self.syntax.dialect == Dialect::Takt80) =>
+                if second != None && (self.syntax.double_comma || self.syntax.rules().explicit_accumulator) =>
             {
                 return ([second, None, None], 1);
             }
@@ -386,7 +390,9 @@ impl<'a> Parser<'a> {
         let [Operation { form, values }] = operations else { return general() };
         let selector = values[0].as_ref().and_then(Expr::constant).filter(|_| form.operands[0] == Operand::Const(0));
         let chosen = selector.and_then(|value| Operation::with_selector(form, 0, value));
-        let (mut bytes, length, mut open) = (chosen.unwrap_or(form).template(), form.length(), None);
+        let mut bytes = chosen.unwrap_or(form).template();
+        let length = form.length();
+        let mut open = None;
         for (index, value) in values.iter().enumerate().skip(usize::from(chosen.is_some())) {
             let Some(value) = value else { continue };
             let Some((field, at)) = Field::of(form.operands[index]).zip(form.field(index)) else { return general() };

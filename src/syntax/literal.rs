@@ -48,7 +48,8 @@ pub(super) fn read_number(text: &[u8]) -> Result<(i32, Option<&[u8]>), String> {
 /// Appends the bytes of a closed string literal, with its quotes and any `Z` or `C` suffix.
 /// The result tells whether it held a backslash that starts no escape, which is kept.
 pub(super) fn read_string(literal: &[u8], bytes: &mut Vec<u8>) -> Result<bool, &'static str> {
-    let (quote, first) = (literal[0], bytes.len());
+    let quote = literal[0];
+    let first = bytes.len();
     let suffix = literal.last().copied().filter(|&last| last != quote);
     let mut rest = &literal[1..literal.len() - 1 - usize::from(suffix.is_some())];
     let mut has_unknown_escape = false;

@@ -1,9 +1,10 @@
 //! From text to statements: splitting, tokens and grammar.
 //!
-//! Invariant: parsing is pure. A [`Node`] depends only on its text and the [`Syntax`] in force, never on addresses,
+//! Invariant: parsing is pure. A parsed statement depends only on its text and the [`Syntax`] in force, never on addresses,
 //! scope or the pass, so one parse serves every place and pass in which that text appears.
 
 pub mod contract;
+mod dialect;
 mod directive;
 mod expression;
 mod fake;
@@ -21,22 +22,24 @@ mod token;
 
 use bumpalo::Bump;
 
-pub use directive::Directive;
-pub use expression::{Expr, Query, Reference, Width};
-pub use grammar::Item;
-pub use instruction::{Field, Operation};
-pub use keyword::{Head, Keyword};
+pub use dialect::{Dialect, Rules};
+pub(crate) use directive::{Directive, FileDirective, Loop, Test, TextEnding};
+pub(crate) use expression::{Expr, Query, Reference, Width};
+pub(crate) use grammar::Item;
+pub(crate) use instruction::{Field, Operation};
+pub(crate) use keyword::Head;
+pub use keyword::Keyword;
 pub use literal::number;
-pub use names::{Name, Names};
-pub use notice::{Extent, Notice, NoticeKind, SyntaxError};
-pub use settings::{Brackets, Dialect, Fakes, InstructionSet, Syntax};
-pub use split::{BlockWord, Split, Statement, is_blank, is_name_byte, opens_string, split, string_end, words};
-pub use statement::{Action, Label, LabelKind, Node, ParsedArgument, Piece};
+pub(crate) use names::{Name, Names};
+pub(crate) use notice::{Extent, Notice, NoticeKind, SyntaxError};
+pub use settings::{Brackets, Fakes, InstructionSet, Syntax};
+pub(crate) use split::{BlockWord, Statement, is_blank, is_name_byte, opens_string, split, string_end, words};
+pub(crate) use statement::{Action, Label, LabelKind, Node, ParsedArgument, Piece};
 
 use token::Token;
 
 /// Parses statements into an arena, and remembers the names and the recent statements that it has seen.
-pub struct Parser<'a> {
+pub(crate) struct Parser<'a> {
     pub names: Names<'a>,
     arena: &'a Bump,
     syntax: Syntax,
@@ -56,7 +59,7 @@ impl<'a> Parser<'a> {
     /// `memoise` is off only in tests that hold the caches to the plain result.
     pub fn new(arena: &'a Bump, syntax: Syntax, memoise: bool) -> Self {
         Self {
-            names: Names::new(arena),
+            names: Names::new(arena, syntax.rules().keywords),
             arena,
             syntax,
             syntaxes: vec![syntax],
@@ -82,7 +85,8 @@ impl<'a> Parser<'a> {
             self.syntaxes.push(syntax);
             self.syntaxes.len() - 1
         });
-        (self.syntax, self.syntax_index) = (syntax, index as u32);
+        self.syntax = syntax;
+        self.syntax_index = index as u32;
     }
 
     /// Parses a statement whose text lives as long as the arena. A label is allowed only `in_column_0`.
@@ -92,7 +96,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Parses a statement that substitution or Lua produced.
-    pub fn passing_statement(&mut self, text: &[u8], in_column_0: bool) -> &'a Node<'a> {
+    pub fn generated_statement(&mut self, text: &[u8], in_column_0: bool) -> &'a Node<'a> {
         self.memoised(text, in_column_0, |arena| arena.alloc_slice_copy(text))
     }
 
@@ -115,7 +119,7 @@ impl<'a> Parser<'a> {
         node
     }
 
-    /// What the last call to [`expression`](Self::expression) or [`items`](Self::items) had to remark on.
+    /// The warnings from the last call to [`expression`](Self::expression) or [`items`](Self::items).
     pub fn take_notices(&mut self) -> Vec<Notice<'a>> {
         std::mem::take(&mut self.notices)
     }

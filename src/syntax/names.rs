@@ -6,7 +6,7 @@ use bumpalo::Bump;
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 
-use super::Keyword;
+use super::keyword::{Keyword, Keywords};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Name(u32);
@@ -22,6 +22,7 @@ impl Name {
 
 pub struct Names<'a> {
     arena: &'a Bump,
+    keywords: &'static Keywords,
     /// Text, meaning and first byte.
     entries: Vec<(&'a [u8], Keyword, u8)>,
     /// Each name with its key, so that growing the table never reads the text again.
@@ -30,13 +31,14 @@ pub struct Names<'a> {
 }
 
 impl<'a> Names<'a> {
-    pub fn new(arena: &'a Bump) -> Self {
-        let mut names = Self { arena, entries: Vec::new(), table: HashTable::new(), joined: Default::default() };
+    pub fn new(arena: &'a Bump, keywords: &'static Keywords) -> Self {
+        let mut names =
+            Self { arena, keywords, entries: Vec::new(), table: HashTable::new(), joined: Default::default() };
         names.intern(b"");
         names
     }
 
-    /// Growing the tables step by step would leave as much garbage as they hold.
+    /// Makes room at once, because growing step by step would double the memory used. Returns the capacity.
     pub fn reserve(&mut self, more: usize) -> usize {
         self.entries.reserve(more);
         self.table.reserve(more, |entry| entry.0.hash());
@@ -61,8 +63,9 @@ impl<'a> Names<'a> {
     }
 
     fn insert(&mut self, text: &'a [u8]) -> Name {
-        let (name, key) = (Name(self.entries.len() as u32), Key::of(text));
-        self.entries.push((text, Keyword::of(text), text.first().copied().unwrap_or(0)));
+        let name = Name(self.entries.len() as u32);
+        let key = Key::of(text);
+        self.entries.push((text, self.keywords.get(text), text.first().copied().unwrap_or(0)));
         self.table.insert_unique(key.hash(), (key, name), |entry| entry.0.hash());
         name
     }
@@ -97,7 +100,8 @@ impl<'a> Names<'a> {
         if let Some(&joined) = self.joined.get(&(scope, name)) {
             return joined;
         }
-        let (prefix, text) = (self.text(scope), self.text(name));
+        let prefix = self.text(scope);
+        let text = self.text(name);
         let text = text.strip_prefix(b"@").unwrap_or(text);
         let dot: &[u8] = if prefix.is_empty() || prefix.ends_with(b">") { b"" } else { b"." };
         let joined = self.intern_copy(&[prefix, dot, text.strip_prefix(b".").unwrap_or(text)].concat());

@@ -1,6 +1,7 @@
-//! What parsing has to say about a statement. The assembler turns it into a diagnostic each time the statement runs.
+//! The errors and warnings that parsing finds. The assembler reports them each time the statement runs.
 
 use super::Name;
+use crate::source::WarningId;
 
 /// A range of bytes in a statement's text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -50,8 +51,7 @@ pub struct Notice<'a> {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NoticeKind {
-    /// A warning with this id.
-    Warning(&'static str),
+    Warning(WarningId),
     Fake,
     /// The dialects give different bytes here.
     Trap,

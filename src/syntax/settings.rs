@@ -1,5 +1,7 @@
 //! The choices that change how text is read.
 
+use super::{Dialect, Rules};
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Syntax {
     pub dialect: Dialect,
@@ -43,18 +45,14 @@ impl Syntax {
     }
 
     /// Whether `Ld` and `Hl` are keywords.
-    pub fn mixes_case(self) -> bool {
-        self.any_case || self.dialect == Dialect::Takt80
+    pub(crate) fn mixes_case(self) -> bool {
+        self.any_case || self.rules().keywords_in_mixed_case
     }
-}
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Dialect {
-    /// sjasmplus's language with its traps removed
-    #[default]
-    Takt80,
-    /// sjasmplus's exact bytes, with a warning at each trap
-    Sjasmplus,
+    #[inline]
+    pub(crate) fn rules(self) -> &'static Rules {
+        self.dialect.rules()
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -20,7 +20,8 @@ impl<'a> Parser<'a> {
     /// The shape of the tokens, with the value in it.
     #[inline]
     pub(super) fn shape(&self, mnemonic: Mnemonic) -> Option<(Shape, Expr<'a>)> {
-        let (mut codes, mut value) = (0u64, None);
+        let mut codes = 0u64;
+        let mut value = None;
         for token in Some(&self.tokens).filter(|tokens| tokens.len() <= MOST_TOKENS && !self.memo.is_empty())? {
             // Words in mixed case draw notices, which a shape does not keep.
             let keyword = self.names.keyword(token.name);

@@ -40,9 +40,11 @@ pub struct Statement {
 }
 
 impl Statement {
-    /// One that is taken as it is.
+    /// A statement that is exactly this range, with no label and no block word.
     pub const fn whole(range: std::ops::Range<usize>) -> Self {
-        let (start, end, word) = (range.start as u32, range.end as u32, BlockWord::None);
+        let start = range.start as u32;
+        let end = range.end as u32;
+        let word = BlockWord::None;
         Self { start, end, word, word_in_column_0: word, in_column_0: false, has_comment: false }
     }
 
@@ -91,11 +93,11 @@ impl BlockWord {
         use super::{Directive::*, Head, Keyword};
         let Some(Head::Directive(directive)) = Keyword::of(&text[..name_end(text, 0)]).head else { return Self::None };
         match directive {
-            If | IfNot | IfDefined | IfNotDefined | IfUsed | IfNotUsed => Self::If,
+            If(_) | IfNot(_) => Self::If,
             ElseIf => Self::ElseIf,
             Else => Self::Else,
             EndIf => Self::EndIf,
-            Dup | While => Self::Repeat,
+            Repeat(_) => Self::Repeat,
             EndRepeat => Self::EndRepeat,
             EndMacro => Self::EndMacro,
             Lua => Self::Lua,
@@ -133,11 +135,14 @@ impl Splitter<'_> {
     /// Splits the line that starts at `start`, and returns the start of the next.
     fn line(&mut self, start: usize, keep_comments: bool) -> usize {
         let source = self.source;
-        let (count, mut from) = (self.split.statements.len(), start);
+        let count = self.split.statements.len();
+        let mut from = start;
         let mut at = if self.depth > 0 { self.blank_comment(start) } else { skip_blanks_in_line(source, start) };
         let mut in_column_0 = at == start;
         if source.get(at) == Some(&b'>') {
-            (from, at, in_column_0) = (at + 1, at + 1, true);
+            from = at + 1;
+            at = at + 1;
+            in_column_0 = true;
         } else if !in_column_0 {
             from = at;
         }
@@ -155,7 +160,8 @@ impl Splitter<'_> {
                 }
                 Some(b'/') if next == Some(b'*') => at = self.blank_comment(at),
                 Some(b'\\') if matches!(next, Some(b'\n' | b'\r')) => {
-                    (at, is_continued) = (next_line(source, at + 1), true);
+                    at = next_line(source, at + 1);
+                    is_continued = true;
                 }
                 Some(0xA0) => {
                     self.blank_no_break_space(at);
@@ -172,7 +178,9 @@ impl Splitter<'_> {
                         self.push(at, at + tag.len(), false, false);
                     }
                     at += tag.map_or(1, <[u8]>::len);
-                    (from, in_column_0, is_continued) = (at, false, false);
+                    from = at;
+                    in_column_0 = false;
+                    is_continued = false;
                 }
                 Some(b'/') if next != Some(b'/') => at += 1,
                 Some(b'"' | b'\'' | b'\\') => at += 1,
@@ -183,7 +191,9 @@ impl Splitter<'_> {
                         self.split.statements.push(Statement::whole(at..at));
                     }
                     if has_comment {
-                        self.split.statements[count..].last_mut().into_iter().for_each(|last| last.has_comment = true);
+                        if let Some(last) = self.split.statements[count..].last_mut() {
+                            last.has_comment = true;
+                        }
                         at = line_end(source, at);
                     }
                     let next = next_line(source, at);
@@ -208,7 +218,8 @@ impl Splitter<'_> {
         while is_blank(text[end - 1]) {
             end -= 1;
         }
-        let (mut after_label, mut word_in_column_0) = (start, BlockWord::None);
+        let mut after_label = start;
+        let mut word_in_column_0 = BlockWord::None;
         if in_column_0 {
             let label_end = label_end(text, start);
             if text[label_end.max(1) - 1] != b':' {
@@ -217,14 +228,16 @@ impl Splitter<'_> {
             after_label = skip_blanks(text, label_end);
         }
         let word = BlockWord::at_start_of(&text[after_label..]);
-        let (start, end) = (start as u32, end as u32);
+        let start = start as u32;
+        let end = end as u32;
         self.split.statements.push(Statement { start, end, word, word_in_column_0, in_column_0, has_comment: false });
         word == BlockWord::Lua || word_in_column_0 == BlockWord::Lua
     }
 
     /// Takes the lines up to ENDLUA as they are. Without an ENDLUA of its own, the word was a label or a mistake.
     fn lua_script(&mut self, start: usize) -> Option<usize> {
-        let (source, mut line) = (self.source, start);
+        let source = self.source;
+        let mut line = start;
         while line < source.len() {
             let word_start = skip_blanks_in_line(source, line);
             let word_end = name_end(source, word_start);
@@ -247,12 +260,14 @@ impl Splitter<'_> {
 
     /// Blanks block comments from `start` until none is open or the line ends.
     fn blank_comment(&mut self, start: usize) -> usize {
-        let (end, mut at) = (line_end(self.source, start), start);
+        let end = line_end(self.source, start);
+        let mut at = start;
         while at < end {
             match &self.source[at..end] {
                 [b'/', b'*', ..] => {
                     self.split.open_comment.get_or_insert(at as u32);
-                    (self.depth, at) = (self.depth + 1, at + 2);
+                    self.depth = self.depth + 1;
+                    at = at + 2;
                 }
                 [b'*', b'/', ..] => (self.depth, at) = (self.depth - 1, at + 2),
                 _ => at += 1,
@@ -277,13 +292,16 @@ impl Splitter<'_> {
 
     /// Removes each backslash and the line ending after it, and returns the new end.
     fn join_lines(&mut self, start: usize, end: usize) -> usize {
-        let (text, mut from, mut to) = (self.split.text.to_mut(), start, start);
+        let text = self.split.text.to_mut();
+        let mut from = start;
+        let mut to = start;
         while from < end {
             if text[from] == b'\\' && matches!(text.get(from + 1), Some(b'\n' | b'\r')) {
                 from = next_line(self.source, from + 1);
             } else {
                 text[to] = text[from];
-                (from, to) = (from + 1, to + 1);
+                from = from + 1;
+                to = to + 1;
             }
         }
         text[to..end].fill(b' ');
@@ -301,7 +319,8 @@ pub fn is_blank(byte: u8) -> bool {
 #[inline]
 pub const fn is_name_byte(byte: u8) -> bool {
     const NAME_BYTES: [bool; 256] = {
-        let (mut table, mut at) = ([false; 256], 0);
+        let mut table = [false; 256];
+        let mut at = 0;
         while at < 256 {
             let byte = at as u8;
             table[at] =
@@ -326,7 +345,8 @@ pub fn opens_string(text: &[u8], at: usize) -> bool {
 
 /// The end of the string whose opening quote is at `start`, if it has one.
 pub fn string_end(text: &[u8], start: usize) -> Option<usize> {
-    let (quote, mut at) = (text[start], start + 1);
+    let quote = text[start];
+    let mut at = start + 1;
     loop {
         match *text.get(at)? {
             b'\\' if quote == b'"' => at += 2,

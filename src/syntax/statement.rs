@@ -5,8 +5,8 @@ use std::cell::Cell;
 use super::split::{name_end, skip_blanks};
 use super::token::Reading;
 use super::{
-    Dialect, Directive, Expr, Extent, Field, Head, Item, Name, Notice, Operation, Parser, Reference, SyntaxError,
-    Width, is_blank,
+    Directive, Expr, Extent, Field, Head, Item, Name, Notice, Operation, Parser, Reference, SyntaxError, Width,
+    is_blank,
 };
 
 use crate::isa::{self, Cpu, Form};
@@ -166,19 +166,20 @@ impl<'a> Parser<'a> {
         in_column_0: bool,
         depth: u32,
     ) -> Result<Action<'a>, Box<SyntaxError>> {
-        let (text, mut start) = (node.text, 0);
+        let text = node.text;
+        let mut start = 0;
         if let Some(rest) = text.strip_prefix(b"#").and_then(|rest| rest.trim_ascii_start().strip_prefix(b"line"))
             && in_column_0
         {
             node.rest = (text.len() - rest.len()) as u32;
             return Ok(Action::Directive(Directive::Line, self.arena.alloc(Cell::new(None))));
         }
-        let allows_repeat = self.syntax.directives_in_column_0 || self.syntax.dialect == Dialect::Takt80;
+        let allows_repeat = self.syntax.directives_in_column_0 || self.syntax.rules().statements_in_column_0;
         let is_repeat = allows_repeat && matches!(text, [b'.', b'0'..=b'9' | b'(', ..]);
         if in_column_0 && !is_repeat && text.first().is_some_and(|&first| !is_blank(first)) {
             let label = self.label(text)?;
-            (node.label, start) =
-                (Some(&*self.arena.alloc(label)), label.length as usize + usize::from(!label.is_bare));
+            node.label = Some(&*self.arena.alloc(label));
+            start = label.length as usize + usize::from(!label.is_bare);
         }
         let start = skip_blanks(text, start);
         node.rest = start as u32;
@@ -196,19 +197,20 @@ impl<'a> Parser<'a> {
             let found = Extent::new(start, start + 1);
             return Err(SyntaxError::new(found, "expected an instruction, a directive or the name of a macro"));
         }
-        (node.head, node.rest) = (self.names.intern(word.of(text)), word.end);
+        node.head = self.names.intern(word.of(text));
+        node.rest = word.end;
         // `@` hides a macro of the same name.
         let keyword = match word.of(text) {
-            [b'@', bare @ ..] => super::Keyword::of(bare.trim_ascii_start()),
+            [b'@', bare @ ..] => self.syntax.rules().keywords.get(bare.trim_ascii_start()),
             _ => self.names.keyword(node.head),
         };
         let rest = word.end as usize;
         match keyword.head.filter(|_| !keyword.is_mixed_case || self.syntax.mixes_case()) {
             Some(Head::Instruction(mnemonic)) => self.instruction(mnemonic, text, word),
             Some(Head::Alias(alias)) => self.alias(alias, text, word),
-            Some(Head::Directive(Directive::Defl)) => self.assignment(text, rest),
-            Some(Head::Directive(Directive::Byte)) => self.bytes(text, rest),
-            Some(Head::Directive(directive)) if let Some(width) = directive.width() => self.numbers(width, text, rest),
+            Some(Head::Assign) => self.assignment(text, rest),
+            Some(Head::Data(Width::Byte)) => self.bytes(text, rest),
+            Some(Head::Data(width)) => self.numbers(width, text, rest),
             Some(Head::Directive(directive)) => Ok(Action::Directive(directive, self.arena.alloc(Cell::new(None)))),
             None => Ok(Action::Other(self.arena.alloc(Cell::new(None)))),
         }
@@ -216,7 +218,8 @@ impl<'a> Parser<'a> {
 
     fn label(&mut self, text: &'a [u8]) -> Result<Label, Box<SyntaxError>> {
         let start = usize::from(text[0] == b'!');
-        let (mut end, mut kind) = (name_end(text, start), if start == 0 { LabelKind::Plain } else { LabelKind::Aside });
+        let mut end = name_end(text, start);
+        let mut kind = if start == 0 { LabelKind::Plain } else { LabelKind::Aside };
         let written = &text[start..end];
         if let [b'+', offset @ (b'*' | b'0'..=b'9'), ..] = text[end..] {
             kind = if offset == b'*' { LabelKind::AtOperand } else { LabelKind::Offset(offset - b'0') };
@@ -247,7 +250,7 @@ impl<'a> Parser<'a> {
         let name = written.strip_prefix(b"@").unwrap_or(written);
         let name = name.strip_prefix(b".").unwrap_or(name);
         name.first().is_some_and(|&first| first.is_ascii_alphabetic() || first == b'_' || !first.is_ascii())
-            && (self.syntax.dialect == Dialect::Takt80 || name.is_ascii())
+            && (self.syntax.rules().non_ascii_labels || name.is_ascii())
     }
 
     fn assignment(&mut self, text: &'a [u8], from: usize) -> Result<Action<'a>, Box<SyntaxError>> {

@@ -3,9 +3,10 @@
 use logos::Logos;
 
 use super::literal::{read_number, read_string};
-use super::{Dialect, Extent, Name, NoticeKind, Parser, Query, SyntaxError};
+use super::{Extent, Name, NoticeKind, Parser, Query, SyntaxError};
 use crate::isa::Operand;
 use crate::program::{Binary, Unary};
+use crate::source::WarningId;
 
 /// Brackets and prefix operators inside one another.
 pub const NESTING_LIMIT: usize = 1000;
@@ -122,7 +123,9 @@ impl<'a> Parser<'a> {
         self.tokens.clear();
         let mut lexer = Kind::lexer(text);
         lexer.bump(from);
-        let (mut depth, mut previous, mut has_strings) = (0, Kind::Comma, false);
+        let mut depth = 0;
+        let mut previous = Kind::Comma;
+        let mut has_strings = false;
         while let Some(kind) = lexer.next() {
             let extent = Extent::new(lexer.span().start, lexer.span().end);
             let mut token = Token { kind: kind.unwrap_or(Kind::Unknown), name: Name::NONE, value: 0, extent };
@@ -148,12 +151,13 @@ impl<'a> Parser<'a> {
                 }
                 Kind::Infix(operator @ (Binary::Remainder | Binary::BitAnd))
                     if !previous.ends_value()
-                        && (operator == Binary::Remainder || self.syntax.dialect == Dialect::Takt80) =>
+                        && (operator == Binary::Remainder || self.syntax.rules().ampersand_hex) =>
                 {
                     // Where a value is due, `%` and `&` are the prefixes of numbers.
                     let is_digit = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'\'' | b'_' | b'.');
                     lexer.bump(lexer.remainder().iter().take_while(is_digit).count());
-                    (token.kind, token.extent.end) = (Kind::Number, lexer.span().end as u32);
+                    token.kind = Kind::Number;
+                    token.extent.end = lexer.span().end as u32;
                     self.number(&mut token, lexer.slice(), false)?;
                 }
                 Kind::Dollars(_) => {
@@ -220,12 +224,17 @@ impl<'a> Parser<'a> {
             && let Some(number) = number.strip_suffix(b"_").or(is_target.then_some(number))
             && let Some(number) = str::from_utf8(number).ok().and_then(|number| number.parse().ok())
         {
-            (token.kind, token.value) = (Kind::Temporary(direction.eq_ignore_ascii_case(&b'f')), number);
+            token.kind = Kind::Temporary(direction.eq_ignore_ascii_case(&b'f'));
+            token.value = number;
             return Ok(());
         }
         let (value, fraction) = read_number(text).map_err(|message| SyntaxError::new(token.extent, message))?;
         if let Some(fraction) = fraction {
-            let id = if fraction.iter().all(|digit| b"0'_".contains(digit)) { "decimalz" } else { "decimaln" };
+            let id = if fraction.iter().all(|digit| b"0'_".contains(digit)) {
+                WarningId::ZeroFraction
+            } else {
+                WarningId::Fraction
+            };
             self.notice(NoticeKind::Warning(id), token.extent, "numbers are whole, so the fraction is dropped");
         }
         token.value = value;
@@ -240,13 +249,13 @@ impl<'a> Parser<'a> {
             bytes.clear();
             if string_bytes(extent.of(text), &mut bytes).map_err(|message| SyntaxError::new(extent, message))? {
                 self.notice(
-                    NoticeKind::Warning("escape"),
+                    NoticeKind::Warning(WarningId::Escape),
                     extent,
                     "a backslash that starts no escape is kept as it is",
                 );
             }
             if bytes.is_empty() {
-                self.notice(NoticeKind::Warning("emptystr"), extent, "this string is empty");
+                self.notice(NoticeKind::Warning(WarningId::EmptyString), extent, "this string is empty");
             }
             self.tokens[index].value = bytes.iter().fold(0, |value, &byte| value << 8 | i32::from(byte));
         }
@@ -256,7 +265,10 @@ impl<'a> Parser<'a> {
     #[cold]
     fn check_limits(&self) -> Result<(), Box<SyntaxError>> {
         // A prefix operator stays open until its operand ends; a bracket until it is closed.
-        let (mut open, mut depth, mut length, mut previous) = (Vec::new(), 0, 0, Kind::Comma);
+        let mut open = Vec::new();
+        let mut depth = 0;
+        let mut length = 0;
+        let mut previous = Kind::Comma;
         for token in &self.tokens {
             match token.kind {
                 Kind::OpenRound | Kind::OpenSquare | Kind::OpenCurly | Kind::OpenCurlyByte => {
@@ -269,7 +281,8 @@ impl<'a> Parser<'a> {
                 Kind::Infix(_) => depth = open.last().copied().unwrap_or(0),
                 _ => {}
             }
-            (length, previous) = (length + 1, token.kind);
+            length = length + 1;
+            previous = token.kind;
             if depth > NESTING_LIMIT {
                 return Err(SyntaxError::new(
                     token.extent,

@@ -4,8 +4,10 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use super::comment_span;
-use crate::assemble::report::nearest;
-use crate::assemble::symbols::Kind;
+use crate::assemble::diagnostics::suggestions::nearest;
+use crate::assemble::emit::emitter::NO_PAGE;
+use crate::assemble::symbols::evaluate::Evaluation;
+use crate::assemble::symbols::table::Kind;
 use crate::assemble::{Assembler, Outcome, Stop};
 use crate::program::contract::{Amount, Budget, Contract, FrameTime, Given, Place, Rule, Setting, Term, Unit};
 use crate::program::{Address, Binary, Page, Register};
@@ -25,7 +27,7 @@ const PRIME: &str = "_alt?";
 impl Assembler<'_> {
     /// The contracts in the running statement's comment, which starts at `start` in its file.
     pub(super) fn read_contracts(&mut self, start: u32, comment: &[u8]) -> Vec<Contract> {
-        let current = self.stack.current;
+        let current = self.pass.stack.current();
         let has_code = current.statement.start < current.statement.end;
         let own = grammar::find(comment, has_code);
         let dezog =
@@ -48,11 +50,12 @@ impl Assembler<'_> {
 
     /// Lets `read` evaluate without a trace in the program, and makes its first error a fault of the contract.
     fn aside<T>(&mut self, span: Span, read: impl FnOnce(&mut Self) -> Outcome<T>) -> Option<T> {
-        let (report, evaluation) = (std::mem::take(&mut self.report), std::mem::take(&mut self.evaluation));
-        self.evaluation.is_aside = true;
+        let report = std::mem::take(&mut self.pass.report);
+        let evaluation = std::mem::replace(&mut self.pass.evaluation, Evaluation::aside());
+
         let value = read(self);
-        self.evaluation = evaluation;
-        let report = std::mem::replace(&mut self.report, report);
+        self.pass.evaluation = evaluation;
+        let report = std::mem::replace(&mut self.pass.report, report);
         match self.diagnostics_of(report).into_iter().find(Diagnostic::is_error) {
             Some(error) => {
                 let is_inside =
@@ -90,7 +93,7 @@ impl Assembler<'_> {
         let targets = parsed.targets.iter().map(|&target| target.to_owned()).collect();
         let Some(rule) = self.rule(parsed, span)? else { return Ok(None) };
         let origin = self.sources.origin(span);
-        let site = if self.scope.is_in_macro() { self.sources.origin(self.site()) } else { origin };
+        let site = if self.pass.scope.is_in_macro() { self.sources.origin(self.site()) } else { origin };
         Ok(Some(Contract { text, span, origin, site, targets, subject: None, rule }))
     }
 
@@ -101,7 +104,7 @@ impl Assembler<'_> {
             |name: &str| source.path().parent().map_or_else(PathBuf::new, PathBuf::from).join(name.replace('\\', "/"));
         Ok(Some(match written.clause {
             Clause::Target(names) => {
-                self.contracts.has_own_target |= names.iter().any(|name| name.contains(".toml"));
+                self.pass.contracts.has_own_target |= names.iter().any(|name| name.contains(".toml"));
                 return self.check_header(span).map(|()| None);
             }
             Clause::Dialect(_) => return self.check_header(span).map(|()| None),
@@ -151,8 +154,9 @@ impl Assembler<'_> {
 
     /// The header is read before assembling, so it cannot depend on anything that assembling decides.
     fn check_header(&mut self, span: Span) -> Outcome {
-        let is_alone = self.stack.current.statement.start == self.stack.current.statement.end;
-        if span.file == FileId(0) && is_alone && self.stack.outer.len() == 1 && self.stack.conditions.is_empty() {
+        let is_alone = self.pass.stack.current().statement.start == self.pass.stack.current().statement.end;
+        if span.file == FileId(0) && is_alone && self.pass.stack.depth() == 1 && self.pass.stack.conditions().is_empty()
+        {
             return Ok(());
         }
         Err(self.error("this setting goes on a line of its own in the main file, outside any IF, macro or repeat"))
@@ -184,7 +188,8 @@ impl Assembler<'_> {
     }
 
     fn rising(&mut self, ends: [&str; 2], allowed: RangeInclusive<i32>, what: &str) -> Outcome<RangeInclusive<i32>> {
-        let (first, last) = (self.number(ends[0], allowed.clone(), what)?, self.number(ends[1], allowed, what)?);
+        let first = self.number(ends[0], allowed.clone(), what)?;
+        let last = self.number(ends[1], allowed, what)?;
         if first > last {
             return Err(self.error(format!("the range {first}..{last} is empty")));
         }
@@ -204,8 +209,7 @@ impl Assembler<'_> {
             let label = assembler.symbols.read(name).0?;
             let is_in_place =
                 matches!(label.kind, Kind::Label | Kind::LocalLabel) && label.stored_address == label.value;
-            (is_in_place && (0..crate::assemble::emitter::NO_PAGE).contains(&label.page))
-                .then_some(Page(label.page as u16))
+            (is_in_place && (0..NO_PAGE).contains(&label.page)).then_some(Page(label.page as u16))
         })?;
         Ok(Place { address, page })
     }
@@ -250,7 +254,7 @@ impl Assembler<'_> {
 
     fn read_expression<T>(&mut self, text: &str, read: impl FnOnce(&mut Self, &Expr) -> T) -> Result<T, Stop> {
         let text = self.arenas.nodes.alloc_slice_copy(text.as_bytes());
-        self.with_passing_text(text, |assembler, arguments| {
+        self.with_generated_text(text, |assembler, arguments| {
             let expression = assembler.expression(arguments)?;
             if !arguments.is_empty() {
                 return Err(assembler.expected(arguments, "the end of the contract"));

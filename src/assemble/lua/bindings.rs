@@ -3,7 +3,8 @@
 use mlua::{FromLua, Function, IntoLuaMulti, Lua, MultiValue, Result, Table, Value, Variadic};
 
 use super::{file, system};
-use crate::assemble::symbols::{Kind, Taint};
+use crate::assemble::emit::relocation::Movement;
+use crate::assemble::symbols::table::{Kind, Taint};
 use crate::assemble::{Assembler, Outcome, Stop};
 use crate::expand::{Context, Definition};
 use crate::source::Diagnostic;
@@ -25,7 +26,7 @@ const BINDINGS: &[(&str, Binding)] = &[
     ("_c sj.calc", |assembler, call| {
         let Ok(text) = call.text(0) else { return call.reply(0) };
         let value =
-            assembler.substitute(&text, |assembler, changed| assembler.evaluate_passing(changed.unwrap_or(&text)));
+            assembler.substitute(&text, |assembler, changed| assembler.evaluate_generated(changed.unwrap_or(&text)));
         call.reply(value.and_then(|value| value.0).unwrap_or(0))
     }),
     ("_pc sj.parse_code", |assembler, call| parse(assembler, call, false)),
@@ -44,10 +45,10 @@ const BINDINGS: &[(&str, Binding)] = &[
     ("sj.insert_define sj.insert_define_i", insert_define),
     ("sj.get_label", get_label),
     ("sj.insert_label", insert_label),
-    ("sj.get_device", |assembler, call| call.reply(&*assembler.emitter.device().name)),
-    ("sj.get_modules", |assembler, call| call.reply(&*assembler.parser.names.display(assembler.scope.module()))),
+    ("sj.get_device", |assembler, call| call.reply(&*assembler.pass.emitter.device().name)),
+    ("sj.get_modules", |assembler, call| call.reply(&*assembler.parser.names.display(assembler.pass.scope.module()))),
     ("sj.get_page_at sj.get_page_at_i", |assembler, call| {
-        call.reply(assembler.emitter.page_at(call.optional_number(0)?.unwrap_or(assembler.emitter.address())))
+        call.reply(assembler.pass.emitter.page_at(call.optional_number(0)?.unwrap_or(assembler.pass.emitter.address())))
     }),
     ("sj.set_device sj.set_device_i", |assembler, call| {
         let device = assembler.device_named(&call.get::<Option<String>>(0)?.unwrap_or("NONE".into()));
@@ -66,7 +67,10 @@ const BINDINGS: &[(&str, Binding)] = &[
         directive(assembler, call, format!("emptytrd {}{label}", call.quoted(0)?))
     }),
     ("zx.trdimage_add_file zx.trdimage_add_file_i", |assembler, call| {
-        let (disc, name, start, length) = (call.quoted(0)?, call.quoted(1)?, call.number(2)?, call.number(3)?);
+        let disc = call.quoted(0)?;
+        let name = call.quoted(1)?;
+        let start = call.number(2)?;
+        let length = call.number(3)?;
         let line =
             call.optional_number(4)?.filter(|&line| line != -1).map(|line| format!(",{line}")).unwrap_or_default();
         let replaces = if call.get::<bool>(5)? { "|" } else { "" };
@@ -96,7 +100,8 @@ const BINDINGS: &[(&str, Binding)] = &[
 ];
 
 pub fn install(lua: &Lua, bind: &Function) -> Result<()> {
-    let (globals, variables) = (lua.globals(), lua.create_table()?);
+    let globals = lua.globals();
+    let variables = lua.create_table()?;
     globals.set("sj", lua.create_table()?)?;
     globals.set("zx", lua.create_table()?)?;
     for (index, (names, _)) in BINDINGS.iter().enumerate() {
@@ -205,10 +210,10 @@ fn emit(assembler: &mut Assembler, bytes: &[u8]) -> Result<MultiValue> {
 
 /// Runs a directive, with no substitution, and tells the script whether it worked.
 fn directive(assembler: &mut Assembler, call: &Call, text: String) -> Result<MultiValue> {
-    let node = assembler.parser.passing_statement(format!("@{text}").as_bytes(), false);
-    let outer = std::mem::replace(&mut assembler.stack.current.node, node);
+    let node = assembler.parser.generated_statement(format!("@{text}").as_bytes(), false);
+    let outer = assembler.pass.stack.replace_node(node);
     let outcome = assembler.execute(node);
-    assembler.stack.current.node = outer;
+    assembler.pass.stack.replace_node(outer);
     go_on(assembler, outcome).and(call.reply(outcome.is_ok()))
 }
 
@@ -226,18 +231,18 @@ fn exit(assembler: &mut Assembler, call: &Call) -> Result<MultiValue> {
     let stop = if status == 0 {
         Stop::Pass
     } else {
-        assembler.abandon(Diagnostic::error(format!("Lua ended the build with status {status}")))
+        assembler.fatal_error(Diagnostic::error(format!("Lua ended the build with status {status}")))
     };
     go_on(assembler, Err(stop))
 }
 
 fn get_define(assembler: &mut Assembler, call: &Call) -> Result<MultiValue> {
     let name = call.get::<Option<mlua::LuaString>>(0)?.map(|name| name.as_bytes().to_vec()).unwrap_or_default();
-    let bindings = assembler.stack.frame.instance.bindings.filter(|_| call.get(1).unwrap_or(false));
+    let bindings = assembler.pass.stack.instance().bindings.filter(|_| call.get(1).unwrap_or(false));
     let text = match bindings
         .and_then(|bindings| bindings.get(&name))
         .map(Definition::Text)
-        .or(assembler.defines.get(&name))
+        .or(assembler.pass.defines.get(&name))
     {
         Some(Definition::Text(text)) => text.to_vec(),
         Some(Definition::Live(name)) => assembler.live_text(name),
@@ -249,10 +254,11 @@ fn get_define(assembler: &mut Assembler, call: &Call) -> Result<MultiValue> {
 
 fn insert_define(assembler: &mut Assembler, call: &Call) -> Result<MultiValue> {
     let keep = |index| Ok::<_, mlua::Error>(&*assembler.arenas.nodes.alloc_slice_copy(&call.text(index)?));
-    let (name, text) = (keep(0).unwrap_or_default().trim_ascii(), if call.second.is_nil() { &[] } else { keep(1)? });
+    let name = keep(0).unwrap_or_default().trim_ascii();
+    let text = if call.second.is_nil() { &[] } else { keep(1)? };
     let is_valid =
         assembler.parser.is_label(name) && !b"@.".contains(&name[0]) && name.iter().copied().all(is_name_byte);
-    let is_new = is_valid && assembler.defines.set(name, Definition::Text(text));
+    let is_new = is_valid && assembler.pass.defines.set(name, Definition::Text(text));
     assembler.environment_changed();
     call.reply(is_new)
 }
@@ -271,9 +277,8 @@ fn get_label(assembler: &mut Assembler, call: &Call) -> Result<MultiValue> {
 
 fn insert_label(assembler: &mut Assembler, call: &Call) -> Result<MultiValue> {
     let Some(written) = label_name(assembler, call) else { return call.reply(false) };
-    assembler.evaluation.taint = Taint::NONE;
-    let meaning =
-        assembler.meaning_of_value(Kind::Label, call.number(1)?, crate::assemble::relocation::Movement::Fixed);
+    assembler.pass.evaluation.set_taint(Taint::NONE);
+    let meaning = assembler.meaning_of_value(Kind::Label, call.number(1)?, Movement::Fixed);
     let name = assembler.full_name(written);
     let is_free = !assembler.symbols.is_defined_in_this_pass(name);
     if is_free {
@@ -284,10 +289,10 @@ fn insert_label(assembler: &mut Assembler, call: &Call) -> Result<MultiValue> {
 
 fn get_variable(assembler: &mut Assembler, call: &Call) -> Result<MultiValue> {
     call.reply(match &*call.text(1)? {
-        b"current_address" => Some(assembler.emitter.address()),
-        b"pass" => Some(assembler.pass.number),
-        b"error_count" => Some(assembler.report.error_count() as i32),
-        b"warning_count" => Some(assembler.report.warning_count() as i32),
+        b"current_address" => Some(assembler.pass.emitter.address()),
+        b"pass" => Some(assembler.pass.number()),
+        b"error_count" => Some(assembler.pass.report.error_count() as i32),
+        b"warning_count" => Some(assembler.pass.report.warning_count() as i32),
         _ => None,
     })
 }

@@ -8,7 +8,7 @@ use mlua::{
 };
 
 use super::bindings::Call;
-use crate::assemble::outputs::Contents;
+use crate::assemble::emit::outputs::Contents;
 use crate::assemble::{Assembler, limits};
 
 /// What `io.read` and `io.write` use.
@@ -60,7 +60,8 @@ pub fn open(assembler: &mut Assembler, call: &Call) -> Result<MultiValue> {
 
 /// The outer error is a wrong call, and the inner one a file that cannot be opened.
 fn open_as(assembler: &mut Assembler, call: &Call, mode: &str) -> Result<std::result::Result<File, String>> {
-    let (path, updates) = (call.path(0)?, mode.contains('+'));
+    let path = call.path(0)?;
+    let updates = mode.contains('+');
     let Some(kind @ (b'r' | b'w' | b'a')) = mode.bytes().next() else {
         return Err(mlua::Error::runtime(format!("`{mode}` is not a mode of io.open")));
     };

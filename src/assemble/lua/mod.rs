@@ -14,10 +14,11 @@ use std::time::Instant;
 use foldhash::HashMap;
 use mlua::{Function, HookTriggers, Lua, Value, Variadic, VmState};
 
-use super::arguments::Arguments;
-use super::interpreter::{Block, Current, FrameKind};
-use super::{Assembler, Outcome, Stop, limits};
-use crate::source::{Diagnostic, FileId, Span};
+use crate::assemble::directives::arguments::Arguments;
+use crate::assemble::emit::outputs::Contents;
+use crate::assemble::engine::interpreter::{Block, Current, FrameKind};
+use crate::assemble::{Assembler, Outcome, Stop, limits};
+use crate::source::{Diagnostic, FileId, Span, WarningId};
 use crate::syntax::{BlockWord, Statement};
 
 /// The permanent functions pass each call on to whichever block is running, which alone can lend the assembler.
@@ -36,6 +37,15 @@ pub struct Scripts {
     /// Set by a binding that must end more than the script.
     stop: Option<Stop>,
     default_files: file::Defaults,
+    standard_output: Contents,
+    standard_error: Contents,
+}
+
+impl Scripts {
+    /// What the scripts have written, in all passes, to the standard output and to the standard error.
+    pub fn take_printed(&self) -> (Vec<u8>, Vec<u8>) {
+        (self.standard_output.take(), self.standard_error.take())
+    }
 }
 
 struct Engine {
@@ -45,9 +55,10 @@ struct Engine {
 }
 
 impl<'a> Assembler<'a> {
-    pub(super) fn lua_block(&mut self, arguments: &mut Arguments<'a>) -> Outcome {
-        let (block, next) = (self.stack.frame.instance.block, self.stack.frame.next);
-        let statements = block.statements.get(next..self.stack.frame.end.min(next + 2));
+    pub fn lua_block(&mut self, arguments: &mut Arguments<'a>) -> Outcome {
+        let block = self.pass.stack.instance().block;
+        let next = self.pass.stack.remaining().start;
+        let statements = block.statements.get(next..self.pass.stack.remaining().end.min(next + 2));
         let Some([script @ Statement { word: BlockWord::LuaScript, .. }, closer]) = statements else {
             return Err(self.error("this LUA has no ENDLUA"));
         };
@@ -56,42 +67,43 @@ impl<'a> Assembler<'a> {
             .unwrap_or(Some(3));
         self.trace_passed(next..next + 1, true);
         self.trace_passed(next + 1..next + 2, false);
-        self.stack.frame.next += 2;
+        self.pass.stack.go_to(next + 2);
         if !arguments.is_empty() {
             return Err(self.expected(arguments, "PASS1, PASS2, PASS3 or ALLPASS"));
         }
-        self.observe_pass();
-        if pass.is_some_and(|pass| pass != self.pass.number) {
+        self.pass.observe();
+        if pass.is_some_and(|pass| pass != self.pass.number()) {
             return Ok(());
         }
-        let (opening, emitted) = (self.stack.current, self.emitter.stream.bytes.len());
+        let opening = self.pass.stack.current();
+        let emitted = self.pass.emitter.stream().bytes.len();
         let origin = block.origin.unwrap_or(Span { file: block.file, start: closer.start, end: closer.end });
         let is_early = pass.is_some_and(|pass| pass < 3);
         let run = |assembler: &mut Self| {
             assembler.run_script(block.file, script.start, script.code(block.text), origin, is_early)
         };
         let outcome = if pass == Some(3) { self.without_using_labels(run) } else { run(self) };
-        self.stack.current.statement = closer;
+        self.pass.stack.set_current(Current { statement: closer, ..self.pass.stack.current() });
         let is_excused = self.comment_has("luamc-ok");
-        self.stack.current = opening;
-        if pass.is_some() && self.emitter.stream.bytes.len() > emitted && !is_excused {
+        self.pass.stack.set_current(opening);
+        if pass.is_some() && self.pass.emitter.stream().bytes.len() > emitted && !is_excused {
             self.warn(
-                "luamc",
+                WarningId::LuaBytes,
                 "this block emits bytes in one pass only, which moves the labels after it; use LUA ALLPASS",
             );
         }
         outcome
     }
 
-    pub(super) fn include_lua(&mut self, arguments: &mut Arguments<'a>) -> Outcome {
+    pub fn include_lua(&mut self, arguments: &mut Arguments<'a>) -> Outcome {
         let name = self.file_name(arguments)?;
-        self.observe_pass();
+        self.pass.observe();
         let (path, bytes) = self.read_input(&name)?;
-        if self.pass.count > 1 {
+        if self.pass.count() > 1 {
             return Ok(());
         }
         let file = crate::source::SourceFile::decode(path, bytes.to_vec())
-            .map_err(|cause| self.abandon(Diagnostic::error(cause)))?;
+            .map_err(|cause| self.fatal_error(Diagnostic::error(cause)))?;
         let file = self.arenas.sources.alloc(file.into());
         let id = self.sources.add_shared(file.clone());
         self.run_script(id, 0, file.text(), self.statement_span(), true)
@@ -100,26 +112,27 @@ impl<'a> Assembler<'a> {
     /// `is_early` if the last pass will not run it, so that its messages must be kept.
     fn run_script(&mut self, file: FileId, offset: u32, text: &[u8], origin: Span, is_early: bool) -> Outcome {
         if self.lua.depth >= limits::LUA_NESTING {
-            return Err(self.abandon(Diagnostic::error(format!(
+            return Err(self.fatal_error(Diagnostic::error(format!(
                 "Lua blocks start one another more than {} deep",
                 limits::LUA_NESTING
             ))));
         }
         let engine =
-            self.engine().map_err(|error| self.abandon(Diagnostic::error(format!("cannot start Lua: {error}"))))?;
+            self.engine().map_err(|error| self.fatal_error(Diagnostic::error(format!("cannot start Lua: {error}"))))?;
         if self.lua.depth == 0 {
             engine.deadline.set(Instant::now() + self.options.lua_time_limit);
         }
-        let (outer, kept_early) = (self.stack.current, self.report.keeps_early_messages);
+        let outer = self.pass.stack.current();
         let block = self.arenas.nodes.alloc(Block::empty(Some(origin)));
         let statement = self.arenas.nodes.alloc(Statement::whole(0..0));
-        self.stack.current = Current {
+        self.pass.stack.set_current(Current {
             block,
             statement,
             node: self.parser.statement(b"", false),
             slot: self.arenas.nodes.alloc(Default::default()),
-        };
-        self.report.keeps_early_messages |= is_early;
+        });
+        let kept_early = self.pass.report.keep_early_messages(true);
+        self.pass.report.keep_early_messages(kept_early || is_early);
         self.lua.depth += 1;
         let result =
             self.compiled(&engine.lua, file, offset, text).and_then(|script| self.call_script(&engine, &script));
@@ -130,13 +143,14 @@ impl<'a> Assembler<'a> {
             (None, Err(error)) => Err(self.script_failed(&error, Instant::now() > engine.deadline.get())),
         };
         self.lua.stop = self.lua.stop.filter(|_| self.lua.depth > 0);
-        (self.stack.current, self.report.keeps_early_messages) = (outer, kept_early);
+        self.pass.stack.set_current(outer);
+        self.pass.report.keep_early_messages(kept_early);
         outcome
     }
 
     fn compiled(&mut self, lua: &Lua, file: FileId, offset: u32, text: &[u8]) -> mlua::Result<Function> {
         if let Some(script) =
-            self.lua.compiled.get(&(file, offset)).filter(|_| self.stack.frame.instance.block.origin.is_none())
+            self.lua.compiled.get(&(file, offset)).filter(|_| self.pass.stack.instance().block.origin.is_none())
         {
             return Ok(script.clone());
         }
@@ -172,16 +186,18 @@ impl<'a> Assembler<'a> {
         lua.set_memory_limit(limits::LUA_MEMORY)?;
         let (set_host, bind): (Function, Function) = lua.load(DISPATCHER).set_name("=takt80").call(())?;
         bindings::install(&lua, &bind)?;
-        self.lua.default_files = file::install(&lua, &self.messages.standard_output, &self.messages.standard_error)?;
+        self.lua.default_files = file::install(&lua, &self.lua.standard_output, &self.lua.standard_error)?;
         let deadline = Rc::new(Cell::new(Instant::now()));
         watch_the_clock(&lua, deadline.clone(), 100_000)?;
         Ok(self.lua.engine.insert(Rc::new(Engine { lua, set_host, deadline })).clone())
     }
 
     fn script_failed(&mut self, error: &mlua::Error, is_out_of_time: bool) -> Stop {
-        let (mut cause, mut traceback) = (error, "");
+        let mut cause = error;
+        let mut traceback = "";
         while let mlua::Error::CallbackError { cause: inner, traceback: trace } = cause {
-            (cause, traceback) = (inner, trace);
+            cause = inner;
+            traceback = trace;
         }
         let full = match cause {
             mlua::Error::SyntaxError { message, .. } | mlua::Error::RuntimeError(message) => message.clone(),
@@ -203,10 +219,10 @@ impl<'a> Assembler<'a> {
         let error = Diagnostic { span, help, ..Diagnostic::error(format!("Lua: {message}")) };
         if is_out_of_time {
             let message = format!("Lua has run for more than {} seconds", self.options.lua_time_limit.as_secs());
-            return self.abandon(Diagnostic { message, ..error.with_help("`--lua-seconds N` raises the limit") });
+            return self.fatal_error(Diagnostic { message, ..error.with_help("`--lua-seconds N` raises the limit") });
         }
         if matches!(cause, mlua::Error::MemoryError(_)) {
-            self.abandon(error)
+            self.fatal_error(error)
         } else {
             self.report_root_cause(Default::default(), error)
         }
@@ -215,7 +231,8 @@ impl<'a> Assembler<'a> {
     /// A line of the file that a chunk is named after.
     fn line_span(&self, chunk: &str, line: u32) -> Option<Span> {
         let (file, source) = self.sources.iter().nth(chunk.trim_start_matches('=').parse().ok()?)?;
-        let (start, text) = (source.line_start(line)?, source.line(line));
+        let start = source.line_start(line)?;
+        let text = source.line(line);
         Some(Span {
             file,
             start: start + (text.len() - text.trim_ascii_start().len()) as u32,
@@ -225,8 +242,8 @@ impl<'a> Assembler<'a> {
 
     /// The script's line, while it or text that it made is the running statement.
     #[inline]
-    pub(super) fn lua_span(&self) -> Option<Span> {
-        if self.lua.depth == 0 || self.stack.current.block.origin.is_none() || !self.is_reporting() {
+    pub fn lua_span(&self) -> Option<Span> {
+        if self.lua.depth == 0 || self.pass.stack.current().block.origin.is_none() || !self.is_reporting() {
             return None;
         }
         let lua = &self.lua.engine.as_ref()?.lua;
@@ -238,39 +255,41 @@ impl<'a> Assembler<'a> {
 
     /// `_pc` and `_pl`.
     fn assemble_from_lua(&mut self, text: &[u8], in_column_0: bool) -> Outcome {
-        let (current, depth) = (self.stack.current, self.stack.outer.len());
+        let current = self.pass.stack.current();
+        let depth = self.pass.stack.depth();
         let outcome = if text.iter().any(|byte| b":;/\n\r".contains(byte)) {
             let indented =
                 self.arenas.nodes.alloc_slice_copy(&[if in_column_0 { b"" } else { &b" "[..] }, text].concat());
             let block = self.split_block(current.block.file, indented, current.block.origin);
             let instance =
-                self.new_instance(block, 0..block.statements.len(), self.stack.frame.instance.bindings, None);
+                self.new_instance(block, 0..block.statements.len(), self.pass.stack.instance().bindings, None);
             self.enter(instance, FrameKind::Lua)
         } else {
-            self.take_on_work(0).and_then(|()| self.assemble_one(text.trim_ascii_end(), in_column_0))
+            self.count_statements(0).and_then(|()| self.assemble_one(text.trim_ascii_end(), in_column_0))
         };
         let outcome = outcome.and(self.run(depth));
-        self.stack.current = current;
+        self.pass.stack.set_current(current);
         outcome
     }
 
     fn assemble_one(&mut self, text: &[u8], in_column_0: bool) -> Outcome {
         let parse = |assembler: &mut Self, changed: Option<&[u8]>| {
-            assembler.parser.passing_statement(changed.unwrap_or(text), in_column_0)
+            assembler.parser.generated_statement(changed.unwrap_or(text), in_column_0)
         };
         let (node, _) = self.substitute(text, parse)?;
-        self.stack.current.node = node;
+        self.pass.stack.replace_node(node);
         if in_column_0 {
-            self.stack.current.statement = &const { Statement { in_column_0: true, ..Statement::whole(0..0) } };
+            let statement = &const { Statement { in_column_0: true, ..Statement::whole(0..0) } };
+            self.pass.stack.set_current(Current { statement, ..self.pass.stack.current() });
         }
-        if self.trace.is_on {
+        if self.pass.trace.is_on() {
             self.trace_statement();
         }
         self.execute(node)
     }
 
-    /// Lua's `os.date` is the one calendar that takt80 carries.
-    pub(super) fn format_local_time(&mut self, format: &str, seconds: u64) -> Vec<u8> {
+    /// Uses Lua's `os.date`, because the standard library knows no time zones.
+    pub fn format_local_time(&mut self, format: &str, seconds: u64) -> Vec<u8> {
         let date = Lua::new_with(mlua::StdLib::OS, Default::default())
             .and_then(|lua| lua.load("return os.date(...)").call::<String>((format, seconds)));
         date.unwrap_or_default().into_bytes()

@@ -7,11 +7,12 @@ use mlua::{Function, Lua, MultiValue, Result, Table, Value};
 
 use super::bindings::Call;
 use crate::assemble::Assembler;
-use crate::assemble::messages::needs_shell;
+use crate::assemble::directives::messages::needs_shell;
 
 const POPEN: &str = "popen";
 
 /// Without `allows_shell`, nothing in the state can run native code.
+#[allow(unsafe_code, reason = "only `unsafe_new` gives Lua native modules, which `--allow-shell` permits")]
 pub fn new_state(allows_shell: bool) -> Result<Lua> {
     // SAFETY: the user has asked that the source may run whatever it likes, native modules included.
     let lua = if allows_shell { unsafe { Lua::unsafe_new() } } else { Lua::new() };
@@ -58,7 +59,7 @@ fn need_shell(assembler: &mut Assembler, what: &str) -> Result<()> {
         return Ok(());
     }
     let error = refusal(what);
-    assembler.lua.stop = Some(assembler.abandon(needs_shell(what)));
+    assembler.lua.stop = Some(assembler.fatal_error(needs_shell(what)));
     Err(error)
 }
 

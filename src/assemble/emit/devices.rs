@@ -1,0 +1,196 @@
+//! Which device is in use, and the messages for code that does not fit in it.
+
+use super::emitter::{Fault, Overflow};
+use crate::assemble::{Assembler, Options, Outcome};
+use crate::format::spectrum::power_on;
+use crate::program::{Address, Device, Family, Memory, Page, Start};
+use crate::source::{Diagnostic, DiagnosticId, Span, WarningId};
+use crate::syntax::InstructionSet;
+
+/// What a pass must know before it reaches the directive that says it. It lasts through all passes.
+pub struct Devices {
+    /// A source's only DEVICE applies from its first line. With none, the target's does.
+    global: Option<Choice>,
+    /// The site and the statement of that DEVICE.
+    global_place: (Span, Span),
+    /// A DEVICE may come before its DEFDEVICE.
+    defined: Vec<Device>,
+    /// A SAVE directive may come before the END that gives its entry.
+    end_address: Option<Address>,
+}
+
+impl Devices {
+    pub fn new(options: &Options) -> Self {
+        Self {
+            global: device_of_target(options),
+            global_place: Default::default(),
+            defined: Vec::new(),
+            end_address: None,
+        }
+    }
+
+    pub fn define(&mut self, device: Device) {
+        self.defined.push(device);
+    }
+
+    pub fn end_address(&self) -> Option<Address> {
+        self.end_address
+    }
+
+    /// Tells whether that changes it.
+    pub fn set_end_address(&mut self, address: Option<Address>) -> bool {
+        std::mem::replace(&mut self.end_address, address) != address
+    }
+}
+
+/// What one pass has said about devices.
+#[derive(Default)]
+pub struct Layout {
+    chosen: Vec<Choice>,
+    entry: Option<SavedEntry>,
+}
+
+/// How a SAVE directive starts the program.
+pub struct SavedEntry {
+    pub start: Start,
+    pub device: String,
+    pub slots: Vec<Page>,
+}
+
+impl Layout {
+    /// The last SAVE directive that starts the program counts.
+    pub fn set_entry(&mut self, entry: SavedEntry) {
+        self.entry = Some(entry);
+    }
+
+    pub fn entry_mut(&mut self) -> Option<&mut SavedEntry> {
+        self.entry.as_mut()
+    }
+
+    pub fn take_entry(&mut self) -> Option<SavedEntry> {
+        self.entry.take()
+    }
+}
+
+/// A device, and the RAMTOP given with it.
+type Choice = (Device, Option<i32>);
+
+fn device_of_target(options: &Options) -> Option<Choice> {
+    options.target.as_ref().map(|target| (target.device(), None)).filter(|choice| !choice.0.is_none())
+}
+
+impl<'a> Assembler<'a> {
+    pub fn select_global_device(&mut self) {
+        if let Some((device, ram_top)) = self.devices.global.clone() {
+            self.select_device(device, ram_top);
+            self.trace_device(self.devices.global_place);
+        }
+    }
+
+    pub fn end_layout(&mut self) {
+        self.pass.emitter.finish();
+        let global = match &self.pass.layout.chosen[..] {
+            [] => device_of_target(self.options),
+            [only] if !only.0.is_none() => Some(only.clone()),
+            _ => None,
+        };
+        self.pass.mark_unsettled_if(global != self.devices.global);
+        self.devices.global = global;
+        let faults = self.pass.emitter.take_faults();
+        // Only the line map can tell which statements the bytes came from.
+        if !faults.is_empty() && self.pass.trace.require_lines() {
+            self.pass.ask_for_another();
+        }
+        if !self.pass.is_tentative() {
+            for fault in faults {
+                self.report_layout_fault(fault);
+            }
+        }
+    }
+
+    fn report_layout_fault(&mut self, fault: Fault) {
+        let bytes = |count: usize| if count == 1 { "1 byte".into() } else { format!("{count} bytes") };
+        // `None` for what sjasmplus lets pass and the default dialect refuses.
+        let (at, is_fatal, diagnostic) = match fault {
+            Fault::Overlap { at, earlier, address, count } => {
+                let mut error = Diagnostic::error(format!(
+                    "this overwrites {} of code that is not saved yet, from {address} on",
+                    bytes(count)
+                ));
+                if let Some(span) = self.pass.trace.span_at(earlier) {
+                    error = error.with_related(span, format!("{address} was first emitted here"));
+                }
+                (at, None, error.with_help("if that is meant, add the comment `; overlap-ok` to the ORG line"))
+            }
+            Fault::Overflow { at, kind, excess } => {
+                let (is_fatal, limit) = match kind {
+                    Overflow::PastTop { is_fatal } => (is_fatal.then_some(true), "past $FFFF".into()),
+                    Overflow::PastGuard { slot, is_fatal } => (Some(is_fatal), format!("past the end of slot {slot}")),
+                    Overflow::PastLastPage => (Some(true), "past the device's last page".into()),
+                    Overflow::IntoUntouchedSlot { page, slot } => {
+                        (None, format!("out of page {page} and into slot {slot}, which the source has not paged"))
+                    }
+                };
+                (at, is_fatal, Diagnostic::error(format!("the code runs {} {limit}", bytes(excess))))
+            }
+        };
+        let diagnostic = Diagnostic { span: self.pass.trace.span_at(at), ..diagnostic };
+        let warning = |id| Diagnostic { severity: crate::source::Severity::Warning, id, ..diagnostic.clone() };
+        match is_fatal {
+            Some(false) => self.add_diagnostic(warning(None)),
+            None if self.rules.allows_overlap_and_overflow && !self.pass.report.is_on(WarningId::Trap) => {}
+            None if self.rules.allows_overlap_and_overflow => {
+                self.add_diagnostic(warning(Some(DiagnosticId::Warning(WarningId::Trap))))
+            }
+            Some(true) | None => self.add_diagnostic(diagnostic),
+        }
+    }
+
+    pub fn device_named(&self, name: &str) -> Option<Device> {
+        Device::named(name)
+            .or_else(|| self.devices.defined.iter().find(|device| device.name.eq_ignore_ascii_case(name)).cloned())
+    }
+
+    pub fn choose_device(&mut self, device: Device, ram_top: Option<i32>) {
+        if ram_top.is_some() && device.family != Family::Spectrum {
+            self.warn(WarningId::NoRamTop, format!("{} has no RAMTOP", device.name));
+        }
+        let is_next = device.family == Family::Next;
+        self.pass.layout.chosen.push((device.clone(), ram_top));
+        self.select_device(device, ram_top);
+        if ram_top.is_some_and(|ram_top| Some(ram_top) != self.pass.emitter.ram_top()) {
+            self.warn(WarningId::SecondRamTop, "this device is already set up with another RAMTOP");
+        }
+        let place = (self.site(), self.statement_span());
+        if self.devices.global.is_none() {
+            self.trace_device(place);
+        }
+        self.devices.global_place = place;
+        if is_next && self.parser.syntax().instructions == InstructionSet::I8080 {
+            self.error("the Next has no 8080");
+        }
+    }
+
+    fn select_device(&mut self, device: Device, ram_top: Option<i32>) {
+        let syntax = self.parser.syntax();
+        if device.family == Family::Next && syntax.instructions == InstructionSet::Z80 {
+            self.set_syntax(crate::syntax::Syntax { instructions: InstructionSet::Z80N, ..syntax });
+        }
+        if !self.pass.emitter.select(&device.name) {
+            let mut memory = Memory::new(device);
+            if memory.device().family == Family::Spectrum && ram_top != Some(-1) {
+                power_on(&mut memory, ram_top.map(|ram_top| ram_top as u16));
+            }
+            self.pass.emitter.adopt(memory, ram_top);
+        }
+    }
+
+    /// Fails unless a device is selected.
+    pub fn need_device(&mut self) -> Outcome {
+        if self.pass.emitter.has_device() {
+            return Ok(());
+        }
+        let error = Diagnostic::error("this works only after a DEVICE");
+        Err(self.report(error.with_help("add a line such as `DEVICE ZXSPECTRUM48`, or give `--target`")))
+    }
+}

@@ -1,0 +1,8 @@
+//! Where bytes go: the stream, the devices and the staged files.
+
+pub mod code;
+pub mod data;
+pub mod devices;
+pub mod emitter;
+pub mod outputs;
+pub mod relocation;

@@ -1,0 +1,9 @@
+//! Runs the statements, pass after pass.
+
+pub mod blocks;
+pub mod inputs;
+pub mod interpreter;
+pub mod pass;
+pub mod passes;
+pub mod substitution;
+pub mod unindented;

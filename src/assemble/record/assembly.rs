@@ -1,0 +1,233 @@
+//! What assembling yields, copied out of the assembler's tables.
+
+use std::path::PathBuf;
+
+use super::index::Index;
+use crate::assemble::Assembler;
+use crate::assemble::emit::emitter::{NO_PAGE, Stream};
+use crate::assemble::symbols::table::{Kind, Meaning};
+use crate::format::debug::labels::{self, Label, LabelKind};
+use crate::format::debug::{listing, sld};
+use crate::program::{Address, Contract, EntrySource, Line, Memory, Page, Program, Start, Symbol, SymbolKind};
+use crate::source::Diagnostic;
+use crate::syntax::Name;
+use crate::target::Target;
+
+pub struct Assembly {
+    pub program: Program,
+    /// Their spans point into the program's sources.
+    pub diagnostics: Vec<Diagnostic>,
+    pub stream: Stream,
+    /// The address given with END.
+    pub end_address: Option<Address>,
+    /// The files that the source saves; `None` for one that its Lua removes.
+    pub outputs: Vec<(PathBuf, Option<Vec<u8>>)>,
+    /// The files that were read, beside the sources that were given.
+    pub inputs: Vec<PathBuf>,
+    /// What Lua printed.
+    pub standard_output: Vec<u8>,
+    /// DISPLAY's lines, after what Lua wrote to `io.stderr`.
+    pub displayed: Vec<u8>,
+    pub symbol_file: Vec<u8>,
+    pub listing: Vec<u8>,
+    pub sld: Vec<u8>,
+    pub index: Index,
+    pub passes: u32,
+    /// Each PADTO, with its delay.
+    pub pads: Vec<(crate::program::contract::Pad, crate::source::Span)>,
+}
+
+impl Assembly {
+    pub fn succeeded(&self) -> bool {
+        !self.diagnostics.iter().any(Diagnostic::is_error)
+    }
+
+    /// See [`Memory::flattened`]. Where that would lose a page, the pages stay as they are, and no image can hold them.
+    fn flatten(&mut self) {
+        let Program { memory, symbols, lines, contracts, .. } = &mut self.program;
+        let Some(flat) = memory.flattened() else { return };
+        if memory.used_pages().any(|page| !memory.slots.contains(&page)) {
+            return memory.slots.clone_from(&flat.slots);
+        }
+        for line in lines {
+            line.location = flat.locate(line.location.address);
+        }
+        for symbol in symbols {
+            symbol.page = symbol.page.map(|_| flat.locate(Address(symbol.value as u16)).page);
+        }
+        let pads = self.pads.iter_mut().map(|pad| &mut pad.0.place);
+        for place in contracts.iter_mut().flat_map(Contract::places_mut).chain(pads) {
+            place.page = place.page.map(|_| flat.locate(place.address).page);
+        }
+        *memory = flat;
+    }
+}
+
+impl<'a> Assembler<'a> {
+    pub fn into_assembly(mut self) -> Assembly {
+        self.pass.stack.unwind();
+        self.pass.emitter.finish();
+        self.warn_of_differences();
+        self.stage_side_files();
+        let (memory, start) = self.start();
+        let record = self.options.record;
+        let listing = if record.listing { self.listing(&memory) } else { Vec::new() };
+        let symbol_file = if record.symbol_file { self.symbol_file() } else { Vec::new() };
+        let sld = if record.sld { self.sld() } else { Vec::new() };
+        let symbols = if record.symbols { self.program_symbols() } else { Vec::new() };
+        let index = self.index();
+        let report = std::mem::take(&mut self.pass.report);
+        let diagnostics = self.diagnostics_of(report);
+        let lines = self.pass.trace.lines.iter().filter(|_| record.lines).map(|line| Line {
+            location: line.location,
+            length: line.length,
+            is_code: line.is_code,
+            is_displaced: line.is_displaced,
+            origin: self.sources.origin(line.span),
+            site: self.sources.origin(line.site),
+        });
+        let lines = lines.collect();
+        let passes = self.pass.count();
+        let (contracts, contract_faults) = self.pass.contracts.into_attached_and_faults();
+        let (standard_output, standard_error) = self.lua.take_printed();
+        let mut assembly = Assembly {
+            program: Program { memory, start, symbols, lines, contracts, sources: self.sources },
+            diagnostics: [diagnostics, contract_faults].concat(),
+            stream: self.pass.emitter.into_stream(),
+            end_address: self.devices.end_address(),
+            outputs: self.outputs.all(),
+            inputs: self.inputs.paths(),
+            standard_output,
+            displayed: [standard_error, self.pass.displayed.into_bytes()].concat(),
+            symbol_file,
+            listing,
+            sld,
+            index,
+            passes,
+            pads: self.pass.pads.into_vec(),
+        };
+        assembly.flatten();
+        assembly
+    }
+
+    /// The program's memory, paged as at its entry, and that entry.
+    fn start(&mut self) -> (Memory, Start) {
+        let given = self.options.entry.as_deref().filter(|_| self.pass.report.error_count() == 0).and_then(|text| {
+            let value = self.evaluate_alone(text).and_then(|value| match u16::try_from(value) {
+                Ok(address) => Ok(Address(address)),
+                Err(_) => Err(Box::new(Diagnostic::error(format!("{value} is not an address")))),
+            });
+            let explained =
+                |error: Box<Diagnostic>| Diagnostic { message: format!("--entry: {}", error.message), ..*error };
+            value.map_err(|error| self.add_diagnostic(explained(error))).ok()
+        });
+        let saved = self.pass.layout.take_entry();
+        let (mut memory, first_byte) = self.pass.emitter.take_memory(saved.as_ref().map(|saved| &*saved.device));
+        let label = self.parser.names.find(b"start");
+        let label = label.and_then(|name| self.symbols.get(name).meaning);
+        match &saved {
+            Some(saved) => memory.slots.clone_from(&saved.slots),
+            None if memory.device().has_fixed_slots() => {}
+            None => memory.slots = memory.device().initial_slots.clone(),
+        }
+        let first_byte = first_byte.unwrap_or_else(|| memory.locate(Address(0)));
+        let start = match (given, saved, self.devices.end_address(), label) {
+            (Some(entry), saved, ..) => {
+                Start { stack: saved.and_then(|saved| saved.start.stack), ..Start::at(entry, EntrySource::CommandLine) }
+            }
+            (None, Some(saved), ..) => return (memory, saved.start),
+            (None, None, Some(entry), _) => Start::at(entry, EntrySource::End),
+            (None, None, None, Some(label)) => Start::at(Address(label.value as u16), EntrySource::StartLabel),
+            (None, None, None, None) => Start::at(first_byte.address, EntrySource::FirstByte),
+        };
+        // The entry's own page is mapped: that of the label which named it, or else of the only label there.
+        let named = self.options.entry.as_deref().and_then(|text| self.parser.names.find(text.trim().as_bytes()));
+        let named = named.and_then(|name| self.symbols.get(name).meaning).or(label.filter(|_| given.is_none()));
+        let is_there = |meaning: &Meaning| meaning.kind == Kind::Label && meaning.value == i32::from(start.entry.0);
+        let meaning = named.filter(is_there).or_else(|| self.symbols.defined().map(|symbol| symbol.2).find(is_there));
+        let page = if start.chosen_by == EntrySource::FirstByte {
+            Some(first_byte.page)
+        } else {
+            meaning.map(|meaning| Page(meaning.page as u16))
+        };
+        if let Some(page) = page.filter(|page| page.0 < memory.device().page_count) {
+            let slot = memory.device().slot_of(start.entry);
+            memory.slots[slot] = page;
+        }
+        (memory, start)
+    }
+
+    fn program_symbols(&self) -> Vec<Symbol> {
+        let symbols = self.symbols.defined().map(|(name, symbol, meaning)| {
+            let kind = match meaning.kind {
+                Kind::Label | Kind::StructData if !self.parser.names.text(name).contains(&b'>') => SymbolKind::Label,
+                Kind::Label | Kind::StructData | Kind::LocalLabel => SymbolKind::LocalLabel,
+                Kind::Constant | Kind::PagedConstant | Kind::StructLayout => SymbolKind::Constant,
+                Kind::Variable => SymbolKind::Variable,
+            };
+            let has_page = !matches!(meaning.kind, Kind::Constant | Kind::StructLayout | Kind::Variable);
+            let page = u16::try_from(meaning.page).ok().filter(|&page| has_page && page < NO_PAGE as u16).map(Page);
+            let origin = symbol.span.map(|span| self.sources.origin(span));
+            Symbol { name: self.parser.names.display(name).into_owned(), value: meaning.value, kind, page, origin }
+        });
+        symbols.collect()
+    }
+
+    /// Every symbol, sorted as the side files list them.
+    pub fn label_table(&self) -> Vec<Label<'a>> {
+        labels::sorted(self.labels().collect())
+    }
+
+    fn labels(&self) -> impl Iterator<Item = Label<'a>> {
+        self.symbols.defined().map(|(name, symbol, meaning)| {
+            let kind = match meaning.kind {
+                Kind::Label | Kind::LocalLabel | Kind::StructData => LabelKind::Address,
+                Kind::Constant | Kind::PagedConstant => LabelKind::Constant,
+                Kind::Variable => LabelKind::Variable,
+                Kind::StructLayout => LabelKind::StructLayout,
+            };
+            Label {
+                name: self.parser.names.text(name),
+                value: meaning.value,
+                page: meaning.page,
+                kind,
+                is_used: symbol.is_used,
+            }
+        })
+    }
+
+    fn symbol_file(&self) -> Vec<u8> {
+        // sjasmplus also lists, as 0, the name that it tried first for a label which it then found in an outer scope.
+        let is_tried = |&name: &Name| self.symbols.get(name).is_used && self.symbols.get(name).meaning.is_none();
+        let tried = self.parser.names.iter().filter(|_| self.rules.lists_names_tried).filter(is_tried);
+        let tried = tried.map(|name| Label {
+            name: self.parser.names.text(name),
+            value: 0,
+            page: 0,
+            kind: LabelKind::Constant,
+            is_used: true,
+        });
+        labels::symbol_file(&labels::sorted(self.labels().chain(tried).collect()))
+    }
+
+    fn listing(&self, memory: &Memory) -> Vec<u8> {
+        let chosen = || self.options.target.clone().or_else(|| Target::for_device(memory.device()));
+        let target = self.options.record.listing_costs.then(|| chosen().unwrap_or_else(Target::bare));
+        let mut listing =
+            listing::write(&self.pass.trace.listing, &self.pass.emitter.stream().bytes, &self.sources, target.as_ref());
+        if self.options.record.listing_symbols {
+            labels::write_listing_table(&mut listing, &self.label_table());
+        }
+        listing
+    }
+
+    fn sld(&mut self) -> Vec<u8> {
+        for &(index, name) in &self.pass.trace.sld_symbols {
+            if let sld::Event::Symbol(entry) = &mut self.pass.trace.sld[index].event {
+                entry.is_used = self.symbols.get(name).is_used;
+                entry.is_measured = self.symbols.get(name).is_measured;
+            }
+        }
+        sld::write(&self.pass.trace.sld, &self.pass.trace.sld_keywords, &self.sources, &self.options.path_style)
+    }
+}

@@ -1,0 +1,5 @@
+//! What the last pass leaves: the line map, the listing, SLD, the index and the result.
+
+pub mod assembly;
+pub mod index;
+pub mod trace;

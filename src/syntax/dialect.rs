@@ -1,0 +1,172 @@
+//! The dialects, each a set of named rules and a table of keywords.
+//!
+//! Invariant: no other code asks which dialect is in force. It asks for a rule, so a new dialect must decide on each one.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::keyword::{self, Keywords};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Dialect {
+    #[default]
+    Takt80,
+    Sjasmplus,
+}
+
+impl Dialect {
+    pub const ALL: [Self; 2] = [Self::Takt80, Self::Sjasmplus];
+
+    /// As written after `--dialect` and `;@ dialect`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Takt80 => "takt80",
+            Self::Sjasmplus => "sjasmplus",
+        }
+    }
+
+    /// One line for a list of the dialects.
+    pub fn about(self) -> &'static str {
+        match self {
+            Self::Takt80 => "sjasmplus's language with its traps removed",
+            Self::Sjasmplus => "sjasmplus's exact bytes, with a warning at each trap",
+        }
+    }
+
+    /// The letter case does not matter.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|dialect| dialect.name().eq_ignore_ascii_case(name))
+    }
+
+    #[inline]
+    pub fn rules(self) -> &'static Rules {
+        match self {
+            Self::Takt80 => &TAKT80,
+            Self::Sjasmplus => &SJASMPLUS,
+        }
+    }
+}
+
+impl FromStr for Dialect {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        Self::named(name).ok_or_else(|| format!("the dialects are {}", Self::ALL.map(Self::name).join(", ")))
+    }
+}
+
+impl fmt::Display for Dialect {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.pad(self.name())
+    }
+}
+
+/// Everything in which two dialects can differ. Each comment says what happens when the rule is on.
+pub struct Rules {
+    pub(crate) keywords: &'static Keywords,
+    /// `Ld A,(Hl)` is an instruction. Otherwise a keyword is all in capitals or all in small letters.
+    pub keywords_in_mixed_case: bool,
+    /// A word in the first column is a statement where it cannot be meant as a label: `ld a,1`, `.3 nop`.
+    pub statements_in_column_0: bool,
+    /// `sub a,b` is one instruction. Otherwise it is `sub a` and `sub b`. Likewise AND, OR, XOR and CP.
+    pub explicit_accumulator: bool,
+    /// `&4000` is a hexadecimal number.
+    pub ampersand_hex: bool,
+    /// A label may hold letters outside ASCII.
+    pub non_ascii_labels: bool,
+    /// After `DEFINE FF 10`, `#FF` is `#10`.
+    pub defines_rewrite_numbers: bool,
+    /// Inside a macro, ENDM may close a REPT. Otherwise the first ENDM ends the macro.
+    pub endm_closes_repeat_in_macro: bool,
+    /// `abs-1` is an error if there is a label `abs`. Otherwise `abs` is the operator.
+    pub refuses_ambiguous_operator: bool,
+    /// A label that has not settled by the third pass keeps its wrong value, with a warning.
+    pub stops_after_three_passes: bool,
+    /// An address label that only an earlier pass defined stays defined.
+    pub keeps_stale_labels: bool,
+    /// A circular EQU is a warning, not an error.
+    pub allows_circular_definitions: bool,
+    /// `IF !EXIST x` around `x EQU 1` holds in every pass. Otherwise it holds in the first only.
+    pub exist_guards_constant: bool,
+    /// `{address}` reads 0 in the first two passes.
+    pub memory_is_empty_before_last_pass: bool,
+    /// `ld a,300` stores the low byte, with a warning. Otherwise it is an error.
+    pub truncates_literals: bool,
+    /// Code may overwrite unsaved code, or run into a slot that was never paged, with a warning.
+    pub allows_overlap_and_overflow: bool,
+    /// SLOT, PAGE and MMU without a DEVICE are a warning, not an error.
+    pub ignores_paging_without_device: bool,
+    /// Each line that the dialects assemble differently has its own warning. Otherwise one warning lists them all,
+    /// and only while no dialect is chosen.
+    pub warns_at_each_trap: bool,
+    /// The symbol file also has, as 0, `module.name` for a `name` that was then found outside the module.
+    pub lists_names_tried: bool,
+    /// `__FILE__` and the side files leave out the folder, unless the command line says otherwise.
+    pub names_files_without_folder: bool,
+    /// SAVESNA saves a 48K's pages 1 to 3, whichever pages the source has mapped.
+    pub sna_ignores_paging: bool,
+    /// SAVESNA stores a 48K's PC even over the program's bytes, and files that are saved later hold it too.
+    pub sna_overwrites_memory: bool,
+    /// A NEX file's checksum covers the header as it was at SAVENEX OPEN, and so is wrong.
+    pub nex_checksum_covers_first_header: bool,
+    /// TAPOUT is an error if the tape does not exist yet.
+    pub tapout_needs_tape: bool,
+    /// A bare HEXEND writes the entry 0, and not END's address.
+    pub hexend_defaults_to_zero: bool,
+}
+
+static TAKT80: Rules = Rules {
+    keywords: &keyword::SJASMPLUS,
+    keywords_in_mixed_case: true,
+    statements_in_column_0: true,
+    explicit_accumulator: true,
+    ampersand_hex: true,
+    non_ascii_labels: true,
+    defines_rewrite_numbers: false,
+    endm_closes_repeat_in_macro: true,
+    refuses_ambiguous_operator: true,
+    stops_after_three_passes: false,
+    keeps_stale_labels: false,
+    allows_circular_definitions: false,
+    exist_guards_constant: true,
+    memory_is_empty_before_last_pass: false,
+    truncates_literals: false,
+    allows_overlap_and_overflow: false,
+    ignores_paging_without_device: false,
+    warns_at_each_trap: false,
+    lists_names_tried: false,
+    names_files_without_folder: false,
+    sna_ignores_paging: false,
+    sna_overwrites_memory: false,
+    nex_checksum_covers_first_header: false,
+    tapout_needs_tape: false,
+    hexend_defaults_to_zero: false,
+};
+
+static SJASMPLUS: Rules = Rules {
+    keywords: &keyword::SJASMPLUS,
+    keywords_in_mixed_case: false,
+    statements_in_column_0: false,
+    explicit_accumulator: false,
+    ampersand_hex: false,
+    non_ascii_labels: false,
+    defines_rewrite_numbers: true,
+    endm_closes_repeat_in_macro: false,
+    refuses_ambiguous_operator: false,
+    stops_after_three_passes: true,
+    keeps_stale_labels: true,
+    allows_circular_definitions: true,
+    exist_guards_constant: false,
+    memory_is_empty_before_last_pass: true,
+    truncates_literals: true,
+    allows_overlap_and_overflow: true,
+    ignores_paging_without_device: true,
+    warns_at_each_trap: true,
+    lists_names_tried: true,
+    names_files_without_folder: true,
+    sna_ignores_paging: true,
+    sna_overwrites_memory: true,
+    nex_checksum_covers_first_header: true,
+    tapout_needs_tape: true,
+    hexend_defaults_to_zero: true,
+};
