@@ -19,5 +19,5 @@ pub const LUA_MEMORY: usize = 512 << 20;
 /// Lua blocks that start one another through `_pc`.
 #[cfg(feature = "lua")]
 pub const LUA_NESTING: u32 = 50;
-/// Errors, and likewise warnings, that are kept. The rest are counted.
+/// How many errors are kept, and how many warnings. The rest are counted.
 pub const MESSAGES: usize = 100;

@@ -50,7 +50,7 @@ use symbols::table::Symbols;
 pub use contracts::{CONTRACT, Header, header};
 pub use directives::generate::{Generation, Generator, Refusal, Surroundings};
 pub use directives::messages::NEEDS_SHELL;
-pub use emit::emitter::Stream;
+pub use emit::stream::Stream;
 pub(crate) use engine::substitution::is_free_name;
 pub use options::{Host, Options, Record, Sealed};
 pub use record::assembly::Assembly;

@@ -78,7 +78,7 @@ pub struct Rules {
     pub defines_rewrite_numbers: bool,
     /// Inside a macro, ENDM may close a REPT. Otherwise the first ENDM ends the macro.
     pub endm_closes_repeat_in_macro: bool,
-    /// `abs-1` is an error if there is a label `abs`. Otherwise `abs` is the operator.
+    /// `abs -1` is an error if there is a label `abs`. Otherwise `abs` is the operator.
     pub refuses_ambiguous_operator: bool,
     /// A label that has not settled by the third pass keeps its wrong value, with a warning.
     pub stops_after_three_passes: bool,

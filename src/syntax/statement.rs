@@ -64,7 +64,7 @@ pub enum Action<'a> {
         at: u8,
         value: &'a Expr<'a>,
     },
-    /// Likewise, where the value is just a label.
+    /// As `Patched`, where the value is just a label.
     PatchedWithLabel {
         bytes: [u8; 4],
         length: u8,

@@ -12,7 +12,7 @@ use crate::source::{Diagnostic, DiagnosticId, Span};
 use crate::syntax::contract::{self as grammar, Clause};
 use crate::syntax::{Action, Dialect, Directive, Name, Statement};
 
-/// The id of the errors in contracts, which only `check` must take seriously.
+/// The id of the errors in contracts. They fail `check`, and are warnings in the other commands.
 pub const CONTRACT: DiagnosticId = DiagnosticId::Contract;
 
 /// What the main file says about itself, which must be known before it is assembled.
@@ -48,7 +48,7 @@ pub fn header(source: &Source) -> Header {
 #[derive(Default)]
 pub struct Contracts<'a> {
     attached: Vec<Contract>,
-    /// Kept out of the report until the end, so that the source cannot notice them.
+    /// Kept out of the report until the end, so that they do not change `__ERRORS__`.
     faults: Vec<Diagnostic>,
     /// For each attached contract, where in the stream its subject's bytes begin.
     offsets: Vec<usize>,

@@ -1,8 +1,10 @@
 //! The directives that emit data and set space aside.
 
 use super::arguments::Arguments;
+use crate::assemble::diagnostics::report::ValueFault;
 use crate::assemble::emit::emitter::Jump;
 use crate::assemble::{Assembler, Outcome};
+use crate::source::Diagnostic;
 use crate::source::WarningId;
 use crate::syntax::{Extent, Item, TextEnding, Width, is_blank};
 
@@ -142,10 +144,9 @@ impl<'a> Assembler<'a> {
     pub fn alignment(&mut self, arguments: &mut Arguments<'a>) -> Outcome<(i32, Option<u8>)> {
         let alignment = if arguments.is_empty() { 4 } else { self.value(arguments)? };
         if !(1..=0x8000).contains(&alignment) || alignment.count_ones() != 1 {
-            return Err(self.error_at(
-                arguments.last(),
-                format!("the alignment is {alignment}; it must be a power of two up to 32768"),
-            ));
+            let error =
+                Diagnostic::error(format!("the alignment is {alignment}; it must be a power of two up to 32768"));
+            return Err(self.report_value(ValueFault::OutOfRange, arguments.last(), error));
         }
         Ok((alignment, self.next_value_in(arguments, 0..=255, "the fill byte")?.map(|fill| fill as u8)))
     }

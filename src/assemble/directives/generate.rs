@@ -1,6 +1,7 @@
 //! GENERATE: has the host run a generator, and assembles its source in place.
 //!
-//! Invariant: the assembler knows no generator and none of their options. It lends its files, labels and target.
+//! Invariant: the assembler knows no generator and none of their options. A generator gets files, labels and the target
+//! through [`Surroundings`].
 
 use std::path::{Path, PathBuf};
 
@@ -15,7 +16,7 @@ use crate::target::Target;
 /// Runs `KIND INPUT OPTIONS`, given as words.
 pub type Generator = fn(&[String], &mut dyn Surroundings) -> Result<Generation, Refusal>;
 
-/// What a generator may ask of the build that it stands in.
+/// What a generator may ask of the build that runs it.
 pub trait Surroundings {
     /// Finds a file as INCLUDE does.
     fn read(&mut self, name: &Path) -> Result<Vec<u8>, Refusal>;

@@ -1,7 +1,9 @@
 //! INCLUDE and INCBIN.
 
 use super::arguments::Arguments;
+use crate::assemble::diagnostics::report::ValueFault;
 use crate::assemble::{Assembler, Outcome};
+use crate::source::Diagnostic;
 
 impl<'a> Assembler<'a> {
     pub fn include(&mut self, arguments: &mut Arguments<'a>) -> Outcome {
@@ -35,9 +37,14 @@ impl<'a> Assembler<'a> {
         let start = i64::from(offset) + if offset < 0 { size } else { 0 };
         let end = length.map_or(size, |length| i64::from(length) + if length < 0 { size } else { start });
         if !(0 <= start && start <= end && end <= size) {
-            return Err(self.error_in_operands(format!(
+            let error = Diagnostic::error(format!(
                 "the file has {size} bytes, but the part from {start} to {end} is asked for"
-            )));
+            ));
+            return Err(self.report_value(
+                ValueFault::OutOfRange,
+                self.pass.stack.current().node.operands_extent(),
+                error,
+            ));
         }
         Ok(&contents[start as usize..end as usize])
     }

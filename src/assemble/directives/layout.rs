@@ -1,6 +1,7 @@
 //! The directives that say where bytes go: ORG, DISP, DEVICE, paging and END.
 
 use super::arguments::Arguments;
+use crate::assemble::diagnostics::report::ValueFault;
 use crate::assemble::diagnostics::suggestions::nearest;
 use crate::assemble::emit::emitter::{Guard, Jump};
 use crate::assemble::symbols::table::Taint;
@@ -33,7 +34,7 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
-    /// How the address that was evaluated last is meant.
+    /// Whether the address that was evaluated last is fixed, or was worked out from a label or `$`.
     fn jump(&self) -> Jump {
         if self.pass.evaluation.taint().has(Taint::POSITION) { Jump::Relative } else { Jump::Fixed }
     }
@@ -198,7 +199,7 @@ impl<'a> Assembler<'a> {
                 device.name,
                 count - 1
             );
-            return Err(self.error_at(arguments.last(), message));
+            return Err(self.report_value(ValueFault::OutOfRange, arguments.last(), Diagnostic::error(message)));
         }
         Ok(slot as usize)
     }

@@ -130,7 +130,8 @@ impl<'a> Assembler<'a> {
 }
 
 fn write_number(line: &mut Vec<u8>, value: i32, style: u8) {
-    let (value, byte) = (value as u32, value as u8);
+    let value = value as u32;
+    let byte = value as u8;
     let written = match style {
         b'A' => write!(line, "0x{value:04X}, {value}"),
         b'B' => write!(line, "%{:04b}'{:04b}", byte >> 4, byte & 15),

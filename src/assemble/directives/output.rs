@@ -68,7 +68,8 @@ impl<'a> Assembler<'a> {
         self.update_output();
         let Some(output) = self.pass.output_file.open.take() else { return };
         self.pass.emitter.end_capture();
-        let (Some(size), written) = (self.pass.output_file.size.take(), output.taken - output.first) else { return };
+        let Some(size) = self.pass.output_file.size.take() else { return };
+        let written = output.taken - output.first;
         if written > size {
             self.report(Diagnostic::error(format!(
                 "the output has {written} bytes, {} more than its SIZE",

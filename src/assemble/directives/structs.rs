@@ -12,7 +12,7 @@ use crate::assemble::{Assembler, Outcome, Stop, limits};
 use crate::source::{Diagnostic, WarningId};
 use crate::syntax::{Action, Directive, Expr, Extent, Head, LabelKind, Name, Node, Width};
 
-/// Fields, and likewise members, in one structure. Nesting could otherwise double them with each line.
+/// The most fields, and the most members, in one structure. Nesting could otherwise double them with each line.
 const MEMBER_LIMIT: usize = 100_000;
 
 #[derive(Default)]

@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use super::stream::Stream;
 use crate::assemble::Options;
 use crate::program::{Address, Device, Location, Memory, Page};
 
@@ -13,27 +14,6 @@ pub const NO_PAGE: i16 = 0x7F00;
 const PAGE_OUT_OF_BOUNDS: i16 = 0x7F80;
 const TOP: i32 = 0x10000;
 const FAULT_LIMIT: usize = 20;
-
-/// Every byte emitted, in order.
-#[derive(Clone, Debug, Default)]
-pub struct Stream {
-    pub bytes: Vec<u8>,
-    /// The offset and address at which each run of consecutive addresses begins.
-    jumps: Vec<(usize, i32)>,
-}
-
-impl Stream {
-    /// The runs of consecutive addresses from an offset on, each with its first address.
-    pub fn runs(&self, from: usize) -> impl Iterator<Item = (i32, &[u8])> {
-        let starts = || std::iter::once((0, 0)).chain(self.jumps.iter().copied());
-        let ends = starts().skip(1).map(|jump| jump.0).chain([self.bytes.len()]);
-        starts().zip(ends).filter(move |&((start, _), end)| end > start.max(from)).map(
-            move |((start, address), end)| {
-                (address + from.saturating_sub(start) as i32, &self.bytes[start.max(from)..end])
-            },
-        )
-    }
-}
 
 pub struct Emitter {
     stream: Stream,
@@ -109,11 +89,11 @@ enum Content {
     Code,
     /// Filler that only sets space aside, so code may be put over it.
     Reserved,
-    /// Memory passed over.
+    /// A gap that leaves memory as it is.
     Kept,
 }
 
-/// How a change of address is meant.
+/// Whether a change of address may overwrite code.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Jump {
     /// To a fixed address, where code that has grown may be in the way.
@@ -124,7 +104,7 @@ pub enum Jump {
     Overwriting,
 }
 
-/// Places are offsets in the stream.
+/// Code that does not fit. `at` and `earlier` are offsets in the stream.
 pub enum Fault {
     Overlap { at: usize, earlier: usize, address: Address, count: usize },
     Overflow { at: usize, kind: Overflow, excess: usize },
@@ -512,7 +492,7 @@ impl Emitter {
             guard @ (Guard::Error | Guard::Warning) => Overflow::PastGuard { slot, is_fatal: guard == Guard::Error },
             _ if self.stored == TOP && has_long_addresses => return,
             _ if self.stored == TOP => Overflow::PastTop { is_fatal: has_device },
-            // With its first page in a slot, the next slot holds what it always has.
+            // Running on is safe if the source has paged the next slot, or has not changed this one.
             _ if state.guards[slot + 1] != Guard::Untouched || page == state.memory.device().initial_slots[slot] => {
                 return;
             }
@@ -538,7 +518,7 @@ impl Emitter {
     }
 
     fn add_fault(&mut self, fault: Fault) {
-        // A device's own limits are errors in both dialects, so warnings must not crowd them out.
+        // Each kind has its own limit, so that many warnings cannot hide an error.
         let is_same_kind = |other: &&Fault| match (other, &fault) {
             (Fault::Overflow { kind: other, .. }, Fault::Overflow { kind, .. }) => other == kind,
             (Fault::Overlap { .. }, Fault::Overlap { .. }) => true,
@@ -567,7 +547,7 @@ impl Emitter {
             state.first_byte.get_or_insert(location);
         }
         if is_unsaved {
-            // Whole pages, and none above the last that is used: a Next's would take longer to clear than to assemble.
+            // Grow only as far as the last page used: clearing flags for a Next's 2 MB takes longer than assembling.
             if state.unsaved.len() < index + length {
                 state
                     .unsaved

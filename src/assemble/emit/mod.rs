@@ -6,3 +6,4 @@ pub mod devices;
 pub mod emitter;
 pub mod outputs;
 pub mod relocation;
+pub mod stream;

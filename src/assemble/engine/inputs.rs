@@ -195,7 +195,7 @@ impl<'a> Assembler<'a> {
         Err(self.report_root_cause(name.extent, error))
     }
 
-    /// Inside a macro that is the caller's file, not the macro's own.
+    /// Inside a macro, this is the file of the call and not of the definition.
     fn file_being_read(&self) -> FileId {
         let file = self.pass.stack.frames().find(|frame| matches!(frame.kind, FrameKind::File));
         file.map_or(self.pass.stack.current().block, |frame| frame.instance.block).file

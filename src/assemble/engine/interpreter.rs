@@ -8,13 +8,14 @@ use std::cell::Cell;
 use bumpalo::Bump;
 use foldhash::HashMap;
 
+use crate::assemble::diagnostics::report::ValueFault;
 use crate::assemble::directives::arguments::Arguments;
 use crate::assemble::directives::conditionals::Condition;
 use crate::assemble::directives::repeats::Repeat;
 use crate::assemble::{Assembler, Outcome, Stop, limits};
 use crate::expand::Bindings;
 use crate::source::{Diagnostic, FileId, Span};
-use crate::syntax::{Action, BlockWord, Expr, Name, Node, Statement};
+use crate::syntax::{Action, BlockWord, Expr, Extent, Name, Node, Statement};
 
 /// The statements of one file, or of one string from Lua.
 pub struct Block<'a> {
@@ -378,7 +379,9 @@ impl<'a> Assembler<'a> {
         let current = self.pass.stack.current;
         let depth = self.pass.stack.outer.len();
         if !(1..=limits::REPEATS).contains(&count) {
-            return Err(self.error(format!("the repeat count is {count}; it can be from 1 to {}", limits::REPEATS)));
+            let error =
+                Diagnostic::error(format!("the repeat count is {count}; it can be from 1 to {}", limits::REPEATS));
+            return Err(self.report_value(ValueFault::OutOfRange, Extent::new(0, current.node.text.len()), error));
         }
         self.count_statements(count as usize)?;
         for _ in 0..count {

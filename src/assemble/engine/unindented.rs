@@ -6,7 +6,7 @@ use crate::assemble::symbols::scope::label_extent;
 use crate::syntax::{Action, BlockWord, Directive, Head, Label, LabelKind, Node, Statement};
 
 impl<'a> Assembler<'a> {
-    /// The line read as having no label, if that is what it means.
+    /// The line parsed again without a label, if its first word is meant as a statement.
     #[inline]
     pub fn unindented_statement(&mut self, label: &Label, node: &'a Node<'a>) -> Option<&'a Node<'a>> {
         let is_candidate = self.parser.names.keyword(label.name).head.is_some() || self.pass.macros.claims(label.name);

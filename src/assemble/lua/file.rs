@@ -26,11 +26,9 @@ pub struct File {
 pub fn install(lua: &Lua, standard_output: &Contents, standard_error: &Contents) -> Result<Defaults> {
     let stream =
         |contents: &Contents| lua.create_userdata(File { appends: true, reads: false, ..File::over(contents.clone()) });
-    let (io, input, output) = (
-        lua.globals().get::<Table>("io")?,
-        lua.create_userdata(File::over(Contents::default()))?,
-        stream(standard_output)?,
-    );
+    let io: Table = lua.globals().get("io")?;
+    let input = lua.create_userdata(File::over(Contents::default()))?;
+    let output = stream(standard_output)?;
     io.set("stdin", &input)?;
     io.set("stdout", &output)?;
     io.set("stderr", stream(standard_error)?)?;

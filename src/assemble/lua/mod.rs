@@ -21,7 +21,7 @@ use crate::assemble::{Assembler, Outcome, Stop, limits};
 use crate::source::{Diagnostic, FileId, Span, WarningId};
 use crate::syntax::{BlockWord, Statement};
 
-/// The permanent functions pass each call on to whichever block is running, which alone can lend the assembler.
+/// Only a running block can borrow the assembler. So each function in `sj` forwards its call to that block's `host`.
 const DISPATCHER: &str = "local host
     return function(new) local old = host; host = new; return old end,
         function(index) return function(...) return host(index, ...) end end";

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use super::index::Index;
 use crate::assemble::Assembler;
-use crate::assemble::emit::emitter::{NO_PAGE, Stream};
+use crate::assemble::emit::emitter::NO_PAGE;
+use crate::assemble::emit::stream::Stream;
 use crate::assemble::symbols::table::{Kind, Meaning};
 use crate::format::debug::labels::{self, Label, LabelKind};
 use crate::format::debug::{listing, sld};

@@ -28,7 +28,7 @@ pub struct Index {
 /// Something with a name.
 #[derive(Debug)]
 pub struct Item {
-    /// In full.
+    /// With its module and parent label.
     pub name: String,
     pub definition: Span,
     pub kind: ItemKind,
@@ -65,7 +65,7 @@ pub struct Notes {
     seen: HashSet<Span>,
     /// The statements that are still running, outermost first, with their depth and their first line in the trace.
     open: Vec<(usize, Span, usize)>,
-    /// The others, with their lines.
+    /// The statements that have ended, with their lines in the trace.
     closed: Vec<(Span, Range<usize>)>,
 }
 
@@ -86,7 +86,7 @@ impl Assembler<'_> {
         }
     }
 
-    /// For a macro or a define.
+    /// Records the definition of a macro or a define.
     pub fn index_word(&mut self, name: &[u8], kind: ItemKind) {
         let statement = self.statement_span();
         if let Some(notes) = &mut self.pass.trace.index {

@@ -47,7 +47,7 @@ impl<'a> Assembler<'a> {
             self.warn(WarningId::Sna128, "a snapshot holds only the first 128K");
         }
         if self.rules.sna_overwrites_memory && self.pass.emitter.device().page_count == 4 {
-            // It pushes PC in the device's own memory, which shows in whatever is saved later.
+            // sjasmplus pushes PC in the device's own memory, which shows in whatever is saved later.
             let pushed_at = usize::from(saved.stack.0) - 2;
             self.pass.emitter.edit_memory(|memory| memory.preset(pushed_at, &entry.0.to_le_bytes()));
         }
@@ -124,7 +124,7 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
-    /// Of a 128K's paging in the source, only the last slot is the machine's too.
+    /// A real 128K can page only its last slot, so the other slots get their initial pages.
     fn declare_spectrum_entry(&mut self, directive: &'static str, entry: Address, stack: Address) {
         let memory = self.pass.emitter.memory();
         let mut slots = memory.slots.clone();

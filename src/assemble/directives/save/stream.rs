@@ -60,7 +60,7 @@ impl<'a> Assembler<'a> {
         let start = if !arguments.is_empty() {
             self.value_in(arguments, -1..=*ADDRESSES.end(), "the entry").map(optional_address)
         } else if self.rules.hexend_defaults_to_zero {
-            // Its manual promises END's address, but it writes 0.
+            // sjasmplus's manual promises END's address, but it writes 0.
             Ok(Some(Address(0)))
         } else {
             Ok(self.devices.end_address())
