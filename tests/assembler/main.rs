@@ -2,6 +2,7 @@
 
 mod command;
 mod dialects;
+mod duplicates;
 mod errors;
 mod language;
 mod limits;

@@ -4,7 +4,8 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use takt80::assemble::{Assembly, Options, Record};
-use takt80::syntax::{Dialect, Directive};
+use takt80::source::{Diagnostic, Span};
+use takt80::syntax::{Dialect, Keyword};
 
 use crate::{assembled, options, outcome, sources_in};
 
@@ -98,7 +99,8 @@ fn damaged_source() -> impl Strategy<Value = Vec<u8>> {
     let marks =
         "( ) [ ] { } < > , ,, : :: ; /* */ \" ' \\ . @ ! # $ $$ % _ + - * / = 0 1 -1 65536 2147483647 ix (hl) x";
     let words = marks.split(' ').chain(["\n", "\n ", " ", "\r", "\0", "é"]).map(String::from);
-    let words: Vec<_> = words.chain(Directive::NAMES.iter().map(|name| format!("\n {} ", name.0))).collect();
+    let directives = Keyword::statement_words().filter(|word| Keyword::of(word.as_bytes()).is_directive());
+    let words: Vec<_> = words.chain(directives.map(|name| format!("\n {name} "))).collect();
     let edit = (any::<prop::sample::Index>(), 0..12usize, prop::collection::vec(select(words), 0..5));
     (select(sources), prop::collection::vec(edit, 1..6)).prop_map(|(mut source, edits)| {
         for (place, length, words) in edits {
@@ -109,16 +111,18 @@ fn damaged_source() -> impl Strategy<Value = Vec<u8>> {
     })
 }
 
-fn observable(assembly: Assembly) -> impl PartialEq + std::fmt::Debug {
-    let is_built = assembly.succeeded();
-    is_built.then(|| (assembly.stream.bytes, String::from_utf8_lossy(&assembly.symbol_file).into_owned()))
+/// The bytes and the symbol file, or else each error's place and message.
+type Observed = Result<(Vec<u8>, String), Vec<(Option<Span>, String)>>;
+
+fn observable(assembly: Assembly) -> Observed {
+    if assembly.succeeded() {
+        return Ok((assembly.stream.bytes, String::from_utf8_lossy(&assembly.symbol_file).into_owned()));
+    }
+    let errors = assembly.diagnostics.into_iter().filter(Diagnostic::is_error);
+    Err(errors.map(|error| (error.span, error.message)).collect())
 }
 
-fn with_and_without_shortcuts(
-    source: &[u8],
-    dialect: Dialect,
-    record: Record,
-) -> [impl PartialEq + std::fmt::Debug; 2] {
+fn with_and_without_shortcuts(source: &[u8], dialect: Dialect, record: Record) -> [Observed; 2] {
     let record = Record { symbol_file: true, ..record };
     [true, false]
         .map(|takes_shortcuts| observable(assembled(source, &Options { takes_shortcuts, record, ..options(dialect) })))
@@ -142,7 +146,7 @@ proptest! {
     fn side_files_change_no_byte(source in program(), dialect in dialect()) {
         let record = Record { listing: true, sld: true, ..Record::for_analysis() };
         let recorded = assembled(&source, &Options { record, ..options(dialect) });
-        prop_assert_eq!(recorded.succeeded().then_some(recorded.stream.bytes), outcome(&source, dialect).ok());
+        prop_assert_eq!(observable(recorded), observable(assembled(&source, &options(dialect))));
     }
 
     #[test]

@@ -1,0 +1,2 @@
+        include "../parts/ret.inc"      ;= C9
+        db 1                            ;= 01

@@ -1,0 +1,3 @@
+#line 100
+        db __LINE__                     ;= 64
+        db __LINE__                     ;= 65

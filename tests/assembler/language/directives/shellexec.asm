@@ -1,0 +1,2 @@
+        shellexec "true"
+        db 1                            ;= 01

@@ -1,0 +1,1 @@
+        shellexec "false"               ;= error

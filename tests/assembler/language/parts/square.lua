@@ -1,0 +1,1 @@
+function square(number) return number * number end

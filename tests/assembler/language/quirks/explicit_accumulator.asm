@@ -1,0 +1,2 @@
+        sub a,b                         ;=takt80 90
+;=sjasmplus 97 90

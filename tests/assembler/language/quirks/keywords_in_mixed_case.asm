@@ -1,0 +1,2 @@
+        Ld A,(Hl)                       ;=takt80 7E
+;=sjasmplus error

@@ -1,0 +1,2 @@
+метка   db 1                            ;=takt80 01
+;=sjasmplus error

@@ -1,0 +1,3 @@
+abs     equ 5
+        db abs -1                       ;=sjasmplus 01
+;=takt80 error

@@ -1,0 +1,2 @@
+ret                                     ;=takt80 C9
+        nop                             ;= 00
