@@ -168,8 +168,8 @@ impl<'a> Assembler<'a> {
             return;
         }
         let span = self.span_of(extent);
-        // One place can hold several traps, and their messages quote no value.
-        if id == WarningId::Trap || self.pass.report.is_first(Identity::Warning { id, span }) {
+        // These quote no value, so a different text is a different fault.
+        if matches!(id, WarningId::Trap | WarningId::Opt) || self.pass.report.is_first(Identity::Warning { id, span }) {
             self.report_root_cause(
                 extent,
                 Diagnostic { id: Some(DiagnosticId::Warning(id)), ..Diagnostic::warning(message) },
