@@ -21,6 +21,7 @@ fn distinct_faults_at_one_place_are_all_reported() {
         " macro put value\n ld a,value\n endm\n put 300\n put 301",
         " macro put value\n db value, 400\n endm\n put 300",
         " defarray names A1, A2\n dup 2, round\n dw names[round]\n edup",
+        " opt -Wfirst -Wsecond",
         " lua\n for room = 1, 2 do sj.error('room ' .. room .. ' is too large') end\n endlua",
     ];
     for source in sources {
