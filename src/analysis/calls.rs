@@ -3,8 +3,9 @@
 //! Invariant: a call ends only when control comes back to its caller, or to a caller further out. SP alone never ends
 //! one, since programs point it at the screen and at tables.
 
-use super::flow::{Transfer, call_ended_by};
+use super::flow::call_ended_by;
 use super::source_map::{SourceMap, place_at};
+use crate::isa::Control;
 use crate::isa::{self, Cpu, Mnemonic};
 use crate::program::Address;
 use crate::sim::{Interrupt, Machine};
@@ -20,9 +21,9 @@ pub struct Calls {
     /// How many frames are interrupts.
     interrupts: usize,
     /// The last instruction, if it may have moved control: what kind, where it is, and SP before it.
-    last: Option<(Transfer, Address, u16)>,
+    last: Option<(Control, Address, u16)>,
     /// By first byte. `None` for a prefix.
-    transfers: [Option<Transfer>; 256],
+    transfers: [Option<Control>; 256],
 }
 
 #[derive(Clone, Copy)]
@@ -73,7 +74,7 @@ impl Calls {
         let pc = machine.pc();
         let transfer = self.transfers[usize::from(machine.peek(pc))]
             .unwrap_or_else(|| transfer_of(machine.instruction_at(pc).form));
-        self.last = (transfer != Transfer::None).then(|| (transfer, pc, machine.cpu().sp()));
+        self.last = (transfer != Control::Next).then(|| (transfer, pc, machine.cpu().sp()));
     }
 
     pub fn forget_instruction(&mut self) {
@@ -85,8 +86,8 @@ impl Calls {
     pub fn change(&mut self, map: &SourceMap, machine: &Machine, pc: Address, sp: u16) -> Change {
         match self.last.take() {
             None => Change::None,
-            Some((Transfer::Call | Transfer::Return, _, before)) if before == sp => Change::None,
-            Some((Transfer::Call, site, _)) => {
+            Some((Control::Call | Control::Return, _, before)) if before == sp => Change::None,
+            Some((Control::Call, site, _)) => {
                 let back = machine.peek_word(Address(sp));
                 let earlier = self
                     .frames
@@ -101,7 +102,7 @@ impl Calls {
                 let is_code = |address| map.line(place_at(machine, address)).is_some_and(|line| line.is_code);
                 let skips_arguments = |frame: &Frame| {
                     let past = |address: Address| address.0.wrapping_sub(frame.back.0);
-                    transfer != Transfer::Jump
+                    transfer != Control::Jump
                         && sp == frame.slot.wrapping_add(2)
                         && past(pc) < LONGEST_ARGUMENTS.min(past(frame.entry))
                         && !(0..past(pc)).map(|offset| Address(frame.back.0.wrapping_add(offset))).any(is_code)
@@ -136,9 +137,10 @@ impl Calls {
 }
 
 /// Of the plain jumps, only JP is ever patched to serve as a return.
-fn transfer_of(form: &isa::Form) -> Transfer {
-    match Transfer::of(form) {
-        Transfer::Jump | Transfer::Repeat if form.mnemonic != Mnemonic::Jp => Transfer::None,
+fn transfer_of(form: &isa::Form) -> Control {
+    match form.control() {
+        Control::Jump | Control::Repeat if form.mnemonic != Mnemonic::Jp => Control::Next,
+        Control::Halt => Control::Next,
         transfer => transfer,
     }
 }

@@ -4,39 +4,8 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::isa::{Form, Instruction, Mnemonic, Operand};
+use crate::isa::{Control, Instruction};
 use crate::program::Address;
-
-/// How an instruction moves control.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Transfer {
-    None,
-    Jump,
-    /// To the address in a register.
-    Computed,
-    Call,
-    Return,
-    /// A block instruction, which jumps to itself.
-    Repeat,
-}
-
-impl Transfer {
-    pub fn of(form: &Form) -> Self {
-        use Mnemonic::*;
-        match (form.mnemonic, form.operands[0]) {
-            (Jp, Operand::Hl | Operand::Ix | Operand::Iy | Operand::AtC) => Self::Computed,
-            (Jp | Jr | Djnz, _) => Self::Jump,
-            (Call | Rst, _) => Self::Call,
-            (Ret | Reti | Retn, _) => Self::Return,
-            (Ldir | Lddr | Cpir | Cpdr | Inir | Indr | Otir | Otdr | Ldirx | Lddrx | Ldpirx, _) => Self::Repeat,
-            _ => Self::None,
-        }
-    }
-}
-
-pub fn is_conditional(form: &Form) -> bool {
-    form.operands[0].is_condition() || form.mnemonic == Mnemonic::Djnz || Transfer::of(form) == Transfer::Repeat
-}
 
 pub fn following(instruction: &Instruction, address: Address) -> Address {
     Address(address.0.wrapping_add(instruction.form.length().into()))
@@ -44,11 +13,12 @@ pub fn following(instruction: &Instruction, address: Address) -> Address {
 
 /// The next instruction and the one jumped to, where there are such. A call is taken to come back.
 pub fn successors(instruction: &Instruction, address: Address) -> [Option<Address>; 2] {
-    let transfer = Transfer::of(instruction.form);
-    let goes_on = matches!(transfer, Transfer::None | Transfer::Call) || is_conditional(instruction.form);
+    let transfer = instruction.form.control();
+    let goes_on =
+        matches!(transfer, Control::Next | Control::Halt | Control::Call) || instruction.form.is_conditional();
     let destination = match transfer {
-        Transfer::Jump => instruction.destination(address),
-        Transfer::Repeat => Some(address),
+        Control::Jump => instruction.destination(address),
+        Control::Repeat => Some(address),
         _ => None,
     };
     [goes_on.then(|| following(instruction, address)), destination]
@@ -199,12 +169,11 @@ impl Body {
         }
         let leaves_before = |node: &Node| {
             let (Some(test), [Some(next), other]) = (node.instruction, node.successors) else { return false };
-            let leaves = other.map_or(Transfer::of(test.form) == Transfer::Return, |other| {
-                !members.contains(&flow.nodes[other].address)
-            });
+            let leaves = other
+                .map_or(test.form.control() == Control::Return, |other| !members.contains(&flow.nodes[other].address));
             flow.nodes[next].address == branch && leaves
         };
-        let tests_at_end = is_conditional(instruction.form) || flow.nodes.iter().any(leaves_before);
+        let tests_at_end = instruction.form.is_conditional() || flow.nodes.iter().any(leaves_before);
         Some(Self { head, tests_at_end, members })
     }
 

@@ -4,8 +4,9 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::flow::{Transfer, following, is_conditional};
+use super::flow::following;
 use super::source_map::{SourceMap, place_at};
+use crate::isa::Control;
 use crate::isa::{BusAddress, CycleKind, Instruction, Mnemonic, Operand};
 use crate::program::contract::Place;
 use crate::program::{Address, Line};
@@ -142,7 +143,7 @@ fn stores_through(
             (Hl, _) if writes(BusAddress::Hl) => Some(0),
             _ => Option::None,
         };
-        addresses.extend(offset.map(|offset| (pointer.wrapping_add(offset), Transfer::of(form) == Transfer::Repeat)));
+        addresses.extend(offset.map(|offset| (pointer.wrapping_add(offset), form.control() == Control::Repeat)));
         match (form.mnemonic, register, operands[0]) {
             (Mnemonic::Inc, Hl, L) | (Mnemonic::Inc, De, E) => pointer = pointer.wrapping_add(1),
             (Mnemonic::Inc, ..) if operands[0] == register => pointer = pointer.wrapping_add(1),
@@ -150,7 +151,7 @@ fn stores_through(
             (Mnemonic::Ex, De, De) => register = Hl,
             (Mnemonic::Ex, Hl, De) => register = De,
             (Mnemonic::Ld | Mnemonic::Pop, ..) if operands[0] == register => break,
-            _ if Transfer::of(form) != Transfer::None && !is_conditional(form) => break,
+            _ if form.control() != Control::Next && !form.is_conditional() => break,
             _ => {}
         }
         at = following(&instruction, at);

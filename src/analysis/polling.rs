@@ -2,8 +2,9 @@
 //!
 //! Invariant: only code that stores nothing and counts nothing is taken for a wait.
 
-use super::flow::{Flow, Transfer, following, is_conditional};
+use super::flow::{Flow, following};
 use super::source_map::SourceMap;
+use crate::isa::Control;
 use crate::isa::{self, BusAddress, CycleKind, Instruction, Mnemonic, Operand};
 use crate::program::contract::Place;
 use crate::program::{Address, Location};
@@ -67,7 +68,7 @@ impl Code<'_> {
 
     fn wait_around(&self, address: Address) -> Option<Wait> {
         let first = self.decode(address)?;
-        if Transfer::of(first.form) == Transfer::Call {
+        if first.form.control() == Control::Call {
             let flow = Flow::from(first.destination(address)?, |address| self.decode(address));
             let keeps_registers = |instruction: &Instruction| {
                 matches!(instruction.form.mnemonic, Mnemonic::Push | Mnemonic::Pop | Mnemonic::Ret)
@@ -80,7 +81,7 @@ impl Code<'_> {
         }
         let closes = |&(at, instruction): &(Address, Instruction)| {
             let head =
-                instruction.destination(at).filter(|&head| head <= address && is_conditional(instruction.form))?;
+                instruction.destination(at).filter(|&head| head <= address && instruction.form.is_conditional())?;
             // A loop that only steps B is a delay, and waits for nothing.
             let body: Vec<_> = self.looking_from(head).take_while(|&(reached, _)| reached <= at).collect();
             let reads = |(_, Instruction { form, .. }): &(Address, Instruction)| {
@@ -113,7 +114,7 @@ fn only_looks(Instruction { form, .. }: &Instruction) -> bool {
     use Mnemonic::*;
     let stores = form.cycles(true).iter().any(|cycle| cycle.kind == CycleKind::Write);
     match form.mnemonic {
-        Jp | Jr => Transfer::of(form) == Transfer::Jump,
+        Jp | Jr => form.control() == Control::Jump,
         Inc | Dec => form.operands[0] == Operand::B && form.mnemonic == Inc,
         Ld | In | Out | Cp | And | Or | Xor | Bit | Test | Rra | Rla | Rrca | Rlca | Cpl | Nop | Ei | Di => !stores,
         _ => false,

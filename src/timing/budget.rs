@@ -156,7 +156,7 @@ fn explain_paths(plan: &Plan, cost: &RoutineTime, proof: &Proof, names_both: boo
 
 impl Visit {
     pub fn is_branch(&self) -> bool {
-        crate::analysis::flow::is_conditional(self.instruction.form)
+        self.instruction.form.is_conditional()
     }
 
     /// Which way its branch goes.

@@ -136,7 +136,7 @@ impl Site<'_> {
                 };
                 t = self.machine.cycle_end(cycle, address, t);
             }
-            is_taken &= !crate::analysis::flow::is_conditional(form);
+            is_taken &= !form.is_conditional();
             (bytes, t) = (&bytes[form.length().into()..], t.next_multiple_of(self.machine.waits().alignment));
         }
         t

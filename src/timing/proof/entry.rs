@@ -9,8 +9,9 @@ use super::execute::{Store, Surroundings, execute};
 use super::memory::Memory;
 use super::state::{I, SP, State, index_of_register};
 use super::{EntryState, Obstacle};
-use crate::analysis::flow::{Transfer, following};
+use crate::analysis::flow::following;
 use crate::analysis::source_map::place_at;
+use crate::isa::Control;
 use crate::isa::{CycleKind, Instruction, Mnemonic, Operand};
 use crate::program::contract::{Given, Term};
 use crate::program::{Address, Binary, SymbolKind};
@@ -35,7 +36,7 @@ pub fn begin(memory: &mut Memory, routine: &Routine, entry_state: &EntryState) -
     let operand = usize::from(call.form.operands[1] != Operand::None);
     let destination = match call.form.operands[operand] {
         Operand::Const(vector) => Some(vector.into()),
-        _ => joined(call.field(operand)).get().filter(|_| Transfer::of(call.form) == Transfer::Call),
+        _ => joined(call.field(operand)).get().filter(|_| call.form.control() == Control::Call),
     };
     let destination = destination.ok_or_else(|| refuse("it is self-modifying code".into()))?;
     Ok((Address(destination as u16), state))
@@ -70,7 +71,7 @@ fn preamble(memory: &mut Memory, call: Address) -> Vec<Address> {
 fn only_sets_registers(Instruction { form, .. }: &Instruction) -> bool {
     let mut cycles = form.cycles(true).iter();
     cycles.all(|cycle| matches!(cycle.kind, CycleKind::Fetch | CycleKind::Read | CycleKind::Idle))
-        && Transfer::of(form) == Transfer::None
+        && form.control() == Control::Next
         && !matches!(form.mnemonic, Mnemonic::Halt | Mnemonic::Pop | Mnemonic::Nextreg)
         && !form.operands.iter().any(|operand| matches!(operand, Operand::Sp | Operand::I))
 }

@@ -22,8 +22,9 @@ use super::graph::{Executed, Graph, Step, StepTime};
 use super::memory::Memory;
 use super::state::{A, BC, Rounds, SP, State, index_of};
 use super::{Effort, Obstacle};
-use crate::analysis::flow::{Body, Flow, Node, Transfer, call_ended_by, is_conditional};
+use crate::analysis::flow::{Body, Flow, Node, call_ended_by};
 use crate::analysis::source_map::{is_paged_in, place_at};
+use crate::isa::Control;
 use crate::isa::{Mnemonic, Operand};
 use crate::program::Address;
 use crate::program::contract::Place;
@@ -233,9 +234,9 @@ impl<'a> Explorer<'a> {
             self.set_taken(state, bound, 0);
         }
         let (form, view) = (fetched.form, state.view);
-        let transfer = Transfer::of(form);
+        let transfer = form.control();
         let cost = |is_taken| StepTime::of(&fetched, is_taken, address.0, state, self.memory.views.get(view));
-        let costs = if transfer == Transfer::None { [cost(false); 2] } else { [false, true].map(cost) };
+        let costs = if transfer == Control::Next { [cost(false); 2] } else { [false, true].map(cost) };
         let mut condition = execute(&fetched, state, &mut self.memory).get();
         if let Some(refusal) =
             self.memory.refusal.take().or((form.mnemonic == Mnemonic::Halt).then_some("waits for an interrupt"))
@@ -243,7 +244,7 @@ impl<'a> Explorer<'a> {
             return Err(self.obstacle(state, address, format!("`{}` {refusal}", form.mnemonic)));
         }
         let after = Address(address.0.wrapping_add(form.length().into()));
-        if transfer == Transfer::None {
+        if transfer == Control::Next {
             self.record(state, costs[0], Executed { address: address.0, view, is_taken: false, is_choice: false });
             if form.mnemonic == Mnemonic::And && self.try_each_value(pass, index, after, state) {
                 return Ok(None);
@@ -252,14 +253,14 @@ impl<'a> Explorer<'a> {
         }
 
         // A search ends with its count, whatever it finds.
-        if condition.is_some() || transfer == Transfer::Repeat && state.pair(BC).get().is_some() {
+        if condition.is_some() || transfer == Control::Repeat && state.pair(BC).get().is_some() {
             note_progress(pass, index);
         }
         if let Some(bound) = code.bound {
             let Bound { rounds, body, .. } = &self.bounds[bound];
             let taken = self.taken(state, bound);
             let is_full = body.rounds(taken) >= *rounds.end();
-            if !is_conditional(form) && is_full {
+            if !form.is_conditional() && is_full {
                 return Ok(None);
             }
             condition =
@@ -297,18 +298,18 @@ impl<'a> Explorer<'a> {
     }
 
     fn transfer(&mut self, pass: &mut Pass, index: usize, fetched: &Fetched, mut state: State) -> Result<(), Obstacle> {
-        let (address, transfer) = (pass.region.flow.nodes[index].address, Transfer::of(fetched.form));
+        let (address, transfer) = (pass.region.flow.nodes[index].address, fetched.form.control());
         let after = Address(address.0.wrapping_add(fetched.form.length().into()));
         let last = usize::from(fetched.form.operands[1] != Operand::None);
         let destination: Word = match (transfer, fetched.form.operands[last]) {
-            (Transfer::Return, _) => pop(&mut state, &mut self.memory),
-            (Transfer::Repeat, _) => split(u32::from(address.0).into()),
-            (Transfer::Computed, register) => index_of(register).map_or([Byte::ANY; 2], |index| state.word(index)),
+            (Control::Return, _) => pop(&mut state, &mut self.memory),
+            (Control::Repeat, _) => split(u32::from(address.0).into()),
+            (Control::IndirectJump, register) => index_of(register).map_or([Byte::ANY; 2], |index| state.word(index)),
             (_, Operand::Relative) => split(fetched.offset(last) + u32::from(after.0)),
             (_, Operand::Const(vector)) => split(u32::from(vector).into()),
             _ => fetched.field(last),
         };
-        if destination == Byte::RETURN_ADDRESS && transfer != Transfer::Call {
+        if destination == Byte::RETURN_ADDRESS && transfer != Control::Call {
             self.returns_early |= self.until.is_some();
             let ends = self.leave_loops(&mut state, 0, None) && self.until.is_none();
             pass.exits.extend(ends.then_some((None, state)));
@@ -318,15 +319,15 @@ impl<'a> Explorer<'a> {
             let patch = (1..fetched.form.length())
                 .find_map(|offset| self.memory.trust(state.view, Address(address.0.wrapping_add(offset.into()))).err());
             let cause = match (transfer, patch) {
-                (Transfer::Return, _) if state.pair(SP).get().is_none() => "SP is not known at this return".into(),
-                (Transfer::Return, _) => "this returns to an address that is not known".into(),
+                (Control::Return, _) if state.pair(SP).get().is_none() => "SP is not known at this return".into(),
+                (Control::Return, _) => "this returns to an address that is not known".into(),
                 (_, Some(patch)) => format!("the destination is not known: {patch}"),
                 _ => "this is a computed jump to an address that is not known".into(),
             };
             return Err(self.obstacle(&state, address, cause));
         };
         let sp = state.pair(SP).get().map(|sp| sp as u16);
-        if transfer == Transfer::Call {
+        if transfer == Control::Call {
             let slot =
                 sp.ok_or_else(|| self.obstacle(&state, address, "SP is not known at this call"))?.wrapping_sub(2);
             if self.calls.len() >= DEEPEST_CALL {
@@ -341,7 +342,7 @@ impl<'a> Explorer<'a> {
             }
             return Ok(());
         }
-        let may_return = transfer == Transfer::Return || fetched.form.mnemonic == Mnemonic::Jp;
+        let may_return = transfer == Control::Return || fetched.form.mnemonic == Mnemonic::Jp;
         match sp.filter(|_| may_return).and_then(|sp| call_ended_by(self.calls.iter().copied(), destination, sp)) {
             Some(depth) => {
                 pass.exits.extend(self.leave_loops(&mut state, depth + 1, None).then_some((Some(depth), state)))
@@ -495,10 +496,10 @@ impl<'a> Explorer<'a> {
 /// A branch that known values decide is a sign of a count in each loop that it could leave or close.
 fn note_progress(pass: &mut Pass, index: usize) {
     let (flow, node) = (&pass.region.flow, &pass.region.flow.nodes[index]);
-    if !node.instruction.is_some_and(|instruction| is_conditional(instruction.form)) {
+    if !node.instruction.is_some_and(|instruction| instruction.form.is_conditional()) {
         return;
     }
-    let returns = node.instruction.is_some_and(|instruction| Transfer::of(instruction.form) == Transfer::Return);
+    let returns = node.instruction.is_some_and(|instruction| instruction.form.control() == Control::Return);
     let decides = |&head: &usize| {
         returns || node.successors.iter().flatten().any(|&next| next == head || !flow.holds(head, next))
     };

@@ -10,7 +10,8 @@ use super::loops::Loops;
 use super::tally::Occasion;
 use super::{Ending, Observations, inputs};
 use crate::analysis::calls::{Calls, Change};
-use crate::analysis::flow::Transfer;
+use crate::isa::Control;
+
 use crate::analysis::source_map::{is_paged_in, place_at};
 use crate::isa::{BusAddress, CycleKind};
 use crate::program::contract::{Rule, Subject, Term};
@@ -509,7 +510,7 @@ impl Observer for Monitor<'_> {
             self.calls.watch(machine);
         }
         if self.exit == Some((pc, sp))
-            && Transfer::of(machine.instruction_at(machine.last_instruction()).form) == Transfer::Return
+            && machine.instruction_at(machine.last_instruction()).form.control() == Control::Return
         {
             self.ending = Some(Ending::Finished);
             machine.stop();

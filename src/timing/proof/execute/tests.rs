@@ -4,7 +4,8 @@ use proptest::prelude::Rng as _;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use super::*;
-use crate::analysis::flow::{Transfer, is_conditional};
+use crate::isa::Control;
+
 use crate::isa::{self, Cpu};
 use crate::program::{Address, Device, EntrySource, Memory, Program, Start};
 use crate::sim::{Limit, Machine, Register};
@@ -77,7 +78,7 @@ fn what_is_known_after_an_instruction_is_what_the_cpu_computes() {
             &mut mirror,
         );
 
-        let moves_stack = matches!(Transfer::of(form), Transfer::Call | Transfer::Return);
+        let moves_stack = matches!(form.control(), Control::Call | Control::Return);
         for &(register, index) in pairs.iter().filter(|pair| pair.0 != Register::Sp || !moves_stack) {
             assert!(
                 state.pair(index).may_match(0xFFFF, after.register(register).into()),
@@ -87,7 +88,7 @@ fn what_is_known_after_an_instruction_is_what_the_cpu_computes() {
         for (address, byte) in mirror.1.iter().filter_map(|&(address, byte)| Some((address.get()? as u16, byte))) {
             assert!(byte.bits().may_match(0xFF, after.peek(Address(address)).into()), "the store of {instruction}");
         }
-        if is_conditional(form) && form.t_states().taken != form.t_states().not_taken {
+        if form.is_conditional() && form.t_states().taken != form.t_states().not_taken {
             assert!(
                 is_taken.may_match(1, (after.now().clock == form.t_states().taken).into()),
                 "the branch of {instruction}"
