@@ -5,4 +5,5 @@ mod editor;
 mod help;
 #[path = "../assembler/project.rs"]
 mod project;
+mod replay;
 mod watch;
