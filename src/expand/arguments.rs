@@ -52,7 +52,7 @@ pub fn bind<'a>(
                 return Err(ArgumentError::RepeatedName(shown()));
             }
             text = after;
-            named = named + 1;
+            named += 1;
         }
         let value;
         (value, rest) = next_value(text, arena)?;

@@ -141,7 +141,7 @@ impl Splitter<'_> {
         let mut in_column_0 = at == start;
         if source.get(at) == Some(&b'>') {
             from = at + 1;
-            at = at + 1;
+            at += 1;
             in_column_0 = true;
         } else if !in_column_0 {
             from = at;
@@ -266,8 +266,8 @@ impl Splitter<'_> {
             match &self.source[at..end] {
                 [b'/', b'*', ..] => {
                     self.split.open_comment.get_or_insert(at as u32);
-                    self.depth = self.depth + 1;
-                    at = at + 2;
+                    self.depth += 1;
+                    at += 2;
                 }
                 [b'*', b'/', ..] => (self.depth, at) = (self.depth - 1, at + 2),
                 _ => at += 1,
@@ -300,8 +300,8 @@ impl Splitter<'_> {
                 from = next_line(self.source, from + 1);
             } else {
                 text[to] = text[from];
-                from = from + 1;
-                to = to + 1;
+                from += 1;
+                to += 1;
             }
         }
         text[to..end].fill(b' ');

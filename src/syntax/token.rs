@@ -281,7 +281,7 @@ impl<'a> Parser<'a> {
                 Kind::Infix(_) => depth = open.last().copied().unwrap_or(0),
                 _ => {}
             }
-            length = length + 1;
+            length += 1;
             previous = token.kind;
             if depth > NESTING_LIMIT {
                 return Err(SyntaxError::new(

@@ -61,7 +61,7 @@ impl<'a> Assembler<'a> {
             contents[output.position..end].copy_from_slice(bytes);
         }
         output.position = end;
-        output.taken = output.taken + bytes.len();
+        output.taken += bytes.len();
     }
 
     pub fn close_output(&mut self) {

@@ -238,7 +238,7 @@ impl Emitter {
             }
             let (now, later) = bytes.split_at(bytes.len().min((self.limit - self.stored) as usize));
             self.stream.bytes.extend_from_slice(now);
-            self.stored = self.stored + now.len() as i32;
+            self.stored += now.len() as i32;
             bytes = later;
             if self.stored == self.limit {
                 self.flush();
