@@ -71,7 +71,8 @@ impl KeyScript {
             }
         }
         edges.sort_unstable();
-        let (mut holders, mut matrix) = ([[0; 8]; 16], Matrix::default());
+        let mut holders = [[0; 8]; 16];
+        let mut matrix = Matrix::default();
         let changes = edges.into_iter().map(|(frame, (row, bit), change)| {
             holders[row][bit] += change;
             matrix[row] = matrix[row] & !(1 << bit) | u8::from(holders[row][bit] > 0) << bit;

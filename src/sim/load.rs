@@ -5,16 +5,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::board::{BLOCK, BlockKind, Board, INTERCEPT};
-use super::bus::Computer;
-use super::cpc::{self, Cpc};
+use super::board::{BLOCK, Board, Computer};
 use super::cpu::Cpu;
-use super::hardware::{Bare, Built};
 use super::keys::Timeline;
-use super::machine::Control;
-use super::next::Next;
-use super::ondra::{self, Ondra};
-use super::spectrum::Spectrum;
+use super::machine::RunState;
+use super::machines::{build, firmware_addresses};
 use super::{Limit, Machine, Physical, Rom, SetupError};
 use crate::format;
 use crate::program::{Address, Device, Family, Location, Memory, Page, Program, Registers};
@@ -30,10 +25,10 @@ impl Machine {
         let memory = &program.memory;
         let rom = rom.filter(|_| !is_cartridge(memory, target));
         let (board, hardware) = build(target, rom)?;
-        let control = Control {
+        let state = RunState {
             stand_in_cost: target.rom.stand_in,
             stand_in_per_key: target.rom.stand_in_per_key,
-            ..Control::default()
+            ..RunState::default()
         };
         let cpu = Cpu::new(&Registers::default(), target.is_z80n());
         let mut machine = Self {
@@ -41,14 +36,10 @@ impl Machine {
             computer: Box::new(Computer { board, hardware }),
             placement: Arc::default(),
             keys: Timeline::default(),
-            control,
+            state,
         };
 
-        let firmware: &[_] = match target.family {
-            Family::Cpc => &cpc::FIRMWARE,
-            Family::Ondra => &ondra::FIRMWARE,
-            _ => &[],
-        };
+        let firmware = firmware_addresses(target.family);
         let booted = if rom.is_some() && !firmware.is_empty() { Some(machine.boot(target)?) } else { None };
 
         let Computer { board, hardware } = &mut *machine.computer;
@@ -61,17 +52,16 @@ impl Machine {
             None => addressed_blocks(memory, board),
         };
         let placement = Placement::load(memory, &pairs, board, target)?;
-        for address in
-            firmware.iter().cloned().flatten().chain([0x38]).filter(|_| !firmware.is_empty() && rom.is_none())
-        {
+        for address in firmware.iter().cloned().flatten().filter(|_| rom.is_none()) {
             let index = memory.index(memory.locate(Address(address)));
-            board.marks[usize::from(address)] =
-                if emitted_in(memory, index / BLOCK)[index % BLOCK] { 0 } else { INTERCEPT };
+            if !emitted_in(memory, index / BLOCK)[index % BLOCK] {
+                board.intercept(address..address + 1);
+            }
         }
         for &(port, value) in &program.start.port_writes {
             hardware.output(board, port, value);
         }
-        board.instruction = program.start.entry.0;
+        board.set_instruction(program.start.entry);
         machine.cpu = Cpu::new(&start_registers(program, target, booted), target.is_z80n());
         machine.placement = Arc::new(placement);
         Ok(machine)
@@ -84,14 +74,8 @@ impl Machine {
             self.run(Limit::frame(frame), &mut ()).map_err(|fault| failure(fault.to_string()))?;
             if self.cpu.iff1 {
                 self.computer.hardware.leave_firmware(&mut self.computer.board, &mut self.cpu, target);
-                (
-                    self.computer.board.frame,
-                    self.computer.board.clock,
-                    self.computer.board.origin,
-                    self.computer.board.waited,
-                ) = (0, 0, 0, 0);
-                self.computer.board.reschedule();
-                (self.computer.board.unseen, self.computer.board.raised, self.control.announced) = (0, None, false);
+                self.computer.board.restart_clock();
+                self.state.is_reported = false;
                 return Ok(Registers { interrupts_enabled: false, ..self.cpu.registers() });
             }
         }
@@ -99,20 +83,10 @@ impl Machine {
     }
 }
 
-fn build(target: &Target, rom: Option<&Rom>) -> Result<Built, SetupError> {
-    match (target.spectrum, &target.next, &target.cpc, target.ondra, rom) {
-        (Some(model), ..) => Spectrum::build(target, model, rom),
-        (_, Some(figures), ..) => Next::build(target, figures, rom),
-        (_, _, Some(model), ..) => Cpc::build(target, model, rom),
-        (.., Some(model), _) => Ondra::build(target, model, rom),
-        (.., Some(_)) => Err(SetupError(format!("{} has no ROM", target.name()))),
-        _ => Ok(Bare::build(target)),
-    }
-}
-
 /// An image's own registers come first. SP moves from its usual place if the program has bytes there.
 fn start_registers(program: &Program, target: &Target, booted: Option<Registers>) -> Registers {
-    let (start, is_native) = (target.start, program.memory.device().family == target.family);
+    let start = target.start;
+    let is_native = program.memory.device().family == target.family;
     let others = match booted {
         None if is_native && target.family == Family::Spectrum => format::spectrum::entry_registers(program),
         _ => booted.unwrap_or_default(),
@@ -138,16 +112,17 @@ fn has_cartridge_pages(memory: &Memory, target: &Target) -> bool {
 fn numbered_blocks(memory: &Memory, target: &Target, board: &Board, has_rom: bool) -> Option<Vec<(usize, usize)>> {
     let has_banks =
         |device: &Device| matches!(device.family, Family::Spectrum | Family::Next) && device.page_count >= 8;
-    let (own, machines) = (memory.device(), &target.device());
+    let own = memory.device();
+    let machines = &target.device();
     if !(has_banks(own) && has_banks(machines) || own.family == Family::Cpc && machines.family == Family::Cpc) {
         return None;
     }
     let count = memory.bytes().len() / BLOCK;
-    let ram = (0..count.min(board.rom.start)).filter(|_| !is_cartridge(memory, target)).map(|block| (block, block));
+    let ram = (0..count.min(board.rom().start)).filter(|_| !is_cartridge(memory, target)).map(|block| (block, block));
     // Any other program for the Plus may be shipped on a disc or a cartridge, so its pages are put in both.
-    let cartridge = (0..count).zip(board.rom.clone()).filter(|&(block, _)| {
+    let cartridge = (0..count).zip(board.rom()).filter(|&(block, _)| {
         let is_used = is_cartridge(memory, target) || emitted_in(memory, block).contains(&true);
-        has_cartridge_pages(memory, target) && is_used && !(has_rom && board.holds_rom(board.rom.start + block))
+        has_cartridge_pages(memory, target) && is_used && !(has_rom && board.is_supplied(board.rom().start + block))
     });
     Some(ram.chain(cartridge).collect())
 }
@@ -155,7 +130,9 @@ fn numbered_blocks(memory: &Memory, target: &Target, board: &Board, has_rom: boo
 /// Bytes that the program emits where the machine has ROM are taken to be that ROM.
 fn addressed_blocks(memory: &Memory, board: &Board) -> Vec<(usize, usize)> {
     let pairs = (0..8).map(|slot| (block_at(memory, slot), board.slot((slot * BLOCK) as u16).read));
-    pairs.filter(|(own, machines)| !board.rom.contains(machines) || emitted_in(memory, *own).contains(&true)).collect()
+    pairs
+        .filter(|(own, machines)| !board.rom().contains(machines) || emitted_in(memory, *own).contains(&true))
+        .collect()
 }
 
 fn block_at(memory: &Memory, slot: usize) -> usize {
@@ -179,21 +156,20 @@ impl Placement {
     fn load(memory: &Memory, pairs: &[(usize, usize)], board: &mut Board, target: &Target) -> Result<Self, SetupError> {
         let page_size = memory.device().page_size as usize;
         let mut machine_blocks = vec![None; memory.bytes().len() / BLOCK];
-        let mut program_pages = vec![None; board.blocks.len()];
+        let mut program_pages = vec![None; board.sink() + 1];
         for &(own, machines) in pairs {
             machine_blocks[own].get_or_insert(machines);
             program_pages[machines] = Some(Page((own * BLOCK / page_size) as u16));
-            board.blocks[machines].kind = BlockKind::Plain;
-            // What a ROM or its firmware has put there stays wherever the program has nothing to say.
+            // What a ROM or its firmware has put there stays wherever the program has no byte of its own.
             let bytes = memory.bytes()[own * BLOCK..].iter().zip(emitted_in(memory, own));
-            for (byte, (&new, &emitted)) in board.memory[machines * BLOCK..].iter_mut().zip(bytes) {
+            for (byte, (&new, &emitted)) in board.supply(machines).iter_mut().zip(bytes) {
                 *byte = if emitted || new != 0 { new } else { *byte };
             }
         }
-        board.route_all();
         let mut unplaced = (0..machine_blocks.len()).filter(|&own| machine_blocks[own].is_none());
         if let Some(own) = unplaced.find(|&own| emitted_in(memory, own).contains(&true)) {
-            let (page, device) = (own * BLOCK / page_size, &memory.device().name);
+            let page = own * BLOCK / page_size;
+            let device = &memory.device().name;
             return Err(SetupError(format!("{} has no place for page {page} of {device}", target.name())));
         }
         Ok(Self { page_size, machine_blocks, program_pages })

@@ -5,12 +5,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::board::BLOCK;
-use super::bus::Computer;
+use super::board::{BLOCK, Computer};
 use super::cpu::Cpu;
 use super::keys::Timeline;
 use super::load::Placement;
-use super::{Fetches, KeyScript, Moment, Register, SetupError, Watch};
+use super::{Fetches, KeyScript, Media, Moment, Register, SetupError, Switches, Watch};
 use crate::isa::{self, Cycle, CycleKind, Instruction};
 use crate::picture::Screenshot;
 use crate::program::{Address, Location, Registers, TStates};
@@ -27,21 +26,21 @@ pub struct Machine {
     pub(super) computer: Box<Computer>,
     pub(super) placement: Arc<Placement>,
     pub(super) keys: Timeline,
-    pub(super) control: Control,
+    pub(super) state: RunState,
 }
 
-/// How the run is being steered.
+/// What the run loop keeps between calls.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Control {
+pub(super) struct RunState {
     pub stand_in_cost: u32,
     pub stand_in_per_key: u32,
     pub stand_in_runs: u64,
     pub stand_in_most: u32,
     pub halt_phase: Option<u32>,
-    /// The halted CPU was taken straight to the present clock, and still owes its forced phase.
-    pub owes_phase: bool,
+    /// The halted CPU was taken straight to the present clock, so the forced phase has still to be added.
+    pub is_phase_pending: bool,
     /// The observer has been told of the instruction at PC, or of the HALT that the CPU is in.
-    pub announced: bool,
+    pub is_reported: bool,
     pub stop_requested: bool,
 }
 
@@ -53,8 +52,10 @@ impl Machine {
             return *self = other.clone();
         }
         self.computer.board.reset_to(&other.computer.board);
-        (self.cpu, self.computer.hardware) = (other.cpu.clone(), other.computer.hardware.clone());
-        (self.keys, self.control) = (other.keys.clone(), other.control);
+        self.computer.hardware = other.computer.hardware.clone();
+        self.cpu = other.cpu.clone();
+        self.keys = other.keys.clone();
+        self.state = other.state;
     }
 
     #[inline]
@@ -79,15 +80,16 @@ impl Machine {
     pub fn set_register(&mut self, register: Register, value: u16) {
         register.set(&mut self.cpu, value);
         if register == Register::Pc {
-            (self.cpu.halted, self.control.announced) = (false, false);
+            self.cpu.halted = false;
+            self.state.is_reported = false;
         }
-        self.computer.board.deadline = 0;
+        self.computer.board.clock.set_deadline(0);
     }
 
     /// The address of the last instruction that ran.
     #[inline]
     pub fn last_instruction(&self) -> Address {
-        Address(self.computer.board.instruction)
+        self.computer.board.instruction()
     }
 
     /// The instruction that the CPU would find at an address.
@@ -104,10 +106,20 @@ impl Machine {
         Ok(())
     }
 
+    /// Gives the machine files, so that esxDOS calls to open, read, write and close them are served. Each takes only
+    /// the time of a RET, and what it stores is not observed.
+    pub fn set_media(&mut self, media: Media) {
+        self.computer.board.media = Some(media);
+    }
+
+    /// The media, with what the program has written to them.
+    pub fn media(&self) -> Option<&Media> {
+        self.computer.board.media.as_ref()
+    }
+
     /// How often the stand-in has run for a missing ROM's interrupt handler, and the most that it was charged.
     pub fn stand_in(&self) -> Option<(u64, TStates)> {
-        (self.control.stand_in_runs > 0)
-            .then(|| (self.control.stand_in_runs, TStates(self.control.stand_in_most.into())))
+        (self.state.stand_in_runs > 0).then(|| (self.state.stand_in_runs, TStates(self.state.stand_in_most.into())))
     }
 }
 
@@ -119,7 +131,7 @@ impl Machine {
     }
 
     pub fn peek_word(&self, address: Address) -> u16 {
-        u16::from_le_bytes([self.computer.board.peek(address.0), self.computer.board.peek(address.0.wrapping_add(1))])
+        self.computer.board.peek_word(address.0)
     }
 
     /// Stores a byte where the CPU would, in no time and unobserved.
@@ -128,9 +140,7 @@ impl Machine {
     }
 
     pub fn poke_physical(&mut self, physical: Physical, value: u8) {
-        let board = &mut self.computer.board;
-        board.memory[physical.0 as usize] = value;
-        board.blocks[physical.0 as usize / BLOCK].touched = true;
+        self.computer.board.poke_index(physical.0 as usize, value);
     }
 
     /// Pages a place in the program in at its address, as the program itself would. False if the machine cannot.
@@ -157,25 +167,24 @@ impl Machine {
 
     /// All memory, indexed by [`Physical`].
     pub fn memory(&self) -> &[u8] {
-        &self.computer.board.memory
+        self.computer.board.memory()
     }
 
     /// What a read of `address` reaches under the present paging.
     #[inline]
     pub fn physical(&self, address: Address) -> Physical {
-        Physical(self.computer.board.index(address.0) as u32)
+        Physical(self.computer.board.read_index(address.0) as u32)
     }
 
     /// Where a write to `address` lands. `None` if it reaches no RAM.
     pub fn destination(&self, address: Address) -> Option<Physical> {
-        let (board, offset) = (&self.computer.board, usize::from(address.0) % BLOCK);
-        let block = board.slot(address.0).write;
-        (block < board.rom.start).then_some(Physical((block * BLOCK + offset) as u32))
+        let index = self.computer.board.write_index(address.0);
+        (index < self.computer.board.rom().start * BLOCK).then_some(Physical(index as u32))
     }
 
     /// Whether a read of `address` reaches ROM, supplied or not.
     pub fn is_rom(&self, address: Address) -> bool {
-        self.computer.board.rom.contains(&self.computer.board.slot(address.0).read)
+        self.computer.board.is_rom(address.0)
     }
 
     /// Writes to a port in no time and unobserved.
@@ -186,6 +195,11 @@ impl Machine {
     /// The same for a NextReg.
     pub fn write_next_register(&mut self, register: u8, value: u8) {
         self.computer.hardware.write_next_register(&mut self.computer.board, register, value);
+    }
+
+    /// The writes to ports and NextRegs that can page or change timing, as the machine is now set up.
+    pub fn switches(&self) -> Switches {
+        self.computer.hardware.switches(&self.computer.board)
     }
 
     /// Where each 8K slot starts: the present paging.
@@ -217,23 +231,23 @@ impl Machine {
     #[inline]
     pub fn now(&self) -> Moment {
         let board = &self.computer.board;
-        board.moment(board.waits.aligned(board.clock))
+        board.clock.moment(board.waits().aligned(board.clock.now()))
     }
 
     /// The present frame's geometry and contention, which a Next, CPC or Ondra program can change.
     pub fn timing(&self) -> &Timing {
-        &self.computer.board.timing
+        self.computer.board.timing()
     }
 
     /// The present waits that do not depend on the beam.
     pub fn waits(&self) -> crate::target::Waits {
-        self.computer.board.waits
+        self.computer.board.waits()
     }
 
     /// Clocks lost so far to contention, to DMA and to the Ondra's picture.
     #[inline]
     pub fn waited(&self) -> TStates {
-        TStates(self.computer.board.waited)
+        TStates(self.computer.board.clock.waited())
     }
 
     /// When a cycle that is due at frame T-state `t` ends, with `address` on the bus under the present paging.
@@ -244,10 +258,7 @@ impl Machine {
 
     /// Whether the length of such a cycle depends on where the beam is.
     pub fn is_contended(&self, kind: CycleKind, address: Address) -> bool {
-        let board = &self.computer.board;
-        let slot = board.slot(address.0);
-        let is_slow = board.blocks[if kind == CycleKind::Write { slot.write } else { slot.read }].contended;
-        board.timing.contention.clocks_of(kind, 1, is_slow, address.0 & 1 == 0).0 != 0
+        self.computer.board.contended_clocks(kind, 1, address.0).0 != 0
     }
 
     /// The part of each frame for which the CPU is stopped: the Ondra's picture, while that is on.
@@ -257,13 +268,13 @@ impl Machine {
 
     /// In how many ways a HALT can meet an interrupt: 4, but 5 on the Next at 28 MHz and 1 on the CPC.
     pub fn halt_phases(&self) -> u32 {
-        (4 + self.computer.board.waits.read) / self.computer.board.waits.alignment
+        (4 + self.computer.board.waits().read) / self.computer.board.waits().alignment
     }
 
     /// Has every HALT that waits for an interrupt accept it `phase` clocks after it is raised. `None` leaves that to
     /// the program's own timing.
     pub fn force_halt_phase(&mut self, phase: Option<u32>) {
-        self.control.halt_phase = phase;
+        self.state.halt_phase = phase;
     }
 }
 
@@ -276,20 +287,18 @@ impl Machine {
 
     /// The same for all addresses. It leaves the watches on single addresses as they are.
     pub fn watch_all(&mut self, watch: Watch, on: bool) {
-        let others = self.computer.board.watched_everywhere & !(watch as u8);
-        self.computer.board.watched_everywhere = if on { others | watch as u8 } else { others };
-        self.computer.board.route_all();
+        self.computer.board.watch_all(watch, on);
     }
 
     /// Reports, or stops reporting, writes to ports and NextRegs.
     pub fn watch_ports(&mut self, on: bool) {
-        self.computer.board.watches_ports = on;
+        self.computer.board.watch_ports(on);
     }
 
     /// Ends the run as soon as the observer returns.
     pub fn stop(&mut self) {
-        self.control.stop_requested = true;
-        self.computer.board.deadline = 0;
+        self.state.stop_requested = true;
+        self.computer.board.clock.set_deadline(0);
     }
 }
 
@@ -307,9 +316,8 @@ impl Machine {
 
     /// Starts or stops drawing the picture, which slows the run. Start before the beam enters the frame that you want.
     pub fn record_picture(&mut self, on: bool) {
-        if on != self.computer.board.picture.is_some() {
-            self.computer.board.picture = on.then(|| self.blank_picture()).flatten();
-            self.computer.board.route_all();
+        if on != self.computer.board.picture().is_some() {
+            self.computer.board.replace_picture(on.then(|| self.blank_picture()).flatten());
         }
     }
 
@@ -320,6 +328,6 @@ impl Machine {
 
     /// The picture being recorded. It is a whole frame when one has just ended.
     pub fn picture(&self) -> Option<&Screenshot> {
-        self.computer.board.picture.as_ref()
+        self.computer.board.picture()
     }
 }

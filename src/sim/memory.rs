@@ -6,6 +6,8 @@
 //! Invariant: `bytes` never moves or changes its length, and each slot's route leads to a whole block inside it. Both
 //! are private, and only `set_route`, `clone` and `reset_to` make routes.
 
+#![allow(unsafe_code, reason = "routes are host addresses, which spares each access a bounds check")]
+
 use std::ops::{Deref, DerefMut};
 use std::ptr::with_exposed_provenance_mut;
 
@@ -96,7 +98,7 @@ impl Memory {
         self.plain(Direction::Read, address).map(|bytes| unsafe { *bytes })
     }
 
-    /// Whether it could.
+    /// Stores the bytes if they lie in one slot and need no detour. Gives whether it did.
     #[inline(always)]
     pub fn write_plainly<const N: usize>(&mut self, address: u16, value: [u8; N]) -> bool {
         // SAFETY: the bytes lie in one block of `self.bytes`, which is borrowed mutably.

@@ -1,35 +1,33 @@
-//! The simulator: a CPU, a board that carries memory and the clock, and each family's own hardware.
+//! The simulator: a CPU, a board that carries memory and the clock, chips, and the machines that wire them together.
 //!
 //! Invariant: it never sees source text, and never guesses. What it does not model stops the run with a [`Fault`].
 //!
 //! Build a [`Machine`] from a program and a target, say what to [watch](Machine::watch), and [run](Machine::run) it
 //! with an [`Observer`]. Whatever is not watched costs nothing.
 
-mod ay;
 mod board;
-mod bus;
-mod copy;
-mod cpc;
+mod chips;
 pub mod cpu;
 mod event;
-mod hardware;
 mod keys;
 mod load;
 mod machine;
+mod machines;
+mod media;
 mod memory;
-mod next;
-mod ondra;
 mod register;
 mod rom;
 mod run;
-mod spectrum;
+mod switch;
 mod video;
 
 pub use crate::program::Register;
 pub use event::{Access, AccessKind, Fault, FaultKind, Interrupt, Limit, Moment, Observer, Stop, Watch};
 pub use keys::KeyScript;
 pub use machine::{Machine, Physical};
+pub use media::Media;
 pub use rom::Rom;
+pub use switch::{Decoder, Effect, Paging, Switch, Switches};
 pub use video::{Fetches, Layer};
 
 /// Why a machine cannot be set up as asked.

@@ -28,6 +28,7 @@ impl Register {
         }
     }
 
+    /// A register of 8 bits takes the low byte.
     pub fn set(self, cpu: &mut Cpu, value: u16) {
         match self {
             Self::Af => cpu.set_af(value),

@@ -4,9 +4,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::board::{BLOCK, BlockKind, Board, INTERCEPT};
-use super::{FaultKind, SetupError};
-use crate::program::Address;
+use super::SetupError;
 use crate::source::Files;
 use crate::target::Target;
 
@@ -44,33 +42,7 @@ impl Rom {
         }
         let mut sizes: Vec<_> = sizes.iter().map(|size| format!("{size}K")).collect();
         sizes.dedup();
-        let (name, length) = (&self.name, self.bytes.len());
-        Err(SetupError(format!(
-            "{name} has {length} bytes, and a ROM for {} has {}",
-            target.name(),
-            sizes.join(" or ")
-        )))
-    }
-}
-
-impl Board {
-    pub(super) fn holds_rom(&self, block: usize) -> bool {
-        self.blocks[block].kind != BlockKind::Missing
-    }
-
-    /// For a machine whose firmware lies in RAM: the fault of running an address where neither it nor the program has
-    /// put anything.
-    pub(super) fn empty_firmware_at(&self, address: u16) -> Option<FaultKind> {
-        let is_reserved =
-            self.marks[usize::from(address)] & INTERCEPT != 0 && !self.rom.contains(&self.slot(address).read);
-        let is_empty = is_reserved && (0..3).all(|offset| self.peek(address + offset) == 0);
-        (is_empty || self.is_missing(address)).then_some(FaultKind::Firmware(Address(address)))
-    }
-
-    /// Stores whole blocks of ROM, from `first` on.
-    pub(super) fn install_rom(&mut self, first: usize, bytes: &[u8]) {
-        self.memory[first * BLOCK..][..bytes.len()].copy_from_slice(bytes);
-        self.blocks[first..][..bytes.len() / BLOCK].iter_mut().for_each(|block| block.kind = BlockKind::Plain);
-        self.route_all();
+        let accepted = format!("a ROM for {} has {}", target.name(), sizes.join(" or "));
+        Err(SetupError(format!("{} has {} bytes, and {accepted}", self.name, self.bytes.len())))
     }
 }

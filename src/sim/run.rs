@@ -3,8 +3,7 @@
 //! Invariant: observing a run never changes it. The same program reaches the same state at the same clock however it
 //! is watched, stopped and resumed.
 
-use super::board::INTERCEPT;
-use super::bus::Computer;
+use super::board::{Computer, Intercepted};
 use super::{Fault, Interrupt, Limit, Machine, Observer, Stop, Watch};
 use crate::isa::CycleKind;
 use crate::picture::Screenshot;
@@ -14,14 +13,14 @@ impl Machine {
     /// Runs until the limit, until the observer stops it, or until a fault.
     pub fn run(&mut self, limit: Limit, observer: &mut (impl Observer + ?Sized)) -> Result<Stop, Fault> {
         loop {
-            if let Some(fault) = &self.computer.board.fault {
+            if let Some(fault) = self.computer.board.fault() {
                 return Err(fault.clone());
             }
-            if std::mem::take(&mut self.control.stop_requested) {
+            if std::mem::take(&mut self.state.stop_requested) {
                 return Ok(Stop::Requested);
             }
-            if self.cpu.halted && !self.control.announced {
-                self.control.announced = true;
+            if self.cpu.halted && !self.state.is_reported {
+                self.state.is_reported = true;
                 observer.halt(self);
                 continue;
             }
@@ -29,8 +28,8 @@ impl Machine {
                 observer.frame(self, TStates(length.into()));
                 continue;
             }
-            if self.computer.board.frame < limit.frame
-                && let Some(at) = self.computer.board.raised.take()
+            if self.computer.board.clock.frame() < limit.frame
+                && let Some(at) = self.computer.board.interrupt.take_raised()
             {
                 observer.interrupt_raised(self, at);
                 continue;
@@ -38,9 +37,9 @@ impl Machine {
             if !self.set_deadline(limit) {
                 return Ok(Stop::Limit);
             }
-            if self.computer.board.bus_held {
+            if self.computer.board.is_bus_held() {
                 self.wait_for_bus();
-            } else if self.computer.board.interrupt && self.cpu.accepts_interrupt() {
+            } else if self.computer.board.interrupt.is_active() && self.cpu.accepts_interrupt() {
                 let interrupt = self.accept_interrupt();
                 observer.interrupt(self, &interrupt);
             } else if self.cpu.halted {
@@ -55,13 +54,13 @@ impl Machine {
     /// Moves on to frame T-state `t`, in this frame or else the next, with the CPU standing still. The time that
     /// passes is not counted in the clock. `t` must lie inside the frame.
     pub fn skip_to(&mut self, t: u32) {
-        let before = self.computer.board.moment(self.computer.board.clock);
-        if t < self.computer.board.clock {
+        let before = self.computer.board.clock.moment(self.computer.board.clock.now());
+        if t < self.computer.board.clock.now() {
             self.stand_still_until(u32::MAX);
         }
         self.stand_still_until(t);
-        self.computer.board.raised = None;
-        self.computer.board.origin = before.clock.0.wrapping_sub(self.computer.board.clock.into());
+        self.computer.board.interrupt.take_raised();
+        self.computer.board.clock.set_elapsed(before.clock);
     }
 
     /// The picture that the machine would show if the CPU stood still from now on.
@@ -70,48 +69,53 @@ impl Machine {
         frozen.stand_still_until(u32::MAX);
         frozen.record_picture(true);
         frozen.stand_still_until(u32::MAX);
-        frozen.computer.board.picture
+        frozen.computer.board.replace_picture(None)
     }
 
     /// Stops at the end of the frame at the latest.
     pub(super) fn stand_still_until(&mut self, t: u32) {
-        while self.attend_to_hardware().is_none() && self.computer.board.clock < t {
-            self.computer.board.clock = t.min(self.computer.board.next_event).max(self.computer.board.clock);
+        while self.attend_to_hardware().is_none() && self.computer.board.clock.now() < t {
+            self.computer
+                .board
+                .clock
+                .move_to(t.min(self.computer.board.clock.next_event()).max(self.computer.board.clock.now()));
         }
     }
 
     /// The next event or the limit, whichever comes first. False if the limit is reached.
     fn set_deadline(&mut self, limit: Limit) -> bool {
-        let (now, board) = (self.now(), &mut self.computer.board);
+        let now = self.now();
+        let board = &mut self.computer.board;
         let remaining = limit.clock.0.saturating_sub(now.clock.0).min(u32::MAX as u64 / 2) as u32;
         // On a CPC the board's clock lags the start of the next instruction, by less than the alignment.
-        board.deadline =
-            (board.waits.aligned(now.t + remaining) + 1).saturating_sub(board.waits.alignment).min(board.next_event);
+        let end = (board.waits().aligned(now.t + remaining) + 1).saturating_sub(board.waits().alignment);
+        board.clock.set_deadline(end.min(board.clock.next_event()));
         remaining > 0 && now.frame < limit.frame
     }
 
     #[inline]
     fn run_instructions(&mut self, observer: &mut (impl Observer + ?Sized)) {
         // After EI or a prefix, an interrupt that is waiting gets its turn one instruction later.
-        if self.computer.board.interrupt && self.cpu.iff1 {
-            self.computer.board.deadline = self.computer.board.clock + 1;
+        if self.computer.board.interrupt.is_active() && self.cpu.iff1 {
+            self.computer.board.clock.set_deadline(self.computer.board.clock.now() + 1);
         }
-        while self.computer.board.clock < self.computer.board.deadline {
-            if !self.control.announced && self.computer.board.is_watched(self.cpu.pc, Watch::Execute) {
-                self.control.announced = true;
+        while self.computer.board.clock.now() < self.computer.board.clock.deadline() {
+            if !self.state.is_reported && self.computer.board.is_watched(self.cpu.pc, Watch::Execute) {
+                self.state.is_reported = true;
                 observer.instruction(self);
-                if self.computer.board.deadline == 0 {
+                if self.computer.board.clock.deadline() == 0 {
                     return;
                 }
             }
-            self.control.announced = false;
-            if self.computer.board.marks[usize::from(self.cpu.pc)] & INTERCEPT != 0
-                && let Some(fault) = self.computer.hardware.intercept(&self.computer.board, &self.cpu)
-            {
-                return self.computer.board.fail(fault);
+            self.state.is_reported = false;
+            if self.computer.board.is_intercepted(self.cpu.pc) {
+                let Computer { board, hardware } = &mut *self.computer;
+                match hardware.intercept(board, &mut self.cpu) {
+                    Ok(Intercepted::Declined) => {}
+                    Ok(Intercepted::Served) => return,
+                    Err(fault) => return board.fail(fault),
+                }
             }
-            let stepping = self.computer.board.watched_everywhere & Watch::Execute as u8 != 0;
-            self.computer.board.cpu_limit = if stepping { 0 } else { self.computer.board.deadline };
             self.computer.run(&mut self.cpu);
             self.report_accesses(observer);
         }
@@ -120,93 +124,99 @@ impl Machine {
     #[inline]
     fn report_accesses(&mut self, observer: &mut (impl Observer + ?Sized)) {
         let mut next = 0;
-        while let Some(&access) = self.computer.board.log.get(next) {
+        while let Some(access) = self.computer.board.logged(next) {
             observer.access(self, &access);
             next += 1;
         }
-        self.computer.board.log.clear();
+        self.computer.board.clear_log();
     }
 
     /// Gives the length of the frame if one has just ended.
     fn attend_to_hardware(&mut self) -> Option<u32> {
         let Computer { board, hardware } = &mut *self.computer;
-        if board.clock < board.next_event {
+        if board.clock.now() < board.clock.next_event() {
             return None;
         }
-        board.next_event = u32::MAX;
+        board.clock.clear_events();
         let ended = hardware.advance(board);
-        board.unseen = if ended.is_some() { 0 } else { board.clock + 1 };
+        board.clock.finish_attention();
         let length = ended?;
-        if board.picture.is_some() {
+        if board.picture().is_some() {
             hardware.draw(board);
         }
-        (board.clock, board.origin) = (board.clock - length, board.origin.wrapping_add(length.into()));
-        board.frame += 1;
-        board.reschedule();
+        board.clock.begin_frame(length);
         hardware.begin_frame(board, length);
         self.press_keys();
         Some(length)
     }
 
     pub(super) fn press_keys(&mut self) {
-        let keys = self.keys.at(self.computer.board.frame);
-        if std::mem::replace(&mut self.computer.board.keys, keys) != keys {
+        let keys = self.keys.at(self.computer.board.clock.frame());
+        if *self.computer.board.keys() != keys {
+            self.computer.board.set_keys(keys);
             self.computer.hardware.keys_changed(&mut self.computer.board);
         }
     }
 
     fn wait_for_bus(&mut self) {
-        let (before, waited) = (self.now().clock.0, self.computer.board.waited);
-        self.computer.hardware.hold_bus(&mut self.computer.board);
-        self.computer.board.waited = waited + (self.now().clock.0 - before);
+        let before = self.now().clock.0;
+        let waited = self.computer.board.clock.waited();
+        self.computer.hardware.use_held_bus(&mut self.computer.board);
+        let held = self.now().clock.0 - before;
+        self.computer.board.clock.set_waited(waited + held);
     }
 
     /// A halted CPU keeps fetching from the address after the HALT, as SkoolKit and the Z80's own bus traces have it.
     fn stay_halted(&mut self) {
-        let (pc, phases) = (self.cpu.pc, self.halt_phases());
+        let pc = self.cpu.pc;
+        let phases = self.halt_phases();
         let contended = self.is_contended(CycleKind::Fetch, Address(pc));
         let board = &mut self.computer.board;
-        self.control.owes_phase = self.control.halt_phase.is_some() && phases > 1 && self.cpu.iff1;
-        if self.control.owes_phase {
-            self.cpu.stay_halted(board.deadline / phases - board.clock / phases);
-            board.clock = board.deadline;
+        self.state.is_phase_pending = self.state.halt_phase.is_some() && phases > 1 && self.cpu.iff1;
+        if self.state.is_phase_pending {
+            self.cpu.stay_halted(board.clock.deadline() / phases - board.clock.now() / phases);
+            board.clock.move_to(board.clock.deadline());
         } else if contended {
-            while board.clock < board.deadline {
+            while board.clock.now() < board.clock.deadline() {
                 board.spend(CycleKind::Fetch, 4, pc);
                 self.cpu.stay_halted(1);
             }
         } else {
-            let first = board.cycle(CycleKind::Fetch, 4, pc, board.clock).0;
+            let first = board.cycle(CycleKind::Fetch, 4, pc, board.clock.now()).0;
             let period = board.cycle(CycleKind::Fetch, 4, pc, first).0 - first;
-            let more = board.deadline.saturating_sub(first).div_ceil(period);
+            let more = board.clock.deadline().saturating_sub(first).div_ceil(period);
             self.cpu.stay_halted(1 + more);
-            board.clock = first + more * period;
+            board.clock.move_to(first + more * period);
         }
     }
 
     fn accept_interrupt(&mut self) -> Interrupt {
-        if std::mem::take(&mut self.control.owes_phase) && self.cpu.halted {
-            self.computer.board.clock += self.control.halt_phase.unwrap_or(0);
+        if std::mem::take(&mut self.state.is_phase_pending) && self.cpu.halted {
+            self.computer.board.clock.pass(self.state.halt_phase.unwrap_or(0));
         }
-        let (at, woke, stack) = (self.now(), self.cpu.halted, Address(self.cpu.sp()));
+        let at = self.now();
+        let woke = self.cpu.halted;
+        let stack = Address(self.cpu.sp());
         let return_address = self.pc();
-        self.control.announced = false;
+        self.state.is_reported = false;
 
+        let stand_in_cost = self.stand_in_cost();
+        let cpu = &mut self.cpu;
+        let mut bus = self.computer.full_bus();
         // The acknowledgement samples WAIT two clocks later than a fetch does, which is why some instructions make a
         // CPC's interrupt one NOP shorter.
-        let stand_in_cost = self.stand_in_cost();
-        let (cpu, mut bus) = (&mut self.cpu, self.computer.full_bus());
-        bus.board.clock = bus.board.waits.aligned(bus.board.clock + 2) - 2;
+        bus.board.clock.move_to(bus.board.waits().aligned(bus.board.clock.now() + 2) - 2);
         let vector = bus.hardware.acknowledge(bus.board);
-        bus.board.clock += 7;
+        bus.board.clock.pass(7);
         cpu.interrupt(&mut bus, vector);
 
         let stand_in = cpu.interrupt_mode != 2 && bus.hardware.stand_in(bus.board);
         if stand_in {
-            self.control.stand_in_runs += 1;
-            self.control.stand_in_most = self.control.stand_in_most.max(stand_in_cost);
-            bus.board.clock += stand_in_cost;
-            (cpu.pc, cpu.iff1, cpu.iff2) = (return_address.0, true, true);
+            self.state.stand_in_runs += 1;
+            self.state.stand_in_most = self.state.stand_in_most.max(stand_in_cost);
+            bus.board.clock.pass(stand_in_cost);
+            cpu.pc = return_address.0;
+            (cpu.iff1, cpu.iff2) = (true, true);
             cpu.set_sp(stack.0);
         }
         Interrupt { at, return_address, stack, woke, stand_in }
@@ -214,8 +224,8 @@ impl Machine {
 
     /// No cycle is shorter than three clocks, so a wait on each read adds a third at most.
     fn stand_in_cost(&self) -> u32 {
-        let keys_down = u128::from_le_bytes(self.computer.board.keys).count_ones();
-        (self.control.stand_in_cost + self.control.stand_in_per_key * keys_down) * (3 + self.computer.board.waits.read)
+        let keys_down = u128::from_le_bytes(*self.computer.board.keys()).count_ones();
+        (self.state.stand_in_cost + self.state.stand_in_per_key * keys_down) * (3 + self.computer.board.waits().read)
             / 3
     }
 }

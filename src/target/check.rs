@@ -48,7 +48,8 @@ pub(super) fn check(target: &Target) -> Result<(), Mistake> {
         require(next.timings.len() == NextTiming::ALL.len(), "next.timings", "needs 48k, 128k, plus3 and pentagon")?;
         for (mode, name) in NextTiming::ALL.into_iter().zip(["48k", "128k", "plus3", "pentagon"]) {
             for (at_60_hz, section) in [(false, "timings"), (true, "at_60_hz")] {
-                let (timing, key) = (next.timing_in(mode, at_60_hz, true, 1), format!("next.{section}.{name}"));
+                let timing = next.timing_in(mode, at_60_hz, true, 1);
+                let key = format!("next.{section}.{name}");
                 check_timing(&timing, &key, &device)?;
                 check_spectrum_screen(&timing, &key)?;
             }

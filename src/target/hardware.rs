@@ -125,7 +125,8 @@ impl Cpc {
     /// The frame that these CRTC registers give if nothing changes them.
     pub fn timing(crtc: &[u8; 14]) -> Timing {
         let register = |index: usize| u32::from(crtc[index]);
-        let (line, row) = (4 * (register(0) + 1), register(9) + 1);
+        let line = 4 * (register(0) + 1);
+        let row = register(9) + 1;
         let lines = (register(4) + 1) * row + register(5);
         let first_pixel = lines.saturating_sub(register(7) * row) * line;
         Timing { line, lines, first_pixel, screen_lines: lines.min(register(6) * row), ..Timing::default() }

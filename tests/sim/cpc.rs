@@ -11,14 +11,17 @@ const BLUE: [u8; 3] = [0, 0, 0x80];
 const YELLOW: [u8; 3] = [0xFF, 0xFF, 0];
 const RED: [u8; 3] = [0xFF, 0, 0];
 
+/// For the CRTC's select port.
+pub const UNLOCK: [u8; 17] =
+    [1, 0, 0xFF, 0x77, 0xB3, 0x51, 0xA8, 0xD4, 0x62, 0x39, 0x9C, 0x46, 0x2B, 0x15, 0x8A, 0xCD, 0xEE];
+
 fn out(values: &[u16]) -> String {
     values.iter().map(|value| format!(" ld bc,{value} : out (c),c\n")).collect()
 }
 
 /// Unlocks the ASIC and maps it at $4000.
 fn asic(pokes: &[(u16, u8)]) -> String {
-    let unlock = [1, 0, 0xFF, 0x77, 0xB3, 0x51, 0xA8, 0xD4, 0x62, 0x39, 0x9C, 0x46, 0x2B, 0x15, 0x8A, 0xCD, 0xEE];
-    let start = out(&unlock.map(|byte| 0xBC00 | byte)) + &out(&[0x7FB8]);
+    let start = out(&UNLOCK.map(|byte| 0xBC00 | u16::from(byte))) + &out(&[0x7FB8]);
     pokes.iter().fold(start, |code, (address, value)| code + &format!(" ld a,{value} : ld ({address}),a\n"))
 }
 

@@ -48,7 +48,9 @@ fn matches_single_step_tests_on_every_clock() {
         let case: Value = serde_json::from_str(&line.unwrap()).unwrap();
         let (name, before, after) = (case["name"].as_str().unwrap(), &case["initial"], &case["final"]);
         let mut memory = vec![0; 0x10000];
-        before["ram"].as_array().unwrap().iter().for_each(|pair| memory[number(&pair[0])] = number(&pair[1]) as u8);
+        for pair in before["ram"].as_array().unwrap() {
+            memory[number(&pair[0])] = number(&pair[1]) as u8;
+        }
         let mut cpu = single_step_cpu(before);
         let input = case["ports"][0][1].as_u64().map(|value| value as u8);
         let mut bus = step(&mut cpu, Recorder { input, ..Recorder::new(&mut memory) });
@@ -120,14 +122,17 @@ fn fuse_state(lines: &[&str], memory: &mut [u8]) -> (Cpu, u32) {
     let mut cpu = Cpu::new(&registers, false);
     (cpu.iff2, cpu.memptr, cpu.halted) = (iff2 != 0, memptr, halted != 0);
     for block in lines[2..].iter().map(|line| hex(line)).filter(|block| !block.is_empty()) {
-        (usize::from(block[0])..).zip(&block[1..]).for_each(|(address, &byte)| memory[address] = byte as u8);
+        for (address, &byte) in (usize::from(block[0])..).zip(&block[1..]) {
+            memory[address] = byte as u8;
+        }
     }
     (cpu, lines[1].split_whitespace().last().unwrap().parse().unwrap())
 }
 
 /// Fuse's events, but for the contention of ports, which is the machine's business.
 fn fuse_events(bus: &Recorder) -> Vec<String> {
-    let (mut events, mut t) = (Vec::new(), 0);
+    let mut events = Vec::new();
+    let mut t = 0;
     for cycle in &bus.cycles {
         let (address, value) = (cycle.address, cycle.value);
         match cycle.kind {

@@ -25,7 +25,8 @@ const TARGETS: [&str; 10] = [
 #[test]
 fn every_opcode_takes_the_time_of_its_cycles() {
     for spec in TARGETS.into_iter().filter(|spec| !spec.starts_with("ondra")) {
-        let (target, mut fresh) = (target(spec), machine(spec, "nop"));
+        let target = target(spec);
+        let mut fresh = machine(spec, "nop");
         for register in [Register::De, Register::Hl, Register::Ix, Register::Iy, Register::Sp] {
             fresh.set_register(register, 0x7000);
         }
@@ -41,8 +42,11 @@ fn every_opcode_takes_the_time_of_its_cycles() {
             let bytes =
                 [first, second, if third == 0x34 { 0x74 } else { third }, if fourth == 0x34 { 0x74 } else { fourth }];
             machine.reset_to(&fresh);
-            (0x6000..).zip(bytes).for_each(|(address, byte)| machine.poke(Address(address), byte));
-            let (instruction, start) = (machine.instruction_at(machine.pc()), machine.now().t);
+            for (address, byte) in (0x6000..).zip(bytes) {
+                machine.poke(Address(address), byte);
+            }
+            let instruction = machine.instruction_at(machine.pc());
+            let start = machine.now().t;
             let expected = [false, true].map(|taken| {
                 let end = instruction.form.cycles(taken).iter().fold(start, |t, &cycle| {
                     machine.cycle_end(cycle, Address(resolve(cycle.address, &instruction, &machine.registers())), t)
@@ -88,7 +92,8 @@ fn noise(random: &mut Random, length: usize) -> Vec<u8> {
 }
 
 fn noisy_machine(target: &Target, seed: u64) -> Machine {
-    let (mut random, mut memory) = (Random(seed), Memory::new(Device::none()));
+    let mut random = Random(seed);
+    let mut memory = Memory::new(Device::none());
     memory.emit(0, &noise(&mut random, 0x10000));
     let program = Program::new(memory, Start::at(Address(0x8000), EntrySource::FirstByte));
     let size =
@@ -101,7 +106,9 @@ fn watching_stopping_and_drawing_leave_a_run_as_it_was() {
     for (spec, seed) in TARGETS.into_iter().flat_map(|spec| (1..=20).map(move |seed| (spec, seed * 0x9E37_79B9))) {
         let mut free = noisy_machine(&target(spec), seed);
         let mut watched = free.clone();
-        [Watch::Execute, Watch::Read, Watch::Write].into_iter().for_each(|watch| watched.watch_all(watch, true));
+        for watch in [Watch::Execute, Watch::Read, Watch::Write] {
+            watched.watch_all(watch, true);
+        }
         watched.watch_ports(true);
         watched.record_picture(true);
 

@@ -95,7 +95,9 @@ fn the_dma_holds_the_cpu_for_a_read_and_a_write_a_byte() {
         [("next:mhz=14", 0x6B, 100, 6), ("next:mhz=14", 0x0B, 101, 6), ("next", 0x6B, 100, 7)]
     {
         let mut machine = machine(spec, &dma(port, "$10", 0xAD));
-        (0x9000..0x9100).for_each(|address| machine.poke(Address(address), 1));
+        for address in 0x9000..0x9100 {
+            machine.poke(Address(address), 1);
+        }
         let machine = finish(machine);
         assert_eq!(machine.view()[0xA000..0xA100].iter().sum::<u8>(), bytes);
         assert_eq!(machine.waited().0, 4 + u64::from(bytes) * each);

@@ -110,7 +110,8 @@ fn the_stand_in_is_never_cheaper_than_the_rom() {
     );
     let keys = "shift symbol space enter a q z b 1 5 6 0".split(' ');
     for spec in ["zx48", "zx128"] {
-        let (target, program) = (target(spec), program(spec, "ei : halt : jr $-1"));
+        let target = target(spec);
+        let program = program(spec, "ei : halt : jr $-1");
         let rom = Rom::find(&target, &package.with_file_name(Path::new("resources")), &Disk).unwrap();
         for (one, other) in keys.clone().flat_map(|one| keys.clone().map(move |other| (one, other))) {
             let mut machine = Machine::new(&program, &target, rom.as_ref()).unwrap();

@@ -53,9 +53,9 @@ fn the_plus3_can_have_ram_everywhere() {
 fn the_floating_bus_shows_what_the_ula_reads() {
     let read_at = |spec, t: u32| {
         let mut machine = machine(spec, "in a,($FF)");
-        [(0x4000, 1), (0x5800, 2), (0x4001, 3), (0x5801, 4)]
-            .into_iter()
-            .for_each(|(at, byte)| machine.poke(Address(at), byte));
+        for (at, byte) in [(0x4000, 1), (0x5800, 2), (0x4001, 3), (0x5801, 4)] {
+            machine.poke(Address(at), byte);
+        }
         machine.skip_to(t - 10);
         finish(machine).cpu().a()
     };

@@ -1,7 +1,7 @@
 //! What each slot shows and what it costs to use, and how a routine's own port writes change that.
 //!
-//! Invariant: a write is taken for harmless only if no port or value that it can have affects paging or time. What a
-//! known write does is left to the simulator.
+//! Invariant: a write is taken for harmless only if it can match none of the switches that the machine declares.
+//! What a known write does is left to the simulator.
 
 use std::borrow::Cow;
 
@@ -9,29 +9,23 @@ use foldhash::HashMap;
 
 use super::bits::Bits;
 use crate::isa::{BusAddress, Cycle, CycleKind};
-use crate::program::{Address, Family};
-use crate::sim::{Machine, Physical};
-use crate::target::{Paging, Target};
+use crate::program::Address;
+use crate::sim::{Decoder, Effect, Machine, Physical, Switch, Switches};
+use crate::target::Target;
 
 const SLOT: u32 = 0x2000;
 const MOST_VIEWS: usize = 64;
 
-/// Sets of 8K slots.
-const ALL: u8 = 0xFF;
-const LOWEST_16K: u8 = 0x03;
-const HIGHEST_16K: u8 = 0xC0;
-
 /// The pagings that one proof has met. The first is the one that it starts in.
 pub struct Views<'a> {
-    target: &'a Target,
     views: Vec<View<'a>>,
-    known: HashMap<(u8, Write), u8>,
+    known: HashMap<(u8, Option<Write>, Doubts), u8>,
 }
 
 pub struct View<'a> {
     pub machine: Cow<'a, Machine>,
-    /// The slots whose page is not known.
-    blurred: u8,
+    switches: Switches,
+    doubts: Doubts,
     destinations: [Option<Physical>; 8],
     slow_reads: u8,
     slow_writes: u8,
@@ -51,15 +45,25 @@ pub enum Certainty {
 enum Write {
     Port(u16, u8),
     NextRegister(u8, u8),
-    Blur(u8),
+}
+
+/// What writes of unknown values have left unknown.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+struct Doubts {
+    /// The slots whose page is not known.
+    blurred: u8,
+    /// Those of them that mapping the slot anew does not make known.
+    lasting: u8,
+    /// The groups of switches whose state is not known, so that even a known write has an unknown effect.
+    groups: u8,
 }
 
 /// What the routine does that a proof cannot follow, as a sentence's predicate.
 pub type Refusal = &'static str;
 
 impl<'a> Views<'a> {
-    pub fn new(machine: &'a Machine, target: &'a Target) -> Self {
-        Self { target, views: vec![View::of(Cow::Borrowed(machine), 0)], known: HashMap::default() }
+    pub fn new(machine: &'a Machine, _target: &Target) -> Self {
+        Self { views: vec![View::of(Cow::Borrowed(machine), Doubts::default())], known: HashMap::default() }
     }
 
     pub fn get(&self, view: u8) -> &View<'a> {
@@ -68,34 +72,8 @@ impl<'a> Views<'a> {
 
     /// The view after an OUT.
     pub fn output(&mut self, view: u8, port: Bits, value: Bits) -> Result<u8, Refusal> {
-        // For the ports that page: the bits that tell them apart, and the slots that they can change.
-        let (decoded, slots) = match (self.target.family, self.target.spectrum.map(|model| model.paging)) {
-            (_, Some(Paging::Plus3)) if port.may_match(0xF002, 0x1000) => (0xF002, ALL),
-            (_, Some(Paging::Plus3)) if port.may_match(0xC002, 0x4000) => (0xC002, LOWEST_16K | HIGHEST_16K),
-            (_, Some(Paging::Zx128)) if port.may_match(0x8002, 0) => (0x8002, LOWEST_16K | HIGHEST_16K),
-            (Family::Next, _) if port.may_match(0xFF, 0x6B) || port.may_match(0xFF, 0x0B) => {
-                return Err("may start the DMA, which holds the CPU");
-            }
-            (Family::Next, _) if port.may_match(0xFFFF, 0x123B) => (0xFFFF, 0x3F),
-            (Family::Next, _) if port.may_match(0xF003, 0x1001) => (0xFFFF, ALL),
-            (Family::Next, _) if port.may_match(0x8003, 0x0001) || port.may_match(0xF003, 0xD001) => {
-                (0xFFFF, LOWEST_16K | HIGHEST_16K)
-            }
-            (Family::Cpc, _) if port.may_match(0x8000, 0) && value.may_match(0x80, 0x80) => (
-                0xFF00,
-                if value.may_match(0x40, 0x40) || value.may_match(0x20, 0x20) { ALL } else { LOWEST_16K | HIGHEST_16K },
-            ),
-            (Family::Cpc, _) if port.may_match(0x2000, 0) => (0xFF00, HIGHEST_16K),
-            (Family::Ondra, _) if port.may_match(0x08, 0) && (port.unknown & 0x08 != 0 || value.unknown != 0) => {
-                return Err("may switch the picture or the paging");
-            }
-            (Family::Ondra, _) if port.may_match(0x08, 0) => (0x08, ALL),
-            _ => return Ok(view),
-        };
-        match value.get().filter(|_| port.unknown & decoded == 0) {
-            Some(value) => self.after(view, Write::Port(port.value as u16, value as u8)),
-            None => self.after(view, Write::Blur(slots)),
-        }
+        let write = Write::Port(port.value as u16, value.value as u8);
+        self.switch(view, |switches| &switches.ports, write, port, value)
     }
 
     pub fn input(&self, view: u8) -> Result<(), Refusal> {
@@ -104,46 +82,79 @@ impl<'a> Views<'a> {
 
     /// The view after a write to a NextReg.
     pub fn next_register(&mut self, view: u8, register: Bits, value: Bits) -> Result<u8, Refusal> {
-        let register = register.get().ok_or("writes a NextReg whose number is not known")? as u8;
-        match (register, value.get()) {
-            (0x02 | 0x03 | 0x05, _) => Err("may change the machine's timing"),
-            (0x07 | 0x08 | 0x12 | 0x13 | 0x50..=0x57 | 0x8C | 0x8E, Some(value)) => {
-                self.after(view, Write::NextRegister(register, value as u8))
-            }
-            (0x07 | 0x08, None) => Err("may change the CPU's speed or contention"),
-            (0x50..=0x57, None) => self.after(view, Write::Blur(1 << (register & 7))),
-            (0x8C, None) => self.after(view, Write::Blur(LOWEST_16K)),
-            (0x8E, None) => self.after(view, Write::Blur(ALL)),
-            _ => Ok(view),
-        }
+        let number = register.get().ok_or("writes a NextReg whose number is not known")?;
+        let write = Write::NextRegister(number as u8, value.value as u8);
+        self.switch(view, |switches| &switches.next_registers, write, register, value)
     }
 
-    fn after(&mut self, view: u8, write: Write) -> Result<u8, Refusal> {
-        if let Some(&known) = self.known.get(&(view, write)) {
+    /// `write` is the write with its unknown bits clear. It is simulated only if none of them can matter.
+    fn switch(
+        &mut self,
+        view: u8,
+        list: fn(&Switches) -> &Vec<Switch>,
+        write: Write,
+        address: Bits,
+        value: Bits,
+    ) -> Result<u8, Refusal> {
+        let before = self.get(view);
+        let switches = reachable_switches(list(&before.switches), address, value);
+        let is_known =
+            value.unknown == 0 && switches.clone().all(|switch| address.unknown & u32::from(switch.decisive_bits) == 0);
+        let mut doubts = before.doubts;
+        let mut acts = false;
+        for switch in switches {
+            match switch.effect {
+                Effect::SelectsNextRegister | Effect::WritesNextRegister => continue,
+                Effect::Dma => return Err("may start the DMA, which holds the CPU"),
+                Effect::Copper => return Err("may run a copper list that pages or changes the machine's timing"),
+                Effect::Frame => return Err("may change the machine's timing"),
+                Effect::Speed if !is_known => return Err("may change the CPU's speed or contention"),
+                Effect::Stall if !is_known => return Err("may switch the picture or the paging"),
+                Effect::Speed | Effect::Stall => {}
+                Effect::Unlocks(group) => doubts.groups |= group,
+                Effect::MapsSlot(slot) if is_known => doubts.blurred &= !(1 << slot) | doubts.lasting,
+                Effect::MapsSlot(slot) => doubts.blurred |= 1 << slot,
+                Effect::Pages(paging) if is_known && doubts.groups & paging.group == 0 => {}
+                Effect::Pages(paging) => {
+                    doubts.blurred |= paging.slots;
+                    doubts.lasting |= paging.lasting;
+                    doubts.groups |= paging.group;
+                }
+            }
+            acts = true;
+        }
+        if acts { self.after(view, is_known.then_some(write), doubts) } else { Ok(view) }
+    }
+
+    fn after(&mut self, view: u8, write: Option<Write>, doubts: Doubts) -> Result<u8, Refusal> {
+        if let Some(&known) = self.known.get(&(view, write, doubts)) {
             return Ok(known);
         }
         let before = self.get(view);
-        let (mut machine, mut blurred) = (before.machine.clone(), before.blurred);
+        let mut machine = before.machine.clone();
         match write {
-            Write::Port(port, value) => machine.to_mut().write_port(port, value),
-            Write::NextRegister(register, value) => {
-                machine.to_mut().write_next_register(register, value);
-                blurred &= if register & 0xF8 == 0x50 { !(1 << (register & 7)) } else { ALL };
-            }
-            Write::Blur(slots) => blurred |= slots,
+            Some(Write::Port(port, value)) => machine.to_mut().write_port(port, value),
+            Some(Write::NextRegister(register, value)) => machine.to_mut().write_next_register(register, value),
+            None => {}
         }
         if !keeps_time_alike(&machine, &before.machine) {
             return Err("changes the machine's speed or its waits");
         }
-        let after = View::of(machine, blurred);
+        let after = View::of(machine, doubts);
         let index = self.views.iter().position(|view| view.shows_the_same(&after)).unwrap_or(self.views.len());
         if index == MOST_VIEWS {
             return Err("pages in too many different ways");
         } else if index == self.views.len() {
             self.views.push(after);
         }
-        Ok(*self.known.entry((view, write)).or_insert(index as u8))
+        Ok(*self.known.entry((view, write, doubts)).or_insert(index as u8))
     }
+}
+
+/// The switches that a write can reach, if its address and value are only partly known.
+fn reachable_switches(switches: &[Switch], address: Bits, value: Bits) -> impl Iterator<Item = &Switch> + Clone {
+    let may_match = |bits: Bits, decoder: Decoder| bits.may_match(decoder.mask.into(), decoder.pattern.into());
+    switches.iter().filter(move |switch| may_match(address, switch.address) && may_match(value, switch.value))
 }
 
 /// Whether an instruction takes the same time on both, paging aside.
@@ -156,17 +167,16 @@ pub fn keeps_time_alike(one: &Machine, other: &Machine) -> bool {
 }
 
 impl<'a> View<'a> {
-    fn of(machine: Cow<'a, Machine>, blurred: u8) -> Self {
+    fn of(machine: Cow<'a, Machine>, doubts: Doubts) -> Self {
         let start = |slot: usize| Address((slot as u32 * SLOT) as u16);
         let slots_where =
             |holds: &dyn Fn(Address) -> bool| (0..8).map(|slot| u8::from(holds(start(slot))) << slot).sum();
         // Past the end of the frame there is no contention.
-        let (read, late) = (
-            Cycle { kind: CycleKind::Read, address: BusAddress::Hl, clocks: 3 },
-            machine.timing().frame().next_multiple_of(4),
-        );
+        let late = machine.timing().frame().next_multiple_of(4);
+        let read = Cycle { kind: CycleKind::Read, address: BusAddress::Hl, clocks: 3 };
         Self {
-            blurred,
+            switches: machine.switches(),
+            doubts,
             destinations: std::array::from_fn(|slot| machine.destination(start(slot))),
             slow_reads: slots_where(&|address| machine.is_contended(CycleKind::Read, address)),
             slow_writes: slots_where(&|address| machine.is_contended(CycleKind::Write, address)),
@@ -176,12 +186,14 @@ impl<'a> View<'a> {
     }
 
     fn shows_the_same(&self, other: &Self) -> bool {
-        (self.blurred, self.destinations, self.machine.paging())
-            == (other.blurred, other.destinations, other.machine.paging())
+        self.doubts == other.doubts
+            && self.destinations == other.destinations
+            && self.machine.paging() == other.machine.paging()
+            && self.switches.latches == other.switches.latches
     }
 
     pub fn is_blurred(&self, address: u16) -> bool {
-        self.blurred >> (u32::from(address) / SLOT) & 1 != 0
+        self.doubts.blurred >> (u32::from(address) / SLOT) & 1 != 0
     }
 
     /// What a read reaches. `None` in a slot whose page is not known.
@@ -198,7 +210,7 @@ impl<'a> View<'a> {
     /// Whether a write to an address that is partly known can reach a place.
     pub fn may_reach(&self, address: Bits, place: Physical) -> bool {
         let is_there = |slot: usize| self.destinations[slot].is_some_and(|start| start.0 / SLOT == place.0 / SLOT);
-        let slots = self.blurred | (0..8).map(|slot| u8::from(is_there(slot)) << slot).sum::<u8>();
+        let slots = self.doubts.blurred | (0..8).map(|slot| u8::from(is_there(slot)) << slot).sum::<u8>();
         slots_of(address) & slots != 0 && address.may_match(SLOT - 1, place.0)
     }
 
@@ -216,7 +228,7 @@ impl<'a> View<'a> {
 
     fn certainty(&self, address: Bits, slots: u8) -> Certainty {
         match slots_of(address) {
-            possible if possible & self.blurred != 0 => Certainty::Perhaps,
+            possible if possible & self.doubts.blurred != 0 => Certainty::Perhaps,
             possible if possible & slots == possible => Certainty::Always,
             possible if possible & slots == 0 => Certainty::Never,
             _ => Certainty::Perhaps,

@@ -1,0 +1,120 @@
+//! What a family of machines adds to the board: ports, paging, interrupts and video.
+//!
+//! Invariant: hardware is lazy. It catches up with the board's clock only when it is touched, or at the time that it
+//! asked for, so the CPU runs undisturbed in between.
+
+use std::ops::Range;
+
+use super::Board;
+use crate::picture::Screenshot;
+use crate::sim::cpu::Cpu;
+use crate::sim::keys::Keyboard;
+use crate::sim::{AccessKind, FaultKind, Fetches, Switches};
+use crate::target::Target;
+
+pub type Built = (Board, Box<dyn Hardware>);
+
+/// What became of an instruction that the hardware [intercepted](Hardware::intercept).
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Intercepted {
+    /// The CPU runs it.
+    Declined,
+    /// The hardware did the work of the call, spent its time, and set PC to where the program goes on.
+    Served,
+}
+
+#[allow(unused_variables)]
+pub trait Hardware: Send + Sync {
+    fn duplicate(&self) -> Box<dyn Hardware>;
+
+    /// Catches up with the clock, sets the interrupt line, and asks the clock for its next turn. Gives
+    /// the length of the frame if that has ended.
+    fn advance(&mut self, board: &mut Board) -> Option<u32> {
+        board.follow_plain_frame()
+    }
+
+    /// The clock has been set back by the `length` of the frame that ended.
+    fn begin_frame(&mut self, board: &mut Board, length: u32) {}
+
+    fn input(&mut self, board: &mut Board, port: u16) -> u8 {
+        0xFF
+    }
+
+    fn output(&mut self, board: &mut Board, port: u16, value: u8) {}
+
+    /// A write to a block of registers.
+    fn write_register(&mut self, board: &mut Board, address: u16, value: u8) {}
+
+    fn write_next_register(&mut self, board: &mut Board, register: u8, value: u8) {}
+
+    /// The writes that can page or change timing, as it is now set up.
+    fn switches(&self, board: &Board) -> Switches {
+        Switches::default()
+    }
+
+    /// The CPU has accepted the interrupt. Gives the byte that it finds on the bus.
+    fn acknowledge(&mut self, board: &mut Board) -> u8 {
+        0xFF
+    }
+
+    /// Uses the bus that it holds, until the board's deadline or sooner.
+    fn use_held_bus(&mut self, board: &mut Board) {
+        board.clock.move_to(board.clock.deadline());
+    }
+
+    /// The part of each frame for which the video hardware holds the bus.
+    fn stall(&self, board: &Board) -> Option<Range<u32>> {
+        None
+    }
+
+    /// The CPU is about to run an address that was given to [`Board::intercept`].
+    fn intercept(&mut self, board: &mut Board, cpu: &mut Cpu) -> Result<Intercepted, FaultKind> {
+        Ok(Intercepted::Declined)
+    }
+
+    /// Whether the handler at $0038 is the missing ROM's. If it is, does to memory what that handler would.
+    fn stand_in(&mut self, board: &mut Board) -> bool {
+        false
+    }
+
+    /// Its firmware has booted, and now starts the program.
+    fn leave_firmware(&mut self, board: &mut Board, cpu: &mut Cpu, target: &Target) {}
+
+    /// Shows these blocks in the eight slots, as far as its paging allows.
+    fn page_in(&mut self, board: &mut Board, blocks: [usize; 8]) {}
+
+    fn keyboard(&self) -> Keyboard {
+        Keyboard { rows: &[], chords: &[] }
+    }
+
+    /// The board's keys have changed.
+    fn keys_changed(&mut self, board: &mut Board) {}
+
+    /// A black picture of the size that it draws.
+    fn blank_picture(&self, board: &Board) -> Option<Screenshot> {
+        None
+    }
+
+    /// Draws the board's picture as far as the beam has come.
+    fn draw(&mut self, board: &mut Board) {}
+
+    /// When the video hardware, as it is now set up, reads the byte at an index of memory.
+    fn fetches(&self, board: &Board, index: usize) -> Option<Fetches> {
+        None
+    }
+
+    /// The part of the frame in which anything but the border can show.
+    fn displayed(&self, board: &Board) -> Range<u32> {
+        board.timing().first_pixel..board.timing().screen_end()
+    }
+
+    fn is_sprite_register(&self, board: &Board, kind: AccessKind, address: u16) -> bool {
+        false
+    }
+}
+
+impl Clone for Box<dyn Hardware> {
+    fn clone(&self) -> Self {
+        self.duplicate()
+    }
+}

@@ -1,0 +1,253 @@
+//! What every machine has: memory, the clock, the interrupt line, and the buses that join them to the CPU.
+//!
+//! Invariant: only this folder touches the board's state directly. A machine's [`Hardware`] goes through its methods.
+
+mod blocks;
+mod bus;
+mod clock;
+mod copy;
+mod delays;
+mod hardware;
+mod interrupt;
+mod watches;
+
+pub use super::memory::BLOCK;
+pub use bus::{Computer, FullBus};
+pub use delays::Delays;
+pub use hardware::{Built, Hardware, Intercepted};
+
+use super::keys::Matrix;
+use super::memory::Memory;
+use super::{Access, Fault, FaultKind, Media};
+use crate::isa::CycleKind;
+use crate::picture::Screenshot;
+use crate::program::Address;
+use crate::target::{ContendedClocks, Timing, Waits};
+use blocks::Blocks;
+use bus::DeferredAccesses;
+use clock::Clock;
+use interrupt::InterruptLine;
+use watches::Watches;
+
+#[derive(Clone)]
+pub struct Board {
+    pub clock: Clock,
+    pub interrupt: InterruptLine,
+    /// `None` until the machine is given some.
+    pub media: Option<Media>,
+    memory: Memory,
+    blocks: Blocks,
+    timing: Timing,
+    waits: Waits,
+    delays: Delays,
+    watches: Watches,
+    deferred: DeferredAccesses,
+    /// The address of the instruction that is running.
+    instruction: u16,
+    /// Whether the DMA or the video has taken the bus from the CPU.
+    is_bus_held: bool,
+    keys: Matrix,
+    /// What the observer has yet to hear of.
+    log: Vec<Access>,
+    fault: Option<Fault>,
+    /// Present while the picture is being drawn.
+    picture: Option<Screenshot>,
+}
+
+impl Board {
+    /// Takes numbers of blocks. The ROM starts out missing, and the slots show the first 64K.
+    pub fn new(ram: usize, rom: usize, registers: usize, waits: Waits) -> Self {
+        let blocks = Blocks::new(ram, rom, registers);
+        let mut board = Self {
+            clock: Clock::default(),
+            interrupt: InterruptLine::default(),
+            media: None,
+            memory: Memory::new(blocks.all.len()),
+            blocks,
+            timing: Timing::default(),
+            waits,
+            delays: Delays::default(),
+            watches: Watches::NONE,
+            deferred: DeferredAccesses::NONE,
+            instruction: 0,
+            is_bus_held: false,
+            keys: Matrix::default(),
+            log: Vec::new(),
+            fault: None,
+            picture: None,
+        };
+        board.route_all();
+        board
+    }
+
+    /// Becomes a copy of a board that was loaded with the same program, skipping the blocks that neither has touched.
+    pub fn reset_to(&mut self, other: &Self) {
+        let is_touched = |&block: &usize| self.blocks.all[block].touched || other.blocks.all[block].touched;
+        self.memory.reset_to(&other.memory, (0..self.blocks.all.len()).filter(is_touched));
+        *self = Self {
+            media: other.media.clone(),
+            memory: std::mem::replace(&mut self.memory, Memory::new(1)),
+            blocks: other.blocks.clone(),
+            timing: other.timing.clone(),
+            delays: other.delays.clone(),
+            log: other.log.clone(),
+            fault: other.fault.clone(),
+            picture: other.picture.clone(),
+            ..*other
+        };
+    }
+
+    /// Makes this the start of frame 0.
+    pub fn restart_clock(&mut self) {
+        self.clock = Clock::default();
+        self.interrupt.take_raised();
+    }
+
+    #[inline(always)]
+    pub fn instruction(&self) -> Address {
+        Address(self.instruction)
+    }
+
+    pub fn set_instruction(&mut self, address: Address) {
+        self.instruction = address.0;
+    }
+
+    #[inline(always)]
+    pub fn is_bus_held(&self) -> bool {
+        self.is_bus_held
+    }
+
+    pub fn hold_bus(&mut self, is_held: bool) {
+        self.is_bus_held = is_held;
+    }
+
+    #[inline]
+    pub fn keys(&self) -> &Matrix {
+        &self.keys
+    }
+
+    pub fn set_keys(&mut self, keys: Matrix) {
+        self.keys = keys;
+    }
+}
+
+/// The time that cycles take.
+impl Board {
+    #[inline(always)]
+    pub fn timing(&self) -> &Timing {
+        &self.timing
+    }
+
+    /// Adopts a frame and its contention. A contended page spans `page_blocks` blocks.
+    pub fn set_timing(&mut self, timing: Timing, page_blocks: usize) {
+        let ram = 0..self.rom().start;
+        for (index, block) in self.blocks.all[ram].iter_mut().enumerate() {
+            block.contended = timing.contention.pages.contains(&((index / page_blocks) as u16));
+        }
+        self.timing = timing;
+        self.route_all();
+    }
+
+    /// For a machine without contention: adopts a frame.
+    pub fn reshape_frame(&mut self, timing: Timing) {
+        debug_assert!(timing.contention == self.timing.contention);
+        self.timing = timing;
+    }
+
+    pub fn set_delays(&mut self, delays: Delays) {
+        self.delays = delays;
+    }
+
+    #[inline(always)]
+    pub fn waits(&self) -> Waits {
+        self.waits
+    }
+
+    pub fn set_read_wait(&mut self, clocks: u32) {
+        self.waits.read = clocks;
+        self.route_all();
+    }
+
+    fn waits_in(&self, block: usize) -> Waits {
+        if self.blocks.all[block].exempt_from_read_wait { Waits { read: 0, ..self.waits } } else { self.waits }
+    }
+
+    #[inline]
+    fn block_of_cycle(&self, kind: CycleKind, address: u16) -> usize {
+        let slot = self.slot(address);
+        if kind == CycleKind::Write { slot.write } else { slot.read }
+    }
+
+    #[inline]
+    pub fn contended_clocks(&self, kind: CycleKind, clocks: u32, address: u16) -> ContendedClocks {
+        let is_slow = self.blocks.all[self.block_of_cycle(kind, address)].contended;
+        self.timing.contention.clocks_of(kind, clocks, is_slow, address & 1 == 0)
+    }
+
+    /// For a cycle that is due at `t`: when it ends, and how much of its waiting was contention.
+    #[inline]
+    pub fn cycle(&self, kind: CycleKind, clocks: u32, address: u16, t: u32) -> (u32, u32) {
+        let start = self.waits_in(self.block_of_cycle(kind, address)).start(kind, t);
+        let delay = self.delays.of_clocks(start, self.contended_clocks(kind, clocks, address));
+        (start + delay + clocks, delay)
+    }
+
+    /// Lets a cycle's time pass.
+    #[inline]
+    pub fn spend(&mut self, kind: CycleKind, clocks: u32, address: u16) {
+        let (end, delay) = self.cycle(kind, clocks, address, self.clock.now);
+        self.clock.now = end;
+        self.clock.waited += u64::from(delay);
+    }
+}
+
+/// What the run gives to its observer.
+impl Board {
+    /// One of the accesses that wait to be reported.
+    #[inline(always)]
+    pub fn logged(&self, index: usize) -> Option<Access> {
+        self.log.get(index).copied()
+    }
+
+    #[inline(always)]
+    pub fn clear_log(&mut self) {
+        self.log.clear();
+    }
+
+    #[inline(always)]
+    pub fn fault(&self) -> Option<&Fault> {
+        self.fault.as_ref()
+    }
+
+    /// Stops the run. The first fault is kept.
+    pub fn fail(&mut self, kind: FaultKind) {
+        let fault = Fault { kind, instruction: self.instruction(), at: self.clock.moment(self.clock.now) };
+        self.fault.get_or_insert(fault);
+        self.clock.reschedule();
+    }
+
+    /// Stops the run for a port whose device is not modelled.
+    pub fn fail_on_port(&mut self, port: u16, device: &str) {
+        self.fail(FaultKind::Unmodelled(format!("port ${port:04X} ({device})")));
+    }
+
+    #[inline(always)]
+    pub fn picture(&self) -> Option<&Screenshot> {
+        self.picture.as_ref()
+    }
+
+    /// Starts or stops drawing. Gives the picture that was being drawn.
+    pub fn replace_picture(&mut self, picture: Option<Screenshot>) -> Option<Screenshot> {
+        let old = std::mem::replace(&mut self.picture, picture);
+        self.route_all();
+        old
+    }
+
+    /// Lends the picture, if one is being drawn, together with the rest of the board.
+    #[inline]
+    pub fn with_picture(&mut self, draw: impl FnOnce(Option<&mut Screenshot>, &Self)) {
+        let mut picture = self.picture.take();
+        draw(picture.as_mut(), self);
+        self.picture = picture;
+    }
+}

@@ -1,0 +1,203 @@
+//! Reading and writing the NextRegs. Names follow the core's `nextreg.txt`.
+//!
+//! Invariant: a register with no effect here is still stored, so that it reads back.
+
+use super::setup::Registers;
+use super::{LINE_INTERRUPT, Next, paging};
+use crate::sim::FaultKind;
+use crate::sim::board::Board;
+use crate::sim::chips::clip::Window;
+use crate::target;
+
+pub const RESET: u8 = 0x02;
+pub const MACHINE_TYPE: u8 = 0x03;
+pub const PERIPHERALS_1: u8 = 0x05;
+pub const CPU_SPEED: u8 = 0x07;
+pub const PERIPHERALS_3: u8 = 0x08;
+const PERIPHERALS_4: u8 = 0x09;
+pub const LAYER_2_BANK: u8 = 0x12;
+pub const LAYER_2_SHADOW_BANK: u8 = 0x13;
+pub const TRANSPARENT_COLOUR: u8 = 0x14;
+pub const LAYERS: u8 = 0x15;
+pub const LAYER_2_X: u8 = 0x16;
+pub const LAYER_2_Y: u8 = 0x17;
+pub const LINE_INTERRUPT_CONTROL: u8 = 0x22;
+pub const LINE_INTERRUPT_LINE: u8 = 0x23;
+pub const ULA_X: u8 = 0x26;
+pub const ULA_Y: u8 = 0x27;
+pub const TILEMAP_X_HIGH: u8 = 0x2F;
+pub const TILEMAP_X: u8 = 0x30;
+pub const TILEMAP_Y: u8 = 0x31;
+pub const LORES_X: u8 = 0x32;
+pub const LORES_Y: u8 = 0x33;
+pub const ULA_NEXT_INKS: u8 = 0x42;
+pub const PALETTE_CONTROL: u8 = 0x43;
+pub const FALLBACK_COLOUR: u8 = 0x4A;
+pub const SPRITE_TRANSPARENCY: u8 = 0x4B;
+pub const TILEMAP_TRANSPARENCY: u8 = 0x4C;
+pub const MMU: u8 = 0x50;
+pub const LINE_OFFSET: u8 = 0x64;
+pub const ULA_CONTROL: u8 = 0x68;
+pub const DISPLAY_CONTROL: u8 = 0x69;
+pub const LORES_CONTROL: u8 = 0x6A;
+pub const TILEMAP_CONTROL: u8 = 0x6B;
+pub const TILEMAP_ATTRIBUTE: u8 = 0x6C;
+pub const TILEMAP_BASE: u8 = 0x6E;
+pub const TILES_BASE: u8 = 0x6F;
+pub const LAYER_2_CONTROL: u8 = 0x70;
+pub const LAYER_2_X_HIGH: u8 = 0x71;
+pub const ALTERNATIVE_ROM: u8 = 0x8C;
+pub const MEMORY_MAPPING: u8 = 0x8E;
+pub const INTERRUPT_CONTROL: u8 = 0xC0;
+const INTERRUPT_ENABLE: u8 = 0xC4;
+const INTERRUPT_STATUS: u8 = 0xC8;
+
+/// In an MMU register: the ROM.
+pub const ROM: u8 = 0xFF;
+
+/// Bits of NextReg $69, which is the one place for these bits of ports $123B, $7FFD and $FF.
+pub const SHOWS_LAYER_2: u8 = 0x80;
+pub const SHOWS_SHADOW_SCREEN: u8 = 0x40;
+pub const TIMEX_BITS: u8 = 0x3F;
+
+/// The bit of NextReg $68 that enables ULA+.
+pub const ULA_PLUS: u8 = 0x08;
+
+/// Whether a write to a register can change what the CPU sees or when it runs.
+pub fn affects_cpu(register: u8) -> bool {
+    paging::is_switch(register) || matches!(register, LINE_INTERRUPT_CONTROL | LINE_INTERRUPT_LINE | LINE_OFFSET)
+}
+
+/// As ped7g's NEX loader leaves them. Those not listed are 0.
+pub fn after_loading(figures: &target::Next) -> Registers {
+    let mut registers = [0; 256];
+    for (number, value) in [
+        (0x00, 0x0A), // the machine: a Next
+        (0x01, 0x32), // the core: 3.02
+        (MACHINE_TYPE, (figures.timing as u8) << 4 | 3),
+        (PERIPHERALS_1, 0x41 | u8::from(figures.hz == 60) << 2),
+        (CPU_SPEED, figures.speed().ilog2() as u8),
+        (PERIPHERALS_3, 0x1E | u8::from(!figures.contention) << 6),
+        (LAYER_2_BANK, 9),
+        (LAYER_2_SHADOW_BANK, 12),
+        (TRANSPARENT_COLOUR, 0xE3),
+        (LAYERS, 0x01),
+        (ULA_NEXT_INKS, 0x0F),
+        (SPRITE_TRANSPARENCY, 0xE3),
+        (TILEMAP_TRANSPARENCY, 0x0F),
+    ] {
+        registers[usize::from(number)] = value;
+    }
+    registers[usize::from(MMU)..][..8].copy_from_slice(&[ROM, ROM, 10, 11, 4, 5, 0, 1]);
+    // Every port is decoded.
+    registers[0x82..=0x89].fill(0xFF);
+    Registers::new(registers)
+}
+
+fn with_bits(value: u8, mask: u8, on: bool) -> u8 {
+    if on { value | mask } else { value & !mask }
+}
+
+impl Next {
+    pub(super) fn read(&self, board: &Board, number: u8) -> u8 {
+        let stored = self.register(number);
+        let line = || self.raster.position(self.ticks(board.clock.now())).0;
+        let frame_interrupt_off = self.port_ff >> 6 & 1;
+        match number {
+            CPU_SPEED => stored & 3 | (stored & 3) << 4,
+            PERIPHERALS_3 => with_bits(stored, 0x80, !self.mapping.is_locked()),
+            0x18..=0x1B => self.clip_windows.read(Window::ALL[usize::from(number - 0x18)]),
+            0x1C => self.clip_windows.read_indices(),
+            0x1E => (line() >> 8) as u8,
+            0x1F => line() as u8,
+            LINE_INTERRUPT_CONTROL => u8::from(self.pulsing != 0) << 7 | frame_interrupt_off << 2 | stored & 3,
+            0x34 => self.sprites.selected_by_register(),
+            0x40 | 0x41 | 0x44 => self.palettes.read(number, self.register(PALETTE_CONTROL)),
+            0x61 | 0x62 => self.copper.read(number),
+            MEMORY_MAPPING => self.mapping.read(),
+            INTERRUPT_ENABLE => {
+                stored & 0x80 | self.register(LINE_INTERRUPT_CONTROL) & LINE_INTERRUPT | frame_interrupt_off ^ 1
+            }
+            INTERRUPT_STATUS => self.interrupt_status,
+            _ => stored,
+        }
+    }
+
+    pub(super) fn write(&mut self, board: &mut Board, number: u8, value: u8) {
+        let old = std::mem::replace(&mut self.registers[number], value);
+        let mut unmodelled = |what: &str| board.fail(FaultKind::Unmodelled(format!("NextReg ${number:02X} ({what})")));
+        match number {
+            0x00 | 0x01 | 0x0E => self.registers[number] = old,
+            RESET if value & 0x1F != 0 => unmodelled("a reset or NMI"),
+            0x20 if value != 0 => unmodelled("an interrupt raised by the program"),
+            ALTERNATIVE_ROM if value & 0x80 != 0 => unmodelled("the alternative ROM"),
+            0xCC if value & 3 != 0 => unmodelled("interrupts during DMA"),
+            MACHINE_TYPE => self.registers[number] = if value & 0x80 != 0 { value & 0x70 | old & 7 } else { old },
+            CPU_SPEED => self.needs_retiming |= (old ^ value) & 3 != 0,
+            PERIPHERALS_3 => {
+                if value & 0x80 != 0 {
+                    self.mapping.ports.unlock();
+                }
+                self.needs_retiming |= (old ^ value) & 0x40 != 0;
+            }
+            LAYER_2_BANK | LAYER_2_SHADOW_BANK => self.map_slots(board, paging::LAYER_2_SLOTS),
+            0x18..=0x1B => self.clip_windows.write(Window::ALL[usize::from(number - 0x18)], value),
+            0x1C => self.clip_windows.reset_indices(value),
+            LINE_INTERRUPT_CONTROL => {
+                self.port_ff = with_bits(self.port_ff, 0x40, value & 4 != 0);
+                board.clock.reschedule();
+            }
+            LINE_INTERRUPT_LINE | INTERRUPT_CONTROL => board.clock.reschedule(),
+            LINE_OFFSET => {
+                self.place_raster(board);
+                board.clock.reschedule();
+            }
+            0x34 => self.sprites.select_by_register(value, self.sprites_in_lockstep()),
+            0x35..=0x39 | 0x75..=0x79 => {
+                self.sprites.write_attribute_register(number, value, self.sprites_in_lockstep())
+            }
+            0x40 | 0x41 | PALETTE_CONTROL | 0x44 => self.palettes.write(number, value, self.register(PALETTE_CONTROL)),
+            0x50..=0x57 => self.map_slot(board, usize::from(number - MMU)),
+            0x60..=0x63 => {
+                self.copper.write(number, value);
+                if self.copper.affects_cpu() {
+                    board.clock.reschedule();
+                }
+            }
+            MEMORY_MAPPING => self.write_memory_mapping(board, value),
+            INTERRUPT_ENABLE => {
+                let control = self.register(LINE_INTERRUPT_CONTROL) & 1 | value & LINE_INTERRUPT | !value << 2 & 4;
+                self.write(board, LINE_INTERRUPT_CONTROL, control);
+            }
+            INTERRUPT_STATUS => self.interrupt_status &= !value,
+            _ => {}
+        }
+    }
+
+    pub(super) fn sprites_in_lockstep(&self) -> bool {
+        self.register(PERIPHERALS_4) & 0x10 != 0
+    }
+
+    /// Writes the bits under `mask`, for a port that shares them with a register.
+    pub(super) fn write_bits(&mut self, board: &mut Board, number: u8, mask: u8, value: u8) {
+        self.write(board, number, self.register(number) & !mask | value & mask);
+    }
+
+    pub(super) fn set_bit(&mut self, board: &mut Board, number: u8, bit: u8, on: bool) {
+        self.write_bits(board, number, bit, if on { bit } else { 0 });
+    }
+
+    pub(super) fn read_ula_plus(&self) -> u8 {
+        match self.ula_plus_register {
+            index @ 0..0x40 => self.palettes.read_ula_plus(index, self.register(PALETTE_CONTROL)),
+            _ => u8::from(self.register(ULA_CONTROL) & ULA_PLUS != 0),
+        }
+    }
+
+    pub(super) fn write_ula_plus(&mut self, board: &mut Board, value: u8) {
+        match self.ula_plus_register {
+            index @ 0..0x40 => self.palettes.write_ula_plus(index, value, self.register(PALETTE_CONTROL)),
+            _ => self.set_bit(board, ULA_CONTROL, ULA_PLUS, value & 1 != 0),
+        }
+    }
+}
