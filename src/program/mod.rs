@@ -28,6 +28,8 @@ pub struct Program {
     pub symbols: Vec<Symbol>,
     /// In order of emission. Empty unless the line map was asked for.
     pub lines: Vec<Line>,
+    /// In order of their lines.
+    pub references: Vec<Reference>,
     pub contracts: Vec<Contract>,
     pub sources: Sources,
 }
@@ -40,6 +42,7 @@ impl Program {
             start,
             symbols: Vec::new(),
             lines: Vec::new(),
+            references: Vec::new(),
             contracts: Vec::new(),
             sources: Sources::default(),
         }
@@ -78,6 +81,8 @@ pub enum SymbolKind {
 pub struct Line {
     /// Where they run, which under DISP is not where they are stored.
     pub location: Location,
+    /// Where they are in the image.
+    pub stored: Location,
     pub length: u32,
     /// An instruction, as opposed to data.
     pub is_code: bool,
@@ -87,4 +92,17 @@ pub struct Line {
     pub origin: Origin,
     /// The outermost macro call that led to it; `origin` again outside macros.
     pub site: Origin,
+}
+
+/// An address that a statement's expressions read: a label, `$`, or a constant that may be an address.
+///
+/// It tells a pointer from a number or a graphics byte that has the same value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Reference {
+    /// An index into [`Program::lines`].
+    pub line: u32,
+    /// As it was read, before any arithmetic: `table` in `ld a,high(table+2)`.
+    pub value: Address,
+    /// The label's page. A constant has none, nor has a label under DISP.
+    pub page: Option<Page>,
 }

@@ -186,6 +186,11 @@ impl Emitter {
         Location { page: self.displacement.flatten().unwrap_or(mapped.page), ..mapped }
     }
 
+    /// Where the next byte will be stored.
+    pub fn stored_location(&self) -> Location {
+        self.state().memory.locate(Address(self.stored_address() as u16))
+    }
+
     pub fn is_displaced(&self) -> bool {
         self.displacement.is_some()
     }

@@ -45,13 +45,17 @@ impl Assembly {
 
     /// See [`Memory::flattened`]. Where that would lose a page, the pages stay as they are, and no image can hold them.
     fn flatten(&mut self) {
-        let Program { memory, symbols, lines, contracts, .. } = &mut self.program;
+        let Program { memory, symbols, lines, references, contracts, .. } = &mut self.program;
         let Some(flat) = memory.flattened() else { return };
         if memory.used_pages().any(|page| !memory.slots.contains(&page)) {
             return memory.slots.clone_from(&flat.slots);
         }
         for line in lines {
             line.location = flat.locate(line.location.address);
+            line.stored = flat.locate(line.stored.address);
+        }
+        for reference in references {
+            reference.page = reference.page.map(|_| flat.locate(reference.value).page);
         }
         for symbol in symbols {
             symbol.page = symbol.page.map(|_| flat.locate(Address(symbol.value as u16)).page);
@@ -81,6 +85,7 @@ impl<'a> Assembler<'a> {
         let diagnostics = self.diagnostics_of(report);
         let lines = self.pass.trace.lines.iter().filter(|_| record.lines).map(|line| Line {
             location: line.location,
+            stored: line.stored,
             length: line.length,
             is_code: line.is_code,
             is_displaced: line.is_displaced,
@@ -88,11 +93,13 @@ impl<'a> Assembler<'a> {
             site: self.sources.origin(line.site),
         });
         let lines = lines.collect();
+        self.pass.trace.drop_pending_references();
+        let references = std::mem::take(&mut self.pass.trace.references);
         let passes = self.pass.count();
         let (contracts, contract_faults) = self.pass.contracts.into_attached_and_faults();
         let (standard_output, standard_error) = self.lua.take_printed();
         let mut assembly = Assembly {
-            program: Program { memory, start, symbols, lines, contracts, sources: self.sources },
+            program: Program { memory, start, symbols, lines, references, contracts, sources: self.sources },
             diagnostics: [diagnostics, contract_faults].concat(),
             stream: self.pass.emitter.into_stream(),
             end_address: self.devices.end_address(),

@@ -2,4 +2,5 @@
 
 pub mod assembly;
 pub mod index;
+mod references;
 pub mod trace;

@@ -11,7 +11,7 @@ use crate::assemble::symbols::table::{Kind, Meaning};
 use crate::assemble::{Assembler, Record};
 use crate::format::debug::listing::{Filter, Row, RowKind};
 use crate::format::debug::sld::{self, Entry, Event};
-use crate::program::Location;
+use crate::program::{Location, Reference};
 use crate::source::{FileId, Span};
 use crate::syntax::{BlockWord, Name, Statement};
 
@@ -20,11 +20,16 @@ pub struct Trace<'a> {
     /// Each statement is looked at before it runs.
     is_on: bool,
     records_lines: bool,
+    /// The index or the references need each label that an expression reads.
+    records_reads: bool,
+    pub(super) records_references: bool,
     records_sld: bool,
     records_listing: bool,
     /// A fault in the layout needs the line map, asked for or not.
     needs_lines: bool,
     pub(super) lines: Vec<Emission>,
+    /// Those of the running statement come last, with the index that its next line will have.
+    pub(super) references: Vec<Reference>,
     pub(super) listing: Vec<Row<'a>>,
     listing_filter: Filter,
     pub(super) sld: Vec<Entry<'a>>,
@@ -41,6 +46,7 @@ pub struct Emission {
     pub stream_offset: u32,
     pub length: u32,
     pub location: Location,
+    pub stored: Location,
     pub is_code: bool,
     pub is_displaced: bool,
     pub span: Span,
@@ -50,7 +56,9 @@ pub struct Emission {
 impl<'a> Trace<'a> {
     pub fn new(record: Record, needs_lines: bool) -> Self {
         Self {
-            is_on: record.listing || record.sld || record.contracts || record.index,
+            is_on: record.listing || record.sld || record.contracts || record.index || record.lines,
+            records_reads: record.index || record.lines,
+            records_references: record.lines,
             index: record.index.then(Box::default),
             records_lines: needs_lines || record.lines || record.sld || record.contracts || record.index,
             records_sld: record.sld,
@@ -76,8 +84,8 @@ impl<'a> Trace<'a> {
     }
 
     #[inline]
-    pub fn records_index(&self) -> bool {
-        self.index.is_some()
+    pub fn records_reads(&self) -> bool {
+        self.records_reads
     }
 
     pub fn needs_lines(&self) -> bool {
@@ -107,7 +115,13 @@ impl<'a> Trace<'a> {
 
     /// Stops recording, in a pass whose records would be thrown away.
     pub fn stop(&mut self) {
-        (self.is_on, self.records_lines, self.records_sld, self.records_listing, self.index) = Default::default();
+        self.is_on = false;
+        self.records_lines = false;
+        self.records_reads = false;
+        self.records_references = false;
+        self.records_sld = false;
+        self.records_listing = false;
+        self.index = None;
     }
 
     /// Moves the records back to `length`, where the stream has been cut.
@@ -140,6 +154,7 @@ impl<'a> Assembler<'a> {
         if self.pass.trace.index.is_some() {
             self.index_statement();
         }
+        self.pass.trace.drop_pending_references();
         let Some((_, comment)) = current.statement.comment(current.block.text) else { return };
         if self.pass.trace.sld_keywords.iter().any(|keyword| memchr::memmem::find(comment, keyword).is_some()) {
             self.add_sld(self.pass.emitter.page(), self.pass.emitter.address(), Event::Comment(comment));
@@ -225,6 +240,7 @@ impl<'a> Assembler<'a> {
             stream_offset: self.pass.emitter.stream().bytes.len() as u32,
             length,
             location: self.pass.emitter.location(),
+            stored: self.pass.emitter.stored_location(),
             is_code,
             is_displaced: self.pass.emitter.is_displaced(),
             span,

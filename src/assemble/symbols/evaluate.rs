@@ -133,8 +133,11 @@ impl<'a> Assembler<'a> {
     fn meaning(&mut self, reference: Reference) -> Option<Meaning> {
         let name = self.resolve(reference.name);
         let (meaning, is_guess) = self.symbols.read(name);
-        if self.pass.trace.records_index() {
+        if self.pass.trace.records_reads() {
             self.index_use(name, reference.name);
+            if let Some(meaning) = meaning {
+                self.trace_reference(meaning);
+            }
         }
         self.symbols.mark_used_if(name, !self.pass.evaluation.is_aside);
         if is_guess {
@@ -161,6 +164,9 @@ impl<'a> Assembler<'a> {
     fn temporary(&mut self, number: i32, forward: bool) -> i32 {
         self.pass.evaluation.taint.add(Taint::POSITION);
         if let Some(meaning) = self.symbols.temporary(number, forward) {
+            if self.pass.trace.records_reads() {
+                self.trace_reference(meaning);
+            }
             return self.shifted(meaning);
         }
         if self.lacks_value() {
@@ -175,6 +181,9 @@ impl<'a> Assembler<'a> {
     fn about_here(&mut self, query: Query) -> i32 {
         self.pass.evaluation.taint.add(Taint::POSITION);
         if query == Query::Address {
+            if self.pass.trace.records_reads() {
+                self.trace_reference(self.meaning_here(Kind::LocalLabel));
+            }
             return self.pass.emitter.address().wrapping_add(self.movement_here().of(self.pass.evaluation.shift));
         }
         if query != Query::Page && !self.pass.emitter.is_displaced() {

@@ -212,7 +212,15 @@ pub fn read(text: &str, program: &mut Program, read_source: impl Fn(&str) -> Vec
                 let location = Location { page: page.unwrap_or(mapped.page), ..mapped };
                 let bytes = &program.memory.bytes()[program.memory.index(location)..];
                 let length = crate::isa::decode(bytes, crate::isa::Cpu::Z80N).form.length().into();
-                program.lines.push(Line { location, length, is_code: true, is_displaced: false, origin, site });
+                program.lines.push(Line {
+                    location,
+                    stored: location,
+                    length,
+                    is_code: true,
+                    is_displaced: false,
+                    origin,
+                    site,
+                });
             }
             "L" if !data.ends_with("+module") && !data.ends_with("+endmod") => {
                 let name = data.split(',').take(3).filter(|part| !part.is_empty()).collect::<Vec<_>>().join(".");
