@@ -2,7 +2,7 @@
 //!
 //! Invariant: the observer is called only between instructions, so the machine that it is handed is always whole.
 
-use super::{Machine, Physical};
+use super::{DisplayWrite, Machine, Physical};
 use crate::program::{Address, TStates};
 
 /// Follows a run. Each method may read the machine, change it, change what is watched, or [stop](Machine::stop) it.
@@ -15,6 +15,10 @@ pub trait Observer {
 
     /// A watched access, reported in order once its instruction has ended.
     fn access(&mut self, machine: &mut Machine, access: &Access) {}
+
+    /// A write that can change the picture, while [those are watched](Machine::watch_display). It is reported in order
+    /// with the accesses, straight after its own if that is watched too.
+    fn display_write(&mut self, machine: &mut Machine, write: &DisplayWrite) {}
 
     /// A HALT has been fetched, and the CPU now waits. PC is past it.
     fn halt(&mut self, machine: &mut Machine) {}

@@ -5,7 +5,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::board::{BLOCK, Computer};
+use super::board::{BLOCK, BlockSet, Board, Computer, Hardware};
 use super::cpu::Cpu;
 use super::keys::Timeline;
 use super::load::Placement;
@@ -189,12 +189,18 @@ impl Machine {
 
     /// Writes to a port in no time and unobserved.
     pub fn write_port(&mut self, port: u16, value: u8) {
-        self.computer.hardware.output(&mut self.computer.board, port, value);
+        self.write_unobserved(|hardware, board| hardware.output(board, port, value));
     }
 
     /// The same for a NextReg.
     pub fn write_next_register(&mut self, register: u8, value: u8) {
-        self.computer.hardware.write_next_register(&mut self.computer.board, register, value);
+        self.write_unobserved(|hardware, board| hardware.write_next_register(board, register, value));
+    }
+
+    fn write_unobserved(&mut self, write: impl FnOnce(&mut dyn Hardware, &mut Board)) {
+        let Computer { board, hardware } = &mut *self.computer;
+        board.unobserved(|board| write(&mut **hardware, board));
+        self.computer.full_bus().follow_display();
     }
 
     /// The writes to ports and NextRegs that can page or change timing, as the machine is now set up.
@@ -293,6 +299,14 @@ impl Machine {
     /// Reports, or stops reporting, writes to ports and NextRegs.
     pub fn watch_ports(&mut self, on: bool) {
         self.computer.board.watch_ports(on);
+    }
+
+    /// Reports, or stops reporting, the [writes that can change the picture](super::DisplayWrite). It is independent
+    /// of the other watches, and slows only writes to the 8K blocks that are displayed.
+    pub fn watch_display(&mut self, on: bool) {
+        let Computer { board, hardware } = &mut *self.computer;
+        board.watch_display(on);
+        board.set_displayed_blocks(if on { hardware.displayed_blocks() } else { BlockSet::EMPTY });
     }
 
     /// Ends the run as soon as the observer returns.

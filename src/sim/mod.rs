@@ -28,7 +28,7 @@ pub use machine::{Machine, Physical};
 pub use media::Media;
 pub use rom::Rom;
 pub use switch::{Decoder, Effect, Paging, Switch, Switches};
-pub use video::{Fetches, Layer};
+pub use video::{DisplayWrite, Fetches, Layer};
 
 /// Why a machine cannot be set up as asked.
 #[derive(Debug, thiserror::Error)]

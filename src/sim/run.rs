@@ -3,7 +3,7 @@
 //! Invariant: observing a run never changes it. The same program reaches the same state at the same clock however it
 //! is watched, stopped and resumed.
 
-use super::board::{Computer, Intercepted};
+use super::board::{Computer, Intercepted, Report};
 use super::{Fault, Interrupt, Limit, Machine, Observer, Stop, Watch};
 use crate::isa::CycleKind;
 use crate::picture::Screenshot;
@@ -124,8 +124,11 @@ impl Machine {
     #[inline]
     fn report_accesses(&mut self, observer: &mut (impl Observer + ?Sized)) {
         let mut next = 0;
-        while let Some(access) = self.computer.board.logged(next) {
-            observer.access(self, &access);
+        while let Some(report) = self.computer.board.logged(next) {
+            match report {
+                Report::Access(access) => observer.access(self, &access),
+                Report::DisplayWrite(write) => observer.display_write(self, &write),
+            }
             next += 1;
         }
         self.computer.board.clear_log();
@@ -146,6 +149,7 @@ impl Machine {
         }
         board.clock.begin_frame(length);
         hardware.begin_frame(board, length);
+        self.computer.full_bus().follow_display();
         self.press_keys();
         Some(length)
     }

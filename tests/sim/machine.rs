@@ -110,6 +110,7 @@ fn watching_stopping_and_drawing_leave_a_run_as_it_was() {
             watched.watch_all(watch, true);
         }
         watched.watch_ports(true);
+        watched.watch_display(true);
         watched.record_picture(true);
 
         let outcome = free.run(Limit::frame(3), &mut ()).map(drop);

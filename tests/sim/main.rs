@@ -3,6 +3,7 @@
 mod command;
 mod cpc;
 mod cpu;
+mod display;
 mod effects;
 mod machine;
 mod media;

@@ -84,7 +84,7 @@ fn hardware_im2_has_a_vector_for_each_source() {
 }
 
 /// Copies 100 bytes from $9000 to $A000, with these bytes for WR2 and WR4.
-fn dma(port: u8, wr2: &str, wr4: u8) -> String {
+pub fn dma(port: u8, wr2: &str, wr4: u8) -> String {
     let commands = format!("db $7D : dw $9000,100 : db $14,{wr2},{wr4} : dw $A000 : db $82,$CF,$87");
     format!("ld hl,.list : ld bc,(.end-.list)*256+{port} : otir : jr done\n.list: {commands}\n.end:")
 }

@@ -187,6 +187,7 @@ impl Board {
         let destination = self.blocks.all[write];
         let trapped = self.watches.covers_slot(slot, Watch::Write)
             || self.picture.is_some()
+            || self.watches.displayed_blocks.contains(write)
             || destination.kind == BlockKind::Registers;
         self.memory.set_route(Direction::Write, slot, write, Detour { uneven: destination.contended, trapped });
     }

@@ -5,7 +5,7 @@
 
 use super::blocks::BlockKind;
 use super::watches::STOPS;
-use super::{BLOCK, Board, Hardware};
+use super::{BLOCK, Board, Hardware, Report};
 use crate::isa::CycleKind;
 use crate::program::Address;
 use crate::sim::cpu::{BlockCopy, Bus, Cpu, rarely};
@@ -120,11 +120,23 @@ impl FullBus<'_> {
             self.log(AccessKind::Write, address, physical, value);
         }
         if self.board.picture.is_some() {
-            self.hardware.draw(self.board);
+            self.hardware.draw_before_write(self.board, index);
         }
-        match self.board.blocks.all[block].kind {
-            BlockKind::Registers => self.hardware.write_register(self.board, address, value),
-            _ => self.board.memory[index] = value,
+        if self.board.blocks.all[block].kind == BlockKind::Registers {
+            self.hardware.write_register(self.board, address, value);
+            return self.follow_display();
+        }
+        if self.board.watches.displayed_blocks.contains(block) {
+            self.board.report_display(Some(index), |board| self.hardware.fetches(board, index));
+        }
+        self.board.memory[index] = value;
+    }
+
+    /// Traps the blocks that the video now reads, if the display is watched.
+    #[inline]
+    pub fn follow_display(&mut self) {
+        if self.board.watches.display {
+            self.board.set_displayed_blocks(self.hardware.displayed_blocks());
         }
     }
 
@@ -133,14 +145,22 @@ impl FullBus<'_> {
             self.log(AccessKind::PortWrite, port, None, value);
         }
         self.hardware.output(self.board, port, value);
+        self.follow_display();
     }
 
     fn log(&mut self, kind: AccessKind, address: u16, physical: Option<Physical>, value: u8) {
         let is_sprite_register = self.hardware.is_sprite_register(self.board, kind, address);
         let at = self.board.clock.moment(self.board.clock.now);
         let instruction = self.board.instruction();
-        self.board.log.push(Access { kind, address, physical, value, at, instruction, is_sprite_register });
-        self.board.clock.cpu_limit = 0;
+        self.board.report(Report::Access(Access {
+            kind,
+            address,
+            physical,
+            value,
+            at,
+            instruction,
+            is_sprite_register,
+        }));
     }
 }
 
@@ -200,6 +220,7 @@ impl Bus for FullBus<'_> {
             self.log(AccessKind::NextRegister, register.into(), None, value);
         }
         self.hardware.write_next_register(self.board, register, value);
+        self.follow_display();
     }
 }
 

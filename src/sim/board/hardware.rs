@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::Board;
+use super::{BlockSet, Board};
 use crate::picture::Screenshot;
 use crate::sim::cpu::Cpu;
 use crate::sim::keys::Keyboard;
@@ -40,6 +40,7 @@ pub trait Hardware: Send + Sync {
         0xFF
     }
 
+    /// This and the other writes give each change of a display register to [`Board::report_display`].
     fn output(&mut self, board: &mut Board, port: u16, value: u8) {}
 
     /// A write to a block of registers.
@@ -97,6 +98,16 @@ pub trait Hardware: Send + Sync {
 
     /// Draws the board's picture as far as the beam has come.
     fn draw(&mut self, board: &mut Board) {}
+
+    /// While a picture is being drawn, the byte at an index of memory is about to change.
+    fn draw_before_write(&mut self, board: &mut Board, index: usize) {
+        self.draw(board);
+    }
+
+    /// At least the blocks in which [`Self::fetches`] can find a byte, until the next write to a register or new frame.
+    fn displayed_blocks(&self) -> BlockSet {
+        BlockSet::EMPTY
+    }
 
     /// When the video hardware, as it is now set up, reads the byte at an index of memory.
     fn fetches(&self, board: &Board, index: usize) -> Option<Fetches> {

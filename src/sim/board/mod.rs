@@ -7,6 +7,7 @@ mod bus;
 mod clock;
 mod copy;
 mod delays;
+mod display;
 mod hardware;
 mod interrupt;
 mod watches;
@@ -14,11 +15,12 @@ mod watches;
 pub use super::memory::BLOCK;
 pub use bus::{Computer, FullBus};
 pub use delays::Delays;
+pub use display::BlockSet;
 pub use hardware::{Built, Hardware, Intercepted};
 
 use super::keys::Matrix;
 use super::memory::Memory;
-use super::{Access, Fault, FaultKind, Media};
+use super::{Access, DisplayWrite, Fault, FaultKind, Media};
 use crate::isa::CycleKind;
 use crate::picture::Screenshot;
 use crate::program::Address;
@@ -48,10 +50,16 @@ pub struct Board {
     is_bus_held: bool,
     keys: Matrix,
     /// What the observer has yet to hear of.
-    log: Vec<Access>,
+    log: Vec<Report>,
     fault: Option<Fault>,
     /// Present while the picture is being drawn.
     picture: Option<Screenshot>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Report {
+    Access(Access),
+    DisplayWrite(DisplayWrite),
 }
 
 impl Board {
@@ -203,9 +211,9 @@ impl Board {
 
 /// What the run gives to its observer.
 impl Board {
-    /// One of the accesses that wait to be reported.
+    /// One of the reports that wait for the observer.
     #[inline(always)]
-    pub fn logged(&self, index: usize) -> Option<Access> {
+    pub fn logged(&self, index: usize) -> Option<Report> {
         self.log.get(index).copied()
     }
 
@@ -231,23 +239,9 @@ impl Board {
         self.fail(FaultKind::Unmodelled(format!("port ${port:04X} ({device})")));
     }
 
-    #[inline(always)]
-    pub fn picture(&self) -> Option<&Screenshot> {
-        self.picture.as_ref()
-    }
-
-    /// Starts or stops drawing. Gives the picture that was being drawn.
-    pub fn replace_picture(&mut self, picture: Option<Screenshot>) -> Option<Screenshot> {
-        let old = std::mem::replace(&mut self.picture, picture);
-        self.route_all();
-        old
-    }
-
-    /// Lends the picture, if one is being drawn, together with the rest of the board.
-    #[inline]
-    pub fn with_picture(&mut self, draw: impl FnOnce(Option<&mut Screenshot>, &Self)) {
-        let mut picture = self.picture.take();
-        draw(picture.as_mut(), self);
-        self.picture = picture;
+    /// The CPU stops after this instruction, so that the observer hears of it.
+    fn report(&mut self, report: Report) {
+        self.log.push(report);
+        self.clock.cpu_limit = 0;
     }
 }

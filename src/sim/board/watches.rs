@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::{BLOCK, Board};
+use super::{BLOCK, BlockSet, Board};
 use crate::sim::Watch;
 
 /// The mark of an address at which the hardware may want to [intercept](super::Hardware::intercept).
@@ -22,10 +22,20 @@ pub(super) struct Watches {
     /// For each slot, how many addresses are watched for reads, and how many for writes.
     counts: [[u16; 2]; 8],
     pub ports: bool,
+    pub display: bool,
+    /// Empty unless the display is watched.
+    pub displayed_blocks: BlockSet,
 }
 
 impl Watches {
-    pub const NONE: Self = Self { marks: [0; 0x10000], everywhere: 0, counts: [[0; 2]; 8], ports: false };
+    pub const NONE: Self = Self {
+        marks: [0; 0x10000],
+        everywhere: 0,
+        counts: [[0; 2]; 8],
+        ports: false,
+        display: false,
+        displayed_blocks: BlockSet::EMPTY,
+    };
 
     /// Whether any address in the slot is watched for reads, or for writes.
     pub fn covers_slot(&self, slot: usize, watch: Watch) -> bool {

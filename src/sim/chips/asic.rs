@@ -39,6 +39,17 @@ pub struct Asic {
     last_was_raster: bool,
 }
 
+/// What a write does to the picture.
+#[derive(Clone, Copy)]
+pub enum PictureChange {
+    /// It reaches the place of any sprite, or the pixels of one that is shown.
+    Sprite,
+    /// This pen gets another colour.
+    Colour(u8),
+    Split,
+    Scroll,
+}
+
 /// A list of commands for the sound chip, of which one runs in each line.
 #[derive(Clone, Copy, Default)]
 struct Channel {
@@ -114,27 +125,54 @@ impl Asic {
         }
     }
 
-    pub fn write(&mut self, memory: &mut [u8], crtc: &mut Crtc, address: u16, value: u8) {
+    pub fn write(&mut self, memory: &mut [u8], crtc: &mut Crtc, address: u16, value: u8) -> Option<PictureChange> {
         let index = self.index(address);
-        let channel = usize::from(address >> 2 & 3);
         match address {
-            SPRITE_PIXELS..0x5000 => memory[index] = value & 0x0F,
-            SPRITE_PLACES..0x6080 if address & 4 != 0 => self.magnifications[usize::from(address >> 3 & 15)] = value,
+            SPRITE_PIXELS..0x5000 => {
+                memory[index] = value & 0x0F;
+                self.scales(address >> 8 & 15).map(|_| PictureChange::Sprite)
+            }
+            SPRITE_PLACES..0x6080 if address & 4 != 0 => {
+                self.magnifications[usize::from(address >> 3 & 15)] = value;
+                Some(PictureChange::Sprite)
+            }
             SPRITE_PLACES..0x6080 => {
                 let kept = value & [0xFF, 0x03, 0xFF, 0x01][usize::from(address & 3)];
                 (memory[index], memory[index + 4]) = (kept, kept);
+                Some(PictureChange::Sprite)
             }
-            PALETTE..0x6440 => memory[index] = if address & 1 == 0 { value } else { value & 0x0F },
-            CONTROL..=SCROLL => {
-                crtc.write_plus_register(address - CONTROL, value);
-                if address == SCROLL {
-                    self.scroll_x = value & 0x0F;
-                    self.has_wide_border = value >= 0x80;
-                }
+            PALETTE..0x6440 => {
+                let kept = if address & 1 == 0 { value } else { value & 0x0F };
+                let changed = std::mem::replace(&mut memory[index], kept) != kept;
+                changed.then_some(PictureChange::Colour(((address - PALETTE) / 2) as u8))
             }
+            CONTROL..SCROLL => crtc.write_plus_register(address - CONTROL, value).then_some(PictureChange::Split),
+            SCROLL => {
+                let before = (self.scroll_x, self.has_wide_border);
+                self.scroll_x = value & 0x0F;
+                self.has_wide_border = value >= 0x80;
+                let moves_vertically = crtc.write_plus_register(address - CONTROL, value);
+                (moves_vertically || before != (self.scroll_x, self.has_wide_border)).then_some(PictureChange::Scroll)
+            }
+            _ => {
+                self.write_sound_register(memory, address, value);
+                None
+            }
+        }
+    }
+
+    /// A sprite's magnification in x and y, as shifts. `None` if it is not shown.
+    fn scales(&self, sprite: u16) -> Option<(u8, u8)> {
+        let size = self.magnifications[usize::from(sprite)];
+        (size >> 2 & 3).checked_sub(1).zip((size & 3).checked_sub(1))
+    }
+
+    /// The interrupt vector and the sound channels.
+    fn write_sound_register(&mut self, memory: &mut [u8], address: u16, value: u8) {
+        match address {
             0x6805 => self.vector = value,
             CHANNELS..0x6C0C => {
-                let channel = &mut self.channels[channel];
+                let channel = &mut self.channels[usize::from(address >> 2 & 3)];
                 match address & 3 {
                     0 => channel.address = channel.address & 0xFF00 | u16::from(value & 0xFE),
                     1 => channel.address = u16::from(value) << 8 | channel.address & 0xFF,
@@ -217,10 +255,7 @@ impl Asic {
     pub fn draw_sprites(&self, memory: &[u8], left: u16, line: u16, pens: &mut [u8; 16]) {
         let word = |address| u16::from_le_bytes([memory[self.index(address)], memory[self.index(address) + 1]]);
         for sprite in (0..16).rev() {
-            let size = self.magnifications[usize::from(sprite)];
-            let (Some(scale_x), Some(scale_y)) = ((size >> 2 & 3).checked_sub(1), (size & 3).checked_sub(1)) else {
-                continue;
-            };
+            let Some((scale_x, scale_y)) = self.scales(sprite) else { continue };
             let (x, y) = (word(SPRITE_PLACES + 8 * sprite), word(SPRITE_PLACES + 8 * sprite + 2));
             let row = (line.wrapping_sub(y) & 0x1FF) >> scale_y;
             for (pen, position) in pens.iter_mut().zip(left..).filter(|_| row < 16) {

@@ -37,10 +37,12 @@ impl ClipWindows {
         self.edges[window as usize][usize::from(self.indices[window as usize])]
     }
 
-    pub fn write(&mut self, window: Window, value: u8) {
+    /// Gives whether the edge moves.
+    pub fn write(&mut self, window: Window, value: u8) -> bool {
         let index = &mut self.indices[window as usize];
-        self.edges[window as usize][usize::from(*index)] = value;
+        let old = std::mem::replace(&mut self.edges[window as usize][usize::from(*index)], value);
         *index = (*index + 1) % 4;
+        old != value
     }
 
     /// NextReg $1C.

@@ -77,7 +77,13 @@ impl Copper {
         if register == 0x61 { self.write_address as u8 } else { self.mode << 6 | (self.write_address >> 8) as u8 }
     }
 
-    pub fn write(&mut self, register: u8, value: u8) {
+    /// Gives whether that stores to the list, or changes the mode.
+    pub fn write(&mut self, register: u8, value: u8) -> bool {
+        let changes = match register {
+            0x60 => true,
+            0x62 => value >> 6 != self.mode,
+            _ => register == 0x63 && self.write_address % 2 == 1,
+        };
         match register {
             0x61 => self.write_address = self.write_address & 0x700 | usize::from(value),
             0x62 => {
@@ -99,6 +105,7 @@ impl Copper {
                 self.write_address = (self.write_address + 1) % (2 * LIST_LENGTH);
             }
         }
+        changes
     }
 
     /// Runs to its next MOVE before `until`, and gives that MOVE's tick, register and value.

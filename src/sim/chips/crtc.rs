@@ -15,16 +15,16 @@ const LINES_PER_INTERRUPT: u8 = 52;
 
 /// The registers, by number.
 const LINE_TOTAL: usize = 0;
-const WIDTH: usize = 1;
+pub const WIDTH: usize = 1;
 const HSYNC_AT: usize = 2;
-const SYNC_WIDTHS: usize = 3;
+pub const SYNC_WIDTHS: usize = 3;
 const ROW_TOTAL: usize = 4;
-const EXTRA_LINES: usize = 5;
-const HEIGHT: usize = 6;
+pub const EXTRA_LINES: usize = 5;
+pub const HEIGHT: usize = 6;
 const VSYNC_AT: usize = 7;
-const LAST_RASTER: usize = 9;
-const START_HIGH: usize = 12;
-const START_LOW: usize = 13;
+pub const LAST_RASTER: usize = 9;
+pub const START_HIGH: usize = 12;
+pub const START_LOW: usize = 13;
 
 /// The bits that each register has.
 const MASKS: [u8; 16] =
@@ -99,16 +99,21 @@ impl Crtc {
         self.selected = register & 0x1F;
     }
 
-    pub fn write(&mut self, value: u8) {
+    /// Gives the register's number and old value, if it changes.
+    pub fn write(&mut self, value: u8) -> Option<(usize, u8)> {
         let register = usize::from(self.selected);
-        if let Some(mask) = MASKS.get(register) {
-            let changed = std::mem::replace(&mut self.registers[register], value & mask) != value & mask;
-            self.row_had_vsync &= !(changed && register == VSYNC_AT);
-        }
+        let value = value & MASKS.get(register)?;
+        let old = std::mem::replace(&mut self.registers[register], value);
+        self.row_had_vsync &= old == value || register != VSYNC_AT;
+        (old != value).then_some((register, old))
     }
 
-    /// The Plus's registers from $6800 on, which act on the counters: the interrupt, the split and the scroll.
-    pub fn write_plus_register(&mut self, offset: u16, value: u8) {
+    /// The Plus's registers from $6800 on, which act on the counters: the interrupt, the split and the scroll. Gives
+    /// whether the addresses that it shows can change.
+    pub fn write_plus_register(&mut self, offset: u16, value: u8) -> bool {
+        let addressing =
+            |crtc: &Self| (crtc.has_split().then_some((crtc.split_line, crtc.split_address)), crtc.scroll_y);
+        let before = addressing(self);
         match offset {
             0 => self.interrupt_line = value,
             1 => self.split_line = value,
@@ -117,6 +122,16 @@ impl Crtc {
             4 => self.scroll_y = value >> 4 & 7,
             _ => {}
         }
+        addressing(self) != before
+    }
+
+    /// Whether the display goes on past VSYNC, and so also covers the top of the monitor's picture.
+    pub fn displays_through_vsync(&self) -> bool {
+        self.registers[HEIGHT] > self.registers[VSYNC_AT]
+    }
+
+    pub fn has_split(&self) -> bool {
+        self.split_line != 0
     }
 
     /// The ASIC decodes only three bits of the number here.
@@ -159,9 +174,9 @@ impl Crtc {
         self.requests_interrupt
     }
 
-    /// It takes effect as the next HSYNC ends.
-    pub fn request_mode(&mut self, mode: u8) {
-        self.next_mode = mode;
+    /// It takes effect as the next HSYNC ends. Gives whether it is a change.
+    pub fn request_mode(&mut self, mode: u8) -> bool {
+        std::mem::replace(&mut self.next_mode, mode) != mode
     }
 
     pub fn is_in_vsync(&self) -> bool {
@@ -184,7 +199,7 @@ impl Crtc {
         (u32::from(self.registers[LINE_TOTAL]) + 1) * CHARACTER
     }
 
-    pub fn start_address(&self) -> u16 {
+    fn start_address(&self) -> u16 {
         u16::from_be_bytes([self.registers[START_HIGH], self.registers[START_LOW]])
     }
 
@@ -214,7 +229,7 @@ impl Crtc {
     /// When it next raises an interrupt or ends the frame, or ends any HSYNC if asked; `horizon` at the latest.
     pub fn next_event(mut self, horizon: u32, any_hsync: bool) -> u32 {
         while self.time < horizon && self.frame_end.is_none() {
-            let edges = self.step_line().unwrap_or_else(|| self.step(self.characters_to_next_edge()));
+            let edges = self.step_far();
             if let Some(time) = edges.hsync_ended.filter(|_| any_hsync || edges.interrupt_raised) {
                 return time;
             }
@@ -227,7 +242,7 @@ impl Crtc {
         self.time + (u32::from(self.registers[LINE_TOTAL].wrapping_sub(self.column)) + 1) * CHARACTER
     }
 
-    fn hsync_width(&self) -> u8 {
+    pub fn hsync_width(&self) -> u8 {
         match self.registers[SYNC_WIDTHS] & 0x0F {
             0 if self.is_plus => 16,
             width => width,
@@ -253,6 +268,12 @@ impl Crtc {
         self.time = self.line_end();
         self.begin_line();
         Some(Edges { hsync_began, hsync_ended, interrupt_raised, line_began: true })
+    }
+
+    /// Runs a whole line if it can, and else to the next edge.
+    #[inline(always)]
+    pub fn step_far(&mut self) -> Edges {
+        self.step_line().unwrap_or_else(|| self.step(self.characters_to_next_edge()))
     }
 
     /// How far it can go in one step.
@@ -291,7 +312,7 @@ impl Crtc {
     fn end_width(&mut self) {
         self.in_width = false;
         let last = self.registers[LAST_RASTER];
-        if self.split_line != 0 && self.plus_line() as u8 == self.split_line {
+        if self.has_split() && self.plus_line() as u8 == self.split_line {
             self.next_address = self.split_address;
             self.restarts += 1;
         } else if self.raster & !7 | self.block() == last {

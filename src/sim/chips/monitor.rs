@@ -2,6 +2,8 @@
 //!
 //! Invariant: it keeps scanning when the pulses come too soon or not at all.
 
+use std::ops::Range;
+
 use super::crtc::CHARACTER;
 use crate::picture::Screenshot;
 
@@ -31,6 +33,13 @@ impl Monitor {
     pub fn blank_picture() -> Screenshot {
         let origin = i64::from((TOP * 64 - 4) * CHARACTER);
         Screenshot::blank([16 * COLUMNS as usize, LINES as usize], 2, origin, COLUMNS * CHARACTER)
+    }
+
+    /// The times in which its picture lies, if the CRTC's lines have this many clocks.
+    pub fn visible_times(line: u32) -> Range<u32> {
+        let followed = SHORTEST_LINE * CHARACTER..=LONGEST_LINE * CHARACTER;
+        let (shortest, longest) = if followed.contains(&line) { (line, line) } else { followed.into_inner() };
+        (TOP - 1) * shortest..(TOP + LINES) * longest
     }
 
     pub fn begin_frame(&mut self, length: u32) {

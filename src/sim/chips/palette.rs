@@ -25,6 +25,13 @@ pub enum Owner {
     Tilemap,
 }
 
+/// One of an owner's two palettes.
+#[derive(Clone, Copy)]
+pub struct PaletteId {
+    pub owner: Owner,
+    pub is_second: bool,
+}
+
 #[derive(Clone)]
 pub struct Palettes {
     /// Each owner's first palette, and then each one's second.
@@ -72,26 +79,35 @@ impl Palettes {
         }
     }
 
-    pub fn write(&mut self, register: u8, value: u8, control: u8) {
+    /// Gives the palette in which a colour changes, if one does.
+    pub fn write(&mut self, register: u8, value: u8, control: u8) -> Option<PaletteId> {
         let colour = match (register, self.first_half.take()) {
-            (0x40, _) => return self.index = value,
             (0x41, _) => widen(value),
-            (0x44, None) => return self.first_half = Some(value),
             (0x44, Some(first)) => {
                 (Colour::from(value >> 7) * PRIORITY) | Colour::from(first) << 1 | Colour::from(value & 1)
             }
-            _ => return,
+            _ => {
+                self.index = if register == 0x40 { value } else { self.index };
+                self.first_half = (register == 0x44).then_some(value);
+                return None;
+            }
         };
-        self.colours[usize::from(control >> 4 & 7)][usize::from(self.index)] = colour;
-        self.index = self.index.wrapping_add(u8::from(control & 0x80 == 0));
+        let index = self.index;
+        self.index = index.wrapping_add(u8::from(control & 0x80 == 0));
+        self.set(usize::from(control >> 4 & 7), index, colour)
+    }
+
+    fn set(&mut self, palette: usize, index: u8, colour: Colour) -> Option<PaletteId> {
+        let owner = [Owner::Ula, Owner::Layer2, Owner::Sprites, Owner::Tilemap][palette % 4];
+        let changed = std::mem::replace(&mut self.colours[palette][usize::from(index)], colour) != colour;
+        changed.then_some(PaletteId { owner, is_second: palette >= 4 })
     }
 
     pub fn read_ula_plus(&self, index: u8, control: u8) -> u8 {
         swap_red_and_green((self.colour(Owner::Ula, control & 0x40 != 0, ULA_PLUS_BASE + index) >> 1) as u8)
     }
 
-    pub fn write_ula_plus(&mut self, index: u8, value: u8, control: u8) {
-        self.colours[usize::from(control >> 4 & 4)][usize::from(ULA_PLUS_BASE + index)] =
-            widen(swap_red_and_green(value));
+    pub fn write_ula_plus(&mut self, index: u8, value: u8, control: u8) -> Option<PaletteId> {
+        self.set(usize::from(control >> 4 & 4), ULA_PLUS_BASE + index, widen(swap_red_and_green(value)))
     }
 }

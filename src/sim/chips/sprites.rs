@@ -163,6 +163,14 @@ impl Sprites {
         }
     }
 
+    /// Whether a visible sprite shows the byte that [`Self::write_pattern`] writes next.
+    pub fn shows_next_pattern_byte(&self) -> bool {
+        let half = (self.pattern_address / 128) as u8;
+        let shows =
+            |sprite: Sprite| if sprite.has_4_bits { sprite.pattern == half } else { sprite.pattern / 2 == half / 2 };
+        self.sprites().any(|sprite| sprite.visible && shows(sprite))
+    }
+
     pub fn write_pattern(&mut self, value: u8) {
         self.patterns[self.pattern_address] = value;
         self.pattern_address = (self.pattern_address + 1) % self.patterns.len();

@@ -2,12 +2,15 @@
 //!
 //! Invariant: the picture, the floating bus and the beam checks all take their times from `fetch_time`.
 
+use std::ops::Range;
+
 use crate::picture::{Rgb, Screenshot};
 use crate::sim::cpu::pixel_row_offset;
 use crate::sim::{Fetches, Layer, Moment};
 use crate::target::{self, Timing};
 
 pub const ATTRIBUTES: usize = 0x1800;
+pub const SCREEN_SIZE: usize = 0x1B00;
 const BORDER: usize = 48;
 const WIDTH: usize = 256 + 2 * BORDER;
 const HEIGHT: usize = 192 + 2 * BORDER;
@@ -22,6 +25,8 @@ pub struct Ula {
     /// How far this frame is drawn: in steps of the border, and in bytes of the paper.
     border_drawn: usize,
     paper_drawn: u32,
+    /// The pixels of the next byte to draw, if they have been read and its attribute has not.
+    pending_pixels: Option<u8>,
 }
 
 /// When a column's pixel byte, or its attribute, is read for a line. `speed` is CPU clocks to one of the ULA's.
@@ -34,13 +39,13 @@ fn fetch_time(timing: &Timing, offsets: [u32; 4], speed: u32, (line, column): (u
 pub fn fetches(timing: &Timing, offsets: [u32; 4], speed: u32, offset: usize) -> Option<Fetches> {
     let (layer, line, count) = match offset {
         0..ATTRIBUTES => (Layer::Pixels, offset >> 5 & 0xC0 | offset >> 2 & 0x38 | offset >> 8 & 7, 1),
-        ATTRIBUTES..0x1B00 => (Layer::Attributes, (offset - ATTRIBUTES) / 32 * 8, 8),
+        ATTRIBUTES..SCREEN_SIZE => (Layer::Attributes, (offset - ATTRIBUTES) / 32 * 8, 8),
         _ => return None,
     };
     let line = line as u32;
     let column = offset as u32 % 32;
     let first = fetch_time(timing, offsets, speed, (line, column), layer == Layer::Attributes);
-    Some(Fetches { layer, line, column, first, count, step: timing.line })
+    Some(Fetches { layer, line, column, first, count, step: timing.line, duration: 0 })
 }
 
 /// The offset in a screen of the byte that is being read at `t`, if any is.
@@ -65,27 +70,58 @@ fn colour(index: u8, bright: bool) -> Rgb {
     [2, 4, 1].map(|bit| u8::from(index & bit != 0) * if bright { 0xFF } else { 0xD7 })
 }
 
+fn picture_origin(timing: &Timing) -> i64 {
+    i64::from(timing.first_pixel) - BORDER as i64 * i64::from(timing.line) - BORDER as i64 / 2
+}
+
 impl Ula {
     pub fn new(model: target::Spectrum) -> Self {
         let border_step = model.border_step as usize;
-        Self { fetch_offsets: model.fetches, border_step, screen: 0, port_fe: 7, border_drawn: 0, paper_drawn: 0 }
+        Self {
+            fetch_offsets: model.fetches,
+            border_step,
+            screen: 0,
+            port_fe: 7,
+            border_drawn: 0,
+            paper_drawn: 0,
+            pending_pixels: None,
+        }
     }
 
     pub fn blank_picture(timing: &Timing) -> Screenshot {
-        let origin = i64::from(timing.first_pixel) - BORDER as i64 * i64::from(timing.line) - BORDER as i64 / 2;
-        Screenshot::blank([WIDTH, HEIGHT], 1, origin, WIDTH as u32 / 2)
+        Screenshot::blank([WIDTH, HEIGHT], 1, picture_origin(timing), WIDTH as u32 / 2)
     }
 
     pub fn begin_frame(&mut self) {
         (self.border_drawn, self.paper_drawn) = (0, 0);
     }
 
-    pub fn show_screen(&mut self, index: usize) {
-        self.screen = index;
+    /// The indices in memory of the screen that is shown.
+    pub fn screen(&self) -> Range<usize> {
+        self.screen..self.screen + SCREEN_SIZE
     }
 
-    pub fn write(&mut self, value: u8) {
-        self.port_fe = value;
+    /// Gives whether that is a flip.
+    pub fn show_screen(&mut self, index: usize) -> bool {
+        std::mem::replace(&mut self.screen, index) != index
+    }
+
+    /// Gives whether the border's colour changes.
+    pub fn write(&mut self, value: u8) -> bool {
+        (std::mem::replace(&mut self.port_fe, value) ^ value) & 7 != 0
+    }
+
+    /// In each line, from its first read to its last.
+    pub fn flip_fetches(&self, timing: &Timing) -> Fetches {
+        let first = fetch_time(timing, self.fetch_offsets, 1, (0, 0), false);
+        let end = fetch_time(timing, self.fetch_offsets, 1, (0, 31), true) + 1;
+        Fetches { count: 192, step: timing.line, ..Fetches::during(Layer::ScreenFlip, first..end) }
+    }
+
+    pub fn border_fetches(timing: &Timing) -> Fetches {
+        let origin = picture_origin(timing);
+        let end = origin + (HEIGHT as i64 - 1) * i64::from(timing.line) + WIDTH as i64 / 2;
+        Fetches::during(Layer::Border, origin.max(0) as u32..end as u32)
     }
 
     pub fn is_speaker_on(&self) -> bool {
@@ -124,10 +160,16 @@ impl Ula {
         }
         while self.paper_drawn < 192 * 32 {
             let (line, column) = (self.paper_drawn / 32, self.paper_drawn % 32);
-            if fetch_time(timing, self.fetch_offsets, 1, (line, column), false) >= now.t {
+            let read = |is_attribute| {
+                let has_been_read = fetch_time(timing, self.fetch_offsets, 1, (line, column), is_attribute) < now.t;
+                has_been_read.then(|| memory[self.screen + byte_offset(line, column, is_attribute)])
+            };
+            let pixels = self.pending_pixels.or(read(false));
+            let (Some(bits), Some(attribute)) = (pixels, read(true)) else {
+                self.pending_pixels = pixels;
                 break;
-            }
-            let [bits, attribute] = [false, true].map(|which| memory[self.screen + byte_offset(line, column, which)]);
+            };
+            self.pending_pixels = None;
             let bits = if is_flashed(attribute, now.frame) { !bits } else { bits };
             let [paper, ink] = [attribute >> 3, attribute].map(|index| colour(index, attribute & 0x40 != 0));
             let cell = &mut picture.row_mut(BORDER + line as usize)[BORDER + 8 * column as usize..][..8];

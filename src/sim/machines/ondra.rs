@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::firmware;
 use crate::picture::Screenshot;
-use crate::sim::board::{BLOCK, Board, Built, Hardware, Intercepted};
+use crate::sim::board::{BLOCK, BlockSet, Board, Built, Hardware, Intercepted};
 use crate::sim::chips::timer::Timer;
 use crate::sim::cpu::Cpu;
 use crate::sim::keys::Keyboard;
@@ -120,6 +120,16 @@ impl Ondra {
         }
     }
 
+    /// A new count is taken over until the stall begins. It can move the picture, so this covers its new place too.
+    fn counter_fetches(&self, timing: &Timing) -> Fetches {
+        let [_, vsync_line, lines] = self.vertical.counts();
+        let first_pixel = timing.first_pixel.min(lines.saturating_sub(vsync_line) * timing.line);
+        Fetches::during(
+            Layer::Register("the line counter"),
+            first_pixel.saturating_sub(timing.line)..timing.screen_end(),
+        )
+    }
+
     /// Takes the picture's lines from the counters. Any other shape of frame would not show on a television.
     fn apply_counters(&self, board: &mut Board) {
         let [shown, vsync_line, lines] = self.vertical.counts();
@@ -172,8 +182,12 @@ impl Hardware for Ondra {
     fn input(&mut self, board: &mut Board, port: u16) -> u8 {
         let [high, low] = port.to_be_bytes();
         let register = self.port_3 >> 4 & 3;
+        let counts = self.vertical.counts();
         self.horizontal.write(register, high);
         self.vertical.write(register, low.rotate_left(1));
+        if self.vertical.counts() != counts && self.port_3 & VIDEO != 0 {
+            board.report_display(None, |board| Some(self.counter_fetches(board.timing())));
+        }
         board.clock.reschedule();
         0xFF
     }
@@ -183,6 +197,9 @@ impl Hardware for Ondra {
         if PORT_3.matches(port) {
             self.draw(board);
             if (std::mem::replace(&mut self.port_3, value) ^ value) & VIDEO != 0 {
+                board.report_display(None, |board| {
+                    Some(Fetches::during(Layer::Register("the picture switch"), self.displayed(board)))
+                });
                 board.clock.reschedule();
             }
             self.page(board);
@@ -236,11 +253,11 @@ impl Hardware for Ondra {
     }
 
     fn draw(&mut self, board: &mut Board) {
-        board.with_picture(|picture, board| {
-            if let Some(picture) = picture {
-                self.draw_lines(picture, board);
-            }
-        });
+        board.draw(|picture, board| self.draw_lines(picture, board));
+    }
+
+    fn displayed_blocks(&self) -> BlockSet {
+        if self.port_3 & VIDEO != 0 { BlockSet::holding(SCREEN..0x10000) } else { BlockSet::EMPTY }
     }
 
     fn fetches(&self, board: &Board, index: usize) -> Option<Fetches> {
@@ -250,6 +267,6 @@ impl Hardware for Ondra {
         let line = timing.screen_lines.checked_sub(count).filter(|_| is_shown)?;
         let column = 0xFF - (index as u32 >> 8);
         let first = timing.first_pixel + line * timing.line + 2 * column;
-        Some(Fetches { layer: Layer::Pixels, line, column, first, count: 1, step: timing.line })
+        Some(Fetches { layer: Layer::Pixels, line, column, first, count: 1, step: timing.line, duration: 0 })
     }
 }

@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::basic;
 use super::esxdos::Esxdos;
 use crate::picture::Screenshot;
-use crate::sim::board::{BLOCK, Board, Built, Delays, Hardware, Intercepted};
+use crate::sim::board::{BLOCK, BlockSet, Board, Built, Delays, Hardware, Intercepted};
 use crate::sim::chips::ay::Ay;
 use crate::sim::chips::paging_ports::{ALL_RAM_VALUES, PagingPorts, SHADOW_SCREEN};
 use crate::sim::chips::ula::Ula;
@@ -52,7 +52,7 @@ impl Spectrum {
         let ports = PagingPorts::new(model.paging == Paging::Plus3);
         let mut spectrum = Self { model, ports, ula: Ula::new(model), ay: Ay::default(), esxdos: Esxdos::default() };
         spectrum.page(&mut board);
-        spectrum.show_bank(if model.paging == Paging::None { 1 } else { 5 });
+        spectrum.show_bank(&mut board, if model.paging == Paging::None { 1 } else { 5 });
         Ok((board, Box::new(spectrum)))
     }
 
@@ -69,8 +69,10 @@ impl Spectrum {
         }
     }
 
-    fn show_bank(&mut self, bank: usize) {
-        self.ula.show_screen(2 * bank * BLOCK);
+    fn show_bank(&mut self, board: &mut Board, bank: usize) {
+        if self.ula.show_screen(2 * bank * BLOCK) {
+            board.report_display(None, |board| Some(self.ula.flip_fetches(board.timing())));
+        }
     }
 
     fn port_7ffd(&self) -> Option<Decoder> {
@@ -125,15 +127,15 @@ impl Hardware for Spectrum {
 
     fn output(&mut self, board: &mut Board, port: u16, value: u8) {
         self.draw(board);
-        if port & 1 == 0 {
-            self.ula.write(value);
+        if port & 1 == 0 && self.ula.write(value) {
+            board.report_display(None, |board| Some(Ula::border_fetches(board.timing())));
         }
         let is_plus3 = self.model.paging == Paging::Plus3;
         let is_unlocked = !self.ports.is_locked();
         if is_unlocked && self.port_7ffd().is_some_and(|decoder| decoder.matches(port)) {
             self.ports.write_7ffd(value);
             self.page(board);
-            self.show_bank(if value & SHADOW_SCREEN != 0 { 7 } else { 5 });
+            self.show_bank(board, if value & SHADOW_SCREEN != 0 { 7 } else { 5 });
         } else if is_unlocked && is_plus3 && PLUS3_1FFD.matches(port) {
             self.ports.write_1ffd(value);
             self.page(board);
@@ -182,13 +184,13 @@ impl Hardware for Spectrum {
     }
 
     fn draw(&mut self, board: &mut Board) {
-        if board.picture().is_some() {
-            board.with_picture(|picture, board| {
-                if let Some(picture) = picture {
-                    self.ula.draw(picture, board.memory(), board.timing(), board.clock.moment(board.clock.now()));
-                }
-            });
-        }
+        board.draw(|picture, board| {
+            self.ula.draw(picture, board.memory(), board.timing(), board.clock.moment(board.clock.now()));
+        });
+    }
+
+    fn displayed_blocks(&self) -> BlockSet {
+        BlockSet::holding(self.ula.screen())
     }
 
     fn fetches(&self, board: &Board, index: usize) -> Option<Fetches> {

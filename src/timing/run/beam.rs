@@ -120,11 +120,6 @@ fn judge_window((earliest, latest): (Option<i64>, i64), write: &Write, what: imp
 }
 
 fn describe(fetches: &Fetches) -> String {
-    let layer = match fetches.layer {
-        Layer::Pixels => "the pixels",
-        Layer::Attributes => "the attribute",
-        Layer::Layer2 => "Layer 2",
-        Layer::Tilemap => "the tilemap",
-    };
+    let layer = fetches.layer;
     format!("{layer} of line {}, column {}", fetches.line, fetches.column)
 }

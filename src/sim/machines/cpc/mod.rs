@@ -2,12 +2,13 @@
 //!
 //! Invariant: a frame is whatever the CRTC makes it, from the line in which one VSYNC starts to that of the next.
 
+mod fetches;
 mod paging;
 mod video;
 
 use super::firmware;
 use crate::picture::Screenshot;
-use crate::sim::board::{BLOCK, Board, Built, Hardware, Intercepted};
+use crate::sim::board::{BLOCK, BlockSet, Board, Built, Hardware, Intercepted};
 use crate::sim::chips::asic::{self, Asic};
 use crate::sim::chips::ay::Ay;
 use crate::sim::chips::crtc::{CHARACTER, Crtc};
@@ -19,7 +20,7 @@ use crate::sim::cpu::Cpu;
 use crate::sim::keys::Keyboard;
 use crate::sim::{AccessKind, Decoder, FaultKind, Fetches, Rom, SetupError, Switches};
 use crate::target::{self, Target};
-use video::Scan;
+use fetches::Scans;
 
 const CARTRIDGE_PAGES: usize = 32;
 
@@ -71,8 +72,7 @@ pub struct Cpc {
     /// Only a Plus has one.
     asic: Option<Asic>,
     monitor: Monitor,
-    /// The displayed lines of this frame so far, and of the last.
-    scans: [Vec<Scan>; 2],
+    scans: Scans,
 }
 
 impl Cpc {
@@ -95,14 +95,13 @@ impl Cpc {
             disc: model.disc.then(DiscController::default),
             asic: model.plus.then(|| Asic::new(board.rom().end * BLOCK)),
             monitor: Monitor::new(),
-            scans: Default::default(),
+            scans: Scans::default(),
         };
         for (pen, ink) in (0..).zip(model.inks) {
             cpc.set_ink(&mut board, pen, ink);
         }
         cpc.gate_array.set_roms_off(if rom.is_some() { 0 } else { BOTH_ROMS_OFF });
         cpc.page(&mut board);
-        cpc.rehearse_frame();
         Ok((board, Box::new(cpc)))
     }
 
@@ -117,12 +116,24 @@ impl Cpc {
             self.page(board);
         } else {
             self.gate_array.set_roms_off(value);
-            self.crtc.request_mode(value & 3);
+            if self.crtc.request_mode(value & 3) {
+                board.report_display(None, |_| Some(self.mode_fetches()));
+            }
             self.page(board);
             if value & 0x10 != 0 {
                 self.crtc.restart_line_counter();
                 self.look_again(board);
             }
+        }
+    }
+
+    fn write_crtc(&mut self, board: &mut Board, value: u8) {
+        // The write is judged by the frame as it was set up before.
+        let mut changed = self.crtc;
+        if let Some((register, old)) = changed.write(value) {
+            board.report_display(None, |board| self.crtc_fetches(board.timing(), register, old, &changed));
+            self.crtc = changed;
+            self.scans.forget_forecast();
         }
     }
 
@@ -185,7 +196,7 @@ impl Hardware for Cpc {
                 asic.watch_for_unlocking(value);
             }
         } else if CRTC_DATA.matches(port) {
-            self.crtc.write(value);
+            self.write_crtc(board, value);
             self.look_again(board);
         }
         if UPPER_ROM.matches(port) {
@@ -210,8 +221,12 @@ impl Hardware for Cpc {
             self.draw(board);
             self.look_again(board);
         }
-        if let Some(asic) = &mut self.asic {
-            asic.write(board.memory_mut(), &mut self.crtc, address, value);
+        let change = self.asic.as_mut().and_then(|asic| asic.write(board.memory_mut(), &mut self.crtc, address, value));
+        if let Some(change) = change {
+            board.report_display(Some(board.write_index(address)), |_| Some(self.asic_fetches(change)));
+            if is_control {
+                self.scans.forget_forecast();
+            }
         }
     }
 
@@ -251,6 +266,10 @@ impl Hardware for Cpc {
 
     fn draw(&mut self, board: &mut Board) {
         self.run_crtc(board, board.clock.now());
+    }
+
+    fn displayed_blocks(&self) -> BlockSet {
+        self.forecast_blocks()
     }
 
     fn fetches(&self, _: &Board, index: usize) -> Option<Fetches> {

@@ -5,25 +5,13 @@
 use super::Cpc;
 use crate::picture::{Rgb, Screenshot};
 use crate::sim::board::Board;
-use crate::sim::chips::crtc::{CHARACTER, Crtc};
+use crate::sim::chips::crtc::CHARACTER;
 use crate::sim::chips::gate_array::{BORDER_PEN, levels, pen};
 use crate::sim::chips::monitor::SHORTEST_LINE;
-use crate::sim::{Fetches, Layer};
 use crate::target::Timing;
 
-/// A line that the CRTC displayed.
-#[derive(Clone, Copy)]
-pub struct Scan {
-    time: u32,
-    address: u16,
-    block: u8,
-    width: u8,
-    /// How often the CRTC had loaded an address by then, in that frame.
-    restarts: u32,
-}
-
 /// The index in RAM of a byte of a line that starts at a CRTC address.
-fn byte_index(line_address: u16, block: u8, byte: u16) -> usize {
+pub fn byte_index(line_address: u16, block: u8, byte: u16) -> usize {
     let address = usize::from(line_address.wrapping_add(byte / 2));
     (address & 0x3000) << 2 | usize::from(block) << 11 | (address & 0x3FF) << 1 | usize::from(byte % 2)
 }
@@ -31,10 +19,14 @@ fn byte_index(line_address: u16, block: u8, byte: u16) -> usize {
 impl Cpc {
     /// On a Plus this sets the ASIC's palette too.
     pub(super) fn set_ink(&mut self, board: &mut Board, pen: u8, hardware_colour: u8) {
+        let before = self.colour(board.memory(), pen);
         self.gate_array.set_ink(pen, hardware_colour);
         if let Some(asic) = &self.asic {
             asic.set_ink(board.memory_mut(), pen, levels(hardware_colour));
         }
+        board.report_display(None, |board| {
+            (self.colour(board.memory(), pen) != before).then(|| self.colour_fetches(pen))
+        });
     }
 
     fn colour(&self, memory: &[u8], pen: u8) -> Rgb {
@@ -49,17 +41,13 @@ impl Cpc {
             let edges = whole_line.unwrap_or_else(|| {
                 let characters = self.crtc.characters_to_next_edge().min((until - self.crtc.time()) / CHARACTER);
                 if is_drawing {
-                    board.with_picture(|picture, board| {
-                        if let Some(picture) = picture {
-                            self.draw_characters(picture, board, characters);
-                        }
-                    });
+                    board.draw(|picture, board| self.draw_characters(picture, board, characters));
                 }
                 self.crtc.step(characters)
             });
             self.monitor.follow(edges.hsync_began, self.crtc.time());
             if edges.line_began && self.crtc.is_displaying() {
-                self.scans[0].push(Scan::of(&self.crtc));
+                self.scans.add(&self.crtc);
             }
             let Some(time) = edges.hsync_ended else { continue };
             if edges.interrupt_raised {
@@ -107,9 +95,8 @@ impl Cpc {
     /// Takes the frame that has just ended as the pattern for the next.
     pub(super) fn begin_picture(&mut self, board: &mut Board, length: u32) {
         self.monitor.begin_frame(length);
-        self.scans.swap(0, 1);
-        self.scans[0].clear();
-        let scans = &self.scans[1];
+        self.scans.begin_frame();
+        let scans = self.scans.last_frame();
         let line = self.crtc.line_clocks().max(SHORTEST_LINE * CHARACTER);
         let first_pixel = scans.first().map_or(0, |scan| scan.time);
         let screen_lines = scans.last().map_or(0, |scan| (scan.time - first_pixel) / line + 1);
@@ -120,50 +107,5 @@ impl Cpc {
             screen_lines,
             ..Timing::default()
         });
-    }
-
-    /// Lists the displayed lines before any frame has run.
-    pub(super) fn rehearse_frame(&mut self) {
-        let mut crtc = self.crtc;
-        while crtc.frame_end().is_none() {
-            if crtc.step(crtc.characters_to_next_edge()).line_began && crtc.is_displaying() {
-                self.scans[1].push(Scan::of(&crtc));
-            }
-        }
-    }
-
-    /// Lines of this frame that are already shown count as they were. The others are expected as in the last frame,
-    /// moved to the start address that the screen now has, unless that frame was split into several.
-    pub(super) fn fetches_of(&self, index: usize) -> Option<Fetches> {
-        let [shown, last_frame] = &self.scans;
-        let is_split =
-            last_frame.first().zip(last_frame.last()).is_some_and(|(first, last)| first.restarts != last.restarts);
-        let start = shown.first().map_or(self.crtc.start_address(), |scan| scan.address);
-        let shift = last_frame.first().filter(|_| !is_split).map_or(0, |scan| start.wrapping_sub(scan.address));
-        let expected =
-            last_frame.iter().skip(shown.len()).map(|scan| Scan { address: scan.address.wrapping_add(shift), ..*scan });
-        let scans = (0..).zip(shown.iter().copied().chain(expected));
-        let mut reads =
-            scans.filter(|(_, scan)| usize::from(scan.block) == index >> 11 & 7).filter_map(|(line, scan)| {
-                let byte = (index as u16).wrapping_sub(scan.address << 1) & 0x7FF;
-                let is_read = byte < 2 * u16::from(scan.width) && byte_index(scan.address, scan.block, byte) == index;
-                is_read.then(|| (line, u32::from(byte), scan.time + u32::from(byte) / 2 * CHARACTER))
-            });
-        let (line, column, first) = reads.next()?;
-        let (count, step) =
-            reads.last().map_or((1, self.crtc.line_clocks()), |(.., last)| (2, last.saturating_sub(first)));
-        Some(Fetches { layer: Layer::Pixels, line, column, first, count, step })
-    }
-}
-
-impl Scan {
-    fn of(crtc: &Crtc) -> Self {
-        Self {
-            time: crtc.time(),
-            address: crtc.line_address(),
-            block: crtc.block(),
-            width: crtc.width(),
-            restarts: crtc.restarts(),
-        }
     }
 }

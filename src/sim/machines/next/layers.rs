@@ -28,6 +28,10 @@ impl Point {
 }
 
 impl Next {
+    fn colour(&self, owner: Owner, index: u8) -> Colour {
+        self.palettes.colour(owner, self.registers.uses_second_palette(owner), index)
+    }
+
     fn opaque(&self, colour: Colour) -> Option<Colour> {
         ((colour >> 1) as u8 != self.register(TRANSPARENT_COLOUR)).then_some(colour)
     }
@@ -42,8 +46,7 @@ impl Next {
             (false, _) => point.on_paper().is_some_and(|(x, y)| self.clip_windows.contains(Window::Sprites, x, y)),
             (true, clipped) => !clipped || self.clip_windows.contains(Window::Sprites, point.x / 2, point.y),
         };
-        let second = self.register(PALETTE_CONTROL) & 8 != 0;
-        index.filter(|_| shown && control & 1 != 0).map(|index| self.palettes.colour(Owner::Sprites, second, index))
+        index.filter(|_| shown && control & 1 != 0).map(|index| self.colour(Owner::Sprites, index))
     }
 
     pub(super) fn ula_pixel(&self, board: &Board, point: Point) -> Option<Colour> {
@@ -60,18 +63,18 @@ impl Next {
                     .map(|which| self.registers.ula_screen() + ula::byte_offset(y as u32, x as u32 / 8, which));
                 let screen = usize::from(mode & TIMEX_SECOND_SCREEN) * SECOND_SCREEN;
                 let (bits, bit) = match hi_res_attribute {
-                    Some(_) => (board.memory()[pixels + x / 4 % 2 * SECOND_SCREEN], x % 4 * 2 + point.half),
-                    None => (board.memory()[pixels + screen], x % 8),
+                    Some(_) => (self.beam.ula_byte(board, pixels + x / 4 % 2 * SECOND_SCREEN), x % 4 * 2 + point.half),
+                    None => (self.beam.ula_byte(board, pixels + screen), x % 8),
                 };
                 let attributes = if mode & TIMEX_HI_COLOUR != 0 { pixels + SECOND_SCREEN } else { attributes + screen };
                 self.ula_index(
-                    hi_res_attribute.unwrap_or(board.memory()[attributes]),
+                    hi_res_attribute.unwrap_or(self.beam.ula_byte(board, attributes)),
                     Some(bits << bit & 0x80 != 0),
                     board.clock.frame(),
                 )
             }
         };
-        let colour = |index| self.palettes.colour(Owner::Ula, self.register(PALETTE_CONTROL) & 2 != 0, index);
+        let colour = |index| self.colour(Owner::Ula, index);
         self.opaque(index.map_or(widen(self.register(FALLBACK_COLOUR)), colour))
     }
 
@@ -122,14 +125,13 @@ impl Next {
         let byte = *board.memory()[..board.rom().start * BLOCK].get(self.registers.layer_2_start() + offset)?;
         let index =
             if mode < 2 { byte } else { nibble(byte, point.half) }.wrapping_add(self.register(LAYER_2_CONTROL) << 4);
-        self.opaque(self.palettes.colour(Owner::Layer2, self.register(PALETTE_CONTROL) & 4 != 0, index))
+        self.opaque(self.colour(Owner::Layer2, index))
     }
 
     /// Also gives whether it lies under the ULA.
     pub(super) fn tilemap_pixel(&self, board: &Board, point: Point) -> (Option<Colour>, bool) {
         let control = self.register(TILEMAP_CONTROL);
         let columns = self.registers.tilemap_columns();
-        let entry_size = self.registers.tilemap_entry_size();
         let forced_on_top = control & 1 != 0;
         if !self.registers.shows_tilemap() || !self.clip_windows.contains(Window::Tilemap, point.x / 2, point.y) {
             return (None, !forced_on_top);
@@ -137,20 +139,17 @@ impl Next {
         let x = (if columns == 80 { 2 * point.x + point.half } else { point.x } + self.registers.tilemap_scroll_x())
             % (8 * columns);
         let y = self.scrolled(point.y, TILEMAP_Y) % 256;
-        let byte = |register, offset| board.memory()[self.registers.tilemap_index(register, offset)];
-        let entry = (y / 8 * columns + x / 8) * entry_size;
-        let attribute = if entry_size == 1 { self.register(TILEMAP_ATTRIBUTE) } else { byte(TILEMAP_BASE, entry + 1) };
-        let has_512_tiles = control & 2 != 0;
-        let tile = usize::from(has_512_tiles && attribute & 1 != 0) << 8 | usize::from(byte(TILEMAP_BASE, entry));
+        let (tile, attribute) = self.registers.tile(board.memory(), y / 8 * columns + x / 8);
+        let pattern = |offset| board.memory()[self.registers.tilemap_index(TILES_BASE, offset)];
 
-        let colour = |index| self.palettes.colour(Owner::Tilemap, control & 0x10 != 0, index);
-        let shown = if control & 8 != 0 {
-            self.opaque(colour(attribute & 0xFE | byte(TILES_BASE, tile * 8 + y % 8) >> (7 - x % 8) & 1))
+        let colour = |index| self.colour(Owner::Tilemap, index);
+        let shown = if self.registers.has_text_tiles() {
+            self.opaque(colour(attribute & 0xFE | pattern(tile * 8 + y % 8) >> (7 - x % 8) & 1))
         } else {
             let pixel = Turn::from_attribute(attribute).source(8, x % 8, y % 8);
-            let value = nibble(byte(TILES_BASE, tile * 32 + pixel / 2), pixel);
+            let value = nibble(pattern(tile * 32 + pixel / 2), pixel);
             (value != self.register(TILEMAP_TRANSPARENCY) & 0x0F).then(|| colour(attribute & 0xF0 | value))
         };
-        (shown, (has_512_tiles || attribute & 1 != 0) && !forced_on_top)
+        (shown, (self.registers.has_512_tiles() || attribute & 1 != 0) && !forced_on_top)
     }
 }

@@ -3,6 +3,7 @@
 //! Invariant: the board's clock counts CPU clocks at the present speed, and is rescaled when that changes. The copper,
 //! the DMA and the beam keep their times in ticks of 28 MHz, which never change.
 
+mod changes;
 mod fetches;
 mod layers;
 mod paging;
@@ -17,7 +18,7 @@ use std::sync::{Arc, OnceLock};
 use super::basic;
 use super::esxdos::Esxdos;
 use crate::picture::Screenshot;
-use crate::sim::board::{Board, Built, Delays, Hardware, Intercepted};
+use crate::sim::board::{BlockSet, Board, Built, Delays, Hardware, Intercepted};
 use crate::sim::chips::ay::Ay;
 use crate::sim::chips::clip::ClipWindows;
 use crate::sim::chips::copper::Copper;
@@ -29,8 +30,10 @@ use crate::sim::chips::sprites::Sprites;
 use crate::sim::chips::ula;
 use crate::sim::cpu::Cpu;
 use crate::sim::keys::Keyboard;
-use crate::sim::{AccessKind, Decoder, FaultKind, Fetches, Rom, SetupError, Switches};
+use crate::sim::{AccessKind, Decoder, FaultKind, Fetches, Layer, Rom, SetupError, Switches};
 use crate::target::{self, NextTiming, Target};
+use changes::Part;
+use fetches::CopperMoves;
 use paging::Mapping;
 use registers::*;
 use setup::Registers;
@@ -81,6 +84,8 @@ pub struct Next {
     palettes: Palettes,
     sprites: Sprites,
     copper: Copper,
+    /// Worked out when it is first needed after the copper has changed.
+    copper_moves: OnceLock<CopperMoves>,
     dma: Dma,
     beam: Beam,
     esxdos: Esxdos,
@@ -118,6 +123,7 @@ impl Next {
             palettes: Palettes::after_loading(),
             sprites: Sprites::new(),
             copper: Copper::new(affects_cpu),
+            copper_moves: OnceLock::new(),
             dma: Dma::new(),
             beam: Beam::new(),
             esxdos: Esxdos::default(),
@@ -154,11 +160,7 @@ impl Next {
             let table = &self.model.delays[mode as usize - 1][usize::from(at_60_hz)];
             board.set_delays(table.get_or_init(|| Delays::of(&timing)).clone());
         }
-        board.with_picture(|picture, _| {
-            if let Some(picture) = picture {
-                (picture.origin, picture.row_clocks) = video::placing(&timing, self.speed);
-            }
-        });
+        board.draw(|picture, _| (picture.origin, picture.row_clocks) = video::placing(&timing, self.speed));
         board.set_timing(timing, 1);
         self.place_raster(board);
         board.clock.reschedule();
@@ -179,7 +181,7 @@ impl Next {
     fn run_copper_and_beam(&mut self, board: &mut Board, now: u32) {
         while let Some((tick, register, value)) = self.copper.run_until(now, &self.raster) {
             self.draw_until(board, tick);
-            self.write(board, register, value);
+            board.unobserved(|board| self.write(board, register, value));
         }
         self.draw_until(board, now);
         if self.needs_retiming {
@@ -299,9 +301,19 @@ impl Hardware for Next {
         self.catch_up(board);
         let unlocked = !self.mapping.is_locked();
         match port.to_be_bytes() {
-            _ if port & 1 == 0 => self.port_fe = value,
-            [_, 0x57] => self.sprites.write_attribute_port(value, self.sprites_in_lockstep()),
-            [_, 0x5B] => self.sprites.write_pattern(value),
+            _ if port & 1 == 0 => {
+                if (std::mem::replace(&mut self.port_fe, value) ^ value) & 7 != 0 {
+                    self.report(board, Layer::Border, Part::Ula);
+                }
+            }
+            [_, 0x57] => {
+                self.sprites.write_attribute_port(value, self.sprites_in_lockstep());
+                self.report(board, Layer::Sprites, Part::Sprites);
+            }
+            [_, 0x5B] => {
+                self.report_sprite_pattern(board);
+                self.sprites.write_pattern(value);
+            }
             [0x30, 0x3B] => self.sprites.select_by_port(value, self.sprites_in_lockstep()),
             _ if REGISTER_SELECT.matches(port) => self.selected_register = value,
             _ if REGISTER_DATA.matches(port) => self.write_next_register(board, self.selected_register, value),
@@ -393,8 +405,17 @@ impl Hardware for Next {
         self.draw_fetched_pixels(board);
     }
 
+    fn draw_before_write(&mut self, board: &mut Board, index: usize) {
+        self.draw(board);
+        self.keep_if_fetched(board, index);
+    }
+
+    fn displayed_blocks(&self) -> BlockSet {
+        self.blocks_read()
+    }
+
     fn fetches(&self, board: &Board, index: usize) -> Option<Fetches> {
-        self.fetches_of(board.timing(), index)
+        self.fetches_of(board, index)
     }
 
     fn displayed(&self, board: &Board) -> Range<u32> {

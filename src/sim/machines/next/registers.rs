@@ -2,11 +2,12 @@
 //!
 //! Invariant: a register with no effect here is still stored, so that it reads back.
 
+use super::changes::Part;
 use super::setup::Registers;
 use super::{LINE_INTERRUPT, Next, paging};
-use crate::sim::FaultKind;
 use crate::sim::board::Board;
 use crate::sim::chips::clip::Window;
+use crate::sim::{FaultKind, Layer};
 use crate::target;
 
 pub const RESET: u8 = 0x02;
@@ -125,6 +126,9 @@ impl Next {
 
     pub(super) fn write(&mut self, board: &mut Board, number: u8, value: u8) {
         let old = std::mem::replace(&mut self.registers[number], value);
+        if old != value {
+            board.report_display(None, |board| self.register_fetches(board, number, old));
+        }
         let mut unmodelled = |what: &str| board.fail(FaultKind::Unmodelled(format!("NextReg ${number:02X} ({what})")));
         match number {
             0x00 | 0x01 | 0x0E => self.registers[number] = old,
@@ -141,7 +145,12 @@ impl Next {
                 self.needs_retiming |= (old ^ value) & 0x40 != 0;
             }
             LAYER_2_BANK | LAYER_2_SHADOW_BANK => self.map_slots(board, paging::LAYER_2_SLOTS),
-            0x18..=0x1B => self.clip_windows.write(Window::ALL[usize::from(number - 0x18)], value),
+            0x18..=0x1B => {
+                let window = Window::ALL[usize::from(number - 0x18)];
+                if self.clip_windows.write(window, value) {
+                    self.report(board, Layer::Register("a clip window"), Part::clipped_by(window));
+                }
+            }
             0x1C => self.clip_windows.reset_indices(value),
             LINE_INTERRUPT_CONTROL => {
                 self.port_ff = with_bits(self.port_ff, 0x40, value & 4 != 0);
@@ -149,17 +158,27 @@ impl Next {
             }
             LINE_INTERRUPT_LINE | INTERRUPT_CONTROL => board.clock.reschedule(),
             LINE_OFFSET => {
+                if old != value && self.copper.is_running() {
+                    self.report(board, Layer::Copper, Part::Everything);
+                }
                 self.place_raster(board);
                 board.clock.reschedule();
             }
             0x34 => self.sprites.select_by_register(value, self.sprites_in_lockstep()),
             0x35..=0x39 | 0x75..=0x79 => {
-                self.sprites.write_attribute_register(number, value, self.sprites_in_lockstep())
+                self.sprites.write_attribute_register(number, value, self.sprites_in_lockstep());
+                self.report(board, Layer::Sprites, Part::Sprites);
             }
-            0x40 | 0x41 | PALETTE_CONTROL | 0x44 => self.palettes.write(number, value, self.register(PALETTE_CONTROL)),
+            0x40 | 0x41 | PALETTE_CONTROL | 0x44 => {
+                let changed = self.palettes.write(number, value, self.register(PALETTE_CONTROL));
+                self.report_colour(board, changed);
+            }
             0x50..=0x57 => self.map_slot(board, usize::from(number - MMU)),
             0x60..=0x63 => {
-                self.copper.write(number, value);
+                if self.copper.write(number, value) {
+                    self.copper_moves.take();
+                    self.report(board, Layer::Copper, Part::Everything);
+                }
                 if self.copper.affects_cpu() {
                     board.clock.reschedule();
                 }
@@ -196,7 +215,10 @@ impl Next {
 
     pub(super) fn write_ula_plus(&mut self, board: &mut Board, value: u8) {
         match self.ula_plus_register {
-            index @ 0..0x40 => self.palettes.write_ula_plus(index, value, self.register(PALETTE_CONTROL)),
+            index @ 0..0x40 => {
+                let changed = self.palettes.write_ula_plus(index, value, self.register(PALETTE_CONTROL));
+                self.report_colour(board, changed);
+            }
             _ => self.set_bit(board, ULA_CONTROL, ULA_PLUS, value & 1 != 0),
         }
     }

@@ -2,10 +2,11 @@
 //!
 //! Invariant: they alone decide which bytes the video reads, and where on the screen those show.
 
-use std::ops::{Index, IndexMut};
+use std::ops::{Index, IndexMut, Range};
 
 use super::registers::*;
 use crate::sim::board::BLOCK;
+use crate::sim::chips::palette::Owner;
 
 pub const BANK_5: usize = 10 * BLOCK;
 pub const BANK_7: usize = 14 * BLOCK;
@@ -65,6 +66,22 @@ impl Registers {
         tilemap || self.timex_mode() & TIMEX_HI_RES != 0 || matches!(self.layer_2_mode(), Some(2..))
     }
 
+    pub fn is_blending(&self) -> bool {
+        self[LAYERS] >> 2 & 7 >= 6
+    }
+
+    /// A ULA that is switched off can still be blended with Layer 2.
+    pub fn uses_ula(&self) -> bool {
+        self[ULA_CONTROL] & 0x80 == 0 || self.is_blending() && self[ULA_CONTROL] & 0x60 == 0
+    }
+
+    pub fn uses_second_palette(&self, owner: Owner) -> bool {
+        match owner {
+            Owner::Tilemap => self[TILEMAP_CONTROL] & 0x10 != 0,
+            _ => self[PALETTE_CONTROL] & 2 << owner as u8 != 0,
+        }
+    }
+
     pub fn is_lores(&self) -> bool {
         self[LAYERS] & 0x80 != 0
     }
@@ -95,9 +112,29 @@ impl Registers {
     }
 
     /// The map and the tiles wrap inside bank 5 or, with bit 7 of their base, the first half of bank 7.
+    pub fn tilemap_bank(&self, base_register: u8) -> Range<usize> {
+        if self[base_register] & 0x80 != 0 { BANK_7..BANK_7 + BLOCK } else { BANK_5..BANK_5 + 2 * BLOCK }
+    }
+
     pub fn tilemap_index(&self, base_register: u8, offset: usize) -> usize {
-        let base = usize::from(self[base_register]);
-        let (bank, size) = if base & 0x80 != 0 { (BANK_7, BLOCK) } else { (BANK_5, 2 * BLOCK) };
-        bank + (base * 256 + offset) % size
+        let bank = self.tilemap_bank(base_register);
+        bank.start + (usize::from(self[base_register]) * 256 + offset) % bank.len()
+    }
+
+    /// The number and the attribute of the tile in an entry of the map.
+    pub fn tile(&self, memory: &[u8], entry: usize) -> (usize, u8) {
+        let size = self.tilemap_entry_size();
+        let byte = |offset| memory[self.tilemap_index(TILEMAP_BASE, entry * size + offset)];
+        let attribute = if size == 1 { self[TILEMAP_ATTRIBUTE] } else { byte(1) };
+        (usize::from(self.has_512_tiles() && attribute & 1 != 0) << 8 | usize::from(byte(0)), attribute)
+    }
+
+    pub fn has_512_tiles(&self) -> bool {
+        self[TILEMAP_CONTROL] & 2 != 0
+    }
+
+    /// Whether a tile has one bit for each pixel, and not four.
+    pub fn has_text_tiles(&self) -> bool {
+        self[TILEMAP_CONTROL] & 8 != 0
     }
 }

@@ -14,7 +14,7 @@ use crate::sim::chips::sprites::{SpriteLine, WIDTH};
 use crate::target::Timing;
 
 pub const BORDER: usize = 32;
-const HEIGHT: usize = 256;
+pub const HEIGHT: usize = 256;
 
 /// As on a Sinclair ULA.
 pub const ULA_FETCHES: [u32; 4] = [2, 3, 4, 5];
@@ -28,15 +28,24 @@ pub struct Beam {
     sprite_rows: [SpriteLine; 2],
     /// Port $303B's flags. Working them out is slow, so that begins only once a program has read them.
     sprite_status: Option<u8>,
+    /// The indices and old values of bytes that changed after the ULA had read them for this row.
+    overwritten: Vec<(usize, u8)>,
 }
 
 impl Beam {
     pub fn new() -> Self {
-        Self { x: 0, y: 0, sprite_rows: [[None; WIDTH]; 2], sprite_status: None }
+        Self { x: 0, y: 0, sprite_rows: [[None; WIDTH]; 2], sprite_status: None, overwritten: Vec::new() }
     }
 
     pub fn begin_frame(&mut self) {
         (self.x, self.y) = (0, 0);
+        self.overwritten.clear();
+    }
+
+    /// A byte as the ULA read it for this row.
+    #[inline]
+    pub fn ula_byte(&self, board: &Board, index: usize) -> u8 {
+        self.overwritten.iter().find(|byte| byte.0 == index).map_or(board.memory()[index], |byte| byte.1)
     }
 }
 
@@ -58,7 +67,10 @@ impl Next {
 
     pub(super) fn draw_until(&mut self, board: &mut Board, tick: u32) {
         if self.follows_beam(board) {
-            board.with_picture(|picture, board| self.move_beam(picture, board, tick));
+            board.draw(|picture, board| self.move_beam(Some(picture), board, tick));
+            if board.picture().is_none() {
+                self.move_beam(None, board, tick);
+            }
         }
     }
 
@@ -83,6 +95,9 @@ impl Next {
                 }
             }
             (self.beam.x, self.beam.y) = (end % WIDTH, y + end / WIDTH);
+            if self.beam.x == 0 {
+                self.beam.overwritten.clear();
+            }
         }
     }
 
@@ -96,6 +111,15 @@ impl Next {
                 board,
                 self.ticks(board.clock.now().saturating_sub(into_cell)) + PIXEL_DELAY * TICKS_PER_PIXEL,
             );
+        }
+    }
+
+    /// Keeps the old value of a byte that is about to change, if the ULA has read it for the row that is being drawn.
+    pub(super) fn keep_if_fetched(&mut self, board: &Board, index: usize) {
+        let Some(fetches) = self.plain_ula_fetches(board, index) else { return };
+        let turn = (self.beam.y as u32).wrapping_sub(BORDER as u32 + fetches.line);
+        if turn < fetches.count && fetches.first + turn * fetches.step < board.clock.now() {
+            self.beam.overwritten.push((index, board.memory()[index]));
         }
     }
 
