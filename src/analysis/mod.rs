@@ -5,7 +5,9 @@
 pub(crate) mod calls;
 pub(crate) mod flow;
 pub(crate) mod patches;
-pub(crate) mod polling;
+
+pub(crate) mod polls;
 pub(crate) mod source_map;
+pub(crate) mod waits;
 
 pub use source_map::SourceMap;

@@ -2,8 +2,9 @@
 //!
 //! Invariant: a page is matched exactly, but code under DISP is found in any page, since the program moves it itself.
 
+use crate::isa::{self, Instruction};
 use crate::program::contract::Place;
-use crate::program::{Address, Line, Page, Program, Symbol, SymbolKind};
+use crate::program::{Address, Line, Location, Page, Program, Symbol, SymbolKind};
 use crate::sim::Machine;
 use crate::source::Origin;
 
@@ -51,6 +52,45 @@ impl<'p> SourceMap<'p> {
     pub fn line(&self, place: Place) -> Option<&'p Line> {
         let [own, displaced] = [place.page, None].map(|page| self.line_in(page, place.address));
         own.filter(|line| line.is_code).or(displaced).or(own)
+    }
+
+    /// Where each instruction of the source runs, by page and then by address.
+    pub fn code(&self) -> impl Iterator<Item = Place> {
+        self.lines.iter().filter(|entry| entry.1.is_code).map(|&((page, address), _)| Place { address, page })
+    }
+
+    /// The instruction that the program holds at a place, before it runs.
+    pub fn instruction(&self, place: Place) -> Option<Instruction> {
+        let memory = &self.program.memory;
+        let index = match place.page {
+            Some(page) => memory.index(Location { page, address: place.address }),
+            None => {
+                let line = self.line_in(None, place.address)?;
+                memory.index(line.stored) + usize::from(place.address.0 - line.location.address.0)
+            }
+        };
+        Some(isa::decode(memory.bytes().get(index..)?, isa::Cpu::Z80N))
+    }
+
+    /// The instruction that ends where a place begins.
+    pub fn before(&self, place: Place) -> Option<Place> {
+        let line = self.line(self.near(place, Address(place.address.0.checked_sub(1)?))).filter(|line| line.is_code)?;
+        Some(self.near(place, line.location.address))
+    }
+
+    /// What code at one place most likely means by an address: its own page, or else the only code there, or else the
+    /// page that the program starts with.
+    pub fn near(&self, from: Place, address: Address) -> Place {
+        let memory = &self.program.memory;
+        let is_beside = memory.device().slot_of(address) == memory.device().slot_of(from.address);
+        if is_beside && (from.page.is_some() || self.line_in(None, address).is_some()) {
+            return Place { address, page: from.page };
+        }
+        let mut code = self.lines_at(address).filter(|line| line.is_code);
+        match (code.next(), code.next()) {
+            (Some(only), None) => Place { address, page: Some(only.location.page).filter(|_| !only.is_displaced) },
+            _ => Place { address, page: Some(memory.locate(address).page) },
+        }
     }
 
     pub fn has_displaced_code(&self) -> bool {

@@ -4,8 +4,9 @@
 
 mod baseline;
 mod formats;
+mod section;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use indicatif::ProgressBar;
@@ -14,10 +15,10 @@ use super::input::Input;
 use super::output::print;
 use super::setup::SetupArgs;
 use super::{Failure, replay};
-use crate::program::contract::Rule;
 use crate::project::{Loaded, Setup};
-use crate::source::{Diagnostic, Origin};
-use crate::timing::{self, Report, Status, Witness};
+use crate::source::Diagnostic;
+use crate::timing::{self, Witness};
+use section::{Row, Section};
 
 /// Fewer calls than this are over before a bar could be read.
 const CALLS_WORTH_A_BAR: u64 = 50_000;
@@ -35,6 +36,9 @@ pub struct Arguments {
     /// How many frames to judge [default: by `;@ frames`, else 100]
     #[arg(long, value_name = "N")]
     frames: Option<String>,
+    /// How many frames exploring may simulate, or `off` [default: by `;@ explore`, else what takes a few seconds]
+    #[arg(long, value_name = "off|N", value_parser = effort)]
+    explore: Option<u32>,
     /// Check again whenever a file that the check read changes
     #[arg(long)]
     watch: bool,
@@ -60,62 +64,18 @@ enum Format {
     Github,
 }
 
-/// One target's findings, in the words that all formats share.
-struct Section {
-    target: String,
-    /// What was run.
-    heading: String,
-    remarks: Vec<String>,
-    rows: Vec<Row>,
-}
-
-#[derive(serde::Serialize)]
-struct Row {
-    file: String,
-    line: u32,
-    target: String,
-    text: String,
-    /// What the contract is attached to.
-    subject: Option<String>,
-    verdict: Status,
-    summary: String,
-    min: Option<i64>,
-    max: Option<i64>,
-    margin: Option<i64>,
-    notes: Vec<String>,
-    assumptions: Vec<String>,
-    /// Of a failure in a run.
-    frame: Option<u64>,
-    t: Option<u32>,
-    halt_phase: Option<u32>,
-    replay: Option<String>,
-    /// T-states by which it is worse than in the baseline.
-    regression: Option<i64>,
-}
-
 pub fn run(arguments: Arguments) -> Result<(), Failure> {
     arguments.input.source.disk.run(arguments.watch, || check(&arguments))
 }
 
 fn check(arguments: &Arguments) -> Result<(), Failure> {
-    let (path, programs) = (&arguments.input.path, arguments.input.load_all()?);
-    let judged = |loaded: &Loaded| {
-        loaded
-            .program
-            .contracts
-            .iter()
-            .filter(|contract| !matches!(contract.rule, Rule::Setting(_) | Rule::Sync))
-            .map(|contract| timing::applies(contract, &loaded.target))
-            .collect::<Vec<_>>()
-    };
-    if let Some(bare) = programs.iter().find(|loaded| !judged(loaded).contains(&true)) {
-        let scope = if judged(bare).is_empty() { String::new() } else { format!(" on {}", bare.target.name()) };
-        let help = "add one, such as `;@ every 1 frame` after the main loop's HALT; `takt80 time` and `takt80 profile` need none";
-        let error = Diagnostic::error(format!("{} has no contracts to check{scope}", path.display()));
-        return Err(Failure::Input(Box::new(error.with_help(help))));
-    }
+    let path = &arguments.input.path;
+    let format = if arguments.json { Format::Json } else { arguments.format };
+    let programs = arguments.input.load_all()?;
+    require_contracts(path, &programs)?;
     let setup = arguments.setup.options();
     let mut sections = Vec::new();
+    let mut explanations = Vec::new();
     for loaded in &programs {
         let bar = OnceLock::new();
         let progress = |done, total| {
@@ -123,28 +83,58 @@ fn check(arguments: &Arguments) -> Result<(), Failure> {
                 bar.get_or_init(|| ProgressBar::new(total)).set_position(done);
             }
         };
-        let options = timing::Options { progress: &progress, ..options(loaded, &setup, &arguments.frames, 1)? };
+        let options = timing::Options {
+            progress: &progress,
+            explore: arguments.explore,
+            ..options(loaded, &setup, &arguments.frames, 1)?
+        };
         let report = timing::check(&loaded.program, &loaded.target, &setup.machine(loaded)?, &options);
         bar.get().map(ProgressBar::finish_and_clear);
-        let mut section =
-            Section::of(loaded, &report, &|witness| replay::command(&arguments.input, &setup, &loaded.target, witness));
-        let others = judged(loaded).into_iter().filter(|applies| !applies).count() as u64;
-        if others > 0 && programs.len() == 1 {
-            section.remarks.push(format!("left out: {} for other targets", timing::counted(others, "contract")));
-        }
-        sections.push(section);
+        let replay = |witness: &Witness| replay::command(&arguments.input, &setup, &loaded.target, witness);
+        sections.push(Section::of(loaded, &report, &replay));
+        explanations.extend(report.verdicts.iter().filter_map(|verdict| section::explain(loaded, verdict)));
+    }
+    if let Some(last) = sections.last_mut() {
+        last.add_untaken(&programs, arguments.input.source.target.is_some());
     }
     if let Some(file) = &arguments.baseline {
         baseline::apply(file, path, &mut sections, arguments.update_baseline, arguments.fail_on_regression)?;
     }
-    let report = match if arguments.json { Format::Json } else { arguments.format } {
-        Format::Text => formats::text(&sections, arguments.input.source.messages.colours(&std::io::stdout())),
-        Format::Json => formats::json(&sections),
-        Format::Junit => formats::junit(&sections),
-        Format::Github => formats::github(&sections),
-    };
-    print(&report)?;
+    let messages = arguments.input.source.messages;
+    if format == Format::Text {
+        messages.print(&explanations, &programs[0].program.sources);
+    }
+    print(format.write(&sections, messages.colours(&std::io::stdout())))?;
     if passed(&sections) { Ok(()) } else { Err(Failure::Reported) }
+}
+
+fn effort(text: &str) -> Result<u32, &'static str> {
+    if text == "off" { Ok(0) } else { text.parse().map_err(|_| "expected `off` or a number of frames") }
+}
+
+/// A check of nothing must not pass.
+fn require_contracts(path: &Path, programs: &[Loaded]) -> Result<(), Failure> {
+    for loaded in programs {
+        let judged = || loaded.program.contracts.iter().filter(|contract| section::is_judged(contract));
+        if !judged().any(|contract| timing::applies(contract, &loaded.target)) {
+            let scope = if judged().next().is_none() { String::new() } else { format!(" on {}", loaded.target.name()) };
+            let help = "add one, such as `;@ every 1 frame` after the main loop's HALT; `takt80 time` and `takt80 profile` need none";
+            let error = Diagnostic::error(format!("{} has no contracts to check{scope}", path.display()));
+            return Err(Failure::Input(Box::new(error.with_help(help))));
+        }
+    }
+    Ok(())
+}
+
+impl Format {
+    fn write(self, sections: &[Section], colours: bool) -> String {
+        match self {
+            Self::Text => formats::text(sections, colours),
+            Self::Json => formats::json(sections),
+            Self::Junit => formats::junit(sections),
+            Self::Github => formats::github(sections),
+        }
+    }
 }
 
 /// What `check`, `time` and `profile` tell the library.
@@ -168,75 +158,4 @@ pub(super) fn describe_stand_in(cost: crate::program::TStates) -> String {
 
 fn passed(sections: &[Section]) -> bool {
     sections.iter().flat_map(|section| &section.rows).all(|row| row.verdict.passes())
-}
-
-impl Section {
-    fn of(loaded: &Loaded, report: &Report, replay: &dyn Fn(&Witness) -> String) -> Self {
-        let (sources, target) = (&loaded.program.sources, loaded.target.name());
-        let row = |origin: Origin, text: &str, verdict, summary: &str, witness: Option<&Witness>| {
-            let (at, halt_phase) =
-                if let Some(&Witness::Run { at, phase }) = witness { (Some(at), phase) } else { (None, None) };
-            Row {
-                file: sources.file(origin.file).path().display().to_string(),
-                line: origin.line,
-                target: target.into(),
-                text: text.into(),
-                subject: None,
-                verdict,
-                summary: summary.into(),
-                min: None,
-                max: None,
-                margin: None,
-                notes: Vec::from_iter(witness.and_then(circumstances)),
-                assumptions: Vec::new(),
-                frame: at.map(|at| at.frame),
-                t: at.map(|at| at.t),
-                halt_phase,
-                replay: witness.map(replay),
-                regression: None,
-            }
-        };
-        let breakdown = report.breakdown.iter().map(|breakdown| {
-            let origin = breakdown.origin.unwrap_or(Origin { line: 1, ..Origin::default() });
-            row(origin, "the run", Status::Failed, &breakdown.message, Some(&breakdown.witness))
-        });
-        let verdicts = report.verdicts.iter().map(|verdict| {
-            let contract = verdict.contract;
-            let mut row =
-                row(contract.origin, &contract.text, verdict.status, &verdict.summary, verdict.witness.as_ref());
-            row.notes.extend(
-                (contract.site != contract.origin)
-                    .then(|| format!("in the macro call at {}", sources.describe(contract.site))),
-            );
-            row.notes.extend_from_slice(&verdict.notes);
-            let (min, max) = verdict.range.clone().map(|range| range.into_inner()).unzip();
-            let subject = contract.subject.as_ref().map(|subject| subject.name.clone());
-            Row { subject, min, max, margin: verdict.margin, assumptions: verdict.assumptions.clone(), ..row }
-        });
-        let heading = match report.phases {
-            0 => "not run, as the file has no entry".into(),
-            1 => timing::counted(report.frames, "frame"),
-            phases => format!("{} in each of {phases} HALT phases", timing::counted(report.frames, "frame")),
-        };
-        Self {
-            target: target.into(),
-            heading,
-            remarks: Vec::from_iter(report.stand_in.map(describe_stand_in)),
-            rows: breakdown.chain(verdicts).collect(),
-        }
-    }
-}
-
-fn circumstances(witness: &Witness) -> Option<String> {
-    match witness {
-        Witness::Run { at, phase } => {
-            let phase = phase.map(|phase| format!(", HALT phase {phase}")).unwrap_or_default();
-            Some(format!("in frame {} at T {}{phase}", at.frame, at.t))
-        }
-        Witness::Call { routine, inputs, .. } => {
-            let inputs: Vec<_> = inputs.iter().map(|(name, value)| format!("{name} = {value}")).collect();
-            Some(format!("calling {routine} with {}", inputs.join(", ")))
-        }
-        Witness::Path { .. } => None,
-    }
 }

@@ -10,12 +10,18 @@ use crate::source::MemoryFiles;
 use crate::target::Target;
 use crate::timing::Witness;
 
+/// How many T-states a trace shows before a failure that is no lap or call.
+const LEAD_IN: u64 = 2000;
+
 /// `input` and `setup` are those of the check that found the failure.
 pub fn command(input: &Input, setup: &Setup, target: &Target, witness: &Witness) -> String {
     let mut setup = Setup { halt_phase: None, ..setup.clone() };
+    let mut trace_from = None;
     let (name, limit, last_word) = match witness {
-        Witness::Run { at, phase } => {
+        Witness::Run { at, phase, lap } => {
             setup.halt_phase = *phase;
+            trace_from =
+                Some(lap.map_or(at.clock.0.saturating_sub(LEAD_IN), |lap| lap.from.clock.0)).filter(|&clock| clock > 0);
             ("run", Some((at.clock.0 + 1).to_string()), "--trace")
         }
         Witness::Call { routine, inputs, start, clocks } => {
@@ -41,6 +47,7 @@ pub fn command(input: &Input, setup: &Setup, target: &Target, witness: &Witness)
     line.option("--at", &setup.at);
     line.option("--halt-phase", setup.halt_phase.map(|phase| phase.to_string()));
     line.option("--limit", limit);
+    line.option("--trace-from", trace_from.map(|clock| clock.to_string()));
     line.word(last_word);
     line.0
 }

@@ -44,6 +44,9 @@ pub struct Arguments {
     /// List each instruction with its time, beam position and source line
     #[arg(long, conflicts_with = "json")]
     trace: bool,
+    /// Begin the trace at this clock
+    #[arg(long, value_name = "T", requires = "trace")]
+    trace_from: Option<u64>,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -80,12 +83,18 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
         }
         machine.record_picture(arguments.apng.is_some() || observer.last_frame == Some(0));
     }
+    let mut outcome = Ok(Stop::Limit);
+    if let Some(clock) = arguments.trace_from {
+        outcome = machine.run(Limit { clock: TStates(clock).min(limit.clock), ..limit }, &mut observer);
+    }
     if arguments.trace {
         observer.trace = Some(Trace::new(&loaded.program, std::io::BufWriter::new(std::io::stdout())));
         machine.watch_all(Watch::Execute, true);
     }
 
-    let outcome = machine.run(limit, &mut observer);
+    if outcome == Ok(Stop::Limit) {
+        outcome = machine.run(limit, &mut observer);
+    }
     match observer.trace.map_or(Ok(()), Trace::finish) {
         Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => return Ok(()),
         written => written.map_err(|error| Failure::input(format!("cannot write the trace: {error}")))?,

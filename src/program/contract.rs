@@ -21,13 +21,19 @@ pub struct Contract {
     /// `None` for what belongs to the file.
     pub subject: Option<Subject>,
     pub rule: Rule,
+    /// It ends in `proved`, so a measurement is not enough.
+    pub needs_proof: bool,
 }
 
 impl Contract {
     pub fn places_mut(&mut self) -> impl Iterator<Item = &mut Place> {
         let named = match &mut self.rule {
-            Rule::Setting(Setting::From(place)) => std::slice::from_mut(place),
-            Rule::Every { unless, .. } | Rule::Spare { unless, .. } | Rule::Window { unless, .. } => unless,
+            Rule::Setting(Setting::From(place) | Setting::Until(place))
+            | Rule::Scenario(Scenario { at: place, .. }) => std::slice::from_mut(place),
+            Rule::Every { unless, .. }
+            | Rule::Lap { unless, .. }
+            | Rule::Spare { unless, .. }
+            | Rule::Window { unless, .. } => unless,
             _ => &mut [],
         };
         named.iter_mut().chain(self.subject.as_mut().map(|subject| &mut subject.place))
@@ -67,6 +73,10 @@ pub enum Rule {
         frames: u32,
         unless: Vec<Place>,
     },
+    Lap {
+        most: Amount,
+        unless: Vec<Place>,
+    },
     Spare {
         least: Amount,
         /// After `of`.
@@ -93,6 +103,46 @@ pub enum Rule {
         path: PathBuf,
         frames: u32,
     },
+    /// The values of a variable. Its input is a read of a fixed address.
+    Range(Given),
+    /// The least share of the instructions that must run, in percent.
+    Coverage(u32),
+    Scenario(Scenario),
+}
+
+impl Rule {
+    /// The labels after `unless`.
+    pub fn excuses(&self) -> &[Place] {
+        match self {
+            Self::Every { unless, .. }
+            | Self::Lap { unless, .. }
+            | Self::Spare { unless, .. }
+            | Self::Window { unless, .. } => unless,
+            _ => &[],
+        }
+    }
+
+    /// The unit in which it states a time.
+    pub fn unit(&self) -> Option<Unit> {
+        match *self {
+            Self::Time(Budget::AtMost(amount) | Budget::Exactly(amount) | Budget::AtLeast(amount))
+            | Self::Lap { most: amount, .. }
+            | Self::Spare { least: amount, .. }
+            | Self::Window { latest: FrameTime::After(amount), .. } => Some(amount.unit),
+            Self::Window { latest: FrameTime::Line(_), .. } => Some(Unit::Lines),
+            _ => None,
+        }
+    }
+}
+
+/// A run of its own for each combination of values, from the moment at which the program first reaches a label.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Scenario {
+    pub at: Place,
+    pub values: Vec<Given>,
+    /// A key script whose numbers count laps.
+    pub keys: Option<PathBuf>,
+    pub laps: Option<u32>,
 }
 
 /// Paths are as seen from the working folder.
@@ -102,6 +152,10 @@ pub enum Setting {
     Keys(PathBuf),
     Rom(Vec<PathBuf>),
     From(Place),
+    Until(Place),
+    /// How many frames exploring may simulate; 0 for `off`.
+    Explore(u32),
+    ExploreKeys(Vec<String>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -165,6 +219,16 @@ pub enum Term {
 }
 
 impl Term {
+    /// Its value, if that does not depend on the machine.
+    pub fn constant(&self) -> Option<i32> {
+        match self {
+            Self::Number(value) => Some(*value),
+            Self::Unary(operator, operand) => Some(operator.apply(operand.constant()?)),
+            Self::Binary(operator, operands) => operator.apply(operands[0].constant()?, operands[1].constant()?),
+            _ => None,
+        }
+    }
+
     /// The greatest value of a register or a read of memory. `None` for any other term.
     pub fn capacity(&self) -> Option<u16> {
         match self {
@@ -179,6 +243,16 @@ impl Term {
 impl Given {
     pub fn count(&self) -> u64 {
         u64::from(self.values.end().abs_diff(*self.values.start())) + 1
+    }
+
+    /// The address and size of an input that is a fixed place in memory.
+    pub fn variable(&self) -> Option<(Address, u16)> {
+        let (address, size) = match &self.input {
+            Term::Byte(address) => (address, 1),
+            Term::Word(address) => (address, 2),
+            _ => return None,
+        };
+        Some((Address(address.constant()? as u16), size))
     }
 
     /// Whether it allows what a register or memory holds.

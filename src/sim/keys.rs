@@ -6,11 +6,12 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::SetupError;
+use super::{Machine, SetupError};
 use crate::source::Files;
 
 /// Long enough for firmware that waits for a key to settle.
 const TAP_FRAMES: u64 = 5;
+const FRAMES_AFTER_KEYS: u64 = 10;
 
 /// Lines such as `50 space` (a tap), `100..199 q p` (held, both frames included) and `300.. joy-fire` (to the end).
 #[derive(Clone, Debug, Default)]
@@ -76,7 +77,7 @@ impl KeyScript {
         let changes = edges.into_iter().map(|(frame, (row, bit), change)| {
             holders[row][bit] += change;
             matrix[row] = matrix[row] & !(1 << bit) | u8::from(holders[row][bit] > 0) << bit;
-            (frame, matrix)
+            (frame, Keys::from_le_bytes(matrix))
         });
         Ok(Timeline(changes.collect()))
     }
@@ -95,14 +96,81 @@ fn frames(text: &str) -> Option<Range<u64>> {
 /// A set bit for each switch that is closed, by row.
 pub type Matrix = [u8; 16];
 
-/// The matrix from each frame at which it changes.
-#[derive(Clone, Default)]
-pub(super) struct Timeline(Arc<[(u64, Matrix)]>);
+/// The keys that are down, as the bits of a [`Matrix`].
+pub type Keys = u128;
+
+/// The keys from each frame at which they change.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Timeline(Arc<[(u64, Keys)]>);
 
 impl Timeline {
-    pub fn at(&self, frame: u64) -> Matrix {
+    pub fn at(&self, frame: u64) -> Keys {
         let changes = &self.0[..self.0.partition_point(|change| change.0 <= frame)];
         changes.last().map(|change| change.1).unwrap_or_default()
+    }
+
+    /// The frame by which it has been played, with some time for the last change to take effect. 0 if it is empty.
+    pub fn end(&self) -> u64 {
+        self.last_change().map_or(0, |frame| frame + FRAMES_AFTER_KEYS)
+    }
+
+    pub fn last_change(&self) -> Option<u64> {
+        self.0.iter().map(|change| change.0).rfind(|&frame| frame < u64::MAX)
+    }
+
+    /// The same until the first of some other changes, and from then on those.
+    pub fn continued(&self, changes: &[(u64, Keys)]) -> Self {
+        let kept = self.0.partition_point(|own| changes.first().is_none_or(|first| own.0 < first.0));
+        Self([&self.0[..kept], changes].concat().into())
+    }
+
+    /// The lines of a key script that plays it, up to and including a frame.
+    pub fn script(&self, names: &[(&str, Keys)], last: u64) -> Vec<String> {
+        let mut holds = Vec::new();
+        for &(name, key) in names {
+            let mut pressed = None;
+            for &(frame, keys) in self.0.iter().take_while(|change| change.0 <= last).chain([&(last + 1, 0)]) {
+                match (pressed, keys & key != 0) {
+                    (None, true) => pressed = Some(frame),
+                    (Some(first), false) => {
+                        holds.extend((first < frame).then(|| (first, frame - 1, name)));
+                        pressed = None;
+                    }
+                    _ => {}
+                }
+            }
+        }
+        holds.sort_unstable();
+        holds.iter().map(|(first, last, name)| format!("{first}..{last} {name}")).collect()
+    }
+}
+
+impl Machine {
+    /// Each key by itself, without the names that stand for several.
+    pub fn key_names(&self) -> Vec<(&'static str, Keys)> {
+        let keyboard = self.computer.hardware.keyboard();
+        let names = keyboard.rows.iter().flat_map(|row| row.split(' '));
+        names.filter_map(|name| Some((name, self.key(name)?))).filter(|key| key.1.is_power_of_two()).collect()
+    }
+
+    pub fn key(&self, name: &str) -> Option<Keys> {
+        let switches = self.computer.hardware.keyboard().switches(name)?;
+        Some(switches.into_iter().fold(0, |keys, (row, bit)| keys | 1 << (8 * row + bit)))
+    }
+
+    pub fn keys(&self) -> &Timeline {
+        &self.keys
+    }
+
+    /// Replaces the scripted input. Its frames are the machine's.
+    pub fn set_keys(&mut self, script: &KeyScript) -> Result<(), SetupError> {
+        self.set_timeline(script.timeline(&self.computer.hardware.keyboard())?);
+        Ok(())
+    }
+
+    pub fn set_timeline(&mut self, keys: Timeline) {
+        self.keys = keys;
+        self.press_keys();
     }
 }
 

@@ -9,7 +9,7 @@ use super::board::{BLOCK, BlockSet, Board, Computer, Hardware};
 use super::cpu::Cpu;
 use super::keys::Timeline;
 use super::load::Placement;
-use super::{Fetches, KeyScript, Media, Moment, Register, SetupError, Switches, Watch};
+use super::{Fetches, Media, Moment, Register, Switches, Watch};
 use crate::isa::{self, Cycle, CycleKind, Instruction};
 use crate::picture::Screenshot;
 use crate::program::{Address, Location, Registers, TStates};
@@ -97,13 +97,6 @@ impl Machine {
         let bytes: [u8; 4] =
             std::array::from_fn(|offset| self.computer.board.peek(address.0.wrapping_add(offset as u16)));
         isa::decode(&bytes, if self.cpu.is_z80n { isa::Cpu::Z80N } else { isa::Cpu::Z80 })
-    }
-
-    /// Replaces the scripted input. Its frames are the machine's.
-    pub fn set_keys(&mut self, script: &KeyScript) -> Result<(), SetupError> {
-        self.keys = script.timeline(&self.computer.hardware.keyboard())?;
-        self.press_keys();
-        Ok(())
     }
 
     /// Gives the machine files, so that esxDOS calls to open, read, write and close them are served. Each takes only
@@ -270,6 +263,16 @@ impl Machine {
     /// The part of each frame for which the CPU is stopped: the Ondra's picture, while that is on.
     pub fn stall(&self) -> Option<Range<u32>> {
         self.computer.hardware.stall(&self.computer.board)
+    }
+
+    /// How many times slower than its top speed the CPU now runs: 1 on all machines but the Next.
+    pub fn slowdown(&self) -> u32 {
+        self.computer.hardware.slowdown()
+    }
+
+    /// Whether a read of a port would now tell where the beam is.
+    pub fn shows_beam(&self, port: u16) -> bool {
+        self.computer.hardware.shows_beam(port)
     }
 
     /// In how many ways a HALT can meet an interrupt: 4, but 5 on the Next at 28 MHz and 1 on the CPC.

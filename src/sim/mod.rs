@@ -23,7 +23,7 @@ mod video;
 
 pub use crate::program::Register;
 pub use event::{Access, AccessKind, Fault, FaultKind, Interrupt, Limit, Moment, Observer, Stop, Watch};
-pub use keys::KeyScript;
+pub use keys::{KeyScript, Keys, Timeline};
 pub use machine::{Machine, Physical};
 pub use media::Media;
 pub use rom::Rom;

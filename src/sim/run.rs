@@ -155,7 +155,7 @@ impl Machine {
     }
 
     pub(super) fn press_keys(&mut self) {
-        let keys = self.keys.at(self.computer.board.clock.frame());
+        let keys = self.keys.at(self.computer.board.clock.frame()).to_le_bytes();
         if *self.computer.board.keys() != keys {
             self.computer.board.set_keys(keys);
             self.computer.hardware.keys_changed(&mut self.computer.board);

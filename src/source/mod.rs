@@ -38,6 +38,16 @@ impl Sources {
         (0..).map(FileId).zip(self.files.iter().map(|file| &**file))
     }
 
+    /// The first word of a line.
+    pub fn line_span(&self, origin: Origin) -> Option<Span> {
+        let file = self.file(origin.file);
+        let line = file.line(origin.line);
+        let indent = line.len() - line.trim_ascii_start().len();
+        let length = line[indent..].iter().take_while(|byte| !byte.is_ascii_whitespace()).count();
+        let start = file.line_start(origin.line)? + indent as u32;
+        Some(Span { file: origin.file, start, end: start + length as u32 })
+    }
+
     /// The line on which `span` starts.
     pub fn origin(&self, span: Span) -> Origin {
         Origin { file: span.file, line: self.file(span.file).line_at(span.start) }

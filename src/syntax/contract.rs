@@ -20,6 +20,9 @@ pub const FORMS: &[(&str, &str)] = &[
     ("keys", "`keys \"FILE\"`"),
     ("rom", "`rom \"FILE\"`"),
     ("from", "`from LABEL`"),
+    ("until", "`until LABEL`"),
+    ("explore", "`explore off`, `explore N frames` or `explore keys q a o p space`"),
+    ("scenario", "`scenario at LABEL set (level) = 1..8`, and then perhaps `keys \"FILE\"` and `for N laps`"),
     ("sync", "`sync`"),
     ("time", "`time <= N`, `time == N`, `time >= N` or `time constant`; N may end in `nops`, `lines` or `frames`"),
     ("loop", "`loop N` or `loop A..B`"),
@@ -27,10 +30,13 @@ pub const FORMS: &[(&str, &str)] = &[
     ("expect", "`expect EXPRESSION`"),
     ("assert", "`assert EXPRESSION`"),
     ("every", "`every 1 frame` or `every N frames`, and then perhaps `unless LABEL`"),
+    ("lap", "`lap <= N`, and then perhaps `unless LABEL`; N may end in `nops`, `lines` or `frames`"),
     ("spare", "`spare >= N`, and then perhaps `of K frames` and `unless LABEL`"),
     ("at", "`at A..B` or `at line A..B`"),
     ("by", "`by N` or `by line N`"),
     ("beam", "`beam ahead`, `beam behind` or `beam multicolour 8xN`"),
+    ("range", "`range A..B` on a variable, or `range (address) = A..B` anywhere"),
+    ("coverage", "`coverage >= N`, in percent"),
     ("picture", "`picture \"FILE.png\" after N frames`"),
 ];
 
@@ -61,11 +67,12 @@ pub struct Written<'t> {
     pub clause: Clause<'t>,
     pub targets: Vec<&'t str>,
     pub unless: Vec<&'t str>,
+    pub needs_proof: bool,
 }
 
 impl<'t> Written<'t> {
     fn plain(clause: Clause<'t>) -> Self {
-        Self { clause, targets: Vec::new(), unless: Vec::new() }
+        Self { clause, targets: Vec::new(), unless: Vec::new(), needs_proof: false }
     }
 }
 
@@ -77,11 +84,25 @@ pub enum Clause<'t> {
     Keys(&'t str),
     Rom(Vec<&'t str>),
     From(&'t str),
+    Until(&'t str),
+    /// `None` for `off`.
+    Explore(Option<&'t str>),
+    ExploreKeys(Vec<&'t str>),
+    Scenario {
+        at: &'t str,
+        values: Vec<Assignment<'t>>,
+        keys: Option<&'t str>,
+        laps: Option<&'t str>,
+    },
+    /// With the variable, unless it is the one that the contract is on.
+    Range(Option<&'t str>, [&'t str; 2]),
+    Coverage(&'t str),
+    Lap(Quantity<'t>),
     Sync,
     Time(Comparison, Quantity<'t>),
     ConstantTime,
     Loop([&'t str; 2]),
-    Given(Vec<(&'t str, [&'t str; 2])>),
+    Given(Vec<Assignment<'t>>),
     Expect(&'t str),
     Assert(Cow<'t, str>),
     Every(&'t str),
@@ -98,6 +119,7 @@ pub enum Clause<'t> {
     Picture(&'t str, &'t str),
 }
 
+pub type Assignment<'t> = (&'t str, [&'t str; 2]);
 pub type Quantity<'t> = (&'t str, Unit);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -19,6 +19,7 @@
 
 mod budget;
 mod cost;
+mod culprit;
 mod judge;
 pub mod pad;
 mod picture;
@@ -26,11 +27,15 @@ mod plan;
 pub mod profile;
 mod proof;
 mod run;
+mod units;
 mod verdict;
 
 pub use cost::RoutineTime;
+pub use culprit::Culprit;
 pub use plan::{applies, setting};
 pub use proof::{Bound, Proof, Visit};
+pub use run::Interval;
+pub use units::Units;
 pub use verdict::{Breakdown, Report, Status, Verdict, Witness, counted, escaped, span};
 
 use crate::program::Program;
@@ -47,13 +52,15 @@ pub struct Options<'a> {
     pub frames: Option<u32>,
     /// Tries this HALT phase alone.
     pub halt_phase: Option<u32>,
+    /// Overrides `;@ explore`: how many frames exploring may simulate.
+    pub explore: Option<u32>,
     /// Told how many of the calls with `given` inputs have been made, and of how many.
     pub progress: &'a (dyn Fn(u64, u64) + Sync),
 }
 
 impl<'a> Options<'a> {
     pub fn new(files: &'a dyn Files) -> Self {
-        Self { files, frames: None, halt_phase: None, progress: &|_, _| {} }
+        Self { files, frames: None, halt_phase: None, explore: None, progress: &|_, _| {} }
     }
 }
 
@@ -66,35 +73,50 @@ pub fn check<'p>(program: &'p Program, target: &'p Target, start: &Machine, opti
         plan.routines[routine].contracts.iter().any(|&index| matches!(plan.contracts[index].rule, Rule::Time(_)))
     };
     let timed: Vec<_> = (0..plan.routines.len()).filter(is_timed).collect();
-    let (mut costs, mut routines) = (vec![None; plan.routines.len()], vec![None; plan.contracts.len()]);
-    timed
-        .iter()
-        .zip(cost::costs(&plan, start, &seen, &timed, None))
-        .for_each(|(&routine, cost)| costs[routine] = Some(cost));
+    let mut costs = vec![None; plan.routines.len()];
+    for (&routine, cost) in timed.iter().zip(cost::costs(&plan, start, &seen, &timed, None)) {
+        costs[routine] = Some(cost);
+    }
+    let mut routines = vec![None; plan.contracts.len()];
     for (routine, own) in plan.routines.iter().enumerate() {
-        own.contracts.iter().for_each(|&index| routines[index] = Some(routine));
+        for &index in &own.contracts {
+            routines[index] = Some(routine);
+        }
     }
-    let judge = judge::Judge { plan: &plan, seen: &seen, costs: &costs, routines: &routines };
-    let verdicts = plan.contracts.iter().enumerate().filter_map(|(index, contract)| match &contract.rule {
-        Rule::Picture { path, frames } => Some(picture::judge(contract, path, *frames, start, options.files)),
-        _ => judge.verdict(index),
-    });
-    // What a run saw before it broke down is not enough to pass.
-    let qualified = |verdict: Verdict<'p>| match verdict.status {
-        Status::Measured if seen.breakdown.is_some() => Verdict {
-            status: Status::Unknown,
-            summary: format!("until the run broke down: {}", verdict.summary),
-            ..verdict
-        },
-        _ => verdict,
+    let judge = judge::Judge { plan: &plan, seen: &seen, costs: &costs, routines: &routines, timing: start.timing() };
+    let mut report = Report::of_run(&plan, &seen);
+    for (index, &contract) in plan.contracts.iter().enumerate() {
+        let verdict = match &contract.rule {
+            Rule::Picture { path, frames } => Ok(picture::judge(contract, path, *frames, start, options.files)),
+            _ => judge.verdict(index),
+        };
+        match verdict {
+            // What a run saw before it broke down is not enough to pass.
+            Ok(verdict) if verdict.status == Status::Measured && seen.breakdown.is_some() => {
+                let summary = format!("until the run broke down: {}", verdict.summary);
+                report.verdicts.push(Verdict { status: Status::Unknown, summary, ..verdict });
+            }
+            Ok(mut verdict) => {
+                let usual =
+                    routines[index].map_or(&seen.contracts[index], |routine| &seen.routines[routine].times).usual();
+                verdict.culprits = culprits(&plan, start, &verdict, usual);
+                report.verdicts.push(verdict);
+            }
+            Err(reason) => report.left_out.push((contract, reason)),
+        }
+    }
+    report
+}
+
+fn culprits(plan: &Plan, start: &Machine, verdict: &Verdict, usual: Option<run::Interval>) -> Vec<Culprit> {
+    let Some(Witness::Run { phase, lap: Some(lap), .. }) = verdict.witness else { return Vec::new() };
+    let in_phase = |phase| {
+        let mut machine = start.clone();
+        machine.force_halt_phase(phase);
+        machine
     };
-    Report {
-        verdicts: verdicts.map(qualified).collect(),
-        breakdown: breakdown(&plan, &seen),
-        frames: seen.frames,
-        phases: seen.phases,
-        stand_in: seen.stand_in,
-    }
+    // The usual laps are those of the first phase.
+    culprit::find(plan, (in_phase(phase), lap), usual.map(|usual| (in_phase(phase.and(Some(0))), usual)))
 }
 
 /// A routine, or the code from one place until another is reached.
@@ -128,10 +150,5 @@ pub fn time(
     let seen = run::observe(&plan, start, options.halt_phase.or(Some(0)));
     let mut costs = cost::costs(&plan, start, &seen, &routines, at);
     costs.iter_mut().zip(stretches).for_each(|(cost, stretch)| cost.name.clone_from(&stretch.name));
-    (costs, breakdown(&plan, &seen))
-}
-
-fn breakdown(plan: &Plan, seen: &run::Observations) -> Option<Breakdown> {
-    let run::Breakdown { message, place, occasion } = seen.breakdown.clone()?;
-    Some(Breakdown { message, origin: plan.map.origin(place), witness: Witness::of(plan, occasion, 0) })
+    (costs, Report::of_run(&plan, &seen).breakdown)
 }

@@ -4,8 +4,10 @@
 
 use foldhash::HashMap;
 
-use crate::analysis::polling::Wait;
+use super::units::Units;
+use crate::analysis::polls::Poll;
 use crate::analysis::source_map::SourceMap;
+use crate::analysis::waits::{Relation, Waits};
 use crate::program::contract::{Amount, Contract, FrameTime, Given, Place, Rule, Setting, Subject, Unit};
 use crate::program::{Address, Program};
 use crate::source::MemoryFiles;
@@ -19,7 +21,14 @@ pub struct Plan<'p> {
     pub contracts: Vec<&'p Contract>,
     pub routines: Vec<Routine>,
     pub frames: u32,
+    /// The source or the caller has chosen that number, so a longer key script is cut.
+    pub has_own_frames: bool,
     pub from: Option<Place>,
+    pub polls: Vec<Poll>,
+    /// By poll: whether a `sync` or a `spare` says that it is a wait, and the contracts that are judged as it ends.
+    pub is_declared: Vec<bool>,
+    pub on_poll: Vec<Vec<usize>>,
+    polls_by_address: HashMap<Address, Vec<usize>>,
     /// Several routines are only being listed, and no verdict hangs on their figures.
     pub is_survey: bool,
     hooks: HashMap<Address, Vec<(Place, Hook)>>,
@@ -39,12 +48,16 @@ pub enum Hook {
     From,
     /// The label after a contract's `unless`.
     Excuse(usize),
-    /// The wait that goes with a `sync` begins, or ends.
-    Arrive(usize),
-    Pass(usize),
+    Until,
+    /// The contract is judged as the next wait ends.
+    NextWait(usize),
+    /// A `sync` at which no wait was found.
+    Marker(usize),
     RangeEnd(usize),
     Routine(usize),
     Contract(usize),
+    /// An `every` or `lap` in this poll, for when that turns out to be no wait.
+    InPoll(usize, usize),
 }
 
 impl<'p> Plan<'p> {
@@ -67,44 +80,123 @@ impl<'p> Plan<'p> {
             setting(program, target, |setting| if let Setting::Frames(count) = setting { Some(*count) } else { None });
         let from =
             setting(program, target, |setting| if let Setting::From(place) = setting { Some(*place) } else { None });
-        let (frames, map) = (frames.or(own_frames).unwrap_or(DEFAULT_FRAMES), SourceMap::new(program));
+        let until =
+            setting(program, target, |setting| if let Setting::Until(place) = setting { Some(*place) } else { None });
         let mut plan = Self {
-            map,
+            map: SourceMap::new(program),
             target,
             contracts,
             routines: Vec::new(),
-            frames,
+            frames: frames.or(own_frames).unwrap_or(DEFAULT_FRAMES),
+            has_own_frames: frames.or(own_frames).is_some(),
             from,
+            polls: Vec::new(),
+            is_declared: Vec::new(),
+            on_poll: Vec::new(),
+            polls_by_address: HashMap::default(),
             is_survey: false,
             hooks: HashMap::default(),
         };
-        from.into_iter().for_each(|place| plan.add_hook(place, Hook::From));
-        (0..plan.contracts.len()).for_each(|index| plan.arrange(index));
+        for (place, hook) in [(from, Hook::From), (until, Hook::Until)] {
+            if let Some(place) = place {
+                plan.add_hook(place, hook);
+            }
+        }
+        plan.find_polls();
+        for index in 0..plan.contracts.len() {
+            plan.arrange(index);
+        }
         plan
+    }
+
+    /// The places of the contracts whose rule fits.
+    fn places(&self, fits: fn(&Rule) -> bool) -> Vec<Place> {
+        let contracts = self.contracts.iter().filter(|contract| fits(&contract.rule));
+        contracts.filter_map(|contract| Some(contract.subject.as_ref()?.place)).collect()
+    }
+
+    fn find_polls(&mut self) {
+        let on_waits = self.places(|rule| matches!(rule, Rule::Sync | Rule::Spare { .. }));
+        let on_laps = self.places(|rule| matches!(rule, Rule::Every { .. } | Rule::Lap { .. } | Rule::Window { .. }));
+        // A loop around a HALT is one wait, unless a contract in it shows that each round is a lap.
+        let is_main_loop = |poll: &Poll| {
+            let Some(halt) = poll.halt.map(|address| Place { address, page: poll.page }) else { return false };
+            on_waits.contains(&halt) || on_laps.iter().any(|place| poll.contains(*place) && !on_waits.contains(place))
+        };
+        self.polls = Poll::all(&self.map);
+        self.polls.retain(|poll| !is_main_loop(poll));
+        self.on_poll = vec![Vec::new(); self.polls.len()];
+        self.is_declared = vec![false; self.polls.len()];
+        let waits = Waits { map: &self.map, polls: &self.polls };
+        for poll in on_waits.iter().flat_map(|&place| waits.polls_meant_by(place)) {
+            self.is_declared[poll] = true;
+        }
+        for (index, poll) in self.polls.iter().enumerate() {
+            for &address in &poll.members {
+                self.polls_by_address.entry(address).or_default().push(index);
+            }
+        }
     }
 
     fn arrange(&mut self, index: usize) {
         let contract = self.contracts[index];
         let Some(subject) = &contract.subject else { return };
-        match &contract.rule {
-            Rule::Time(_) | Rule::Given(_) | Rule::Expect(_) | Rule::Beam(_) => {
+        let place = subject.place;
+        for &label in contract.rule.excuses() {
+            self.add_hook(label, Hook::Excuse(index));
+        }
+        let relation = Waits { map: &self.map, polls: &self.polls }.relation(place);
+        match (&contract.rule, relation) {
+            (Rule::Time(_) | Rule::Given(_) | Rule::Expect(_) | Rule::Beam(_), _) => {
                 let routine = self.add_routine(subject, None);
                 self.routines[routine].contracts.push(index);
             }
-            Rule::Sync => {
-                let wait = Wait::at(&self.map, subject.place);
-                wait.beginnings
-                    .iter()
-                    .for_each(|&address| self.add_hook(Place { address, ..subject.place }, Hook::Arrive(index)));
-                self.add_hook(Place { address: wait.end, ..subject.place }, Hook::Pass(index));
+            (Rule::Sync | Rule::Spare { .. }, Some(relation)) => self.attach_to_wait(index, place, relation),
+            (Rule::Sync, None) => self.add_hook(place, Hook::Marker(index)),
+            (Rule::Spare { .. }, None) if self.is_on_wait(index) => self.add_hook(place, Hook::NextWait(index)),
+            (Rule::Every { .. } | Rule::Lap { .. }, Some(Relation::Poll(poll))) => {
+                self.on_poll[poll].push(index);
+                self.add_hook(place, Hook::InPoll(index, poll));
             }
-            Rule::Every { unless, .. } | Rule::Spare { unless, .. } | Rule::Window { unless, .. } => {
-                unless.iter().for_each(|&place| self.add_hook(place, Hook::Excuse(index)));
-                self.add_hook(subject.place, Hook::Contract(index));
+            (Rule::Every { .. } | Rule::Lap { .. }, Some(Relation::Halt)) => {
+                self.add_hook(place, Hook::NextWait(index));
             }
-            Rule::Loop(_) | Rule::Assert(_) => self.add_hook(subject.place, Hook::Contract(index)),
-            Rule::Setting(_) | Rule::Guard { .. } | Rule::Picture { .. } => {}
+            (Rule::Every { .. } | Rule::Lap { .. } | Rule::Window { .. } | Rule::Loop(_) | Rule::Assert(_), _) => {
+                self.add_hook(place, Hook::Contract(index));
+            }
+            _ => {}
         }
+    }
+
+    fn attach_to_wait(&mut self, index: usize, place: Place, relation: Relation) {
+        match (relation, self.map.before(place)) {
+            (Relation::Poll(poll), _) => self.on_poll[poll].push(index),
+            (Relation::After, Some(before)) => {
+                let relation = Waits { map: &self.map, polls: &self.polls }.relation(before);
+                self.attach_to_wait(index, before, relation.unwrap_or(Relation::Before));
+            }
+            _ => self.add_hook(place, Hook::NextWait(index)),
+        }
+    }
+
+    /// Whether a contract stands at a wait, or beside a `sync`.
+    pub fn is_on_wait(&self, index: usize) -> bool {
+        self.contracts[index].subject.as_ref().is_some_and(|subject| {
+            Waits { map: &self.map, polls: &self.polls }.relation(subject.place).is_some()
+                || self.places(|rule| *rule == Rule::Sync).contains(&subject.place)
+        })
+    }
+
+    pub fn polls_at(&self, address: Address) -> &[usize] {
+        self.polls_by_address.get(&address).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn is_paced_by(&self, poll: usize) -> bool {
+        !self.on_poll[poll].is_empty()
+    }
+
+    pub fn units(&self, contract: usize, timing: &Timing) -> Units {
+        Units::new(self.target, timing, self.contracts[contract].rule.unit())
     }
 
     /// Gives its index, which may be that of one that is there already.
@@ -136,8 +228,10 @@ impl<'p> Plan<'p> {
         self.hooks.get(&address).map_or(&[], Vec::as_slice)
     }
 
+    /// The addresses that a run must watch from its start.
     pub fn hooked(&self) -> impl Iterator<Item = Address> {
-        self.hooks.keys().copied()
+        let is_needed = |&(_, hook): &(Place, Hook)| !matches!(hook, Hook::InPoll(..));
+        self.hooks.iter().filter(move |(_, hooks)| hooks.iter().any(is_needed)).map(|(&address, _)| address)
     }
 
     /// The contracts on an instruction, but not those on its routine.

@@ -2,8 +2,9 @@
 
 use std::ops::RangeInclusive;
 
+use super::culprit::Culprit;
 use super::plan::Plan;
-use super::run::{Occasion, inputs};
+use super::run::{self, Interval, Observations, Occasion, inputs};
 use crate::program::TStates;
 use crate::program::contract::Contract;
 use crate::sim::Moment;
@@ -21,9 +22,33 @@ pub struct Report<'p> {
     pub phases: u32,
     /// What the stand-in for the ROM's interrupt handler was charged, if it ran.
     pub stand_in: Option<TStates>,
+    /// The contracts that get no verdict and do not fail, each with the reason.
+    pub left_out: Vec<(&'p Contract, &'static str)>,
+    /// What else the reader must know of the run.
+    pub remarks: Vec<String>,
 }
 
 impl Report<'_> {
+    pub(super) fn of_run(plan: &Plan, seen: &Observations) -> Self {
+        let breakdown = |run::Breakdown { message, place, occasion }| Breakdown {
+            message,
+            origin: plan.map.origin(place),
+            witness: Witness::of(plan, occasion, 0),
+        };
+        let cut =
+            seen.keys_cut_in.map(|frame| format!("the key script goes on, but `frames` ends the run in frame {frame}"));
+        let until = seen.until_reached_in.map(|frame| format!("`until` ended the run in frame {frame}"));
+        Self {
+            verdicts: Vec::new(),
+            breakdown: seen.breakdown.clone().map(breakdown),
+            frames: seen.frames,
+            phases: seen.phases,
+            stand_in: seen.stand_in,
+            left_out: Vec::new(),
+            remarks: cut.into_iter().chain(until).collect(),
+        }
+    }
+
     pub fn passed(&self) -> bool {
         self.breakdown.is_none() && self.verdicts.iter().all(|verdict| verdict.status.passes())
     }
@@ -42,7 +67,7 @@ pub struct Verdict<'p> {
     pub status: Status,
     /// The figures in a line, or what went wrong.
     pub summary: String,
-    /// T-states for `time`, `spare`, `at` and `by`; rounds for `loop`.
+    /// T-states for `time`, `lap`, `spare`, `at`, `by`, and the work under `every`; rounds for `loop`.
     pub range: Option<RangeInclusive<i64>>,
     /// T-states to spare, or rounds for `loop`. Negative where the contract is broken.
     pub margin: Option<i64>,
@@ -50,12 +75,23 @@ pub struct Verdict<'p> {
     pub notes: Vec<String>,
     pub assumptions: Vec<String>,
     pub witness: Option<Witness>,
+    /// The routines that made the failing lap or call long.
+    pub culprits: Vec<Culprit>,
 }
 
 impl<'p> Verdict<'p> {
     pub(super) fn new(contract: &'p Contract, status: Status, summary: impl Into<String>) -> Self {
-        let (notes, assumptions) = (Vec::new(), Vec::new());
-        Self { contract, status, summary: summary.into(), range: None, margin: None, notes, assumptions, witness: None }
+        Self {
+            contract,
+            status,
+            summary: summary.into(),
+            range: None,
+            margin: None,
+            notes: Vec::new(),
+            assumptions: Vec::new(),
+            witness: None,
+            culprits: Vec::new(),
+        }
     }
 }
 
@@ -83,8 +119,9 @@ impl std::fmt::Display for Status {
 /// How to see a failure again.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Witness {
-    /// A moment of the program's own run. The phase is `None` where no HALT came before.
-    Run { at: Moment, phase: Option<u32> },
+    /// A moment of the program's own run. The phase is `None` where no HALT came before. `lap` is the lap or call
+    /// that ends there.
+    Run { at: Moment, phase: Option<u32>, lap: Option<Interval> },
     /// A call with these inputs, which lasts this long.
     Call { routine: String, inputs: Vec<(String, i32)>, start: u32, clocks: u64 },
     /// A path, from this frame T-state if that matters.
@@ -98,6 +135,7 @@ impl Witness {
             return Self::Run {
                 at: Moment { clock: TStates(occasion.at.clock.0 + clocks), ..occasion.at },
                 phase: occasion.phase,
+                lap: occasion.interval,
             };
         };
         let givens: Vec<_> = plan.givens(routine).map(|(_, given)| given).collect();

@@ -12,7 +12,9 @@ fn what_would_be_ignored_is_refused() {
         (";;@ every 1 frame\n halt", "looks like a contract"),
         (" halt ;@ every 1 frame on zx84", "zx84"),
         (" halt ;@ every 1 frame unless nowhere", "`nowhere` is not defined"),
-        (" nop ;@ spare >= 1", "a `halt` or a `sync`"),
+        (" nop ;@ range 0..3", "goes on a variable"),
+        (" db 0 ;@ range 0..300", "is a byte"),
+        (" db 0 ;@ rnage 0..3", "did you mean `range`"),
         ("work: ld a,1 ;@ time <= 9", "a routine's label or a call"),
         (" call start ;@ expect a == 1", "a routine's label"),
         (" jr z,$+4 ;@ loop 3", "a backward branch"),
@@ -36,6 +38,61 @@ fn what_would_be_ignored_is_refused() {
         assert!(outcome.status == 1 && outcome.stderr.contains(message), "{source}\n{}", outcome.stderr);
         assert!(outcome.stderr.contains("main.asm:"), "{source}\n{}", outcome.stderr);
     }
+}
+
+#[test]
+fn a_font_may_name_its_at_sign() {
+    let source = " jr $ ;@ assert 1\n db 60 ;@\n db 60 ;@ 64\n db 60 ;@ symbol\n;@ $40\n db 60 ;@ at sign";
+    assert_eq!(Project::game("z80", source).takt80("check main.asm").status, 0);
+}
+
+#[test]
+fn a_variable_is_held_to_its_range() {
+    let project = |code| {
+        let data = "level: db 1 ;@ range 1..3\nscore: ;@ range -1..300\n dw 0\nrows: ld b,2 ;@ range 2..4";
+        Project::game("z80", &format!("{code}\n jr $\n{data}\n;@ range ($9000) = 0..7"))
+    };
+    let cases = [
+        (" ld a,3 : ld (level),a", " ld hl,level : dec (hl)", "range 1..3"),
+        (" ld hl,-1 : ld (score),hl", " ld hl,$0201 : ld (score),hl", "range -1..300"),
+        (" ld a,4 : ld (rows+1),a", " ld a,5 : ld (rows+1),a", "range 2..4"),
+        (" ld a,7 : ld ($9000),a", " ld a,8 : ld ($9000),a", "range ($9000)"),
+    ];
+    for (inside, outside, contract) in cases {
+        project(inside).expect(contract, "measured");
+        project(outside).expect(contract, "failed");
+    }
+}
+
+#[test]
+fn proved_is_not_met_by_a_measurement() {
+    let project = |body| {
+        Project::game("z80", &format!(" ld hl,back : call work : jr $\n;@ time <= 99 proved\nwork: {body}\nback: ret"))
+    };
+    project("nop").expect("time", "proved");
+    assert!(says(&project("jp (hl)").expect("time", "failed"), "not proved"));
+}
+
+#[test]
+fn a_contract_that_no_target_takes_fails_unless_one_was_chosen() {
+    let project = Project::game("zx48, zx128", " jr $ ;@ assert 1; assert 2 on zxplus3");
+    project.expect("assert 2", "unknown");
+    let chosen = project.takt80("check main.asm --target zx48");
+    assert!(
+        chosen.status == 0 && chosen.stdout.contains("left out, for other targets: 1 contract"),
+        "{}",
+        chosen.stdout
+    );
+}
+
+#[test]
+fn a_key_script_is_played_to_its_end_unless_frames_cuts_it() {
+    let main = "main: ld a,$7F : in a,(254) : rra : jr c,main\n jr main ;@ assert 0";
+    let project = Project::new(&format!(";@ target zx48\n;@ keys \"keys.txt\"\n org $8000\nstart:\n{main}"));
+    project.write("keys.txt", "150 space\n");
+    project.expect("assert", "failed");
+    let cut = project.takt80("check main.asm --explore off --frames 100");
+    assert!(cut.status == 0 && cut.stdout.contains("the key script goes on"), "{}", cut.stdout);
 }
 
 #[test]
@@ -76,7 +133,10 @@ fn on_chooses_targets_by_what_their_settings_come_to() {
     let report = project.json("check main.asm");
     let rows =
         report["contracts"].as_array().unwrap().iter().map(|row| format!("{} {}", row["target"], row["verdict"]));
-    assert_eq!(rows.collect::<Vec<_>>(), [r#""zx48" "measured""#, r#""next" "measured""#, r#""next" "failed""#]);
+    assert_eq!(
+        rows.collect::<Vec<_>>(),
+        [r#""zx48" "measured""#, r#""next" "measured""#, r#""next" "failed""#, r#""zx48" "unknown""#]
+    );
 }
 
 #[test]

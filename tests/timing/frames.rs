@@ -14,7 +14,7 @@ fn game(target: &str, contracts: &str, usual: u32, rare: u32) -> Project {
 #[test]
 fn one_long_frame_is_dropped_unless_it_is_excused() {
     game("zx48", "every 1 frame", 1000, 1000).expect("every", "measured");
-    assert!(says(&game("zx48", "every 1 frame", 1000, 2000).expect("every", "failed"), "not reached in frame 6"));
+    assert!(says(&game("zx48", "every 1 frame", 1000, 2000).expect("every", "failed"), "a lap took 2 frames"));
     assert!(says(
         &game("zx48", "every 1 frame unless load", 1000, 6000).expect("every", "measured"),
         "excused 3 frames"

@@ -3,6 +3,7 @@
 mod beam;
 mod contracts;
 mod frames;
+mod laps;
 mod pad;
 mod profile;
 mod project;

@@ -53,7 +53,7 @@ impl Project {
     /// Checks it, and gives the first contract whose text begins so, which must have this verdict.
     #[track_caller]
     pub fn expect(&self, text: &str, verdict: &str) -> Value {
-        let report = self.json("check main.asm");
+        let report = self.json("check main.asm --explore off");
         let mut contracts = report["contracts"].as_array().unwrap().iter();
         let contract = contracts.find(|contract| contract["text"].as_str().unwrap().starts_with(text));
         let contract = contract.unwrap_or_else(|| panic!("no `{text}` in {report:#}"));

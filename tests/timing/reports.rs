@@ -62,6 +62,41 @@ fn a_baseline_shows_regressions_and_can_fail_on_them() {
 }
 
 #[test]
+fn a_figure_that_has_gone_from_a_baseline_is_not_dropped_in_silence() {
+    let project = Project::new(&timed(5));
+    project.takt80("check main.asm --baseline old.json");
+    project.write("main.asm", &timed(5).replace("work", "draw"));
+    let shown = project.takt80("check main.asm --baseline old.json");
+    assert!(shown.status == 0 && shown.stdout.contains("time [work]`, which has gone"), "{}", shown.stdout);
+    let status = |options| project.takt80(&format!("check main.asm --baseline old.json {options}")).status;
+    assert_eq!(["--fail-on-regression", "--update-baseline", "--fail-on-regression"].map(status), [1, 0, 0]);
+}
+
+#[test]
+fn other_json_is_not_taken_for_a_baseline() {
+    let project = Project::new(&timed(5));
+    project.write("other.json", r#"{"version": 1, "name": "game"}"#);
+    assert_eq!(project.takt80("check main.asm --baseline other.json --update-baseline").status, 1);
+    assert_eq!(project.read("other.json"), br#"{"version": 1, "name": "game"}"#);
+}
+
+#[test]
+fn each_call_of_a_macro_has_its_own_name_in_junit() {
+    let project = Project::game(
+        "z80",
+        " macro small n\n ld a,n\n nop ;@ assert a < 9\n endm\n small 1 : small 50 : small 2\n jr $",
+    );
+    let xml = project.takt80("check main.asm --format junit").stdout;
+    let document = roxmltree::Document::parse(&xml).unwrap();
+    let names: std::collections::HashSet<_> = document
+        .descendants()
+        .filter(|node| node.has_tag_name("testcase"))
+        .map(|case| case.attribute("name"))
+        .collect();
+    assert_eq!(names.len(), 3);
+}
+
+#[test]
 fn a_baseline_of_version_1_stays_readable() {
     let project = Project::new(&timed(5));
     let figure = r#""z80 main.asm time [work]": {"verdict": "proved", "min": 34, "max": 34, "margin": 16, "later": 1}"#;

@@ -7,10 +7,11 @@ mod rules;
 use crate::assemble::engine::interpreter::Block;
 use crate::assemble::{Assembler, Source, limits};
 use crate::isa::{self, Cpu, Instruction, Mnemonic};
-use crate::program::contract::{Contract, Place, Rule, Subject};
+use crate::program::Address;
+use crate::program::contract::{Contract, Given, Place, Rule, Subject, Term};
 use crate::source::{Diagnostic, DiagnosticId, Span};
 use crate::syntax::contract::{self as grammar, Clause};
-use crate::syntax::{Action, Dialect, Directive, Name, Statement};
+use crate::syntax::{Action, Dialect, Directive, Head, Name, Statement, Width};
 
 /// The id of the errors in contracts. They fail `check`, and are warnings in the other commands.
 pub const CONTRACT: DiagnosticId = DiagnosticId::Contract;
@@ -103,9 +104,9 @@ impl<'a> Assembler<'a> {
             } else {
                 let holder = Some(holder).filter(|_| !is_bare);
                 self.pass.contracts.waiting.push(Waiting {
+                    takes_label: is_bare && !matches!(contract.rule, Rule::Range(_)),
                     contract,
                     holder,
-                    takes_label: is_bare,
                     has_passed_code: false,
                 });
             }
@@ -180,11 +181,11 @@ impl<'a> Assembler<'a> {
             self.refuse(span, message, "put the contract on the call or branch itself");
         }
         let taken: Vec<_> = self.pass.contracts.waiting.extract_if(.., |waiting| waiting.holder.is_some()).collect();
-        for Waiting { contract, holder, .. } in taken {
+        for Waiting { mut contract, holder, .. } in taken {
             let holder = holder.expect("only those with a holder were taken");
             // A macro may spell its instructions as data.
             let is_data = !is_code && std::ptr::eq(holder.statement, self.pass.stack.current().statement);
-            if is_data && !matches!(contract.rule, Rule::Guard { .. }) {
+            if is_data && !matches!(contract.rule, Rule::Guard { .. } | Rule::Range(_)) {
                 let message = format!("this contract belongs to `{}`, which is data", describe(holder));
                 self.refuse(
                     contract.span,
@@ -192,6 +193,13 @@ impl<'a> Assembler<'a> {
                     "if the bytes are code, give them a label and put the contract on that",
                 );
                 continue;
+            }
+            if let Rule::Range(range) = &mut contract.rule
+                && !is_code
+            {
+                let head = self.pass.stack.current().node.head;
+                let is_word = self.parser.names.keyword(head).head == Some(Head::Data(Width::Word));
+                place_range(range, self.pass.emitter.location().address, is_word);
             }
             if matches!(contract.rule, Rule::Time(_) | Rule::Beam(_) | Rule::Loop(_)) {
                 self.pass.contracts.on_one_instruction.push((contract.span, holder));
@@ -222,14 +230,16 @@ impl<'a> Assembler<'a> {
             }
         }
         let attached = std::mem::take(&mut self.pass.contracts.attached);
-        let syncs = attached.iter().filter(|contract| contract.rule == Rule::Sync);
-        let syncs: Vec<_> = syncs.filter_map(|sync| Some(sync.subject.as_ref()?.place)).collect();
         for (mut contract, offset) in attached.into_iter().zip(std::mem::take(&mut self.pass.contracts.offsets)) {
             let bytes = &self.pass.emitter.stream().bytes[offset..];
             let fault = match &mut contract.subject {
                 Some(subject) => {
                     subject.displaced_opcode = bytes.first().copied().filter(|_| subject.place.page.is_none());
-                    misplacement(&contract.rule, subject, isa::decode(bytes, Cpu::Z80N), syncs.contains(&subject.place))
+                    let first = isa::decode(bytes, Cpu::Z80N);
+                    match &mut contract.rule {
+                        Rule::Range(range) => settle_range(range, subject, first),
+                        rule => misplacement(rule, subject, first),
+                    }
                 }
                 None if is_about_the_file(&contract.rule) => self.contradiction(&contract),
                 None => continue,
@@ -282,10 +292,38 @@ impl<'a> Assembler<'a> {
 }
 
 fn is_about_the_file(rule: &Rule) -> bool {
-    matches!(rule, Rule::Setting(_) | Rule::Picture { .. } | Rule::Guard { start: Some(_), .. })
+    matches!(
+        rule,
+        Rule::Setting(_)
+            | Rule::Picture { .. }
+            | Rule::Guard { start: Some(_), .. }
+            | Rule::Coverage(_)
+            | Rule::Scenario(_)
+    ) || matches!(rule, Rule::Range(range) if range.variable().is_some())
 }
 
-fn misplacement(rule: &Rule, subject: &Subject, first: Instruction, is_sync: bool) -> Option<(String, &'static str)> {
+fn place_range(range: &mut Given, address: Address, is_word: bool) {
+    let at = Box::new(Term::Number(address.0.into()));
+    (range.input, range.name) =
+        if is_word { (Term::Word(at), format!("{{{address}}}")) } else { (Term::Byte(at), format!("({address})")) };
+}
+
+/// On an instruction, the variable is its operand, which the program patches.
+fn settle_range(range: &mut Given, subject: &Subject, first: Instruction) -> Option<(String, &'static str)> {
+    if range.variable().is_none() {
+        let Some(operand) = (0..3).rfind(|&operand| first.form.field(operand).is_some()) else {
+            let message = format!("this contract goes on a variable, but it belongs to `{}`", subject.name);
+            return Some((message, "for a variable that is only an address, write `range (address) = A..B`"));
+        };
+        let address = subject.place.address.0.wrapping_add(first.form.field(operand)?.into());
+        place_range(range, Address(address), first.form.operands[operand].size() == 2);
+    }
+    let fits = |value: &i32| range.input.capacity() == Some(0xFFFF) || (-128..=255).contains(value);
+    let message = || format!("`{}` is a byte, which holds -128 to 255", subject.name);
+    (!fits(range.values.start()) || !fits(range.values.end())).then(|| (message(), "a word is declared with DW"))
+}
+
+fn misplacement(rule: &Rule, subject: &Subject, first: Instruction) -> Option<(String, &'static str)> {
     use Mnemonic::*;
     const ABOVE: &str = "for a whole routine, put the contract on the line above its label";
     let mnemonic = first.form.mnemonic;
@@ -301,9 +339,6 @@ fn misplacement(rule: &Rule, subject: &Subject, first: Instruction, is_sync: boo
         Rule::Given(_) | Rule::Expect(_) if !subject.is_label => ("a routine's label", ABOVE),
         Rule::Loop(_) if !loops => {
             ("a backward branch or a block instruction", "put it on the branch that closes the loop")
-        }
-        Rule::Spare { .. } if mnemonic != Halt && !is_sync => {
-            ("a `halt` or a `sync`", "where the program polls for the beam, write `sync; spare >= N`")
         }
         _ => return None,
     };

@@ -9,14 +9,17 @@ use crate::assemble::emit::emitter::NO_PAGE;
 use crate::assemble::symbols::evaluate::Evaluation;
 use crate::assemble::symbols::table::Kind;
 use crate::assemble::{Assembler, Outcome, Stop};
-use crate::program::contract::{Amount, Budget, Contract, FrameTime, Given, Place, Rule, Setting, Term, Unit};
+use crate::program::contract::{
+    Amount, Budget, Contract, FrameTime, Given, Place, Rule, Scenario, Setting, Term, Unit,
+};
 use crate::program::{Address, Binary, Page, Register};
 use crate::source::{Diagnostic, FileId, Span};
 use crate::syntax::contract::{self as grammar, Clause, Comparison, FORMS, Mistake, Quantity, Written};
-use crate::syntax::{Expr, Width};
+use crate::syntax::{Action, Directive, Expr, Width};
 
 /// Over an hour of any machine's time.
 const MOST_FRAMES: i32 = 250_000;
+const MOST_EXPLORED: i32 = 100_000_000;
 
 /// The names of flags, which give way to labels, with their bits.
 const FLAGS: [(&str, i32); 4] = [("cf", 0), ("pf", 2), ("zf", 6), ("sf", 7)];
@@ -29,7 +32,14 @@ impl Assembler<'_> {
     pub(super) fn read_contracts(&mut self, start: u32, comment: &[u8]) -> Vec<Contract> {
         let current = self.pass.stack.current();
         let has_code = current.statement.start < current.statement.end;
-        let own = grammar::find(comment, has_code);
+        let is_data = matches!(
+            current.node.plain_action(),
+            Action::Data(_) | Action::Directive(Directive::Graphics | Directive::Hex, _)
+        );
+        let mut own = grammar::find(comment, has_code);
+        if own.first().is_some_and(|first| is_glyph_name(&comment[first.clone()], is_data)) {
+            own.clear();
+        }
         let dezog =
             grammar::find_dezog(comment, has_code).filter(|dezog| own.first().is_none_or(|own| dezog.end < own.start));
         if let Some(range) = near_miss(comment, has_code) {
@@ -91,10 +101,11 @@ impl Assembler<'_> {
             self.report(Diagnostic::error(message).at(if is_as_written { word } else { span }).with_help(advice(&text)))
         })?;
         let targets = parsed.targets.iter().map(|&target| target.to_owned()).collect();
+        let needs_proof = parsed.needs_proof;
         let Some(rule) = self.rule(parsed, span)? else { return Ok(None) };
         let origin = self.sources.origin(span);
         let site = if self.pass.scope.is_in_macro() { self.sources.origin(self.site()) } else { origin };
-        Ok(Some(Contract { text, span, origin, site, targets, subject: None, rule }))
+        Ok(Some(Contract { text, span, origin, site, targets, subject: None, rule, needs_proof }))
     }
 
     fn rule(&mut self, written: Written, span: Span) -> Outcome<Option<Rule>> {
@@ -112,6 +123,31 @@ impl Assembler<'_> {
             Clause::Keys(file) => Rule::Setting(Setting::Keys(path(file))),
             Clause::Rom(files) => Rule::Setting(Setting::Rom(files.into_iter().map(path).collect())),
             Clause::From(label) => Rule::Setting(Setting::From(self.place(label)?)),
+            Clause::Until(label) => Rule::Setting(Setting::Until(self.place(label)?)),
+            Clause::Explore(None) => Rule::Setting(Setting::Explore(0)),
+            Clause::Explore(Some(frames)) => {
+                Rule::Setting(Setting::Explore(self.number(frames, 0..=MOST_EXPLORED, "the number of frames")? as u32))
+            }
+            Clause::ExploreKeys(keys) => {
+                Rule::Setting(Setting::ExploreKeys(keys.iter().map(|key| key.to_lowercase()).collect()))
+            }
+            Clause::Scenario { at, values, keys, laps } => Rule::Scenario(Scenario {
+                at: self.place(at)?,
+                values: values.into_iter().map(|(name, ends)| self.given(name, ends)).collect::<Outcome<_>>()?,
+                keys: keys.map(path),
+                laps: laps.map(|laps| self.frame_count(laps)).transpose()?,
+            }),
+            Clause::Range(Some(variable), ends) => match self.given(variable, ends)? {
+                range if range.variable().is_some() => Rule::Range(range),
+                _ => return Err(self.error(format!("`{variable}` is not a variable at a fixed address"))),
+            },
+            // The variable is filled in once its bytes are known.
+            Clause::Range(None, ends) => {
+                let values = self.rising(ends, -0x8000..=0xFFFF, "the value")?;
+                Rule::Range(Given { name: String::new(), input: Term::Number(0), values })
+            }
+            Clause::Coverage(share) => Rule::Coverage(self.number(share, 0..=100, "the percentage")? as u32),
+            Clause::Lap(most) => Rule::Lap { most: self.amount(most, 1)?, unless },
             Clause::Sync => Rule::Sync,
             Clause::ConstantTime => Rule::Time(Budget::Constant),
             Clause::Time(comparison, quantity) => Rule::Time(match (comparison, self.amount(quantity, 0)?) {
@@ -264,6 +300,18 @@ impl Assembler<'_> {
     }
 }
 
+/// A font names each character in a comment, and that of `@` begins like a contract: `;@`, `;@ 64` or `;@ sign`.
+fn is_glyph_name(text: &[u8], is_data: bool) -> bool {
+    let text = String::from_utf8_lossy(text).to_ascii_lowercase();
+    let word = grammar::keyword(&text).0;
+    let words = || FORMS.iter().map(|form| form.0);
+    let is_meant = (words().any(|known| known == word) || nearest(word, words()).is_some())
+        && !matches!(&*text, "at" | "at sign" | "at symbol");
+    let has_contract =
+        || text.split(|letter: char| !letter.is_alphabetic()).any(|word| FORMS.iter().any(|form| form.0 == word));
+    if word.starts_with(char::is_alphabetic) { is_data && !is_meant } else { !has_contract() }
+}
+
 /// A whole contract behind `; @`, `;;@` or `//@`, which would otherwise be taken for prose.
 fn near_miss(comment: &[u8], has_code: bool) -> Option<std::ops::Range<usize>> {
     let mark = comment.iter().position(|&byte| !b";/ \t".contains(&byte))?;
@@ -271,7 +319,17 @@ fn near_miss(comment: &[u8], has_code: bool) -> Option<std::ops::Range<usize>> {
     let text = comment[mark..].strip_prefix(b"@").filter(|_| comment[mark - 1] != b';' || is_doubled)?;
     let text = str::from_utf8(text).ok()?;
     // These take any words at all, so documentation tags would be mistaken for them.
-    let is_prose = |clause| matches!(clause, Clause::From(_) | Clause::Target(_) | Clause::Keys(_) | Clause::Rom(_));
+    let is_prose = |clause| {
+        matches!(
+            clause,
+            Clause::From(_)
+                | Clause::Target(_)
+                | Clause::Keys(_)
+                | Clause::Rom(_)
+                | Clause::Until(_)
+                | Clause::Range(..)
+        )
+    };
     grammar::parse(text.split(';').next()?.trim())
         .ok()
         .and_then(|written| (!is_prose(written.clause)).then_some(mark..comment.len()))

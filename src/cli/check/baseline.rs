@@ -19,7 +19,6 @@ const VERSION: u32 = 1;
 #[derive(Serialize, Deserialize)]
 struct Baseline {
     version: u32,
-    #[serde(default)]
     figures: BTreeMap<String, Figure>,
 }
 
@@ -52,6 +51,20 @@ pub fn apply(
             None => unmatched += u64::from(row.margin.is_some()),
         }
     }
+    for section in sections.iter_mut().filter(|_| !updates) {
+        let prefix = format!("{} ", section.target);
+        for name in baseline.figures.keys().filter(|name| name.starts_with(&prefix) && !names.contains(name)) {
+            let summary =
+                format!("the baseline has `{}`, which has gone; --update-baseline drops it", &name[prefix.len()..]);
+            match tolerance {
+                Some(_) => {
+                    let file = path.display().to_string();
+                    section.rows.push(Row::new(&section.target, file, 1, "the baseline", Status::Failed, &summary));
+                }
+                None => section.remarks.push(summary),
+            }
+        }
+    }
     let remark = if (is_new || updates) && passed(sections) {
         // The figures of targets that were not checked this time stay.
         baseline
@@ -76,17 +89,20 @@ pub fn apply(
 }
 
 fn read(path: &Path) -> Result<Baseline, Failure> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        version: u32,
+    }
     let bytes = read_file(path, &crate::source::Disk)?;
+    let text = encoding_rs::UTF_8.decode(&bytes).0;
     let failure = |cause: String| {
         Failure::input(format!("{} is not a baseline that this takt80 can read: {cause}", path.display()))
     };
-    let baseline: Baseline =
-        serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0).map_err(|error| failure(error.to_string()))?;
-    if baseline.version == VERSION {
-        Ok(baseline)
-    } else {
-        Err(failure(format!("it is of version {}, not {VERSION}", baseline.version)))
+    let Versioned { version } = serde_json::from_str(&text).map_err(|error| failure(error.to_string()))?;
+    if version != VERSION {
+        return Err(failure(format!("it is of version {version}, not {VERSION}")));
     }
+    serde_json::from_str(&text).map_err(|error| failure(error.to_string()))
 }
 
 fn keyword(row: &Row) -> String {
@@ -119,7 +135,7 @@ impl Figure {
     /// In T-states, of which more is worse.
     fn load(&self, keyword: &str) -> Option<i64> {
         match keyword {
-            "time" | "at" | "by" => self.max,
+            "time" | "lap" | "at" | "by" => self.max,
             "spare" => self.min.map(|spare| -spare),
             "every" | "beam" => self.margin.map(|margin| -margin),
             _ => None,

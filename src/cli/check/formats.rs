@@ -2,6 +2,7 @@
 //!
 //! Invariant: whatever a source wrote stays text in each of them.
 
+use std::collections::HashMap;
 use std::fmt::Write;
 
 use super::{Row, Section, passed};
@@ -68,26 +69,36 @@ pub fn json(sections: &[Section]) -> String {
     )
 }
 
+/// A failed contract is a failure, and whatever kept a contract from being judged is an error.
 pub fn junit(sections: &[Section]) -> String {
     let mut xml = String::from("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"takt80\">\n");
     for Section { target, rows, .. } in sections {
-        let (target, failures) = (escaped(target), rows.iter().filter(|row| !row.verdict.passes()).count());
-        let _ = writeln!(xml, "  <testsuite name=\"{target}\" tests=\"{}\" failures=\"{failures}\">", rows.len());
+        let target = escaped(target);
+        let count = |status| rows.iter().filter(|row| row.verdict == status).count();
+        let counts = format!(
+            "tests=\"{}\" failures=\"{}\" errors=\"{}\"",
+            rows.len(),
+            count(Status::Failed),
+            count(Status::Unknown)
+        );
+        let _ = writeln!(xml, "  <testsuite name=\"{target}\" {counts}>");
+        // A reader keeps one result for each name, so a contract in a macro needs another in each call.
+        let mut uses = HashMap::new();
         for row in rows {
-            let (file, name, verdict) =
-                (escaped(&row.file), escaped(&format!("{}:{} {}", row.file, row.line, row.title())), row.verdict);
+            let name = escaped(&format!("{}:{} {}", row.file, row.line, row.title()));
+            let name = match uses.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1) {
+                1 => name,
+                count => format!("{name} #{count}"),
+            };
+            let verdict = row.verdict;
             let details = row.details().map(|detail| escaped(&detail)).collect::<Vec<_>>().join("\n");
+            let tag = if verdict == Status::Failed { "failure" } else { "error" };
             let body = match verdict.passes() {
                 true => format!("<system-out>{verdict}: {details}</system-out>"),
-                false => {
-                    format!("<failure type=\"{verdict}\" message=\"{}\">{details}</failure>", escaped(&row.summary))
-                }
+                false => format!("<{tag} type=\"{verdict}\" message=\"{}\">{details}</{tag}>", escaped(&row.summary)),
             };
-            let _ = writeln!(
-                xml,
-                "    <testcase classname=\"{target}\" name=\"{name}\" file=\"{file}\" line=\"{}\">{body}</testcase>",
-                row.line
-            );
+            let place = format!("file=\"{}\" line=\"{}\"", escaped(&row.file), row.line);
+            let _ = writeln!(xml, "    <testcase classname=\"{target}\" name=\"{name}\" {place}>{body}</testcase>");
         }
         xml.push_str("  </testsuite>\n");
     }

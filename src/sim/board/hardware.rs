@@ -40,6 +40,16 @@ pub trait Hardware: Send + Sync {
         0xFF
     }
 
+    /// Whether what a port now gives depends on where the beam is.
+    fn shows_beam(&self, port: u16) -> bool {
+        false
+    }
+
+    /// How many times slower than its top speed the CPU now runs.
+    fn slowdown(&self) -> u32 {
+        1
+    }
+
     /// This and the other writes give each change of a display register to [`Board::report_display`].
     fn output(&mut self, board: &mut Board, port: u16, value: u8) {}
 

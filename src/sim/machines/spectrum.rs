@@ -99,6 +99,10 @@ impl Spectrum {
     }
 }
 
+fn is_kempston(port: u16) -> bool {
+    port & 0xE0 == 0 && port & 0x02 != 0
+}
+
 impl Hardware for Spectrum {
     fn duplicate(&self) -> Box<dyn Hardware> {
         Box::new(self.clone())
@@ -118,11 +122,16 @@ impl Hardware for Spectrum {
         } else if self.is_disc_controller(port) && port & 0xFF == 0xFD {
             board.fail_on_port(port, "the +3's disc controller");
             0xFF
-        } else if port & 0xE0 == 0 && port & 0x02 != 0 {
+        } else if is_kempston(port) {
             board.keys()[basic::KEMPSTON_ROW]
         } else {
             self.floating_bus(board, port)
         }
+    }
+
+    fn shows_beam(&self, port: u16) -> bool {
+        let is_decoded = port & 1 == 0 || self.model.ay && AY_SELECT.matches(port) || is_kempston(port);
+        !is_decoded && matches!(self.model.floating_bus, FloatingBus::Ula | FloatingBus::Plus3)
     }
 
     fn output(&mut self, board: &mut Board, port: u16, value: u8) {

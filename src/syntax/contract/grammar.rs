@@ -90,6 +90,9 @@ fn contract<'t>(first: &str, text: &'t str) -> Option<Rule<'t, Written<'t>>> {
     let quantity: Rule<Quantity> = expression.clone().then(unit()).boxed();
     let frames = expression.clone().then_ignore(word("frames").or(word("frame"))).boxed();
     let names = list(name(text, |token| token.text != ","));
+    let input = self::expression(text, |operator| operator != "=");
+    let assignment = input.then_ignore(word("=")).then(range.clone()).boxed();
+    let assignments = list(assignment.clone());
     let clause = match first {
         "target" => return Some(names.map(|names| Written::plain(Clause::Target(names))).boxed()),
         "dialect" => return Some(expression.map(|name| Written::plain(Clause::Dialect(name))).boxed()),
@@ -108,10 +111,30 @@ fn contract<'t>(first: &str, text: &'t str) -> Option<Rule<'t, Written<'t>>> {
             budget.or(word("constant").map(|()| Clause::ConstantTime)).boxed()
         }
         "loop" => range.map(Clause::Loop).boxed(),
-        "given" => {
-            let input = self::expression(text, |operator| operator != "=");
-            list(input.then_ignore(word("=")).then(range).boxed()).map(Clause::Given).boxed()
+        "given" => assignments.map(Clause::Given).boxed(),
+        "until" => expression.clone().map(Clause::Until).boxed(),
+        "explore" => {
+            let key = token(|token| token.follows_blank && !token.is_word("on")).labelled("a key");
+            let key = spelt(text, key.then_ignore(token(|token| !token.follows_blank).repeated()).boxed());
+            let keys = word("keys").ignore_then(key.repeated().at_least(1).collect()).map(Clause::ExploreKeys);
+            keys.or(word("off").to(None).or(frames.map(Some)).map(Clause::Explore)).boxed()
         }
+        "scenario" => {
+            let values = word("set").ignore_then(assignments).or_not().map(Option::unwrap_or_default);
+            let keys = word("keys").ignore_then(name(text, |token| !token.is_word("for"))).or_not();
+            let laps = word("for").ignore_then(expression.clone()).then_ignore(word("laps").or(word("lap"))).or_not();
+            let parts = word("at").ignore_then(expression.clone()).then(values).then(keys).then(laps);
+            parts.map(|(((at, values), keys), laps)| Clause::Scenario { at, values, keys, laps }).boxed()
+        }
+        "range" => {
+            let named = assignment.map(|(variable, values)| Clause::Range(Some(variable), values));
+            named.or(range.map(|values| Clause::Range(None, values))).boxed()
+        }
+        "coverage" => {
+            let share = self::expression(text, |operator| operator != "%").then_ignore(word("%").or_not());
+            word(">=").ignore_then(share).map(Clause::Coverage).boxed()
+        }
+        "lap" => word("<=").ignore_then(quantity).map(Clause::Lap).boxed(),
         "expect" => expression.clone().map(Clause::Expect).boxed(),
         "assert" => expression.clone().map(|condition| Clause::Assert(condition.into())).boxed(),
         "every" => frames.or(word("frame").to("1")).map(Clause::Every).boxed(),
@@ -142,11 +165,21 @@ fn contract<'t>(first: &str, text: &'t str) -> Option<Rule<'t, Written<'t>>> {
         _ => return None,
     };
     let unless = match first {
-        "every" | "spare" | "at" | "by" => optional_list("unless", list(expression)),
+        "every" | "lap" | "spare" | "at" | "by" => optional_list("unless", list(expression)),
         _ => empty().to(Vec::new()).boxed(),
     };
-    let whole = clause.then(unless).then(optional_list("on", names));
-    Some(whole.map(|((clause, unless), targets)| Written { clause, targets, unless }).boxed())
+    let proved = match first {
+        "time" | "every" | "lap" | "spare" => word("proved").or_not().map(|word| word.is_some()).boxed(),
+        _ => empty().to(false).boxed(),
+    };
+    let whole = clause.then(proved.clone()).then(unless).then(proved).then(optional_list("on", names));
+    let written = |((((clause, before), unless), after), targets)| Written {
+        clause,
+        targets,
+        unless,
+        needs_proof: before || after,
+    };
+    Some(whole.map(written).boxed())
 }
 
 impl Token<'_> {

@@ -8,13 +8,15 @@ mod delay;
 use rayon::prelude::*;
 
 use super::plan::{Hook, Plan};
-use super::run::{FRAMES_TO_FROM, Frames, Occasion, Tally};
+use super::run::pace::{Pace, Wait};
+use super::run::watches::{Reason, Watches};
+use super::run::{FRAMES_TO_FROM, Occasion, Tally};
 use super::verdict::span;
 use super::{cost, run};
 use crate::analysis::source_map::is_paged_in;
 use crate::program::contract::{Pad, PadAdvice, Place, Rule, Subject};
 use crate::program::{Address, Program, TStates};
-use crate::sim::{Interrupt, Limit, Machine, Observer, Register, Watch};
+use crate::sim::{Interrupt, Limit, Machine, Observer, Register};
 use crate::target::Target;
 
 /// How far below its place at the last HALT SP may be and still be taken for a stack.
@@ -106,7 +108,8 @@ struct Run<'a> {
     phase: u32,
     /// Delays are not run: the clock is moved on to their goals.
     is_ideal: bool,
-    frames: Frames,
+    pace: Pace<'a>,
+    watches: Watches,
     /// The frame at which the run ends, once `from` has been reached.
     end: Option<u64>,
     passages: Vec<Passage>,
@@ -137,21 +140,22 @@ impl<'a> Run<'a> {
         let (mut machine, mut by_address) = (start.clone(), foldhash::HashMap::<_, Vec<_>>::default());
         machine.force_halt_phase(Some(phase));
         pads.iter().enumerate().for_each(|(index, pad)| by_address.entry(pad.place.address).or_default().push(index));
-        plan.hooked()
-            .chain(pads.iter().flat_map(|pad| [pad.place.address, end_of(pad)]))
-            .for_each(|address| machine.watch(address, Watch::Execute, true));
-        let (frames, end, passages) = (
-            Frames::new(plan),
-            plan.from.is_none().then_some(plan.frames.into()),
-            pads.iter().map(|_| Passage::default()).collect(),
-        );
+        let mut watches = Watches::default();
+        for address in plan.hooked().chain(pads.iter().flat_map(|pad| [pad.place.address, end_of(pad)])) {
+            watches.set(&mut machine, address, Reason::Hook, true);
+        }
+        let pace = Pace::new(plan);
+        pace.attach(&mut machine, &mut watches);
+        let (end, passages) =
+            (plan.from.is_none().then_some(plan.frames.into()), pads.iter().map(|_| Passage::default()).collect());
         let (inside, wakes_at, fixed_point, fault) = Default::default();
         let mut run = Self {
             plan,
             pads,
             phase,
             is_ideal,
-            frames,
+            pace,
+            watches,
             end,
             passages,
             by_address,
@@ -170,10 +174,10 @@ impl<'a> Run<'a> {
 
     fn arrive(&mut self, index: usize, machine: &mut Machine) {
         let (pad, passage, at) = (&self.pads[index], &mut self.passages[index], machine.now());
-        if self.frames.beats > 0 && self.frames.origin_frame() > 0 && !passage.follows_beat {
+        if self.pace.last_passage().is_some() && self.pace.origin() > 0 && !passage.follows_beat {
             *passage = Passage { follows_beat: true, ..Passage::default() };
         }
-        let (t, sp) = (self.frames.frame_time(at), machine.cpu().sp());
+        let (t, sp) = (self.pace.frame_time(machine, at), machine.cpu().sp());
         passage.has_stack =
             (passage.arrivals.count == 0 || passage.has_stack) && self.stack.wrapping_sub(sp) < STACK_DEPTH;
         passage.arrivals.observe(t, Occasion { at, ..Occasion::default() });
@@ -196,18 +200,19 @@ fn end_of(pad: &Pad) -> Address {
 impl Observer for Run<'_> {
     fn instruction(&mut self, machine: &mut Machine) {
         let (pc, at) = (machine.pc(), machine.now());
+        self.pace.instruction(machine, &mut self.watches);
         for &(_, hook) in self.plan.hooks_at(pc).iter().filter(|(place, _)| is_paged_in(*place, machine)) {
             match hook {
                 Hook::From if self.end.is_none() => {
                     self.end = Some(at.frame + u64::from(self.plan.frames));
-                    self.frames.begin(at);
+                    self.pace.begin();
                 }
-                Hook::Pass(_) => {
-                    self.frames.pass_sync(machine);
-                    (self.stack, self.fixed_point) = (machine.cpu().sp(), None);
-                }
+                Hook::Marker(sync) => self.pace.pass_marker(machine, sync),
                 _ => {}
             }
+        }
+        if self.pace.passages.drain(..).any(|passage| matches!(passage.wait, Wait::Poll(_) | Wait::Marker(_))) {
+            (self.stack, self.fixed_point) = (machine.cpu().sp(), None);
         }
         let here = Some((crate::analysis::source_map::place_at(machine, pc), at.t));
         if self.wakes_at.take_if(|address| *address == pc).is_some() {
@@ -219,7 +224,7 @@ impl Observer for Run<'_> {
             if let Some(index) = self.inside.take_if(|&mut index| end_of(&self.pads[index]) == pc) {
                 self.passages[index]
                     .departures
-                    .observe(self.frames.frame_time(at), Occasion { at, ..Occasion::default() });
+                    .observe(self.pace.frame_time(machine, at), Occasion { at, ..Occasion::default() });
                 (self.fixed_point, last) = (here, Some(index));
             }
             let mut waiting = self.by_address.get(&pc).into_iter().flatten().copied();
@@ -234,15 +239,16 @@ impl Observer for Run<'_> {
 
     fn halt(&mut self, machine: &mut Machine) {
         (self.stack, self.wakes_at) = (machine.cpu().sp(), Some(machine.pc()));
-        machine.watch(machine.pc(), Watch::Execute, true);
+        self.pace.halt(machine, None, &mut self.watches);
+        self.watches.set(machine, machine.pc(), Reason::Hook, true);
     }
 
-    fn interrupt(&mut self, _: &mut Machine, interrupt: &Interrupt) {
-        self.frames.interrupt_taken(interrupt.at, interrupt.woke);
+    fn interrupt(&mut self, machine: &mut Machine, interrupt: &Interrupt) {
+        self.pace.interrupt(machine, interrupt, &mut self.watches);
     }
 
-    fn frame(&mut self, _: &mut Machine, length: TStates) {
-        self.frames.next_frame(length.0);
+    fn frame(&mut self, machine: &mut Machine, length: TStates) {
+        self.pace.next_frame(machine, length.0);
     }
 }
 

@@ -8,7 +8,7 @@ mod recorder;
 use std::collections::BTreeMap;
 
 use super::plan::Plan;
-use super::run::FRAMES_TO_FROM;
+use super::run::{FRAMES_TO_FROM, Interval};
 use super::verdict::{Breakdown, Witness};
 use crate::program::{Family, Program};
 use crate::sim::{Limit, Machine, Watch};
@@ -85,7 +85,10 @@ pub struct Frame {
 /// Runs for `frames`, or as long as the source says, counting from its `from`.
 pub fn profile(program: &Program, target: &Target, start: &Machine, frames: Option<u32>) -> Profile {
     let (plan, mut machine) = (Plan::new(program, target, frames), start.clone());
-    let mut recorder = Recorder::new(&plan, &mut machine);
+    let mut recorder = Recorder::new(&plan, &machine);
+    if plan.from.is_none() {
+        recorder.begin(&mut machine);
+    }
     plan.from.iter().for_each(|from| machine.watch(from.address, Watch::Execute, true));
     let mut complaint = None;
     while complaint.is_none() && machine.now().frame < recorder.end.unwrap_or(FRAMES_TO_FROM) {
@@ -98,9 +101,20 @@ pub fn profile(program: &Program, target: &Target, start: &Machine, frames: Opti
     let breakdown = complaint.map(|message| Breakdown {
         message,
         origin,
-        witness: Witness::Run { at: machine.now(), phase: None },
+        witness: Witness::Run { at: machine.now(), phase: None, lap: None },
     });
     Profile { breakdown, ..recorder.finish(&machine) }
+}
+
+/// Profiles one part of the run that `machine` makes by itself.
+pub(super) fn of_interval(plan: &Plan, mut machine: Machine, interval: Interval) -> Profile {
+    let mut recorder = Recorder::new(plan, &machine);
+    // The run has been made before, so any fault comes after the interval.
+    _ = machine.run(Limit::clock(interval.from.clock), &mut ());
+    recorder.begin(&mut machine);
+    recorder.end = Some(u64::MAX);
+    _ = machine.run(Limit::clock(interval.to.clock), &mut recorder);
+    recorder.finish(&machine)
 }
 
 impl Profile {

@@ -8,10 +8,10 @@ use foldhash::HashMap;
 
 use super::{Figures, Frame, Profile, Routine, Source};
 use crate::analysis::calls::{Calls, Change};
-use crate::analysis::polling;
+use crate::analysis::polls::Poll;
 use crate::analysis::source_map::{is_paged_in, place_at};
 use crate::program::contract::Place;
-use crate::program::{Address, TStates};
+use crate::program::{Address, Symbol, TStates};
 use crate::sim::{Interrupt, Machine, Moment, Observer, Watch};
 use crate::timing::plan::Plan;
 
@@ -73,7 +73,7 @@ struct Running {
 }
 
 impl<'p> Recorder<'p> {
-    pub fn new(plan: &'p Plan<'p>, machine: &mut Machine) -> Self {
+    pub fn new(plan: &'p Plan<'p>, machine: &Machine) -> Self {
         let (nodes_called, children, routines, routines_by_name, spots, spots_by_place) = Default::default();
         let (running, frame, shares, frames, worst) = Default::default();
         let (nodes, spot_at) =
@@ -97,13 +97,10 @@ impl<'p> Recorder<'p> {
             worst,
         };
         ["[halt]", "[interrupt]"].into_iter().for_each(|name| _ = recorder.routine_named(name.into(), None));
-        if plan.from.is_none() {
-            recorder.begin(machine);
-        }
         recorder
     }
 
-    fn begin(&mut self, machine: &mut Machine) {
+    pub fn begin(&mut self, machine: &mut Machine) {
         let now = machine.now();
         (self.end, self.frame.number) = (Some(now.frame + u64::from(self.plan.frames)), now.frame);
         self.running = Running { booked: now.clock.0, waited: machine.waited().0, ..Running::default() };
@@ -132,7 +129,13 @@ impl<'p> Recorder<'p> {
         let spot = self.spots_by_place.get(&(physical, address)).copied().unwrap_or_else(|| {
             let (place, map) = (place_at(machine, address), &self.plan.map);
             let (label, entry) = (map.label_before(place), self.calls.frames().last().map(|frame| frame.entry));
+            // Code that the program has unpacked over data has nothing to do with that data's label.
+            let is_unpacked = map.line(place).is_some_and(|line| !line.is_code)
+                && map.instruction(place) != Some(machine.instruction_at(address));
+            let is_called = |label: &&Symbol| entry.is_some_and(|entry| label.value == i32::from(entry.0));
+            let label = label.filter(|label| !is_unpacked || is_called(label));
             let name = match (label, entry) {
+                (None, None) if is_unpacked => "[unpacked code]".into(),
                 _ if machine.is_rom(address) && map.line(place).is_none() => "[ROM]".into(),
                 (Some(label), _) => label.name.clone(),
                 (None, Some(entry)) => entry.to_string(),
@@ -140,7 +143,7 @@ impl<'p> Recorder<'p> {
             };
             let (routine, instruction) =
                 (self.routine_named(name, label.and_then(|label| label.origin)), machine.instruction_at(address));
-            let is_idle = polling::is_waiting(map, place);
+            let is_idle = Poll::is_idle(map, place);
             self.spots.push(Spot {
                 place,
                 text: instruction.to_string(),

@@ -1,33 +1,35 @@
-//! Judges a routine's writes against the beam.
+//! Judges against the beam what a routine changes in the picture, as the simulator's video reports it.
 //!
 //! Invariant: a fetch at T sees a write whose cycle has ended by T. A write's time never wraps, so one that belongs to
 //! this frame's picture and lands in the next is late.
 
 use foldhash::HashMap;
 
+use super::clock::{Rate, Ticks};
 use super::tally::{Occasion, Tally};
+use crate::analysis::source_map::place_at;
 use crate::program::contract::Beam;
-use crate::sim::{Access, AccessKind, Fetches, Layer, Machine, Physical};
+use crate::sim::{DisplayWrite, Fetches, Layer, Machine, Physical};
+use crate::timing::plan::Plan;
 
-/// One write, with its frame time and its time since the run began.
 pub struct Write<'a> {
-    pub access: &'a Access,
+    pub display: &'a DisplayWrite,
+    /// Its frame time. With the real ROM's handler, it may come up to `stand_in` sooner.
     pub t: i64,
-    pub since_start: u64,
+    pub stand_in: i64,
+    pub ticks: Ticks,
     pub occasion: Occasion,
-    /// Names the instruction that made it.
-    pub writer: &'a dyn Fn() -> String,
+    pub plan: &'a Plan<'a>,
+    pub machine: &'a Machine,
 }
 
 #[derive(Clone, Default)]
 pub struct Raster {
     /// The attributes that a multicolour routine has written: its contract, and until when they must stay.
-    showing: HashMap<Physical, (usize, u64)>,
+    showing: HashMap<Physical, (usize, Ticks)>,
     /// Bounds on those places, which most writes lie outside.
     first: u32,
     count: u32,
-    /// By contract, the writes to other ports than the sprites'. They count for a routine that writes nothing else.
-    pub ports: HashMap<usize, Tally>,
 }
 
 impl Raster {
@@ -36,65 +38,59 @@ impl Raster {
         place.0.wrapping_sub(self.first) < self.count
     }
 
-    /// For any write at all: it must not replace an attribute that is still to be shown.
-    pub fn replace(&mut self, write: &Write, machine: &Machine, tallies: &mut [Tally]) {
-        let Some((contract, until)) = write.access.physical.and_then(|place| self.showing.remove(&place)) else {
+    /// For a write by any code: it must not replace an attribute that is still to be shown.
+    pub fn replace(&mut self, write: &Write, tallies: &mut [Tally]) {
+        let Some((contract, until)) = write.display.physical.and_then(|place| self.showing.remove(&place)) else {
             return;
         };
-        let room = write.since_start as i64 - until as i64 - 1;
+        let room = Rate::of(write.machine).t_states(write.ticks - until) - 1;
         if room < 0 {
-            let cell = write
-                .access
-                .physical
-                .and_then(|place| machine.fetches(place))
-                .map(|fetches| describe(&fetches))
-                .unwrap_or_default();
             tallies[contract].narrow(Some(room), None);
             tallies[contract].fail(-room, write.occasion, || {
-                let (writer, t, safe) = ((write.writer)(), write.t, write.t - room);
-                format!("{writer} writes {cell} at T {t}, {} T early: the last write must be shown first, so it is safe from T {safe}", -room)
+                let what = write.describe(&write.display.fetches);
+                let early = write.plan.units(contract, write.machine.timing()).show(-room);
+                format!(
+                    "{what}, {early} early: the last write must be shown first, so it is safe from T {}",
+                    write.t - room
+                )
             });
         }
     }
 
-    pub fn judge(&mut self, contract: usize, beam: Beam, write: &Write, machine: &Machine, tally: &mut Tally) {
-        let (access, frame) = (write.access, i64::from(machine.timing().frame()));
-        let fetches = access.physical.filter(|_| !access.is_sprite_register).and_then(|place| machine.fetches(place));
-        let (first, last) = match (fetches, beam) {
-            (Some(fetches), Beam::Multicolour(lines)) if fetches.layer == Layer::Attributes => {
-                return self.judge_attribute(contract, lines, &fetches, write, tally);
-            }
-            (_, Beam::Multicolour(_)) => return,
-            (Some(fetches), _) => (fetches.first, fetches.last()),
-            (None, _) if access.kind == AccessKind::Write && !access.is_sprite_register => return,
-            (None, _) => (machine.displayed().start, machine.displayed().end.saturating_sub(1)),
-        };
-        let safe = if beam == Beam::Ahead {
-            (None, first.into())
-        } else {
-            (Some(i64::from(last) + 1), frame + i64::from(first))
-        };
-        let what = || match (fetches, access.kind) {
-            (Some(fetches), _) => describe(&fetches),
-            _ if access.is_sprite_register => "a sprite register".into(),
-            (_, AccessKind::NextRegister) => format!("NextReg ${:02X}", access.address),
-            _ => format!("port ${:04X}", access.address),
-        };
-        let is_other_port = fetches.is_none() && !access.is_sprite_register;
-        judge_window(safe, write, what, if is_other_port { self.ports.entry(contract).or_default() } else { tally });
+    pub fn judge(&mut self, contract: usize, beam: Beam, write: &Write, tally: &mut Tally) {
+        let fetches = &write.display.fetches;
+        let first = i64::from(fetches.first);
+        let frame = i64::from(write.machine.timing().frame());
+        match beam {
+            Beam::Ahead => write.judge(contract, (None, first), fetches, tally),
+            Beam::Behind => write.judge(contract, (Some(i64::from(fetches.last()) + 1), frame + first), fetches, tally),
+            // The beam reads such a byte once, so it has no bands.
+            Beam::Multicolour(_) if matches!(fetches.layer, Layer::Pixels | Layer::Layer2) => {}
+            Beam::Multicolour(lines) => self.judge_between_bands(contract, lines, write, tally),
+        }
     }
 
     /// A write must fall between the last fetch of one band and the first of the next. It is held to the nearest gap.
-    fn judge_attribute(&mut self, contract: usize, lines: u32, fetches: &Fetches, write: &Write, tally: &mut Tally) {
-        let fetch = |line: u32| i64::from(fetches.first) + i64::from(line) * i64::from(fetches.step);
-        let gap = |line: u32| (line.checked_sub(1).map(|before| fetch(before) + 1), fetch(line));
-        let distance =
-            |&line: &u32| (gap(line).0.unwrap_or(i64::MIN).saturating_sub(write.t)).max(write.t - gap(line).1).max(0);
-        let line = (0..fetches.count).step_by(lines as usize).min_by_key(distance).unwrap_or(0);
-        judge_window(gap(line), write, || describe(&Fetches { line: fetches.line + line, ..*fetches }), tally);
-        if let Some(place) = write.access.physical.filter(|_| distance(&line) == 0) {
-            let last = fetch((line + lines).min(fetches.count) - 1);
-            self.showing.insert(place, (contract, write.since_start + (last - write.t) as u64));
+    fn judge_between_bands(&mut self, contract: usize, lines: u32, write: &Write, tally: &mut Tally) {
+        let fetches = &write.display.fetches;
+        let start = |line: u32| i64::from(fetches.first) + i64::from(line) * i64::from(fetches.step);
+        let end = |line: u32| start(line) + i64::from(fetches.duration);
+        let next_frame = i64::from(write.machine.timing().frame()) + start(0);
+        let gap = |line: u32| {
+            let latest = if line < fetches.count { start(line) } else { next_frame };
+            (line.min(fetches.count).checked_sub(1).map(|before| end(before) + 1), latest)
+        };
+        let distance = |&line: &u32| {
+            let (earliest, latest) = gap(line);
+            earliest.map_or(0, |earliest| earliest - write.t).max(write.t - latest).max(0)
+        };
+        // A register may also be put back below the picture. An attribute that is written there has missed its band.
+        let below = (fetches.layer != Layer::Attributes).then_some(fetches.count);
+        let line = (0..fetches.count).step_by(lines as usize).chain(below).min_by_key(distance).unwrap_or(0);
+        write.judge(contract, gap(line), &Fetches { line: fetches.line + line, ..*fetches }, tally);
+        if let Some(place) = write.display.physical.filter(|_| below.is_none() && distance(&line) == 0) {
+            let shown = end((line + lines).min(fetches.count) - 1);
+            self.showing.insert(place, (contract, write.ticks + (shown - write.t) * Rate::of(write.machine).t_state));
             let (first, end) = if self.count == 0 { (place.0, place.0) } else { (self.first, self.first + self.count) };
             self.first = first.min(place.0);
             self.count = end.max(place.0 + 1) - self.first;
@@ -102,24 +98,33 @@ impl Raster {
     }
 }
 
-fn judge_window((earliest, latest): (Option<i64>, i64), write: &Write, what: impl Fn() -> String, tally: &mut Tally) {
-    let (t, before, after) = (write.t, earliest.map(|earliest| write.t - earliest), latest - write.t);
-    tally.count += 1;
-    tally.narrow(before, Some(after));
-    let (excess, side) = before.filter(|&before| before < 0).map_or((-after, "late"), |before| (-before, "early"));
-    if excess > 0 {
-        tally.fail(excess, write.occasion, || {
-            format!(
-                "{} writes {} at T {t}, {excess} T {side}; T {}..{latest} would be safe",
-                (write.writer)(),
-                what(),
-                earliest.unwrap_or(0)
-            )
-        });
+impl Write<'_> {
+    fn judge(&self, contract: usize, (earliest, latest): (Option<i64>, i64), fetches: &Fetches, tally: &mut Tally) {
+        let before = earliest.map(|earliest| self.t - self.stand_in - earliest);
+        let after = latest - self.t;
+        tally.count += 1;
+        tally.narrow(before, Some(after));
+        let (excess, side) = before.filter(|&before| before < 0).map_or((-after, "late"), |before| (-before, "early"));
+        if excess > 0 {
+            tally.fail(excess, self.occasion, || {
+                let excess = self.plan.units(contract, self.machine.timing()).show(excess);
+                let doubt = match (side, self.stand_in) {
+                    ("early", 1..) => " if the ROM's handler takes no time, and there is no `;@ rom` to tell",
+                    _ => "",
+                };
+                format!(
+                    "{}, {excess} {side}{doubt}; T {}..{latest} would be safe",
+                    self.describe(fetches),
+                    earliest.unwrap_or(0)
+                )
+            });
+        }
     }
-}
 
-fn describe(fetches: &Fetches) -> String {
-    let layer = fetches.layer;
-    format!("{layer} of line {}, column {}", fetches.line, fetches.column)
+    fn describe(&self, fetches: &Fetches) -> String {
+        let writer = self.plan.map.describe(place_at(self.machine, self.display.instruction));
+        let Fetches { layer, line, column, .. } = fetches;
+        let place = if layer.has_places() { format!(" of line {line}, column {column}") } else { String::new() };
+        format!("{writer} writes {layer}{place} at T {}", self.t)
+    }
 }

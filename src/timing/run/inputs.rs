@@ -1,7 +1,8 @@
 //! Reads and sets the registers and memory that contracts name.
 
-use crate::program::Address;
+use crate::isa::{BusAddress, CycleKind, Instruction, Operand};
 use crate::program::contract::{Given, Term};
+use crate::program::{Address, Register};
 use crate::sim::Machine;
 
 /// `None` after a division by zero.
@@ -17,6 +18,26 @@ pub fn value(term: &Term, machine: &Machine) -> Option<i32> {
             operator.apply(value(&operands[0], machine)?, value(&operands[1], machine)?)
         }
     }
+}
+
+/// The memory or port that an instruction which is about to run will read first.
+pub fn address_read(instruction: &Instruction, machine: &Machine) -> Option<Address> {
+    let form = instruction.form;
+    let reads_data =
+        |kind, address| kind == CycleKind::In || kind == CycleKind::Read && !matches!(address, BusAddress::Pc(_));
+    let cycle = form.cycles(true).iter().find(|cycle| reads_data(cycle.kind, cycle.address))?;
+    let value_of = |operand| Some(instruction.values[form.operands.iter().position(|&own| own == operand)?] as u16);
+    let indexed = |operand, register| Some(machine.register(register).wrapping_add(value_of(operand)?));
+    Some(Address(match cycle.address {
+        BusAddress::Bc | BusAddress::BcDecremented => machine.register(Register::Bc),
+        BusAddress::De => machine.register(Register::De),
+        BusAddress::Hl => machine.register(Register::Hl),
+        BusAddress::Sp(offset) => machine.register(Register::Sp).wrapping_add_signed(offset.into()),
+        BusAddress::Absolute(_) => value_of(Operand::AtWord)?,
+        BusAddress::Indexed => indexed(Operand::AtIx, Register::Ix).or(indexed(Operand::AtIy, Register::Iy))?,
+        BusAddress::Port => machine.register(Register::A) << 8 | value_of(Operand::Port)? & 0xFF,
+        BusAddress::Pc(_) | BusAddress::Ir => return None,
+    }))
 }
 
 /// What the registers and memory in a term hold, as in `a = 3, {b $8000} = 7`.

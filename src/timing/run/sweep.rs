@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use rayon::prelude::*;
 
 use super::monitor::{Monitor, Stage};
-use super::{Ending, FRAMES_TO_CLOSE, Observations, Occasion, inputs, staged_call};
+use super::{Ending, FRAMES_TO_CLOSE, Observations, Occasion, Tally, inputs, staged_call};
 use crate::analysis::source_map::{is_paged_in, place_at};
 use crate::program::Address;
 use crate::program::contract::Given;
@@ -39,7 +39,8 @@ pub fn sweep(
     for (routine, count, givens) in sweeps {
         let subject = &plan.routines[routine].subject;
         let base = seen.routines[routine].first_call.take().map(|machine| (*machine).clone()).unwrap_or_else(|| {
-            let mut machine = staged_call(start, subject.place);
+            let caller = seen.main_loop.first_call.as_deref().unwrap_or(start);
+            let mut machine = staged_call(caller, subject.place);
             if subject.displaced_opcode.is_some() {
                 seen.writes.repeat_in(&mut machine);
             }
@@ -58,7 +59,7 @@ pub fn sweep(
             })
         };
         let batches: Vec<_> = (0..count.div_ceil(size)).into_par_iter().map(batch).collect();
-        seen = batches.into_iter().fold(seen, Observations::merged);
+        seen = batches.into_iter().fold(seen, |all, next| all.joined(next, Tally::add));
         seen.routines[routine].combinations = count;
     }
     seen
@@ -77,6 +78,7 @@ struct Sweep<'a> {
 impl Sweep<'_> {
     fn batch(&self, numbers: std::ops::Range<u64>, progress: &dyn Fn()) -> Observations {
         let (mut base, mut monitor) = (self.base.clone(), Monitor::new(self.plan));
+        base.force_halt_phase(None);
         monitor.attach(&mut base);
         monitor.begin(&mut base, Stage::Sweeping);
         let (mut machine, entry, began) =
@@ -93,7 +95,8 @@ impl Sweep<'_> {
             }
             machine.set_register(Register::Pc, entry.0);
             monitor.forget_calls();
-            monitor.occasion = Occasion { phase: None, at: began, combination: Some((self.routine, number, began)) };
+            monitor.occasion =
+                Occasion { at: began, combination: Some((self.routine, number, began)), ..Occasion::default() };
             let trouble = match (machine.run(limit, &mut monitor), monitor.ending.take()) {
                 (Ok(Stop::Requested), None) => None,
                 (Err(fault), _) => {
@@ -104,7 +107,7 @@ impl Sweep<'_> {
             };
             if let Some(trouble) = trouble {
                 let occasion = monitor.occasion(machine.now());
-                monitor.seen.routines[self.routine].times.fail(1, occasion, || trouble);
+                monitor.seen.routines[self.routine].times.fail(i64::MAX, occasion, || trouble);
                 monitor.forget_calls();
                 self.first_hang.fetch_min(number, Relaxed);
             }

@@ -4,6 +4,8 @@
 
 use crate::sim::Moment;
 
+const MOST_SAMPLES: usize = 100;
+
 /// Enough to run to the same point again.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Occasion {
@@ -12,6 +14,21 @@ pub struct Occasion {
     pub at: Moment,
     /// In a sweep: the routine, the number of the combination, and when the call began.
     pub combination: Option<(usize, u64, Moment)>,
+    /// The lap or call that it ends.
+    pub interval: Option<Interval>,
+}
+
+/// A part of a run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Interval {
+    pub from: Moment,
+    pub to: Moment,
+}
+
+impl Interval {
+    pub fn between(from: Moment, to: Moment) -> Self {
+        Self { from, to }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -26,6 +43,10 @@ pub struct Tally {
     pub failures: u64,
     /// Frames that `unless` left out.
     pub excused: u64,
+    /// The frame from which an `unless` excused the rest of the run.
+    pub left_in: Option<u64>,
+    /// Some early laps or calls, each with a figure of which more is slower.
+    samples: Vec<(i64, Interval)>,
 }
 
 #[derive(Clone, Debug)]
@@ -40,6 +61,19 @@ impl Tally {
     pub fn observe(&mut self, value: i64, occasion: Occasion) {
         self.count += 1;
         self.widen(Some((value, occasion)), Some((value, occasion)));
+    }
+
+    pub fn sample(&mut self, figure: i64, interval: Interval) {
+        if self.samples.len() < MOST_SAMPLES {
+            self.samples.push((figure, interval));
+        }
+    }
+
+    /// The sample in the middle, to compare a failure with.
+    pub fn usual(&self) -> Option<Interval> {
+        let mut samples = self.samples.clone();
+        samples.sort_by_key(|sample| sample.0);
+        samples.get(samples.len().saturating_sub(1) / 2).map(|sample| sample.1)
     }
 
     fn widen(&mut self, least: Option<(i64, Occasion)>, most: Option<(i64, Occasion)>) {
@@ -59,13 +93,27 @@ impl Tally {
         }
     }
 
+    /// Adds a run that saw other events.
+    pub fn add(&mut self, other: Self) {
+        let count = self.count + other.count;
+        let failures = self.failures + other.failures;
+        self.merge(other);
+        self.count = count;
+        self.failures = failures;
+    }
+
+    /// Takes in a run that saw the same events, in another HALT phase.
     pub fn merge(&mut self, other: Self) {
         self.widen(other.least, other.most);
         self.narrow(other.room_before, other.room_after);
-        let failures = self.failures + other.failures;
-        other.failure.into_iter().for_each(|failure| self.fail(failure.excess, failure.occasion, || failure.message));
-        (self.count, self.failures, self.excused) =
-            (self.count + other.count, failures, self.excused.max(other.excused));
+        let failures = self.failures.max(other.failures);
+        if let Some(failure) = other.failure {
+            self.fail(failure.excess, failure.occasion, || failure.message);
+        }
+        self.failures = failures;
+        self.count = self.count.max(other.count);
+        self.excused = self.excused.max(other.excused);
+        self.left_in = self.left_in.or(other.left_in);
     }
 
     pub fn range(&self) -> Option<(i64, i64)> {

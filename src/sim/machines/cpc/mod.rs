@@ -181,6 +181,11 @@ impl Hardware for Cpc {
         }
     }
 
+    /// VSYNC is in the PPI's port B.
+    fn shows_beam(&self, port: u16) -> bool {
+        PPI.matches(port) && port >> 8 & 3 == 1
+    }
+
     fn output(&mut self, board: &mut Board, port: u16, value: u8) {
         if port & 0xC000 != 0xC000 || self.asic.as_ref().is_some_and(Asic::is_playing) {
             self.draw(board);

@@ -297,6 +297,16 @@ impl Hardware for Next {
         }
     }
 
+    /// The raster line, the interrupt pulse, and the floating bus.
+    fn shows_beam(&self, port: u16) -> bool {
+        REGISTER_DATA.matches(port) && matches!(self.selected_register, 0x1E | 0x1F | registers::LINE_INTERRUPT_CONTROL)
+            || port & 0xFF == 0xFF
+    }
+
+    fn slowdown(&self) -> u32 {
+        TICKS_PER_T >> self.speed.ilog2()
+    }
+
     fn output(&mut self, board: &mut Board, port: u16, value: u8) {
         self.catch_up(board);
         let unlocked = !self.mapping.is_locked();

@@ -1,0 +1,246 @@
+//! Hands arrivals, waits and excuses to the contracts that are about the frame.
+//!
+//! Invariant: once the judged frames are over, only what began inside them is still judged.
+
+use super::clock::{Rate, Ticks};
+use super::laps::{Judging, Laps};
+use super::pace::{Pace, Passage, Stamp, Thread, Wait};
+use super::spare::Spare;
+use super::tally::{Occasion, Tally};
+use super::window::Window;
+use crate::analysis::polls::Poll;
+use crate::analysis::source_map::place_at;
+use crate::program::contract::Rule;
+use crate::sim::Machine;
+use crate::timing::plan::Plan;
+
+#[derive(Clone, Default)]
+pub struct Pacing {
+    /// Each with its contract's index, in order.
+    points: Vec<(usize, Point)>,
+    /// The contracts that are judged as the next wait ends, each with the depth of handlers that it was reached in.
+    armed: Vec<(usize, usize)>,
+    /// When the judged frames ended.
+    pub end: Option<Ticks>,
+    /// The main program has met a contract that means nothing once it stops waiting.
+    pub needs_waits: bool,
+    /// How often the first `every`, `lap` or `spare` to be reached in this run has been, and when any last was.
+    pub laps: u64,
+    leader: Option<usize>,
+    last_arrival: Ticks,
+}
+
+#[derive(Clone)]
+enum Point {
+    Laps(Box<Laps>),
+    Spare(Box<Spare>),
+    Window(Window),
+}
+
+/// The run, as the contracts see it.
+pub struct Scope<'a> {
+    pub plan: &'a Plan<'a>,
+    pub machine: &'a Machine,
+    pub pace: &'a Pace<'a>,
+    pub occasion: Occasion,
+    pub tallies: &'a mut [Tally],
+}
+
+impl Scope<'_> {
+    fn judging(&mut self, contract: usize) -> Judging<'_> {
+        Judging {
+            rule: &self.plan.contracts[contract].rule,
+            machine: self.machine,
+            pace: self.pace,
+            units: self.plan.units(contract, self.machine.timing()),
+            occasion: self.occasion,
+            tally: &mut self.tallies[contract],
+        }
+    }
+}
+
+impl Point {
+    fn under_way(&self) -> Option<Stamp> {
+        match self {
+            Self::Laps(laps) => laps.under_way(),
+            Self::Spare(spare) => spare.under_way(),
+            Self::Window(_) => None,
+        }
+    }
+
+    fn excused_since(&self) -> Option<Stamp> {
+        match self {
+            Self::Laps(laps) => laps.excused_since(),
+            Self::Spare(spare) => spare.excused_since(),
+            Self::Window(window) => window.excused_since(),
+        }
+    }
+
+    /// Whether what it would judge next began before `end`.
+    fn is_open(&self, end: Option<Ticks>) -> bool {
+        end.is_none_or(|end| self.under_way().or(self.excused_since()).is_some_and(|start| start.ticks < end))
+    }
+}
+
+impl Pacing {
+    pub fn new(plan: &Plan) -> Self {
+        let point = |(index, rule): (usize, &Rule)| match rule {
+            Rule::Every { .. } | Rule::Lap { .. } => Some((index, Point::Laps(Box::default()))),
+            Rule::Spare { .. } => Some((index, Point::Spare(Box::default()))),
+            Rule::Window { .. } => Some((index, Point::Window(Window::default()))),
+            _ => None,
+        };
+        Self { points: plan.rules().filter_map(point).collect(), ..Self::default() }
+    }
+
+    fn point(&mut self, contract: usize) -> Option<&mut Point> {
+        let position = self.points.binary_search_by_key(&contract, |point| point.0).ok()?;
+        Some(&mut self.points[position].1)
+    }
+
+    pub fn arm(&mut self, contract: usize, depth: usize) {
+        self.armed.retain(|armed| armed.0 != contract);
+        self.armed.push((contract, depth));
+    }
+
+    /// The program is at a contract's instruction, which is no wait.
+    pub fn arrive(&mut self, contract: usize, scope: &mut Scope) {
+        let end = self.end;
+        let now = scope.pace.stamp(scope.machine, scope.machine.now());
+        let began_in_time = end.is_none_or(|end| scope.pace.origin() < end);
+        match self.point(contract) {
+            Some(Point::Window(window)) if began_in_time || window.excused_since().is_some() => {
+                window.arrive(&mut scope.judging(contract));
+            }
+            Some(point) if point.is_open(end) => {
+                if let Point::Laps(laps) = point {
+                    laps.arrive(now, &mut scope.judging(contract));
+                }
+            }
+            _ => return,
+        }
+        self.note_arrival(contract, scope.pace.thread(), now.ticks, scope);
+    }
+
+    fn note_arrival(&mut self, contract: usize, thread: Thread, ticks: Ticks, scope: &Scope) {
+        let rule = &scope.plan.contracts[contract].rule;
+        self.needs_waits |= thread == Thread::Main
+            && match rule {
+                Rule::Spare { .. } => true,
+                Rule::Lap { .. } => false,
+                _ => scope.pace.waits > 2,
+            };
+        if !matches!(rule, Rule::Window { .. }) {
+            self.laps += u64::from(*self.leader.get_or_insert(contract) == contract);
+            self.last_arrival = ticks;
+        }
+        for (_, point) in &mut self.points {
+            if let Point::Spare(spare) = point {
+                spare.end_excuse(contract);
+            }
+        }
+    }
+
+    /// A wait has ended.
+    pub fn pass(&mut self, passage: &Passage, scope: &mut Scope) {
+        let mut own: smallvec::SmallVec<[usize; 4]> = match passage.wait {
+            Wait::Poll(poll) => scope.plan.on_poll[poll][..].into(),
+            Wait::Marker(sync) => smallvec::smallvec![sync],
+            _ => smallvec::SmallVec::new(),
+        };
+        if passage.wait != Wait::Interrupt {
+            own.extend(self.armed.extract_if(.., |armed| armed.1 >= passage.depth).map(|armed| armed.0));
+        }
+        for &contract in &own {
+            match scope.plan.contracts[contract].rule {
+                Rule::Sync => scope.tallies[contract].count += u64::from(self.end.is_none()),
+                _ => self.note_arrival(contract, passage.thread, passage.passed.ticks, scope),
+            }
+        }
+        for (contract, point) in self.points.iter_mut().filter(|point| point.1.is_open(self.end)) {
+            let is_own = own.contains(contract);
+            match point {
+                Point::Laps(laps) => {
+                    laps.note(passage);
+                    if is_own {
+                        laps.arrive_at_wait(passage, &mut scope.judging(*contract));
+                    }
+                }
+                Point::Spare(spare) if is_own => spare.arrive(passage, &mut scope.judging(*contract)),
+                Point::Spare(spare) => spare.note(passage, &scope.judging(*contract)),
+                Point::Window(_) => {}
+            }
+        }
+    }
+
+    /// A contract's `unless` label has been reached. That also excuses each wait in the lap that it stops.
+    pub fn excuse(&mut self, contract: usize, scope: &mut Scope) {
+        let end = self.end;
+        let stops_lap = match self.point(contract).filter(|point| point.is_open(end)) {
+            Some(Point::Laps(laps)) => laps.excuse(&mut scope.judging(contract)),
+            Some(Point::Spare(spare)) => spare.excuse(contract, &mut scope.judging(contract)),
+            Some(Point::Window(window)) => return window.excuse(&scope.judging(contract)),
+            None => false,
+        };
+        for (other, point) in self.points.iter_mut().filter(|point| stops_lap && point.1.is_open(end)) {
+            if let Point::Spare(spare) = point {
+                spare.excuse(contract, &mut scope.judging(*other));
+            }
+        }
+    }
+
+    /// Judges each lap as far as it has come, and no further.
+    pub fn cut_short(&mut self, scope: &mut Scope) {
+        for contract in self.points.iter().map(|point| point.0).collect::<Vec<_>>() {
+            self.excuse(contract, scope);
+        }
+        self.finish(scope);
+        self.points.clear();
+    }
+
+    /// Whether a lap or an excuse that began in the judged frames has yet to end.
+    pub fn is_unsettled(&self) -> bool {
+        self.points.iter().any(|point| point.1.is_open(self.end))
+    }
+
+    pub fn is_excused(&self) -> bool {
+        self.points.iter().any(|point| point.1.excused_since().is_some())
+    }
+
+    /// Whether some lap is being judged, and has not lost yet.
+    pub fn is_in_lap(&self, scope: &mut Scope) -> bool {
+        let mut under_way = self.points.iter().filter(|point| point.1.under_way().is_some());
+        under_way
+            .any(|(contract, point)| !matches!(point, Point::Laps(laps) if laps.is_overdue(&scope.judging(*contract))))
+    }
+
+    /// The run will go no further. `until` is when it would have ended.
+    pub fn judge_silence(&self, until: Ticks, scope: &mut Scope) {
+        let now = scope.machine.now();
+        let place = place_at(scope.machine, scope.machine.last_instruction());
+        let loops_on_itself =
+            scope.machine.instruction_at(place.address).destination(place.address) == Some(place.address);
+        let recently = until - 50 * Rate::of(scope.machine).frame;
+        let is_alive = scope.pace.last_wait.max(self.last_arrival) > recently
+            || Poll::is_idle(&scope.plan.map, place) && !loops_on_itself;
+        for (contract, point) in self.points.iter().filter(|point| point.1.is_open(self.end)) {
+            match (point.excused_since(), point) {
+                (Some(since), _) if is_alive => scope.tallies[*contract].left_in = Some(since.at.frame),
+                (Some(_), _) => scope.tallies[*contract].fail(0, scope.occasion, || {
+                    let advice = "if the program ends there, write `;@ until LABEL`";
+                    format!("not reached again after its `unless` label, by frame {}; {advice}", now.frame)
+                }),
+                (None, Point::Laps(laps)) => laps.fail_if_overdue(until, &mut scope.judging(*contract)),
+                _ => {}
+            }
+        }
+    }
+
+    pub fn finish(&self, scope: &mut Scope) {
+        for (contract, point) in &self.points {
+            if let Point::Laps(laps) = point {
+                laps.finish(&mut scope.judging(*contract));
+            }
+        }
+    }
+}

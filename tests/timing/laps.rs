@@ -1,0 +1,243 @@
+//! Laps, for each way in which a game is paced. A margin is tested by adding that much work, and then a little more.
+
+use crate::project::{PROLOGUE, Project, range, says, wait};
+
+/// A 48K whose handler counts frames in `ticks` and then runs `handler`.
+fn counting(handler: &str, main: &str) -> String {
+    let prologue = PROLOGUE.replace("ret", "jp isr");
+    format!(
+        ";@ target zx48\n;@ frames 40\n include <takt80/delay.asm>\n{prologue} : ei\n{main}
+isr: push af : push bc : push hl : ld hl,ticks : inc (hl)\n{handler}\n pop hl : pop bc : pop af : ei : ret\nticks: db 0\n"
+    )
+}
+
+fn on(target: &str, main: &str) -> String {
+    format!(";@ target {target}\n;@ frames 20\n include <takt80/delay.asm>\n{PROLOGUE}\n{main}\n")
+}
+
+/// `source` has `WORK` where the work goes.
+#[track_caller]
+fn assert_margin_is_a_promise(source: &str, word: &str, work: i64) {
+    let project = |work: i64| Project::new(&source.replace("WORK", &format!(" delay {work}")));
+    let margin = project(work).expect(word, "measured")["margin"].as_i64().unwrap();
+    project(work + margin).expect(word, "measured");
+    project(work + margin + 200).expect(word, "failed");
+}
+
+const RASTER: &str = " ld bc,$243B : ld a,$1F : out (c),a : inc b\n.poll: in a,(c) : cp 192 : jr nz,.poll";
+const VSYNC: &str = " ld b,$F5\n.on: in a,(c) : rra : jr c,.on\n.off: in a,(c) : rra : jr nc,.off";
+
+#[test]
+fn a_margin_is_a_promise_however_the_game_waits() {
+    let by_count = ".wait: ld a,(ticks) : cp 2 : jr c,.wait";
+    let cases = [
+        (on("zx48", "main: ei : halt\n nop ;@ every 1 frame\nWORK\n jp main"), "every"),
+        (on("zx48", "main: nop ;@ every 1 frame\nWORK\n call frame : jp main\nframe: ei : halt : ret"), "every"),
+        (on("zx48", "main: ei\n halt ;@ every 2 frames\n ei : halt\nWORK\n jp main"), "every"),
+        (on("zx48", "main: ei\n halt ;@ lap <= 2 frames\nWORK\n jp main"), "lap"),
+        (on("zx48", "main: nop ;@ lap <= 200000\nWORK\n jp main"), "lap"),
+        (
+            on("next:mhz=3.5", &format!("main: nop ;@ every 1 frame\nWORK\n call line : jp main\nline:{RASTER}\n ret")),
+            "every",
+        ),
+        (
+            on(
+                "next:mhz=3.5",
+                &format!("main: call line ;@ spare >= 500\nWORK\n jp main\nline: ld ($9000),a\n{RASTER}\n ret"),
+            ),
+            "spare",
+        ),
+        (on("cpc6128", &format!("main:{VSYNC} ;@ every 1 frame\nWORK\n jp main")), "every"),
+        (on("ondra:lines=100", "main: ei\n halt ;@ every 1 frame\nWORK\n jp main"), "every"),
+        (
+            counting(
+                &wait(300),
+                &format!("main:\nWORK\n{by_count} ;@ every 2 frames\n xor a : ld (ticks),a : jp main"),
+            ),
+            "every",
+        ),
+        (
+            counting(&wait(300), &format!("main:\nWORK\n{by_count} ;@ spare >= 100\n xor a : ld (ticks),a : jp main")),
+            "spare",
+        ),
+        (
+            counting(
+                "",
+                "main:\nWORK\n.wait: halt : ld a,(ticks) : cp 3 : jr c,.wait\n xor a ;@ every 3 frames\n ld (ticks),a : jp main",
+            ),
+            "every",
+        ),
+        (counting(" nop ;@ every 1 frame\nWORK", "main: jr main"), "every"),
+    ];
+    for (source, word) in cases {
+        println!("{source}");
+        assert_margin_is_a_promise(&source, word, 10_000);
+    }
+}
+
+#[test]
+fn a_lap_with_no_wait_is_exact_and_includes_interrupts() {
+    // The loop takes 26 * 500 + 5 + 10.
+    let project = |limit| Project::game("zx48", &format!("main: ;@ lap <= {limit}\n{}\n jp main", wait(500)));
+    assert_eq!(range(&project(13_015).expect("lap", "measured")), (13_015, 13_015));
+    assert_eq!(project(13_014).expect("lap", "failed")["margin"], -1);
+    let interrupted = counting(&wait(100), &format!("main: ;@ lap <= 15000\n{}\n jp main", wait(500)));
+    Project::new(&interrupted).expect("lap", "failed");
+}
+
+#[test]
+fn every_needs_the_work_to_fit_even_where_nothing_waits() {
+    Project::game("zx48", &format!("main: nop ;@ every 1 frame\n{}\n jr main", wait(2700))).expect("every", "failed");
+    let at_or_after = RASTER.replace("jr nz", "jr c");
+    Project::game("next:mhz=3.5", &format!("main:{at_or_after} ;@ every 1 frame\n{}\n jr main", wait(2760)))
+        .expect("every", "failed");
+}
+
+#[test]
+fn a_loop_that_only_looks_at_keys_is_no_wait() {
+    let main = "main: ld a,$7F ;@ lap <= 34\n in a,(254) : rra : jr c,main\n jr $";
+    assert_eq!(range(&Project::game("z80", main).expect("lap", "measured")), (34, 34));
+}
+
+#[test]
+fn a_poll_for_a_change_has_a_chance_at_each_interrupt() {
+    let waits = [
+        " ld hl,ticks : ld a,(hl)\n.wait: cp (hl) : jr z,.wait",
+        " xor a : ld (ticks),a\n.wait: ld a,(ticks) : or a : jr z,.wait",
+    ];
+    for poll in waits {
+        let project =
+            |rounds| Project::new(&counting("", &format!("main:\n{}\n{poll} ;@ spare >= 0\n jr main", wait(rounds))));
+        project(2000).expect("spare", "measured");
+        project(3000).expect("spare", "failed");
+    }
+}
+
+#[test]
+fn a_handler_counts_from_its_own_interrupt() {
+    let main = format!("main: halt\n{}\n jr main", wait(4000));
+    Project::new(&counting(" nop ;@ by 200", &main)).expect("by", "measured");
+    Project::new(&counting(" nop ;@ by 60", &main)).expect("by", "failed");
+    // With interrupts off for more than a frame, the handler misses one.
+    let deaf = format!("main: halt : halt : di\n{}\n ei : jr main", wait(3000));
+    Project::new(&counting(" nop ;@ every 1 frame", &deaf)).expect("every", "failed");
+}
+
+#[test]
+fn the_cpcs_halts_must_add_up_to_a_frame() {
+    let project = |rounds| {
+        Project::game(
+            "cpc6128",
+            &format!(
+                "main: ei\n halt ;@ every 1 frame\n ld e,5\n.next: ei : halt : dec e : jr nz,.next\n ei\n{}\n jr main",
+                wait(rounds)
+            ),
+        )
+    };
+    project(400).expect("every", "measured");
+    project(900).expect("every", "failed");
+}
+
+#[test]
+fn spare_sees_a_chance_that_is_lost_before_another_wait_or_an_excuse() {
+    let project = |contract, rare: &str| {
+        Project::game("zx48", &format!(" ld e,5\nmain: ei\n halt ;@ {contract}\n dec e : jr nz,main\n{rare}\n jr main"))
+    };
+    let long = wait(3000);
+    project("spare >= 0", &format!("{long}\n ei : halt")).expect("spare", "failed");
+    project("spare >= 0", " ei : halt").expect("spare", "measured");
+    project("spare >= 0 unless load", &format!("{long}\nload:")).expect("spare", "failed");
+    project("spare >= 0 unless load", &format!("load:\n{long}")).expect("spare", "measured");
+    project("every 1 frame unless load", &format!("{long}\nload:")).expect("every", "failed");
+}
+
+#[test]
+fn an_excuse_covers_each_wait_of_its_lap_but_not_another_loop() {
+    let two_waits = format!(
+        " ld e,3\nmain: ei\n halt ;@ every 2 frames unless load\n ei\n halt ;@ spare >= 0\n dec e : jr nz,main\nload:\n{}\n jr main",
+        wait(6000)
+    );
+    Project::game("zx48", &two_waits).expect("spare", "measured");
+    let two_loops = format!(
+        " ld e,3\ntitle: ei\n halt ;@ every 1 frame unless game\n dec e : jr nz,title\ngame:\n{}\n ei\n halt ;@ spare >= 0\n jr game",
+        wait(3000)
+    );
+    assert!(says(&Project::game("zx48", &two_loops).expect("every", "measured"), "not reached again"));
+    Project::game("zx48", &two_loops).expect("spare", "failed");
+}
+
+#[test]
+fn set_up_code_before_the_first_arrival_is_no_lap() {
+    let main = format!(
+        " call frame\n{}\nmain: nop ;@ every 1 frame\n call frame : jr main\nframe: ei : halt : ret",
+        wait(9000)
+    );
+    Project::game("zx48", &main).expect("every", "measured");
+}
+
+#[test]
+fn until_ends_the_judging() {
+    let project = |setting| {
+        Project::game(
+            "zx48",
+            &format!("{setting}\n ld e,5\nmain: ei\n halt ;@ every 1 frame\n dec e : jr nz,main\nover: jr $"),
+        )
+    };
+    project("").expect("every", "failed");
+    project(";@ until over").expect("every", "measured");
+}
+
+#[test]
+fn spare_may_follow_its_halt_but_needs_one() {
+    Project::game("zx48", "main: ei : halt : jr main ;@ spare >= 69000").expect("spare", "measured");
+    assert!(says(
+        &Project::game("zx48", "main: inc (hl) : jr main ;@ spare >= 0").expect("spare", "unknown"),
+        "no wait"
+    ));
+}
+
+#[test]
+fn a_change_of_speed_keeps_the_place_in_the_frame() {
+    let main = format!(
+        "main: nextreg 7,0 : ei\n halt ;@ every 1 frame; spare >= 40000\n nextreg 7,3\n{}\n jr main",
+        wait(4000)
+    );
+    let project = Project::game("next", &main);
+    project.expect("every", "measured");
+    // At 28 MHz a round takes 31 T, so the work is 15,500 T at 3.5 MHz.
+    assert!((55_000..55_500).contains(&range(&project.expect("spare", "measured")).0));
+}
+
+#[test]
+fn with_no_rom_the_handler_may_take_no_time() {
+    let source = |contract| format!(";@ target zx48\n org $8000\nstart: ei : halt\n jr start ;@ {contract}");
+    Project::new(&source("at 0..3000")).expect("at", "measured");
+    assert!(says(&Project::new(&source("at 500..3000")).expect("at", "failed"), ";@ rom"));
+}
+
+#[test]
+fn a_failure_names_its_culprit_and_its_replay_starts_at_the_lap() {
+    let main = format!(
+        " ld e,5\nmain: ei\n halt ;@ every 1 frame\n call usual : dec e : call z,boss : jr main\nusual:\n{}\n ret\nboss: call explode : ret\nexplode:\n{}\n ret",
+        wait(1000),
+        wait(2000)
+    );
+    let project = Project::game("zx48", &main);
+    let failure = project.expect("every", "failed");
+    assert!(says(&failure, "main > boss > explode took 52015 T, and usually does not run"), "{failure:#}");
+    assert!(!says(&failure, "usual took"));
+    let trace = project.takt80(&failure["replay"].as_str().unwrap()["takt80 ".len()..]).stdout;
+    assert!((12_000..12_100).contains(&trace.lines().count()), "{}", trace.lines().count());
+    assert!(project.takt80("check main.asm --explore off").stderr.contains("explode:"));
+}
+
+#[test]
+fn figures_come_in_the_contracts_unit() {
+    let summary = |target, contract| {
+        let main = format!("main: ;@ {contract}\n{}\n jp main", wait(100));
+        Project::game(target, &main).expect("lap", "measured")["summary"].as_str().unwrap().to_owned()
+    };
+    // On the CPC a round takes 7 NOPs, the last one 6, and the load and the jump 3 each.
+    assert!(summary("cpc6128", "lap <= 1000 nops").starts_with("705 NOPs (11.0 lines), margin 295 NOPs"));
+    assert!(summary("zx48", "lap <= 20 lines").starts_with("11.7 lines (2615 T)"));
+}
