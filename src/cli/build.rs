@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 use clap::{Args, ValueEnum};
 
 use super::image::ImageArgs;
+use super::output::{Output, Writer, disk};
 use super::source::SourceArgs;
 use super::{Failure, output};
-use crate::assemble::{self, Assembly, Options, Record, Source};
+use crate::assemble::{self, Assembly, Options, Record};
 use crate::format::debug::dependencies;
 use crate::format::hex;
-use crate::project::Project;
-use crate::source::PathStyle;
+use crate::project::{Project, take_skipped_commands};
+use crate::source::{PathStyle, normalised};
 use crate::syntax::Dialect;
 
 #[derive(Args, Debug)]
@@ -124,38 +125,42 @@ fn build(arguments: &Arguments) -> Result<(), Failure> {
     let project_options = arguments.source.options()?;
     let project = Project::of_source(sources[0].clone(), &project_options, arguments.source.disk.clone())?;
     let options = arguments.options(project.assembler_options(0)?);
-    let mut host = arguments.source.host();
+    let mut host = arguments.source.host_for_build();
     let mut assembly = assemble::assemble(&sources, &options, &*arguments.source.disk, &mut host);
-    arguments.print_messages(&assembly);
+    arguments.print_messages(&mut assembly);
     arguments.source.disk.forget(assembly.outputs.iter().map(|output| &*output.0));
+    let saved = std::mem::take(&mut assembly.outputs);
+    let mut outputs = Output::saved(&saved);
+    let exports = arguments.files.exp.as_deref().map(normalised);
+    for output in outputs.iter_mut().filter(|output| exports == Some(normalised(&output.path))) {
+        output.writer = Writer::Flag("--exp");
+    }
     if !assembly.succeeded() {
         if arguments.keep_going {
-            output::apply(&assembly.outputs)?;
+            output::write(&outputs)?;
             host.keep_files();
         }
         return Err(Failure::Reported);
     }
-    let mut asked_for = arguments.images.outputs(&assembly.program, project.target(0))?;
-    asked_for.extend(arguments.files.outputs(&mut assembly, sources[0].path()));
-    output::refuse_to_overwrite(
-        assembly.program.sources.iter().map(|(_, file)| file.path()),
-        asked_for.iter().map(|file| &file.0).chain(&arguments.files.exp).chain(&arguments.files.deps),
-    )?;
-    let mut files = std::mem::take(&mut assembly.outputs);
-    files.extend(asked_for.into_iter().map(|(path, bytes)| (path, Some(bytes))));
+    outputs.extend(arguments.images.outputs(&assembly.program, project.target(0), &*arguments.source.disk)?);
+    outputs.extend(arguments.files.outputs(&mut assembly, sources[0].path()));
     if let Some(path) = &arguments.files.deps {
-        let written = files.iter().filter(|file| file.1.is_some()).map(|file| &*file.0);
-        let read = sources.iter().map(Source::path).chain(assembly.inputs.iter().map(|path| &**path));
-        let rule =
-            dependencies::make_rule(written.filter(|path| *path != Path::new("-")), read.filter(|path| path.exists()));
-        files.push((path.clone(), Some(rule.into_bytes())));
+        outputs.push(Output::new(Writer::Flag("--deps"), path, make_rule(&outputs, &arguments.sources).into_bytes()));
     }
-    output::apply(&files)?;
+    output::write(&outputs)?;
     host.keep_files();
     if arguments.msg == Verbosity::All {
         let _ = std::io::stderr().write_all(arguments.images.summary(&assembly.program).as_bytes());
     }
     Ok(())
+}
+
+/// The main sources come first, as a recipe may name the first input with `$<`.
+fn make_rule(outputs: &[Output], sources: &[PathBuf]) -> String {
+    let written = outputs.iter().filter(|output| output.bytes.is_some()).map(|output| &*output.path);
+    let record = disk::record();
+    let read = sources.iter().chain(record.inputs.difference(&record.main_sources)).map(PathBuf::as_path);
+    dependencies::make_rule(written.filter(|path| *path != Path::new("-")), read.filter(|path| path.exists()))
 }
 
 impl Arguments {
@@ -190,7 +195,7 @@ impl Arguments {
         }
     }
 
-    fn print_messages(&self, assembly: &Assembly) {
+    fn print_messages(&self, assembly: &mut Assembly) {
         let takes_stdout = [&self.files.raw, &self.files.hex].into_iter().flatten().any(|path| path == Path::new("-"));
         // A closed pipe is no reason to fail a build.
         let _ = if takes_stdout {
@@ -203,26 +208,36 @@ impl Arguments {
             Verbosity::Lst | Verbosity::Lstlab => std::io::stderr().write_all(&assembly.listing),
             _ => Ok(()),
         };
+        // It is shown at every level of --msg, because the outputs may lack the command's work.
+        let help = "to run it, add `--allow-shell`, or set SJASMPLUSOPTS=--allow-shell";
+        let skipped = take_skipped_commands(assembly).map(|warning| warning.with_help(help));
         let is_shown = |is_error: bool| self.msg >= if is_error { Verbosity::Err } else { Verbosity::War };
         let shown = assembly.diagnostics.iter().filter(|diagnostic| is_shown(diagnostic.is_error()));
-        self.source.messages.print(shown, &assembly.program.sources);
+        self.source.messages.print(skipped.iter().chain(shown), &assembly.program.sources);
     }
 }
 
 impl FileArgs {
-    fn outputs(&self, assembly: &mut Assembly, source: &Path) -> Vec<(PathBuf, Vec<u8>)> {
+    fn outputs(&self, assembly: &mut Assembly, source: &Path) -> Vec<Output<'static>> {
         let source = if source == Path::new("<stdin>") { Path::new("asm") } else { source };
         let or_beside =
             |path: &Option<PathBuf>, extension| path.clone().unwrap_or_else(|| source.with_extension(extension));
         let listing = self.lst.as_ref().or(self.lstcost.then_some(&None)).map(|path| or_beside(path, "lst"));
+        let sld = self.sld.as_ref().map(|path| or_beside(path, "sld.txt"));
         let files = [
-            self.hex.clone().map(|path| (path, hex::from_runs(assembly.stream.runs(0), assembly.end_address))),
-            self.raw.clone().map(|path| (path, std::mem::take(&mut assembly.stream.bytes))),
-            listing.map(|path| (path, std::mem::take(&mut assembly.listing))),
-            self.sym.clone().map(|path| (path, std::mem::take(&mut assembly.symbol_file))),
-            self.pads.as_ref().map(|path| (path.clone(), assembly.pads_for_sjasmplus().into_bytes())),
-            self.sld.as_ref().map(|path| (or_beside(path, "sld.txt"), std::mem::take(&mut assembly.sld))),
+            (
+                "--hex",
+                self.hex.clone().map(|path| (path, hex::from_runs(assembly.stream.runs(0), assembly.end_address))),
+            ),
+            ("--raw", self.raw.clone().map(|path| (path, std::mem::take(&mut assembly.stream.bytes)))),
+            ("--lst", listing.map(|path| (path, std::mem::take(&mut assembly.listing)))),
+            ("--sym", self.sym.clone().map(|path| (path, std::mem::take(&mut assembly.symbol_file)))),
+            ("--pads", self.pads.clone().map(|path| (path, assembly.pads_for_sjasmplus().into_bytes()))),
+            ("--sld", sld.map(|path| (path, std::mem::take(&mut assembly.sld)))),
         ];
-        files.into_iter().flatten().collect()
+        let output = |(flag, file): (_, Option<(PathBuf, Vec<u8>)>)| {
+            file.map(|(path, bytes)| Output::new(Writer::Flag(flag), path, bytes))
+        };
+        files.into_iter().filter_map(output).collect()
     }
 }

@@ -32,7 +32,7 @@ impl DiskCache {
 impl Cache for DiskCache {
     fn get(&self, key: &Key) -> Option<Vec<u8>> {
         self.recent.get(key).or_else(|| {
-            let file = std::fs::read(self.path(key)?).ok()?;
+            let file = output::disk::old_contents(&self.path(key)?).ok()??;
             let (digest, value) = file.split_first_chunk()?;
             (Key(*digest) == Key::of(&[&key.0, value])).then(|| value.to_vec())
         })
@@ -44,7 +44,7 @@ impl Cache for DiskCache {
             && self.folder.iter().all(|folder| std::fs::create_dir_all(folder).is_ok())
         {
             let file = [&Key::of(&[&key.0, value]).0, value].concat();
-            output::write_all([(path.as_path(), &file[..])]).ok();
+            output::rewrite(&path, &file).ok();
         }
     }
 }

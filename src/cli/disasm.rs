@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::input::Input;
+use super::output::{Output, Writer};
 use super::{Failure, output};
 use crate::disassemble::{Options, disassemble};
 use crate::program::Address;
@@ -50,7 +51,5 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     };
     let entries = arguments.code.iter().map(|text| loaded.address(text)).collect::<Result<_, _>>()?;
     let text = disassemble(&loaded.program, &loaded.target, &Options { entries, is_all_code: arguments.all, range });
-    let inputs = loaded.program.sources.iter().map(|(_, file)| file.path());
-    output::refuse_to_overwrite(inputs.chain([&*arguments.input.path]), [&arguments.output])?;
-    output::write_all([(&*arguments.output, text.as_bytes())])
+    output::write(&[Output::new(Writer::Generator, &arguments.output, text.as_bytes())])
 }

@@ -5,10 +5,11 @@ use std::sync::OnceLock;
 
 use indicatif::ProgressBar;
 
+use super::output::disk::RecordedDisk;
+use super::output::{Output, Writer, has_source_extension};
 use super::{Failure, output};
 use crate::assemble::{Generation, Refusal, Surroundings};
 use crate::generate::{self, Context, GenerateError, Generated, Progress, Request};
-use crate::source::{Disk, normalised};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -26,7 +27,8 @@ pub fn run(mut arguments: Arguments) -> Result<(), Failure> {
     if contents.contains(&Content::Data) {
         arguments.request.prefer_relocatable();
     }
-    let result = with_bar(|progress| generate::run(&arguments.request, &Context { progress, ..Context::new(&Disk) }));
+    let result =
+        with_bar(|progress| generate::run(&arguments.request, &Context { progress, ..Context::new(&RecordedDisk) }));
     let generated = result.map_err(|error| match error {
         GenerateError::Options(message) => Failure::Usage(message),
         other => Failure::input(other),
@@ -35,11 +37,10 @@ pub fn run(mut arguments: Arguments) -> Result<(), Failure> {
     if contents.contains(&Content::Data) && generated.data.is_empty() {
         return Err(Failure::Usage("this code depends on its address, so it can be written only as source".into()));
     }
-    let main_files = outputs.iter().zip(contents).map(|(path, content)| (path.as_path(), content.of(&generated)));
-    let side_files = generated.side_files.iter().map(|(path, bytes)| (path.as_path(), bytes.as_slice()));
-    let files: Vec<_> = main_files.chain(side_files).collect();
-    refuse_overwrites(&arguments.request.inputs(), &files)?;
-    output::write_all(files)?;
+    let main_files = outputs.iter().zip(contents).map(|(path, content)| content.output(path, &generated));
+    let side_files =
+        generated.side_files.iter().map(|(path, bytes)| Output::new(Writer::Flag("an option"), path, bytes));
+    output::write(&main_files.chain(side_files).collect::<Vec<_>>())?;
     eprint!("{}", generated.report);
     Ok(())
 }
@@ -64,33 +65,21 @@ enum Content {
 }
 
 impl Content {
-    fn of(self, generated: &Generated) -> &[u8] {
-        if self == Self::Source { generated.source.as_bytes() } else { &generated.data }
+    fn output<'a>(self, path: &'a Path, generated: &'a Generated) -> Output<'a> {
+        match self {
+            Self::Source => Output::new(Writer::Generator, path, generated.source.as_bytes()),
+            Self::Data => Output::new(Writer::Flag("-o"), path, &generated.data),
+        }
     }
 }
 
 fn content_for(path: &Path) -> Result<Content, Failure> {
     match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-        Some("asm" | "a80" | "z80" | "inc" | "s") => Ok(Content::Source),
         Some("bin" | "spr") => Ok(Content::Data),
-        _ if path == Path::new("-") => Ok(Content::Source),
+        _ if has_source_extension(path) || path == Path::new("-") => Ok(Content::Source),
         _ => Err(Failure::Usage(format!(
             "cannot tell what to write to {}: name it .asm for source or .bin for bare data",
             path.display()
         ))),
     }
-}
-
-/// A contact sheet or a click track is easily given the name of the picture or the music that it was made from.
-fn refuse_overwrites(inputs: &[&Path], files: &[(&Path, &[u8])]) -> Result<(), Failure> {
-    let identity = |path: &Path| path.canonicalize().unwrap_or_else(|_| normalised(path));
-    let mut taken: Vec<_> = inputs.iter().map(|input| identity(input)).collect();
-    for (path, _) in files {
-        let file = identity(path);
-        if taken.contains(&file) {
-            return Err(Failure::Usage(format!("writing {} would replace an input or another output", path.display())));
-        }
-        taken.push(file);
-    }
-    Ok(())
 }

@@ -1,12 +1,11 @@
-//! What the command line lets a source do: start programs, if the user allows it.
+//! What the command line lets a source do: start programs, if the command is `build` and the user allows it.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
 
 use super::cache::DiskCache;
-use super::output;
+use super::output::{Output, Provisional};
 use crate::assemble::{Generator, Host};
 use crate::cache::Cache;
 use crate::program::Program;
@@ -18,19 +17,18 @@ use crate::target::Target;
 pub struct SystemHost {
     allows_shell: bool,
     built_in: BuiltInHost,
-    /// What each file held before it was written for another program to read.
-    replaced: BTreeMap<PathBuf, Option<Vec<u8>>>,
+    revealed: Provisional,
 }
 
 impl SystemHost {
     pub fn new(allows_shell: bool, files: SharedFiles) -> Self {
         let built_in = BuiltInHost { cache: Arc::new(DiskCache::from_environment()), ..BuiltInHost::new(files) };
-        Self { allows_shell, built_in, replaced: BTreeMap::new() }
+        Self { allows_shell, built_in, revealed: Provisional::default() }
     }
 
     /// Leaves the written files in place, after a build that has succeeded.
     pub fn keep_files(mut self) {
-        self.replaced.clear();
+        self.revealed.keep();
     }
 }
 
@@ -52,27 +50,12 @@ impl Host for SystemHost {
     }
 
     fn reveal(&mut self, files: &[(PathBuf, Option<Vec<u8>>)]) -> Result<(), String> {
-        for (path, _) in files {
-            if !self.replaced.contains_key(path) {
-                let old = path.is_file().then(|| std::fs::read(path)).transpose();
-                self.replaced
-                    .insert(path.clone(), old.map_err(|error| format!("cannot read {}: {error}", path.display()))?);
-            }
-        }
-        output::apply(files).map_err(|failure| failure.to_string())
+        self.revealed.write(&Output::saved(files)).map_err(|failure| failure.to_string())
     }
 
     fn shell(&mut self, command: &str) -> Result<i32, String> {
         let status = shell(command).status().map_err(|error| format!("cannot start the shell: {error}"))?;
         Ok(status.code().unwrap_or(-1))
-    }
-}
-
-impl Drop for SystemHost {
-    fn drop(&mut self) {
-        if let Err(failure) = output::apply(&std::mem::take(&mut self.replaced).into_iter().collect::<Vec<_>>()) {
-            eprintln!("error: {failure}");
-        }
     }
 }
 

@@ -5,11 +5,18 @@ use std::path::{Path, PathBuf};
 use clap::{Args, ValueEnum};
 
 use super::Failure;
+use super::output::disk::RecordedDisk;
+use super::output::{Output, Writer};
 use crate::format::cpc::dsk::Container;
 use crate::format::nex::ScreenKind;
 use crate::format::{self, Attachment, ImageOptions, map};
 use crate::program::Program;
+use crate::project::read_file;
+use crate::source::Files;
 use crate::target::Target;
+
+/// The images that `--add` adds to.
+const DISCS: &[&str] = &["dsk", "trd"];
 
 #[derive(Args, Debug)]
 #[command(next_help_heading = "Images")]
@@ -104,8 +111,14 @@ impl From<ScreenKindName> for ScreenKind {
 
 impl ImageArgs {
     /// Each file that these flags ask for, with its bytes.
-    pub fn outputs(&self, program: &Program, target: Option<&Target>) -> Result<Vec<(PathBuf, Vec<u8>)>, Failure> {
+    pub fn outputs(
+        &self,
+        program: &Program,
+        target: Option<&Target>,
+        disk: &dyn Files,
+    ) -> Result<Vec<Output<'_>>, Failure> {
         self.refuse_idle_flags()?;
+        let read = |path: &Path| read_file(path, disk);
         let attachment = |path: &PathBuf| {
             let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
             read(path).map(|bytes| Attachment { name, bytes })
@@ -127,11 +140,16 @@ impl ImageArgs {
         };
         let mut files = Vec::new();
         for path in &self.outputs {
-            options.existing = (self.add && path.exists()).then(|| read(path)).transpose()?;
-            let image = format::write_image(program, path, &options);
-            files.push((path.clone(), image.map_err(|error| Failure::input(format!("{}: {error}", path.display())))?));
+            let adds = self.add && DISCS.contains(&format::extension(path).as_str());
+            // Not through `disk`: a watched build would take its own change to the disc for an edit.
+            options.existing = (adds && path.exists()).then(|| read_file(path, &RecordedDisk)).transpose()?;
+            let image = format::write_image(program, path, &options)
+                .map_err(|error| Failure::input(format!("{}: {error}", path.display())))?;
+            files.push(Output::new(if adds { Writer::Rewrite } else { Writer::Flag("-o") }, path, image));
         }
-        files.extend(self.map.iter().map(|path| (path.clone(), map::layout(program).into_bytes())));
+        if let Some(path) = &self.map {
+            files.push(Output::new(Writer::Flag("--map"), path, map::layout(program).into_bytes()));
+        }
         Ok(files)
     }
 
@@ -144,7 +162,7 @@ impl ImageArgs {
             ("--copper", self.copper.is_some(), &["nex"]),
             ("--core", self.core.is_some(), &["nex"]),
             ("--attach", !self.attach.is_empty(), &["dsk", "trd", "nex"]),
-            ("--add", self.add, &["dsk", "trd"]),
+            ("--add", self.add, DISCS),
         ];
         let asked: Vec<_> = self.outputs.iter().map(|path| format::extension(path)).collect();
         let is_idle = |extensions: &[&str]| !asked.iter().any(|extension| extensions.contains(&extension.as_str()));
@@ -169,10 +187,6 @@ impl ImageArgs {
         });
         [map::summary(program)].into_iter().chain(hints).collect()
     }
-}
-
-fn read(path: &Path) -> Result<Vec<u8>, Failure> {
-    std::fs::read(path).map_err(|error| Failure::input(format!("cannot read {}: {error}", path.display())))
 }
 
 fn core_version(text: &str) -> Result<[u8; 3], &'static str> {

@@ -9,6 +9,7 @@ use super::replay::CommandLine;
 use super::source::SourceArgs;
 use crate::program::Address;
 use crate::project::{self, Loaded, Project};
+use crate::source::{Diagnostic, Sources};
 
 #[derive(Args, Debug)]
 pub struct Input {
@@ -32,18 +33,40 @@ pub struct Input {
     pub source: SourceArgs,
 }
 
+/// Why an input could not be loaded, for a command that also reports it in a format of its own.
+pub struct LoadFailure {
+    /// A source's errors and warnings, or else the one fault. None for a wrong command line.
+    pub diagnostics: Vec<Diagnostic>,
+    /// What their spans point into.
+    pub sources: Sources,
+    failure: Failure,
+}
+
+impl From<Failure> for LoadFailure {
+    fn from(failure: Failure) -> Self {
+        let diagnostics = if let Failure::Input(fault) = &failure { vec![(**fault).clone()] } else { Vec::new() };
+        Self { diagnostics, sources: Sources::default(), failure }
+    }
+}
+
+impl From<LoadFailure> for Failure {
+    fn from(failure: LoadFailure) -> Self {
+        failure.failure
+    }
+}
+
 impl Input {
     /// For the first target, where the source names several. A bad contract is only a warning.
     pub fn load(&self) -> Result<Loaded, Failure> {
         let options = project::Options { allows_bad_contracts: true, ..self.options()? };
-        self.load_and_report(&self.open(&options)?, 0)
+        Ok(self.load_and_report(&self.open(&options)?)?)
     }
 
-    /// Once for each target that the source names. A bad contract is an error.
-    pub fn load_all(&self) -> Result<Vec<Loaded>, Failure> {
+    /// The program that `build` makes, with each target that the source names. A bad contract is an error.
+    pub fn load_all(&self) -> Result<Vec<Loaded>, LoadFailure> {
         let options = self.options()?;
         let project = self.open(&options)?;
-        (0..project.target_count()).map(|index| self.load_and_report(&project, index)).collect()
+        Ok(project.on_each_target(self.load_and_report(&project)?))
     }
 
     /// Adds the words that give this input again, but for --target.
@@ -68,19 +91,19 @@ impl Input {
         Ok(Project::open(&self.path, options, files)?)
     }
 
-    /// Prints the warnings of the first target only, as the others mostly repeat them.
-    fn load_and_report(&self, project: &Project, index: usize) -> Result<Loaded, Failure> {
+    /// Prints the source's errors and warnings.
+    fn load_and_report(&self, project: &Project) -> Result<Loaded, LoadFailure> {
         let messages = self.source.messages;
-        match project.load(index, &mut self.source.host()) {
+        match project.load(&mut self.source.host()) {
             Ok(loaded) => {
-                messages.print(loaded.warnings.iter().filter(|_| index == 0), &loaded.program.sources);
+                messages.print(&loaded.warnings, &loaded.program.sources);
                 Ok(loaded)
             }
             Err(project::Error::Assembly { diagnostics, sources }) => {
-                messages.print(diagnostics.iter().filter(|diagnostic| index == 0 || diagnostic.is_error()), &sources);
-                Err(Failure::Reported)
+                messages.print(&diagnostics, &sources);
+                Err(LoadFailure { diagnostics, sources, failure: Failure::Reported })
             }
-            Err(other) => Err(other.into()),
+            Err(other) => Err(Failure::from(other).into()),
         }
     }
 }

@@ -4,10 +4,11 @@
 
 use std::path::{Path, PathBuf};
 
+use super::output::disk::RecordedDisk;
 use super::{Failure, output};
 use crate::assemble::library;
 use crate::program::Family;
-use crate::source::{Disk, Files};
+use crate::source::Files;
 use crate::target::{OndraRom, Target, split_file};
 
 #[derive(clap::Args)]
@@ -79,12 +80,12 @@ struct NewProject {
 
 impl NewProject {
     fn new(spec: &str) -> Result<Self, Failure> {
-        let target = Target::load(spec, &Disk).map_err(Failure::input)?;
+        let target = Target::load(spec, &RecordedDisk).map_err(Failure::input)?;
         let Some((path, _)) = split_file(spec.trim()) else {
             return Ok(Self { spec: target.name().into(), target, target_file: None });
         };
         let spec = format!("{TARGET_FILE}{}", &target.name()[target.machine_name().len()..]);
-        Ok(Self { spec, target, target_file: Some(Disk.read(path.as_ref()).map_err(Failure::input)?) })
+        Ok(Self { spec, target, target_file: Some(RecordedDisk.read(path.as_ref()).map_err(Failure::input)?) })
     }
 
     fn program(&self) -> Vec<File> {

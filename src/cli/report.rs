@@ -17,7 +17,7 @@ const CONTEXT: usize = 120;
 #[derive(Args, Clone, Copy, Debug, Default)]
 #[command(next_help_heading = "Messages")]
 pub struct MessageArgs {
-    /// `short` gives one line for each message, for editors, as FILE:LINE:COLUMN: error: TEXT; `sjasmplus` begins it FILE(LINE):
+    /// `short` gives one line for each message, for editors, as FILE:LINE:COLUMN: error: TEXT; `sjasmplus` begins it FILE(LINE):; `github` gives annotations for GitHub Actions
     #[arg(long, value_name = "FORMAT", default_value = "full")]
     errors: Format,
 
@@ -32,6 +32,7 @@ enum Format {
     Full,
     Short,
     Sjasmplus,
+    Github,
 }
 
 #[derive(Clone, Copy, Debug, Default, ValueEnum)]
@@ -59,11 +60,15 @@ impl MessageArgs {
     pub fn print<'d>(self, diagnostics: impl IntoIterator<Item = &'d Diagnostic>, sources: &Sources) {
         let mut text = Vec::new();
         let mut shown = [0, 0];
+        let mut diagnostics: Vec<_> = diagnostics.into_iter().collect();
+        diagnostics.sort_by_key(|diagnostic| !tells_of_other_bytes(diagnostic));
         for diagnostic in diagnostics {
             let shown = &mut shown[usize::from(diagnostic.is_error())];
             *shown += 1;
             if self.errors == Format::Full && *shown <= SHOWN_IN_FULL {
                 write_full(&mut text, diagnostic, sources, self.colours(&std::io::stderr()));
+            } else if self.errors == Format::Github {
+                text.extend(annotation(diagnostic, sources).bytes());
             } else {
                 text.extend(one_line(diagnostic, sources, self.errors).bytes());
             }
@@ -71,6 +76,38 @@ impl MessageArgs {
         // With nowhere to write messages, there is nowhere to say so either.
         let _ = std::io::stderr().write_all(&text);
     }
+}
+
+/// The warning that sjasmplus would give other bytes. It explains other messages, so it must not be lost among them.
+fn tells_of_other_bytes(diagnostic: &Diagnostic) -> bool {
+    !diagnostic.is_error() && diagnostic.message.starts_with("sjasmplus would assemble")
+}
+
+/// A line that makes GitHub Actions show the diagnostic at its place.
+pub fn annotation(diagnostic: &Diagnostic, sources: &Sources) -> String {
+    let mut properties = Vec::new();
+    // GitHub can mark only the repository's own files, which the macro library and generated code are not.
+    let mut spans = diagnostic.span.into_iter().chain(diagnostic.expansion.iter().map(|note| note.span));
+    if let Some(span) = spans.find(|span| sources.file(span.file).path().is_file()).or(diagnostic.span) {
+        let (excerpt, _) = Excerpt::of(span, sources);
+        properties.extend([("file", excerpt.name.replace('\\', "/")), ("line", excerpt.line.to_string())]);
+    }
+    properties.extend(diagnostic.id.map(|id| ("title", id.to_string())));
+    let mut lines = vec![diagnostic.message.clone()];
+    for note in diagnostic.related.iter().chain(&diagnostic.expansion) {
+        lines.push(format!("{}: {}", sources.describe(sources.origin(note.span)), note.text));
+    }
+    lines.extend(diagnostic.help.iter().map(|help| format!("help: {help}")));
+    workflow_command(severity(diagnostic), &properties, &lines.join("\n"))
+}
+
+/// `::NAME KEY=VALUE,...::MESSAGE`, in which the values and the message stay text.
+pub fn workflow_command(name: &str, properties: &[(&str, String)], message: &str) -> String {
+    let data = |text: &str| printable(text.replace('%', "%25").replace('\n', "%0A").as_bytes());
+    let property =
+        |(key, value): &(&str, String)| format!("{key}={}", data(value).replace(':', "%3A").replace(',', "%2C"));
+    let properties: Vec<_> = properties.iter().map(property).collect();
+    format!("::{}::{}\n", format!("{name} {}", properties.join(",")).trim_end(), data(message))
 }
 
 fn one_line(diagnostic: &Diagnostic, sources: &Sources, format: Format) -> String {

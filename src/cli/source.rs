@@ -1,7 +1,6 @@
 //! The flags that every command with a source takes.
 
 use std::ffi::OsString;
-use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,6 +9,7 @@ use clap::{Args, ValueEnum};
 
 use super::Failure;
 use super::host::SystemHost;
+use super::output::disk;
 use super::replay::CommandLine;
 use super::report::MessageArgs;
 use super::watch::WatchedDisk;
@@ -40,7 +40,7 @@ pub struct SourceArgs {
     #[arg(long, value_name = "ADDR")]
     entry: Option<String>,
 
-    /// Let SHELLEXEC and Lua start programs and load native code
+    /// Let SHELLEXEC and Lua start programs and load native code; only `build` does so
     #[arg(long)]
     allow_shell: bool,
 
@@ -193,19 +193,24 @@ impl SourceArgs {
         line.option("--lua-seconds", (*lua_seconds != default_lua_seconds()).then(|| lua_seconds.to_string()));
     }
 
-    pub fn host(&self) -> SystemHost {
+    /// The host of `build`, which alone may start programs.
+    pub fn host_for_build(&self) -> SystemHost {
         SystemHost::new(self.allow_shell, self.disk.clone())
     }
 
-    /// `-` is the standard input.
+    pub fn host(&self) -> SystemHost {
+        SystemHost::new(false, self.disk.clone())
+    }
+
+    /// Reads a main source. `-` is the standard input.
     pub fn read(&self, path: &Path) -> Result<Source, Failure> {
         if path == Path::new("-") {
-            let mut bytes = Vec::new();
-            std::io::stdin()
-                .read_to_end(&mut bytes)
+            disk::record().main_sources.insert(disk::STANDARD_INPUT.into());
+            let bytes = disk::read_standard_input()
                 .map_err(|error| Failure::input(format!("cannot read the standard input: {error}")))?;
             return Ok(Source::new("<stdin>", bytes));
         }
+        disk::record().main_sources.insert(path.into());
         Ok(Source::new(path, read_file(path, &*self.disk)?))
     }
 }

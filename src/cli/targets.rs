@@ -7,7 +7,7 @@ use std::io::Write;
 use serde_json::json;
 
 use super::Failure;
-use crate::source::Disk;
+use super::output::disk::RecordedDisk;
 use crate::target::Target;
 
 #[derive(clap::Args)]
@@ -26,8 +26,11 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
     } else {
         arguments.targets
     };
-    let targets =
-        specs.iter().map(|spec| Target::load(spec, &Disk)).collect::<Result<Vec<_>, _>>().map_err(Failure::input)?;
+    let targets = specs
+        .iter()
+        .map(|spec| Target::load(spec, &RecordedDisk))
+        .collect::<Result<Vec<_>, _>>()
+        .map_err(Failure::input)?;
     let listing = if arguments.json {
         json!(targets.iter().map(json_entry).collect::<Vec<_>>()).to_string()
     } else {

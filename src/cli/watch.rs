@@ -10,12 +10,13 @@ use std::sync::Mutex;
 use std::time::{Duration, SystemTime};
 
 use super::Failure;
+use super::output::disk::{self, RecordedDisk};
 use crate::cache::Key;
-use crate::source::{Disk, Files, normalised};
+use crate::source::{Files, normalised};
 
 const POLL: Duration = Duration::from_millis(100);
 
-/// The file system. While a command is watched, it records each file that is asked for.
+/// The file system. While a command is watched, it notes the version of each file that is asked for.
 #[derive(Debug, Default)]
 pub struct WatchedDisk(Mutex<Option<BTreeMap<PathBuf, Version>>>);
 
@@ -30,6 +31,7 @@ impl WatchedDisk {
     /// Runs a command once, or if it is to be watched, until the user interrupts.
     pub fn run(&self, is_watched: bool, command: impl Fn() -> Result<(), Failure>) -> Result<(), Failure> {
         loop {
+            *disk::record() = disk::Record::default();
             *self.versions() = is_watched.then(BTreeMap::new);
             match command() {
                 Err(usage @ Failure::Usage(_)) => return Err(usage),
@@ -56,7 +58,7 @@ impl WatchedDisk {
             let stamp = stamp(path);
             // A tool that the build runs may write the same bytes again.
             let is_touched = std::mem::replace(&mut version.stamp, stamp) != stamp;
-            (is_touched && digest(&Disk.read(path)) != version.contents).then(|| path.clone())
+            (is_touched && digest(&RecordedDisk.read(path)) != version.contents).then(|| path.clone())
         })
     }
 
@@ -67,15 +69,15 @@ impl WatchedDisk {
 
 impl Files for WatchedDisk {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        let Some(versions) = &mut *self.versions() else { return Disk.read(path) };
+        let Some(versions) = &mut *self.versions() else { return RecordedDisk.read(path) };
         let stamp = stamp(path);
-        let bytes = Disk.read(path);
+        let bytes = RecordedDisk.read(path);
         versions.insert(normalised(path), Version { stamp, contents: digest(&bytes) });
         bytes
     }
 
     fn list(&self, folder: &Path) -> Vec<OsString> {
-        Disk.list(folder)
+        RecordedDisk.list(folder)
     }
 }
 

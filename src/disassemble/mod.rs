@@ -26,6 +26,8 @@ pub struct Options {
     pub range: Option<RangeInclusive<Address>>,
 }
 
+/// How the first comment begins. Sources that users have stored are known by it.
+pub(crate) const MARK: &str = "Each instruction's comment gives its address, its bytes and its T-states";
 const BYTES_PER_LINE: usize = 8;
 /// A run of one value this long becomes a DS.
 const SHORTEST_FILL: usize = 16;
@@ -34,10 +36,7 @@ pub fn disassemble(program: &Program, target: &Target, options: &Options) -> Str
     let regions = Regions::of(program, target.cpu(), options);
     let device = program.memory.device();
     let labels = Labels::of(program, &regions);
-    let mut text = format!(
-        "; Each instruction's comment gives its address, its bytes and its T-states on {}, without contention.\n",
-        target.name().escape_debug()
-    );
+    let mut text = format!("; {MARK} on {}, without contention.\n", target.name().escape_debug());
     let mut line = |statement: String| writeln!(text, "        {statement}").expect("a string grows");
     if !device.is_none() {
         if Device::named(&device.name).is_none() {

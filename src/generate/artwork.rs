@@ -5,11 +5,9 @@
 use super::screen::{Layout, Screen, Window};
 use super::text::SourceText;
 use crate::format::cpc::amsdos;
-use crate::format::spectrum::screen as ula;
+use crate::format::spectrum::{plus3dos, screen as ula};
 use crate::picture::palette::{brightness, cpc, cpc_plus, next};
 use crate::picture::{Picture, Rgb};
-
-const PLUS3DOS_HEADER: usize = 128;
 
 /// A file as read: which it is must be known before the screen is.
 pub enum Input {
@@ -74,9 +72,8 @@ impl Artwork {
         };
         let bytes = match amsdos::File::decode(file) {
             _ if file.len() == most => file,
-            _ if file.starts_with(b"PLUS3DOS") => file.get(PLUS3DOS_HEADER..).unwrap_or_default(),
             Ok(Some(headed)) if matches!(screen.layout, Layout::Cpc { .. }) => headed.bytes,
-            _ => file,
+            _ => plus3dos::contents(file),
         };
         let is_ula = screen.layout == Layout::Ula;
         if !(least..=most).contains(&bytes.len()) || is_ula && ![least, most].contains(&bytes.len()) {

@@ -38,6 +38,13 @@ pub fn run(request: &Request, context: &Context) -> Result<Generated, GenerateEr
     }
 }
 
+/// Whether `takt80 gen` or `takt80 disasm` wrote this source, as its first line tells.
+pub fn is_generated(text: impl AsRef<[u8]>) -> bool {
+    let text = text.as_ref();
+    let comment = text.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(text).strip_prefix(b"; ").unwrap_or_default();
+    [text::MARK, crate::disassemble::MARK].iter().any(|mark| comment.starts_with(mark.as_bytes()))
+}
+
 /// A generator with its input and options.
 #[derive(Clone, Debug, Subcommand)]
 pub enum Request {

@@ -104,14 +104,19 @@ impl Sheet {
         let frame = |(left, top): (usize, usize)| {
             (0..width * height).map(|at| pen(picture.index_at(left + at % width, top + at / width))).collect()
         };
-        Self::new((width, height), picture.cell_corners(width, height)?.into_iter().map(frame).collect(), notes)
+        Self::new((width, height), picture.cell_corners(width, height)?.into_iter().map(frame), notes)
     }
 
-    pub fn new(cell: (usize, usize), frames: Vec<Vec<Option<u8>>>, notes: Vec<String>) -> Result<Self, String> {
+    /// Counts the frames before it makes any.
+    pub fn new(
+        cell: (usize, usize),
+        frames: impl ExactSizeIterator<Item = Vec<Option<u8>>>,
+        notes: Vec<String>,
+    ) -> Result<Self, String> {
         if !(1..=MOST_FRAMES).contains(&frames.len()) {
             return Err(format!("it has {} frames, and there can be from 1 to {MOST_FRAMES}", frames.len()));
         }
-        Ok(Self { width: cell.0, height: cell.1, frames, notes })
+        Ok(Self { width: cell.0, height: cell.1, frames: frames.collect(), notes })
     }
 
     fn from_patterns(file: &[u8], (width, height): (usize, usize), by_columns: bool) -> Result<Self, String> {
@@ -120,12 +125,16 @@ impl Sheet {
         if !file.len().is_multiple_of(size) {
             return Err(format!("it is no PNG, and its {} bytes are not patterns of {size} each", file.len()));
         }
+        if let Some(pair) = file.chunks(2).position(|pair| pair[0] & pair[1] != 0) {
+            let offset = 2 * pair;
+            return Err(format!("it is no PNG, BMP or 1-bit patterns: at offset {offset}, a transparent pixel is set"));
+        }
         let pixel = |pattern: &[u8], x: usize, y: usize| {
             let pair = &pattern[2 * if by_columns { x / 8 * height + y } else { y * columns + x / 8 }..];
             (pair[0] << (x % 8) < 0x80).then_some(pair[1] << (x % 8) >> 7)
         };
         let frame = |pattern| (0..width * height).map(|at| pixel(pattern, at % width, at / width)).collect();
-        Self::new((width, height), file.chunks(size).map(frame).collect(), Vec::new())
+        Self::new((width, height), file.chunks(size).map(frame), Vec::new())
     }
 
     /// The bytes across that the furthest shift reaches.

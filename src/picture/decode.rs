@@ -1,4 +1,4 @@
-//! Reads PNG files of any colour type and depth, and uncompressed BMP files.
+//! Tells the kinds of picture file apart, and reads PNG files of any colour type and depth.
 //!
 //! Invariant: an indexed file keeps its own indices, and each of them has a colour.
 
@@ -7,34 +7,32 @@ use std::io::Cursor;
 use foldhash::HashMap;
 use png::{ColorType, Transformations};
 
-use super::{Colour, Picture, PictureError};
+use super::{Colour, Picture, PictureError, bmp};
 
 /// Far above any screen or sprite sheet, and low enough to refuse a photograph before decoding it.
 const MAX_PIXELS: usize = 1 << 22;
 
 const PNG_SIGNATURE: &[u8] = b"\x89PNG\r\n\x1a\n";
-const BMP_SIGNATURE: &[u8] = b"BM";
 
-type Result<T> = std::result::Result<T, PictureError>;
+pub(super) type Result<T> = std::result::Result<T, PictureError>;
 
 impl Picture {
     pub fn from_file(file: &[u8]) -> Result<Self> {
         if file.starts_with(PNG_SIGNATURE) {
             from_png(file)
-        } else if file.starts_with(BMP_SIGNATURE) {
-            from_bmp(file)
+        } else if file.starts_with(bmp::SIGNATURE) {
+            bmp::read(file)
         } else {
             Err(PictureError("the picture is neither a PNG nor a BMP file".into()))
         }
     }
 
-    /// Tells a picture from a dump of screen memory. A dump may begin with `BM`, but hardly with its own size too.
+    /// Tells a picture from a dump of screen memory.
     pub fn is_picture(file: &[u8]) -> bool {
-        let stated_size = (file.len() as u32).to_le_bytes();
-        file.starts_with(PNG_SIGNATURE) || file.starts_with(&[BMP_SIGNATURE, &stated_size].concat())
+        file.starts_with(PNG_SIGNATURE) || bmp::is_bmp(file)
     }
 
-    fn direct(width: usize, height: usize, pixels: impl Iterator<Item = Colour>) -> Self {
+    pub(super) fn direct(width: usize, height: usize, pixels: impl Iterator<Item = Colour>) -> Self {
         let mut colours = Vec::new();
         let mut indices = HashMap::default();
         let index_of = |colour| {
@@ -82,58 +80,13 @@ fn from_png(file: &[u8]) -> Result<Picture> {
     Ok(Picture { width, height, colours, is_indexed, pixels })
 }
 
-fn from_bmp(file: &[u8]) -> Result<Picture> {
-    const FILE_HEADER: usize = 14;
-    const INFO_HEADER: usize = 40;
-    let part = |offset: usize, needed: usize, what: &str| {
-        let rest = file.get(offset..).unwrap_or_default();
-        rest.get(..needed).ok_or_else(|| {
-            PictureError(format!(
-                "the file is cut short: the BMP {what} needs {needed} bytes at offset {offset}, but only {} are left",
-                rest.len()
-            ))
-        })
-    };
-    let header = part(0, FILE_HEADER + INFO_HEADER, "header")?;
-    let field = |offset: usize| u32::from_le_bytes(std::array::from_fn(|byte| header[offset + byte])) as usize;
-    let pixels_offset = field(10);
-    let info_size = field(14);
-    let width = field(18);
-    let signed_height = field(22) as i32;
-    let depth = field(28) & 0xFFFF;
-    let compression = field(30);
-    let colour_count = field(46);
-    if info_size < INFO_HEADER || compression != 0 || ![1, 4, 8, 24, 32].contains(&depth) {
-        return Err(PictureError("the BMP file must be uncompressed, with 1, 4, 8, 24 or 32 bits a pixel".into()));
-    }
-    let height = signed_height.unsigned_abs() as usize;
-    check_size(width, height)?;
-
-    let stride = (width * depth).div_ceil(32) * 4;
-    let mut rows: Vec<_> = part(pixels_offset, stride * height, "pixels")?.chunks(stride).collect();
-    if signed_height > 0 {
-        rows.reverse();
-    }
-    let colour = |bgr: &[u8]| Colour { rgb: [bgr[2], bgr[1], bgr[0]], is_opaque: true };
-    if depth > 8 {
-        let pixels = rows.iter().flat_map(|row| row.chunks(depth / 8).take(width).map(colour));
-        return Ok(Picture::direct(width, height, pixels));
-    }
-    let count = if colour_count == 0 { 1 << depth } else { colour_count.min(256) };
-    let entries = part(info_size.saturating_add(FILE_HEADER), 4 * count, "palette")?;
-    let mut colours: Vec<_> = entries.chunks(4).map(colour).collect();
-    // A BMP file may leave out the end of its palette, which is then black.
-    colours.resize(256, colour(&[0; 3]));
-    Ok(Picture { width, height, colours, is_indexed: true, pixels: unpack_indices(rows.into_iter(), width, depth) })
-}
-
 /// Each pixel has `depth` bits, with the leftmost in the top bits of its byte.
-fn unpack_indices<'a>(rows: impl Iterator<Item = &'a [u8]>, width: usize, depth: usize) -> Vec<u32> {
+pub(super) fn unpack_indices<'a>(rows: impl Iterator<Item = &'a [u8]>, width: usize, depth: usize) -> Vec<u32> {
     let index = |row: &[u8], bit: usize| u32::from(row[bit / 8] << (bit % 8) >> (8 - depth));
     rows.flat_map(|row| (0..width).map(move |x| index(row, x * depth))).collect()
 }
 
-fn check_size(width: usize, height: usize) -> Result<()> {
+pub(super) fn check_size(width: usize, height: usize) -> Result<()> {
     if (1..=MAX_PIXELS).contains(&width.saturating_mul(height)) {
         return Ok(());
     }

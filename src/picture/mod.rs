@@ -2,6 +2,7 @@
 //!
 //! Invariant: a file gives the same [`Picture`] to a loading screen, a generator and a contract.
 
+mod bmp;
 mod decode;
 mod encode;
 pub mod palette;

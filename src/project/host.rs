@@ -12,7 +12,7 @@ use crate::target::Target;
 
 /// A host that does all that takt80 can do by itself. It starts no program and writes no file.
 pub struct BuiltInHost {
-    /// Where the runs for PADTO find the ROM and the key script.
+    /// Where the runs for PADTO find the ROM and the key script that the source names.
     pub files: SharedFiles,
     pub cache: Arc<dyn Cache + Send + Sync>,
     /// Is looked at before each run for PADTO.
@@ -37,7 +37,7 @@ impl Host for BuiltInHost {
 
     fn advise_on_pads(&self, program: &Program, target: &Target, pads: &[Pad]) -> Result<Vec<PadAdvice>, String> {
         let loaded = Loaded::new(program.clone(), target.clone(), self.files.clone());
-        let start = self.cancel.check().and_then(|()| Setup::default().machine(&loaded));
+        let start = self.cancel.check().and_then(|()| Setup::machine_for_build(&loaded));
         Ok(crate::timing::pad::advise(program, target, &start.map_err(|error| error.to_string())?, pads))
     }
 }

@@ -8,6 +8,7 @@ mod image;
 mod loaded;
 mod options;
 mod setup;
+mod skipped;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -18,6 +19,7 @@ pub use loaded::Loaded;
 pub(crate) use loaded::NamedAddress;
 pub use options::{Cancel, Options};
 pub use setup::Setup;
+pub(crate) use skipped::take_skipped_commands;
 
 use crate::assemble::{self, Header, Host, Record, Source};
 use crate::format;
@@ -28,13 +30,13 @@ use crate::target::Target;
 /// Files that a loaded program keeps, to read what its contracts name.
 pub type SharedFiles = Arc<dyn Files + Send + Sync>;
 
-/// Loads a source or an image once for each of its targets. There is always at least one.
+/// Loads a source or an image, and gives that one program with each of its targets. There is always at least one.
 ///
-/// The source may use GENERATE and PADTO, but cannot start programs. [`Project::load`] takes any other host.
+/// The source may use GENERATE and PADTO, and its SHELLEXECs are skipped. [`Project::load`] takes any other host.
 pub fn load(path: impl AsRef<Path>, options: &Options, files: SharedFiles) -> Result<Vec<Loaded>, Error> {
     let project = Project::open(path.as_ref(), options, files.clone())?;
     let mut host = BuiltInHost { cancel: options.cancel.clone(), ..BuiltInHost::new(files) };
-    (0..project.target_count()).map(|index| project.load(index, &mut host)).collect()
+    Ok(project.on_each_target(project.load(&mut host)?))
 }
 
 /// A source or an image, with the targets that it is built for. Methods take a target by its index.
@@ -88,14 +90,15 @@ impl<'o> Project<'o> {
         self.options.for_assembler(&self.header, self.target(index))
     }
 
-    pub fn load(&self, index: usize, host: &mut dyn Host) -> Result<Loaded, Error> {
+    /// The program that `takt80 build` makes, which is assembled for the first target.
+    pub fn load(&self, host: &mut dyn Host) -> Result<Loaded, Error> {
         self.options.cancel.check()?;
         let (program, warnings) = match &self.source {
-            Some(source) => self.assemble(source, index, host)?,
-            None => (image::read(&self.path, self.target(index), self.options, &*self.files)?, Vec::new()),
+            Some(source) => self.assemble(source, host)?,
+            None => (image::read(&self.path, self.target(0), self.options, &*self.files)?, Vec::new()),
         };
         let device = program.memory.device();
-        let Some(target) = self.target(index).cloned().or_else(|| Target::for_device(device)) else {
+        let Some(target) = self.target(0).cloned().or_else(|| Target::for_device(device)) else {
             return Err(Error::input(format!(
                 "{}: no target has the memory of {}; choose one with --target",
                 self.path.display(),
@@ -105,19 +108,29 @@ impl<'o> Project<'o> {
         Ok(Loaded { program, target, files: self.files.clone(), warnings })
     }
 
-    fn assemble(
-        &self,
-        source: &Source,
-        index: usize,
-        host: &mut dyn Host,
-    ) -> Result<(Program, Vec<Diagnostic>), Error> {
-        let options = assemble::Options { record: Record::for_analysis(), ..self.assembler_options(index)? };
+    /// The loaded program, and then the same bytes on each further target. Only the first has the warnings.
+    pub fn on_each_target(&self, first: Loaded) -> Vec<Loaded> {
+        let on = |target: &Target| Loaded::new(first.program.clone(), target.clone(), self.files.clone());
+        let mut all: Vec<_> = self.targets.iter().skip(1).map(on).collect();
+        all.insert(0, first);
+        all
+    }
+
+    fn assemble(&self, source: &Source, host: &mut dyn Host) -> Result<(Program, Vec<Diagnostic>), Error> {
+        let options = assemble::Options { record: Record::for_analysis(), ..self.assembler_options(0)? };
         let mut assembly = assemble::assemble(std::slice::from_ref(source), &options, &*self.files, host);
         self.options.cancel.check()?;
         for diagnostic in &mut assembly.diagnostics {
             if self.options.allows_bad_contracts && diagnostic.id == Some(assemble::CONTRACT) {
                 diagnostic.severity = Severity::Warning;
             }
+            if diagnostic.id == Some(assemble::NEEDS_SHELL) && diagnostic.is_error() {
+                diagnostic.help =
+                    Some("only `build` starts programs; give this command the image that it writes".into());
+            }
+        }
+        if let Some(skipped) = take_skipped_commands(&mut assembly) {
+            assembly.diagnostics.insert(0, skipped);
         }
         if !assembly.succeeded() {
             return Err(Error::Assembly { diagnostics: assembly.diagnostics, sources: assembly.program.sources });

@@ -30,7 +30,20 @@ pub struct Setup {
 impl Setup {
     /// The loaded program in its target, ready to run.
     pub fn machine(&self, loaded: &Loaded) -> Result<Machine, Error> {
-        let rom = self.find_rom(loaded)?;
+        let rom = match self.named_rom(loaded)? {
+            None => installed_rom(loaded)?,
+            named => named,
+        };
+        self.machine_with(loaded, rom)
+    }
+
+    /// For a run that decides bytes of the program. Those must not depend on which ROMs are installed.
+    pub(super) fn machine_for_build(loaded: &Loaded) -> Result<Machine, Error> {
+        let setup = Self::default();
+        setup.machine_with(loaded, setup.named_rom(loaded)?)
+    }
+
+    fn machine_with(&self, loaded: &Loaded, rom: Option<Rom>) -> Result<Machine, Error> {
         let mut machine = Machine::new(&loaded.program, &loaded.target, rom.as_ref()).map_err(Error::input)?;
         let keys_in_source = timing::setting(&loaded.program, &loaded.target, |setting| match setting {
             Setting::Keys(path) => Some(path),
@@ -57,19 +70,21 @@ impl Setup {
         Ok(machine)
     }
 
-    fn find_rom(&self, Loaded { program, target, files, .. }: &Loaded) -> Result<Option<Rom>, Error> {
+    fn named_rom(&self, Loaded { program, target, files, .. }: &Loaded) -> Result<Option<Rom>, Error> {
         let in_source = timing::setting(program, target, |setting| match setting {
             Setting::Rom(paths) => Some(paths),
             _ => None,
         });
-        if let Some(paths) = Some(&self.rom).filter(|paths| !paths.is_empty()).or(in_source) {
-            return Rom::read(paths, &**files).map(Some).map_err(Error::input);
-        }
-        match std::env::var_os("TAKT80_ROMS").filter(|folder| !folder.is_empty()).map(PathBuf::from) {
-            Some(folder) if folder.is_dir() => Rom::find(target, &folder, &**files).map_err(Error::input),
-            Some(other) => Err(Error::input(format!("TAKT80_ROMS names {}, which is not a folder", other.display()))),
-            None => Ok(None),
-        }
+        let paths = Some(&self.rom).filter(|paths| !paths.is_empty()).or(in_source);
+        paths.map(|paths| Rom::read(paths, &**files)).transpose().map_err(Error::input)
+    }
+}
+
+fn installed_rom(Loaded { target, files, .. }: &Loaded) -> Result<Option<Rom>, Error> {
+    match std::env::var_os("TAKT80_ROMS").filter(|folder| !folder.is_empty()).map(PathBuf::from) {
+        Some(folder) if folder.is_dir() => Rom::find(target, &folder, &**files).map_err(Error::input),
+        Some(other) => Err(Error::input(format!("TAKT80_ROMS names {}, which is not a folder", other.display()))),
+        None => Ok(None),
     }
 }
 

@@ -17,14 +17,21 @@ const SIZE_LIMIT: u64 = 256 << 20;
 /// The real file system.
 pub struct Disk;
 
-impl Files for Disk {
-    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        let file = std::fs::File::open(path)?;
-        let mut bytes = Vec::with_capacity(file.metadata()?.len().min(SIZE_LIMIT) as usize + 1);
-        if file.take(SIZE_LIMIT + 1).read_to_end(&mut bytes)? as u64 > SIZE_LIMIT {
+impl Disk {
+    /// Reads to the end, unless there is more than any input may have.
+    pub(crate) fn read_stream(stream: impl Read, likely_size: u64) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::with_capacity(likely_size.min(SIZE_LIMIT) as usize + 1);
+        if stream.take(SIZE_LIMIT + 1).read_to_end(&mut bytes)? as u64 > SIZE_LIMIT {
             return Err(io::Error::other(format!("it is over the limit of {} MiB", SIZE_LIMIT >> 20)));
         }
         Ok(bytes)
+    }
+}
+
+impl Files for Disk {
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        let file = std::fs::File::open(path)?;
+        Self::read_stream(&file, file.metadata()?.len())
     }
 
     fn list(&self, folder: &Path) -> Vec<OsString> {

@@ -72,3 +72,35 @@ fn no_level_of_the_next_is_nearer_than_the_one_chosen() {
         assert_eq!(Some(error(next::nearest([red, 0, 0]))), (0..512).map(error).min(), "{red}");
     }
 }
+
+/// A BMP of 4x2 pixels. `tables` are its masks or its palette.
+fn bmp_of(depth: u32, compression: u32, tables: &[u32], data: &[u8]) -> Picture {
+    let header = [0, 0, 54 + 4 * tables.len() as u32, 40, 4, 2, depth << 16 | 1, compression, 0, 0, 0, 3, 0];
+    let fields: Vec<_> = header.iter().chain(tables).flat_map(|field| field.to_le_bytes()).collect();
+    let file = [b"BM", &fields[..], data].concat();
+    assert!(Picture::is_picture(&file));
+    Picture::from_file(&file).unwrap()
+}
+
+#[test]
+fn runs_in_a_bmp_are_expanded() {
+    let rle8 = bmp_of(8, 1, &[0; 3], &[0, 3, 1, 2, 1, 0, 1, 2, 0, 0, 0, 2, 1, 0, 3, 2, 0, 1]);
+    let rle4 = bmp_of(4, 2, &[0; 3], &[4, 0x12, 0, 0, 0, 4, 0x02, 0x22, 0, 1]);
+    assert_eq!([rle8.pixels, rle4.pixels], [[0, 2, 2, 2, 1, 2, 1, 2]; 2]);
+}
+
+#[test]
+fn masks_in_a_bmp_choose_the_channels() {
+    let deep = bmp_of(32, 3, &[0xFF00_0000, 0xFF_0000, 0xFF00], &[9, 1, 2, 3].repeat(8));
+    let shallow = bmp_of(16, 3, &[0xF800, 0x07E0, 0x001F], &[0xE0, 0xFF].repeat(8));
+    assert_eq!([deep.colour_at(3, 1), shallow.colour_at(3, 1)], [[3, 2, 1], [255, 255, 0]]);
+}
+
+#[test]
+fn a_screen_saved_by_a_plus_3_loses_its_header() {
+    let mut file = [&b"PLUS3DOS\x1A\x01\x00"[..], &7040u32.to_le_bytes()].concat();
+    file.resize(128, 0);
+    file.resize(7040, 7);
+    file.resize(7168, 0xE5);
+    assert_eq!(takt80::format::spectrum::screen::from_file(&file).unwrap(), [7; 6912]);
+}

@@ -23,7 +23,7 @@ fn the_extension_chooses_source_or_data() {
 fn a_failure_writes_nothing_and_the_input_is_never_replaced() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("a.png"), indexed(SHIP)).unwrap();
-    assert_eq!(status(folder.path(), "rotate a.png --sheet ./a.png -o a.bin"), Some(2));
+    assert_eq!(status(folder.path(), "rotate a.png --sheet ./a.png -o a.bin"), Some(1));
     assert_eq!(status(folder.path(), "rotate a.png --steps 65 --sheet s.png -o a.bin"), Some(1));
     assert_eq!(status(folder.path(), "rotate missing.png -o a.bin"), Some(1));
     assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1);

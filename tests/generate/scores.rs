@@ -164,6 +164,15 @@ fn lists_are_read_as_people_save_them() {
     }
     assert_refused("beatmap a.txt", b"1\n2,5\n", "line 2: the comma");
     assert_refused("beatmap a.txt", b"1\n-2\n", "line 2: `-2` is not a time");
+    assert_eq!(frames(&generate("beatmap a.txt", b"00:01:12")), [72 * 50]);
+    assert_refused("beatmap a.txt", b"00:00:01:12", "ends in frames");
+    assert_refused("beatmap a.txt", b"1:75", "is not a time");
+    assert_refused("beatmap a.txt", b"1.5:00", "is not a time");
+}
+
+#[test]
+fn a_song_of_arkos_tracker_1_is_told_to_be_converted() {
+    assert_refused("beatmap a.aks", b"<Song><Name>old</Name></Song>", "open a song of version 1 in a later one");
 }
 
 #[test]

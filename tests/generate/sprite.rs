@@ -89,3 +89,18 @@ fn the_header_names_a_register_that_kept_its_value_only_by_chance() {
     let source = generate("sprite a --shifts 1 --transparent none", &png(8, &[[255; 4]; 8])).source;
     assert!(source.contains("; Changes AF, BC, DE, HL."), "{source}");
 }
+
+#[test]
+fn a_file_is_not_taken_for_patterns_by_its_size_alone() {
+    assert_refused("sprite a --cell 8x8", &[b'A'; 16], "a transparent pixel is set");
+    assert_refused("sprite a --target cpcplus", &[b'A'; 256], "the last pen is 15");
+    let patterns = generate("rotate a --format zx --steps 1 --transparent none", &png(5, &[[255; 4]; 10])).data;
+    assert!(generate("sprite a --cell 5x2", &patterns).report.starts_with("1 frame of 5x2"));
+}
+
+#[test]
+fn a_huge_sheet_is_refused_before_it_is_compiled() {
+    let solid = [0, 0xFF].repeat(12 * 96 * 32);
+    assert_refused("sprite a --cell 96x96", &solid, "the code would take over");
+    assert_refused("sprite a --cell 1x1", &solid, "it has 36864 frames");
+}

@@ -78,3 +78,16 @@ fn a_cancelled_load_gives_no_program() {
     options.cancel.clone().cancel();
     assert!(matches!(load(" nop", &options, MemoryFiles::default()), Err(Error::Cancelled)));
 }
+
+#[test]
+fn every_target_gets_the_program_that_is_built_for_the_first() {
+    // Only the first of these machines has contention, so each needs its own delay.
+    let bytes = |targets: &str| -> Vec<_> {
+        let source = format!(";@ target {targets}\n org $6000\nstart: di\n padto 20000\n jr $");
+        let programs = load(&source, &Options::default(), MemoryFiles::default()).unwrap();
+        programs.iter().map(|loaded| loaded.program.memory.view(Address(0x6000), 200)).collect()
+    };
+    let [first, second] = ["zx48", "pentagon"].map(|target| bytes(target).remove(0));
+    assert_ne!(first, second);
+    assert_eq!(bytes("zx48, pentagon"), [first.clone(), first]);
+}

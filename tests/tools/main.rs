@@ -3,6 +3,9 @@
 mod disasm;
 mod editor;
 mod help;
+mod messages;
+#[cfg(unix)]
+mod outputs;
 #[path = "../assembler/project.rs"]
 mod project;
 mod replay;

@@ -8,20 +8,24 @@ use crate::program::Binary;
 use crate::source::{Diagnostic, DiagnosticId};
 use crate::syntax::{Expr, Extent};
 
-/// The id of the errors that `--allow-shell` would prevent.
+/// The id of the errors and warnings that `--allow-shell` would prevent.
 pub const NEEDS_SHELL: DiagnosticId = DiagnosticId::NeedsShell;
 
 pub fn needs_shell(what: &str) -> Diagnostic {
     Diagnostic { id: Some(NEEDS_SHELL), ..Diagnostic::error(format!("{what}, which needs `--allow-shell`")) }
 }
 
-/// DISPLAY's lines.
+/// What a pass has told the user.
 #[derive(Default)]
-pub struct Displayed(Vec<u8>);
+pub struct Displayed {
+    /// DISPLAY's.
+    lines: Vec<u8>,
+    has_skipped_command: bool,
+}
 
 impl Displayed {
     pub fn into_bytes(self) -> Vec<u8> {
-        self.0
+        self.lines
     }
 }
 
@@ -82,9 +86,9 @@ impl<'a> Assembler<'a> {
     }
 
     pub fn show(&mut self, line: Vec<u8>) {
-        if !self.pass.is_tentative() && self.pass.displayed.0.len() < limits::OUTPUT {
-            self.pass.displayed.0.extend(line);
-            self.pass.displayed.0.push(b'\n');
+        if !self.pass.is_tentative() && self.pass.displayed.lines.len() < limits::OUTPUT {
+            self.pass.displayed.lines.extend(line);
+            self.pass.displayed.lines.push(b'\n');
         }
     }
 
@@ -94,8 +98,11 @@ impl<'a> Assembler<'a> {
             command.push(b' ');
             command.extend(self.text(arguments, "the command's parameters")?);
         }
-        self.need_shell("SHELLEXEC")?;
         self.pass.observe();
+        if !self.host.allows_shell() {
+            self.skip_command(&String::from_utf8_lossy(&command));
+            return Ok(());
+        }
         // A command that packs or starts the output must not be given a broken one.
         if self.pass.is_tentative() || self.pass.report.error_count() > 0 && !self.options.keeps_going {
             return Ok(());
@@ -107,11 +114,17 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    fn need_shell(&mut self, what: &str) -> Outcome {
-        if self.host.allows_shell() {
-            return Ok(());
+    /// Warns that a command is not run. The build's inputs are then the files that it reads after the first such.
+    pub fn skip_command(&mut self, command: &str) {
+        if !self.is_reporting() {
+            return;
         }
-        Err(self.report(needs_shell(&format!("{what} starts another program"))))
+        if !std::mem::replace(&mut self.pass.displayed.has_skipped_command, true) {
+            self.inputs.forget();
+        }
+        let warning = Diagnostic::warning(format!("SHELLEXEC `{command}` is skipped"));
+        // Unlike `report`, this keeps a warning a warning in a source that turns warnings into errors.
+        let _goes_on = self.fatal_error(Diagnostic { id: Some(NEEDS_SHELL), ..warning });
     }
 
     /// The command finds the files saved so far, and what it writes is read afresh.

@@ -4,3 +4,4 @@
 
 ;@ target @TARGET@
 
+        sldopt comment WPMEM, LOGPOINT, ASSERTION       ; passes these comments on to DeZog

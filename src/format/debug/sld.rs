@@ -124,7 +124,8 @@ fn write_event(text: &mut Vec<u8>, start: usize, event: &Event) {
         }
         Event::Device(device) => {
             let size = device.page_size;
-            let pages = device.page_count;
+            // DeZog knows 64K without slots only with the 32 pages of NOSLOT64K.
+            let pages = if (size, device.page_count) == (0x10000, 1) { 32 } else { device.page_count };
             let slots = device.initial_slots.len();
             let addresses: Vec<_> = (0..slots as u32).map(|slot| (slot * size).to_string()).collect();
             text.extend(

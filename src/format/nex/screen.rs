@@ -169,6 +169,7 @@ impl Screen {
             }
             screen
         } else {
+            let file = crate::format::spectrum::plus3dos::contents(file);
             let fits =
                 |kind: &ScreenKind| kind.size() == file.len() && options.screen_kind.is_none_or(|asked| asked == *kind);
             let kinds: Vec<_> = KINDS.into_iter().filter(|&kind| kind != Tilemap).filter(fits).collect();

@@ -3,12 +3,24 @@
 use crate::format::fields::{byte_sum, padded};
 
 const HEADER_SIZE: usize = 128;
+/// The offset of the length, which includes the header.
+const FILE_SIZE: usize = 11;
+const SIGNATURE: &[u8] = b"PLUS3DOS\x1A";
 
 /// `kind` and `parameters` are those of a tape header.
 pub fn write(kind: u8, parameters: [u16; 2], bytes: &[u8]) -> Vec<u8> {
     const ISSUE_AND_VERSION: [u8; 2] = [1, 0];
     let file_size = ((HEADER_SIZE + bytes.len()) as u32).to_le_bytes();
     let words = [bytes.len() as u16, parameters[0], parameters[1]].map(u16::to_le_bytes);
-    let fields = [&b"PLUS3DOS\x1A"[..], &ISSUE_AND_VERSION, &file_size, &[kind], words.as_flattened()].concat();
+    let fields = [SIGNATURE, &ISSUE_AND_VERSION, &file_size, &[kind], words.as_flattened()].concat();
     [&padded::<{ HEADER_SIZE - 1 }>(&fields, 0)[..], &[byte_sum(&fields)], bytes].concat()
+}
+
+/// A file without its header, if it has one. A disc pads a file, so the header's length counts where it fits.
+pub fn contents(file: &[u8]) -> &[u8] {
+    let Some((header, rest)) = file.split_at_checked(HEADER_SIZE).filter(|_| file.starts_with(SIGNATURE)) else {
+        return file;
+    };
+    let file_size = u32::from_le_bytes(std::array::from_fn(|byte| header[FILE_SIZE + byte]));
+    file.get(HEADER_SIZE..file_size as usize).unwrap_or(rest)
 }

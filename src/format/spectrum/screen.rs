@@ -15,6 +15,7 @@ pub fn from_file(file: &[u8]) -> Result<Vec<u8>> {
     if Picture::is_picture(file) {
         return from_picture(&Picture::decode(file)?, 8);
     }
+    let file = super::plus3dos::contents(file);
     if file.len() != AREA.len() {
         let length = file.len();
         return Err(FormatError::Unsupported(format!(

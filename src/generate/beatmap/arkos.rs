@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::io::Cursor;
 
-use roxmltree::{Document, Node};
+use roxmltree::{Document, Node, ParsingOptions};
 
 use super::score::{Hit, Instrument, MOST_EVENTS, Score, endless};
 use super::unpack;
@@ -18,9 +18,14 @@ const MOST_LINES: usize = 512;
 pub fn read(file: &[u8], subsong: usize) -> Result<Score, String> {
     let xml = unwrap(file)?;
     let xml = String::from_utf8_lossy(&xml);
-    let document = Document::parse(&xml).map_err(|error| format!("not an Arkos Tracker 2 or 3 song: {error}"))?;
+    let options = ParsingOptions { nodes_limit: MOST_EVENTS as u32, ..ParsingOptions::default() };
+    let document = Document::parse_with_options(&xml, options)
+        .map_err(|error| format!("not an Arkos Tracker 2 or 3 song: {error}"))?;
     let song = document.root_element();
     let subsongs: Vec<_> = listed(song, "subsongs").collect();
+    if subsongs.is_empty() {
+        return Err("not an Arkos Tracker 2 or 3 song; open a song of version 1 in a later one, and save it".into());
+    }
     let chosen = subsongs.get(subsong).ok_or_else(|| {
         format!("there is no Arkos Tracker subsong {subsong}: the file has {}, numbered from 0", subsongs.len())
     })?;

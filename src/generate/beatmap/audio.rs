@@ -10,6 +10,9 @@ use symphonia::core::io::MediaSourceStream;
 
 use super::{Options, Recording, longest, too_long};
 
+/// Half a gigabyte in memory, and 23 minutes at 96 kHz. Silence packs so well that a small file can hold far more.
+const MOST_SAMPLES: usize = 1 << 27;
+
 impl Recording {
     pub fn seconds(&self) -> f64 {
         self.samples.len() as f64 / f64::from(self.rate)
@@ -55,6 +58,9 @@ pub fn decode(file: Vec<u8>, options: &Options) -> Result<Recording, String> {
         }
         if options.length.is_some_and(|length| recording.seconds() > length.max(options.like.unwrap_or(0.0)) + 1.0) {
             break;
+        }
+        if recording.samples.len() > MOST_SAMPLES {
+            return Err(format!("it has over {MOST_SAMPLES} samples; give a --length, or lower its sample rate"));
         }
         if recording.seconds() > longest(options.rate) + 1.0 {
             return Err(too_long(recording.seconds(), options.rate));

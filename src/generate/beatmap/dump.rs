@@ -87,6 +87,9 @@ fn read_unpacked_ym(file: &[u8]) -> Result<Score, String> {
         return Err("its header gives no clock or no frame rate".to_owned());
     }
     let values = reader.take(count.saturating_mul(width))?;
+    if count > MOST_EVENTS {
+        return Err(endless());
+    }
     let value = |frame, register| values[if interleaved { register * count + frame } else { frame * width + register }];
     let frames: Vec<Registers> =
         (0..count).map(|frame| std::array::from_fn(|register| value(frame, register))).collect();

@@ -6,12 +6,17 @@ use midly::{Format, MetaMessage, MidiMessage, Smf, Timing, Track, TrackEventKind
 
 use super::score::{Hit, Instrument, Score};
 
+/// Far above any song. In memory, an event takes many times its size in the file.
+const MOST_BYTES: usize = 16 << 20;
 const DRUM_CHANNEL: u16 = 10;
 const CHANNEL_INSTRUMENTS: u16 = 200;
 /// Acoustic Bass Drum and Bass Drum 1.
 const GENERAL_MIDI_KICK: &[u16] = &[35, 36];
 
 pub fn read(file: &[u8]) -> Result<Score, String> {
+    if file.len() > MOST_BYTES {
+        return Err(format!("it has {} bytes, and the limit for a MIDI file is {MOST_BYTES}", file.len()));
+    }
     let song = Smf::parse(file).map_err(|error| format!("not a readable MIDI file: {error}"))?;
     // The parser stops quietly at damage, which would lose the notes after it.
     let is_whole =

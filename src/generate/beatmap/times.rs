@@ -36,11 +36,27 @@ fn first_time(line: &str) -> Result<f64, String> {
     }
 }
 
-/// `62.5` or `1:02.5`.
+/// `62.5`, `1:02.5` or `0:01:02.5`.
 pub fn seconds(text: &str) -> Result<f64, String> {
-    let part = |part: &str| part.parse::<f64>().ok().filter(|value| (0.0..1e9).contains(value));
-    let total = text.split(':').try_fold(0.0, |total, digits| Some(total * 60.0 + part(digits)?));
-    total.ok_or_else(|| format!("`{}` is not a time such as 62.5 or 1:02.5", printable(text)))
+    let parts: Vec<_> = text.split(':').collect();
+    if parts.len() == 4 {
+        return Err(format!(
+            "`{}` ends in frames, whose rate is unknown; write seconds, as in 1:02.5",
+            printable(text)
+        ));
+    }
+    let mut total = 0.0;
+    for (index, part) in parts.iter().enumerate() {
+        let limit = if index == 0 { 1e9 } else { 60.0 };
+        let is_last = index + 1 == parts.len();
+        match part.parse::<f64>() {
+            Ok(value) if index < 3 && (0.0..limit).contains(&value) && (is_last || value.fract() == 0.0) => {
+                total = total * 60.0 + value;
+            }
+            _ => return Err(format!("`{}` is not a time such as 62.5 or 1:02.5", printable(text))),
+        }
+    }
+    Ok(total)
 }
 
 pub(super) fn from_tempo(options: &Options) -> Result<Beats, String> {

@@ -58,6 +58,10 @@ impl<'a> Sprites<'a> {
             draw: Routine::new(format!("{name}_draw"), draw),
             restore: Routine::new(format!("{name}_restore"), restore),
         };
+        let size = sprites.sheet.frames.len() * sprites.frame_size();
+        if size > 0x10000 {
+            return Err(format!("the sprites would take {size} bytes; use fewer frames or --shifts"));
+        }
         (sprites.draw.body, sprites.restore.body) = (sprites.draw_code(), sprites.restore_code());
         if options.ring {
             // A proof cannot know that the buffer wraps only once in each column.

@@ -151,14 +151,6 @@ impl<'a> Rotations<'a> {
     fn new(picture: &Picture, options: &'a Options, format: Format) -> Result<Self, String> {
         let inks = Inks::new(picture, format, options.transparent, options.invert)?;
         let (cell, sprites) = cut(picture, &inks, options, format)?;
-        let pixels = sprites.len() * options.steps * cell.width * cell.height;
-        let entries = sprites.len() * options.angles.unwrap_or(options.steps);
-        for (noun, count, most) in [("pixels", pixels, MOST_PIXELS), ("table entries", entries, MOST_TABLE_ENTRIES)] {
-            if count > most {
-                return Err(format!("{} make {count} {noun}, and the limit is {most}", counted(sprites.len(), "cell")));
-            }
-        }
-
         let mut rotator = Rotator::new(cell.lattice(options.pixel_size()));
         let mut patterns = Patterns::new(options.fold, format, &cell);
         for (number, sprite) in sprites.iter().enumerate() {
@@ -265,6 +257,13 @@ fn cut(picture: &Picture, inks: &Inks, options: &Options, format: Format) -> Res
     let (left, top) = ((grown(width) - width) / 2, (grown(height) - height) / 2);
     let pivot = options.pivot.unwrap_or((width as f64 / 2.0, height as f64 / 2.0));
     let cell = Cell::new(grown(width), grown(height), (pivot.0 + left as f64, pivot.1 + top as f64));
+    let pixels = origins.len() * options.steps * cell.width * cell.height;
+    let entries = origins.len() * options.angles.unwrap_or(options.steps);
+    for (noun, count, most) in [("pixels", pixels, MOST_PIXELS), ("table entries", entries, MOST_TABLE_ENTRIES)] {
+        if count > most {
+            return Err(format!("{} make {count} {noun}, and the limit is {most}", counted(origins.len(), "cell")));
+        }
+    }
 
     let sprites = origins.into_iter().map(|origin| {
         let places = (0..height).flat_map(|y| (0..width).map(move |x| (x, y)));

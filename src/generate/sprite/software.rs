@@ -39,6 +39,13 @@ impl Sprites<'_> {
         if sheet.height > screen.lines || sheet.width > screen.columns * screen.pixels_per_byte() {
             return Err(format!("a sprite of {}x{} is larger than the screen", sheet.width, sheet.height));
         }
+        // Compiling a sheet that is far too large would take gigabytes. An instruction stores two bytes at most.
+        let is_drawn = |byte: &&Masked| **byte != Masked::CLEAR;
+        let drawn = |(frame, shift)| self.rows(frame, shift).iter().flatten().filter(is_drawn).count();
+        let least_size = self.variants().map(drawn).sum::<usize>() / 2;
+        if least_size > 0x10000 {
+            return Err(format!("the code would take over {least_size} bytes; use fewer frames or --shifts"));
+        }
         let erasure = match options.background.map(|address| address.wrapping_sub(screen.base as u16).to_be_bytes()) {
             None => Action::Fill(options.fill),
             Some([distance, 0]) if screen.is_beside(&self.clean_screen()) => Action::Copy(distance),

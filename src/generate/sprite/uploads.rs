@@ -55,9 +55,13 @@ fn read(options: &Options, context: &Context) -> Result<(Sheet, Vec<u8>), Genera
         if !patterns.len().is_multiple_of(PIXELS) {
             return Err(format!("it is no PNG, and its {} bytes are not patterns of {PIXELS} each", patterns.len()));
         }
+        if let Some(offset) = patterns.iter().position(|&pen| pen > PEN) {
+            let pen = patterns[offset];
+            return Err(format!("it is no PNG, BMP or patterns: offset {offset} has {pen}, and the last pen is {PEN}"));
+        }
         Sheet::new(
             (SIDE, SIDE),
-            patterns.chunks(PIXELS).map(|frame| frame.iter().map(|pen| Some(pen & PEN)).collect()).collect(),
+            patterns.chunks(PIXELS).map(|frame| frame.iter().map(|pen| Some(*pen)).collect()),
             notes,
         )
     };
