@@ -166,6 +166,7 @@ fn lists_are_read_as_people_save_them() {
     assert_refused("beatmap a.txt", b"1\n-2\n", "line 2: `-2` is not a time");
     assert_eq!(frames(&generate("beatmap a.txt", b"00:01:12")), [72 * 50]);
     assert_refused("beatmap a.txt", b"00:00:01:12", "ends in frames");
+    assert!(generate("beatmap a.txt", b"time\nn/a\n2").report.contains("headings: `time`, `n/a`"));
     assert_refused("beatmap a.txt", b"1:75", "is not a time");
     assert_refused("beatmap a.txt", b"1.5:00", "is not a time");
 }

@@ -83,7 +83,7 @@ fn a_cancelled_load_gives_no_program() {
 fn every_target_gets_the_program_that_is_built_for_the_first() {
     // Only the first of these machines has contention, so each needs its own delay.
     let bytes = |targets: &str| -> Vec<_> {
-        let source = format!(";@ target {targets}\n org $6000\nstart: di\n padto 20000\n jr $");
+        let source = format!(";@ target {targets}\n org $6000\nstart: di\n padto 20000\n nop\n jr $");
         let programs = load(&source, &Options::default(), MemoryFiles::default()).unwrap();
         programs.iter().map(|loaded| loaded.program.memory.view(Address(0x6000), 200)).collect()
     };

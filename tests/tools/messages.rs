@@ -55,7 +55,7 @@ fn the_warning_of_other_bytes_comes_first_and_in_full() {
 
 #[test]
 fn a_build_does_not_look_for_installed_roms() {
-    let project = Project::with(&[("a.asm", ";@ target zx48\n org $8000\nstart: di\n padto 2000\n jr $")]);
+    let project = Project::with(&[("a.asm", ";@ target zx48\n org $8000\nstart: di\n padto 2000\n nop\n jr $")]);
     let with_roms = |line| project.command(line).env("TAKT80_ROMS", "no-such-folder").output().unwrap();
     assert!(!with_roms("run a.asm --frames 1").status.success());
     let built = with_roms("build a.asm --raw=-");

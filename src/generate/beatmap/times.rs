@@ -10,16 +10,23 @@ pub(super) fn from_list(file: &[u8]) -> Result<Beats, String> {
     let (text, ..) = encoding_rs::UTF_8.decode(file);
     let text = text.replace("\r\n", "\n");
     let mut kicks = Vec::new();
+    let mut headings = Vec::new();
     for (number, line) in (1..).zip(text.split(['\n', '\r']).map(str::trim)) {
         // Audacity starts a label's frequency range with a backslash.
         let is_remark = line.starts_with(['#', ';', '\\']) || line.chars().all(|letter| ",\"".contains(letter));
         let is_heading = kicks.is_empty() && line.trim_start_matches('"').starts_with(char::is_alphabetic);
-        if !is_remark && !is_heading {
+        if is_heading {
+            headings.push(format!("`{}`", printable(line)));
+        } else if !is_remark {
             kicks.push(first_time(line).map_err(|problem| format!("line {number}: {problem}"))?);
         }
     }
-    let last = kicks.iter().copied().reduce(f64::max).ok_or("it lists no times")?;
-    let account = vec!["A list does not say where the music ends; give --length if it loops.".to_owned()];
+    let last = kicks.iter().copied().reduce(f64::max).ok_or("no line of it begins with a time")?;
+    let mut account = vec!["A list does not say where the music ends; give --length if it loops.".to_owned()];
+    // A first time that is damaged, such as `n/a`, looks like one more heading.
+    if headings.len() > 1 {
+        account.push(format!("These lines were taken for headings: {}.", headings.join(", ")));
+    }
     Ok(Beats { kicks, length: last, loop_start: 0.0, music: Music::Unheard, account })
 }
 
