@@ -1,1 +1,2 @@
-        shellexec "echo hello"
+        shellexec "pack title.scr"
+        incbin "title.zx0"
