@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 
 use super::Failure;
@@ -25,7 +26,7 @@ pub struct SourceArgs {
     pub target: Option<String>,
 
     /// [default: by `;@ dialect`, else takt80]
-    #[arg(long)]
+    #[arg(long, value_parser = dialect_parser(), ignore_case = true)]
     dialect: Option<Dialect>,
 
     /// Define NAME, as DEFINE does
@@ -230,4 +231,9 @@ fn syntax_letters(letters: &str) -> Result<String, String> {
         .apply_letters(letters)
         .map(|()| letters.into())
         .map_err(|letter| format!("there is no letter `{letter}`"))
+}
+
+fn dialect_parser() -> impl TypedValueParser<Value = Dialect> {
+    let names = Dialect::ALL.map(|dialect| PossibleValue::new(dialect.name()).help(dialect.about()));
+    PossibleValuesParser::new(names).try_map(|name| name.parse::<Dialect>())
 }

@@ -3,6 +3,8 @@
 //! Invariant: opcodes and timings are stated once, in `table.rs`. The compiler expands that into plain static data,
 //! so nothing here costs start-up time.
 
+// Public only for what `z80!` expands to.
+#[doc(hidden)]
 pub mod code;
 mod cycle;
 mod effects;
@@ -48,7 +50,7 @@ pub fn forms() -> impl Iterator<Item = &'static Form> + Clone {
 }
 
 /// The instructions that follow one another in `bytes`.
-pub fn instructions(mut bytes: &[u8], cpu: Cpu) -> impl Iterator<Item = Instruction> {
+pub(crate) fn instructions(mut bytes: &[u8], cpu: Cpu) -> impl Iterator<Item = Instruction> {
     std::iter::from_fn(move || {
         let instruction = (!bytes.is_empty()).then(|| decode(bytes, cpu))?;
         bytes = bytes.get(usize::from(instruction.form.length())..).unwrap_or_default();

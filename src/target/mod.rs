@@ -7,7 +7,8 @@ mod file;
 mod hardware;
 mod timing;
 
-pub use file::{TargetError, split_file};
+pub use file::TargetError;
+pub(crate) use file::split_file;
 pub use hardware::{Cpc, FloatingBus, Next, NextTiming, Ondra, OndraRom, Paging, Spectrum};
 pub use timing::{ContendedClocks, Contention, Timing};
 

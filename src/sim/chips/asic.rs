@@ -5,6 +5,7 @@
 use super::ay::Ay;
 use super::crtc::Crtc;
 use crate::picture::Rgb;
+use crate::picture::palette::cpc_plus;
 
 /// Sent to the CRTC's select port after any non-zero byte. Another last byte locks the ASIC again.
 const UNLOCK: [u8; 15] = [0x00, 0xFF, 0x77, 0xB3, 0x51, 0xA8, 0xD4, 0x62, 0x39, 0x9C, 0x46, 0x2B, 0x15, 0x8A, 0xCD];
@@ -99,12 +100,12 @@ impl Asic {
 
     pub fn colour(&self, memory: &[u8], pen: u8) -> Rgb {
         let entry = &memory[self.index(PALETTE + 2 * u16::from(pen))..];
-        [entry[0] >> 4, entry[1], entry[0] & 0x0F].map(|level| level * 0x11)
+        cpc_plus::rgb([entry[0], entry[1]])
     }
 
     /// Takes the gate array's levels of red, green and blue. The half level is 6 of 15 here.
-    pub fn set_ink(&self, memory: &mut [u8], pen: u8, levels: [usize; 3]) {
-        let [red, green, blue] = levels.map(|level| [0, 6, 15][level]);
+    pub fn set_ink(&self, memory: &mut [u8], pen: u8, levels: [u8; 3]) {
+        let [red, green, blue] = levels.map(|level| [0, 6, 15][usize::from(level)]);
         memory[self.index(PALETTE + 2 * u16::from(pen))..][..2].copy_from_slice(&[red << 4 | blue, green]);
     }
 

@@ -3,6 +3,7 @@
 //! Invariant: nothing here depends on time. Its line counter and the latching of its mode run with the CRTC.
 
 use crate::picture::Rgb;
+use crate::picture::palette::cpc;
 
 pub const BORDER_PEN: u8 = 16;
 
@@ -39,7 +40,7 @@ impl GateArray {
     }
 
     pub fn set_ink(&mut self, pen: u8, hardware_colour: u8) {
-        self.inks[usize::from(pen)] = levels(hardware_colour).map(|level| [0, 0x80, 0xFF][level]);
+        self.inks[usize::from(pen)] = cpc::rgb(levels(hardware_colour));
     }
 
     /// The ROMs' bits of the mode register.
@@ -53,8 +54,8 @@ impl GateArray {
 }
 
 /// Red, green and blue, each from 0 to 2.
-pub fn levels(hardware_colour: u8) -> [usize; 3] {
-    [8, 4, 0].map(|shift| usize::from(HARDWARE_COLOURS[usize::from(hardware_colour)] >> shift & 3))
+pub fn levels(hardware_colour: u8) -> [u8; 3] {
+    [8, 4, 0].map(|shift| (HARDWARE_COLOURS[usize::from(hardware_colour)] >> shift & 3) as u8)
 }
 
 /// The pen of one of a byte's eight narrow pixels.

@@ -2,7 +2,7 @@
 //!
 //! Invariant: a colour is `RRRGGGBBB`, with Layer 2's priority flag above it. `control` is always NextReg $43.
 
-use crate::picture::Rgb;
+use crate::picture::palette::next::widen;
 
 pub type Colour = u16;
 
@@ -39,15 +39,6 @@ pub struct Palettes {
     index: u8,
     /// The first of the two bytes that NextReg $44 takes.
     first_half: Option<u8>,
-}
-
-/// An `RRRGGGBB` colour, whose third bit of blue is the OR of the other two.
-pub fn widen(colour: u8) -> Colour {
-    Colour::from(colour) << 1 | Colour::from(colour & 3 != 0)
-}
-
-pub fn rgb(colour: Colour) -> Rgb {
-    [6, 3, 0].map(|shift| (((colour >> shift & 7) * 255 + 3) / 7) as u8)
 }
 
 /// ULA+ has green in the top bits, where the Next has red.

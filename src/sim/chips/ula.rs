@@ -4,7 +4,8 @@
 
 use std::ops::Range;
 
-use crate::picture::{Rgb, Screenshot};
+use crate::picture::Screenshot;
+use crate::picture::palette::spectrum;
 use crate::sim::cpu::pixel_row_offset;
 use crate::sim::{Fetches, Layer, Moment};
 use crate::target::{self, Timing};
@@ -64,10 +65,6 @@ pub fn byte_offset(line: u32, column: u32, is_attribute: bool) -> usize {
 /// FLASH swaps ink and paper every 16 frames.
 pub fn is_flashed(attribute: u8, frame: u64) -> bool {
     attribute & 0x80 != 0 && frame & 16 != 0
-}
-
-fn colour(index: u8, bright: bool) -> Rgb {
-    [2, 4, 1].map(|bit| u8::from(index & bit != 0) * if bright { 0xFF } else { 0xD7 })
 }
 
 fn picture_origin(timing: &Timing) -> i64 {
@@ -154,7 +151,7 @@ impl Ula {
             }
             let beside_paper = (BORDER..BORDER + 192).contains(&y);
             for x in (x..end).filter(|x| !beside_paper || !(BORDER..BORDER + 256).contains(x)) {
-                picture.row_mut(y)[x] = colour(self.port_fe, false);
+                picture.row_mut(y)[x] = spectrum::rgb(self.port_fe, false);
             }
             self.border_drawn += end - x;
         }
@@ -171,7 +168,7 @@ impl Ula {
             };
             self.pending_pixels = None;
             let bits = if is_flashed(attribute, now.frame) { !bits } else { bits };
-            let [paper, ink] = [attribute >> 3, attribute].map(|index| colour(index, attribute & 0x40 != 0));
+            let [paper, ink] = [attribute >> 3, attribute].map(|index| spectrum::rgb(index, attribute & 0x40 != 0));
             let cell = &mut picture.row_mut(BORDER + line as usize)[BORDER + 8 * column as usize..][..8];
             for (bit, pixel) in cell.iter_mut().enumerate() {
                 *pixel = if bits << bit & 0x80 != 0 { ink } else { paper };

@@ -6,9 +6,10 @@ use super::Next;
 use super::registers::*;
 use super::setup::{BANK_5, SECOND_SCREEN, TIMEX_HI_COLOUR, TIMEX_HI_RES, TIMEX_SECOND_SCREEN};
 use super::video::BORDER;
+use crate::picture::palette::next::widen;
 use crate::sim::board::{BLOCK, Board};
 use crate::sim::chips::clip::Window;
-use crate::sim::chips::palette::{Colour, Owner, ULA_PLUS_BASE, widen};
+use crate::sim::chips::palette::{Colour, Owner, ULA_PLUS_BASE};
 use crate::sim::chips::sprites::{Turn, nibble};
 use crate::sim::chips::ula;
 
