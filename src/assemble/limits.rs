@@ -14,6 +14,10 @@ pub const OUTPUT: usize = 64 << 20;
 pub const MEMORY: usize = 512 << 20;
 /// Passes in which no further label is resolved.
 pub const PASSES: u32 = 50;
+/// Passes in all.
+pub const ALL_PASSES: usize = 10_000;
+/// Bytes in all the files that a build saves, and in all the devices that it defines.
+pub const TOTAL_SIZE: usize = 512 << 20;
 #[cfg(feature = "lua")]
 pub const LUA_MEMORY: usize = 512 << 20;
 /// Lua blocks that start one another through `_pc`.

@@ -36,7 +36,7 @@ pub struct Options {
     pub warnings: Vec<String>,
     pub record: Record,
     pub path_style: PathStyle,
-    /// How long one Lua block may run.
+    /// How much CPU time one Lua block may use.
     pub lua_time_limit: Duration,
     /// Reuse parses and leave out passes that would change nothing. Off only to test that both are sound.
     pub takes_shortcuts: bool,
@@ -79,16 +79,20 @@ pub struct Record {
     pub listing_costs: bool,
     pub sld: bool,
     pub index: bool,
+    /// Whether an entry that is only guessed can be right. The line map brings this with it.
+    pub guessed_entry: bool,
+    /// If the source saves an image, the program is what that holds, without any code that came later. Needs `lines`.
+    pub as_saved: bool,
 }
 
 impl Record {
     /// What the simulator and the checks need.
     pub fn for_analysis() -> Self {
-        Self { symbols: true, lines: true, contracts: true, ..Self::default() }
+        Self { symbols: true, lines: true, contracts: true, as_saved: true, ..Self::default() }
     }
 
     pub fn for_editor() -> Self {
-        Self { index: true, ..Self::for_analysis() }
+        Self { index: true, as_saved: false, ..Self::for_analysis() }
     }
 }
 

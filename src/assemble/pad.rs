@@ -47,7 +47,7 @@ pub fn settle(
         let target = options.target.clone().or_else(|| Target::for_device(assembly.program.memory.device()));
         let advice = match target {
             _ if assembly.diagnostics.iter().any(is_fatal) || pads.is_empty() => break,
-            Some(target) => host.advise_on_pads(&assembly.program, &target, &pads),
+            Some(target) => host.advise_on_pads(assembly.program_to_run(), &target, &pads),
             None => Err("no target has this device; choose one with --target".into()),
         };
         let advice = advice.unwrap_or_else(|refusal| vec![PadAdvice::Refuse(refusal)]);

@@ -14,7 +14,6 @@ use crate::format::debug::dependencies;
 use crate::format::hex;
 use crate::project::{Project, take_skipped_commands};
 use crate::source::{PathStyle, normalised};
-use crate::syntax::Dialect;
 
 #[derive(Args, Debug)]
 #[command(after_help = "Example:\n  takt80 build game.asm -o game.tap --sld")]
@@ -174,16 +173,18 @@ impl Arguments {
             listing_symbols: files.lstlab.is_some() || self.msg == Verbosity::Lstlab,
             listing_costs: files.lstcost,
             sld: files.sld.is_some(),
+            guessed_entry: !self.images.outputs.is_empty(),
             ..Record::default()
         };
         // An image is made from memory, so bytes that only the stream keeps would be missing from it.
         let saves_stream = (files.raw.is_some() || files.hex.is_some()) && self.images.outputs.is_empty();
         let folder = || std::env::current_dir().unwrap_or_default();
-        let path_style = match (files.fullpath, options.syntax.dialect) {
-            (Some(FullPath::On), _) => PathStyle::Absolute(folder()),
-            (Some(FullPath::Rel), _) => PathStyle::Inside(folder()),
-            (Some(FullPath::Off), _) | (None, Dialect::Sjasmplus) => PathStyle::NameOnly,
-            (None, Dialect::Takt80) => PathStyle::AsGiven,
+        let path_style = match files.fullpath {
+            Some(FullPath::On) => PathStyle::Absolute(folder()),
+            Some(FullPath::Rel) => PathStyle::Inside(folder()),
+            Some(FullPath::Off) => PathStyle::NameOnly,
+            None if options.syntax.dialect.rules().names_files_without_folder => PathStyle::NameOnly,
+            None => PathStyle::AsGiven,
         };
         Options {
             record,

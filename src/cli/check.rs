@@ -88,7 +88,7 @@ fn check(arguments: &Arguments) -> Result<(), Failure> {
             explore: arguments.explore,
             ..options(loaded, &setup, &arguments.frames, 1)?
         };
-        let report = timing::check(&loaded.program, &loaded.target, &setup.machine(loaded)?, &options);
+        let report = timing::check(&loaded.program, &loaded.target, &setup.machine_to_check(loaded)?, &options);
         bar.get().map(ProgressBar::finish_and_clear);
         let replay = |witness: &Witness| replay::command(&arguments.input, &setup, &loaded.target, witness);
         sections.push(Section::of(loaded, &report, &replay));

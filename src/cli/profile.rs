@@ -41,7 +41,7 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
     let loaded = arguments.input.load()?;
     let setup = arguments.setup.options();
     let frames = options(&loaded, &setup, &arguments.frames, 1)?.frames;
-    let profile = profile(&loaded.program, &loaded.target, &setup.machine(&loaded)?, frames);
+    let profile = profile(&loaded.program, &loaded.target, &setup.machine_to_run(&loaded)?, frames);
     let title = arguments.input.path.file_name().unwrap_or_default().to_string_lossy();
     let files = [
         arguments.html.as_ref().map(|path| (path, profile.html(&title))),

@@ -56,7 +56,7 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<(), Failure> {
     let loaded = arguments.input.load()?;
-    let mut machine = arguments.setup.options().machine(&loaded)?;
+    let mut machine = arguments.setup.options().machine_to_run(&loaded)?;
     let limit = arguments.limit(&loaded)?;
     let until = arguments.until.as_ref().map(|text| loaded.named_address(text)).transpose()?;
     if let Some(until) = &until {

@@ -35,6 +35,11 @@ pub fn write_image(program: &Program, path: &Path, options: &ImageOptions) -> Re
     if program.memory.used_pages().next().is_none() {
         return Err(FormatError::unsupported("the program is empty: nothing was emitted"));
     }
+    // A cartridge starts at 0, and the last two are also used for data and for libraries.
+    let needs_entry = !matches!(format, Format::Cpr | Format::Elf | Format::Hex);
+    if let Some(error) = program.start.dead_entry().filter(|_| needs_entry) {
+        return Err(FormatError::Unsupported(error));
+    }
     let program = &*device.map_or(Ok(Cow::Borrowed(program)), |device| moved_to(device, program).map(Cow::Owned))?;
     if options.screen.is_some() && matches!(program.memory.device().family, Family::Cpc | Family::Ondra) {
         return Err(FormatError::unsupported(

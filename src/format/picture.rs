@@ -1,7 +1,7 @@
 //! Reading a picture for a loading screen, with this module's errors.
 
 use super::{FormatError, Result};
-pub(crate) use crate::picture::Picture;
+use crate::picture::Picture;
 
 impl Picture {
     pub(crate) fn decode(file: &[u8]) -> Result<Self> {

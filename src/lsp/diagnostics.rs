@@ -117,7 +117,7 @@ fn broken_contracts(analysis: &Analysis, files: &Workspace) -> Vec<Diagnostic> {
     };
     let on_target = |message: &str| Diagnostic::error(format!("on {}: {message}", target.name()));
     let loaded = Loaded::new(program.clone(), target.clone(), Arc::new(files.clone()));
-    let start = match Setup::default().machine(&loaded) {
+    let start = match Setup::default().machine_to_check(&loaded) {
         Ok(start) => start,
         Err(failure) => return vec![on_target(&failure.to_string())],
     };

@@ -87,6 +87,14 @@ impl Memory {
         self.bytes[index..][..bytes.len()].copy_from_slice(bytes);
     }
 
+    /// `other` must be of the same device.
+    pub fn copy_page(&mut self, other: &Self, page: Page) {
+        let range = self.page_range(page);
+        self.bytes[range.clone()].copy_from_slice(other.page(page));
+        self.emitted[range].copy_from_slice(other.emitted(page));
+        self.used[usize::from(page.0)] = other.is_used(page);
+    }
+
     /// For a machine with fixed slots whose source has mapped other pages, as with `PAGE 0` on a 48K: the same view,
     /// with each slot's own page in it. The lowest slot is ROM, so a page that also shows higher up is left out of it.
     pub fn flattened(&self) -> Option<Self> {

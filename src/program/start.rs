@@ -9,6 +9,8 @@ use super::Address;
 pub struct Start {
     pub entry: Address,
     pub chosen_by: EntrySource,
+    /// Set only where the entry is the first byte. [`dead_entry`](Self::dead_entry) reads it.
+    pub wrong_guess: Option<WrongGuess>,
     /// SP at the entry, where the source or image sets it; otherwise the target decides.
     pub stack: Option<Address>,
     /// The CPU state that a snapshot holds. `entry` and `stack` take precedence over its PC and SP.
@@ -19,8 +21,28 @@ pub struct Start {
 
 impl Start {
     pub fn at(entry: Address, chosen_by: EntrySource) -> Self {
-        Self { entry, chosen_by, stack: None, registers: None, port_writes: Vec::new() }
+        Self { entry, chosen_by, wrong_guess: None, stack: None, registers: None, port_writes: Vec::new() }
     }
+
+    /// The error for whoever needs the entry, if it is a guess that cannot be right.
+    pub fn dead_entry(&self) -> Option<String> {
+        let reason = match self.wrong_guess.as_ref().filter(|_| self.chosen_by == EntrySource::FirstByte)? {
+            WrongGuess::Data(place) => format!("is data ({place})"),
+            WrongGuess::Called(place) => format!("is a routine that {place} calls"),
+        };
+        Some(format!(
+            "the source names no entry, and its first byte, at {}, {reason}; end it with `END label`, or give `--entry label`",
+            self.entry
+        ))
+    }
+}
+
+/// Why the first byte is not where the program starts. Each holds a place in the source, as `file:line`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum WrongGuess {
+    Data(String),
+    /// The place is that of the CALL.
+    Called(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -61,7 +61,7 @@ impl Loaded {
         let origin = SourceMap::new(&self.program).origin(place_at(machine, fault.instruction));
         let line = origin.map(|origin| format!("{}: ", self.program.sources.describe(origin))).unwrap_or_default();
         let advice = match fault.kind {
-            FaultKind::Unmodelled(_) => String::new(),
+            FaultKind::Unmodelled(_) | FaultKind::Z80N(_) => String::new(),
             _ => format!("; or put {} in the folder that TAKT80_ROMS names", self.target.rom.files.join(" and ")),
         };
         format!("{line}{fault}{advice}")

@@ -5,7 +5,7 @@
 use std::path::PathBuf;
 
 use super::{Error, Loaded, NamedAddress};
-use crate::program::contract::Setting;
+use crate::program::contract::{Contract, Rule, Setting};
 use crate::program::{Address, Location, Register};
 use crate::sim::{KeyScript, Machine, Rom};
 use crate::timing;
@@ -28,6 +28,28 @@ pub struct Setup {
 }
 
 impl Setup {
+    /// As [`machine`](Self::machine), for a caller that needs the whole program to run from its entry.
+    pub fn machine_to_run(&self, loaded: &Loaded) -> Result<Machine, Error> {
+        self.require_entry(loaded)?;
+        self.machine(loaded)
+    }
+
+    fn require_entry(&self, loaded: &Loaded) -> Result<(), Error> {
+        let error = loaded.program.start.dead_entry().filter(|_| self.from.is_none());
+        error.map_or(Ok(()), |error| Err(Error::input(error)))
+    }
+
+    /// As [`machine`](Self::machine), for a check. A file of routines needs no entry, as they are judged one by one.
+    pub fn machine_to_check(&self, loaded: &Loaded) -> Result<Machine, Error> {
+        let needs_run = |contract: &Contract| match contract.rule {
+            Rule::Every { .. } | Rule::Lap { .. } | Rule::Spare { .. } | Rule::Window { .. } | Rule::Sync => true,
+            Rule::Beam(_) | Rule::Picture { .. } | Rule::Coverage(_) | Rule::Scenario(_) => true,
+            Rule::Time(_) | Rule::Loop(_) | Rule::Given(_) | Rule::Expect(_) | Rule::Assert(_) => false,
+            Rule::Setting(_) | Rule::Guard { .. } | Rule::Range(_) => false,
+        };
+        if loaded.program.contracts.iter().any(needs_run) { self.machine_to_run(loaded) } else { self.machine(loaded) }
+    }
+
     /// The loaded program in its target, ready to run.
     pub fn machine(&self, loaded: &Loaded) -> Result<Machine, Error> {
         let rom = match self.named_rom(loaded)? {
@@ -40,6 +62,7 @@ impl Setup {
     /// For a run that decides bytes of the program. Those must not depend on which ROMs are installed.
     pub(super) fn machine_for_build(loaded: &Loaded) -> Result<Machine, Error> {
         let setup = Self::default();
+        setup.require_entry(loaded)?;
         setup.machine_with(loaded, setup.named_rom(loaded)?)
     }
 

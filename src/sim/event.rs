@@ -135,6 +135,9 @@ pub enum FaultKind {
     RomRead(Address),
     #[error("leads to {0}, where the firmware would be, and no ROM was given with --rom")]
     Firmware(Address),
+    /// The byte after `ED`.
+    #[error("is the Z80N's opcode ED {0:02X}, which this machine lacks; the Next is `--target next`")]
+    Z80N(u8),
     /// Names the port or call.
     #[error("uses {0}, which the simulator does not model")]
     Unmodelled(String),

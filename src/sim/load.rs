@@ -12,7 +12,8 @@ use super::machine::RunState;
 use super::machines::{build, firmware_addresses};
 use super::{Limit, Machine, Physical, Rom, SetupError};
 use crate::format;
-use crate::program::{Address, Device, Family, Location, Memory, Page, Program, Registers};
+use crate::isa;
+use crate::program::{Address, Device, Family, Line, Location, Memory, Page, Program, Registers};
 use crate::target::Target;
 
 /// When a CPC's or Ondra's firmware has set itself up, and by when it must have.
@@ -22,6 +23,7 @@ impl Machine {
     /// The program's device may differ from the target's. Where the two number their pages alike, as a 128K and a Next
     /// do, every page keeps its number; otherwise what the program has in its slots goes to the same addresses.
     pub fn new(program: &Program, target: &Target, rom: Option<&Rom>) -> Result<Self, SetupError> {
+        refuse_z80n_code(program, target)?;
         let memory = &program.memory;
         let rom = rom.filter(|_| !is_cartridge(memory, target));
         let (board, hardware) = build(target, rom)?;
@@ -81,6 +83,25 @@ impl Machine {
         }
         Err(failure("it never enables interrupts".to_owned()))
     }
+}
+
+/// A plain Z80 takes the Next's opcodes for NOPs, and then runs their operands.
+fn refuse_z80n_code(program: &Program, target: &Target) -> Result<(), SetupError> {
+    let memory = &program.memory;
+    let is_stored = |line: &&Line| line.is_code && line.stored.page.0 < memory.device().page_count;
+    for line in program.lines.iter().filter(|_| !target.is_z80n()).filter(is_stored) {
+        let bytes = &memory.bytes()[memory.index(line.stored)..];
+        let form = isa::decode(bytes, isa::Cpu::Z80N).form;
+        if form.cpu() == isa::Cpu::Z80N && u32::from(form.length()) == line.length {
+            return Err(SetupError(format!(
+                "{}: `{}` is a Z80N instruction, which {} lacks; the Next is `--target next`",
+                program.sources.describe(line.origin),
+                form.mnemonic,
+                target.name()
+            )));
+        }
+    }
+    Ok(())
 }
 
 /// An image's own registers come first. SP moves from its usual place if the program has bytes there.

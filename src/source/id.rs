@@ -62,7 +62,7 @@ warnings! {
     Fake "fake" OFF "a fake instruction",
     FileOrg "fileorg" ON "ORG skips addresses that OUTPUT's file does not skip",
     ForwardReference "fwdref" ON "in the sjasmplus dialect, a size or condition that uses a later label",
-    Ignored "ignored" ON "text after a condition, as in `IFDEF A | B`",
+    Ignored "ignored" ON "text that is ignored, as in `IFDEF A | B` or after a file name",
     LuaBytes "luamc" ON "Lua emits bytes in a block that is not ALLPASS",
     Misaligned "misaligned" ON "a structure placed off the alignment that its fields assume",
     NegativeBlock "negativeblock" ON "DS with a negative size, which moves the address back",

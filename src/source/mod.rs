@@ -22,7 +22,12 @@ pub struct Sources {
 impl Sources {
     /// Registers a file. `text` is empty where only the name is known, as in debug data.
     pub fn add(&mut self, path: impl Into<PathBuf>, text: Vec<u8>) -> FileId {
-        self.add_shared(Arc::new(SourceFile { path: path.into(), text, line_starts: OnceLock::new() }))
+        self.add_shared(Arc::new(SourceFile {
+            path: path.into(),
+            text,
+            has_byte_order_mark: false,
+            line_starts: OnceLock::new(),
+        }))
     }
 
     pub fn add_shared(&mut self, file: Arc<SourceFile>) -> FileId {
@@ -63,13 +68,15 @@ impl Sources {
 pub struct SourceFile {
     path: PathBuf,
     text: Vec<u8>,
+    has_byte_order_mark: bool,
     line_starts: OnceLock<Vec<u32>>,
 }
 
 impl SourceFile {
     /// Honours a byte-order mark. Without one the bytes stay as they are.
     pub fn decode(path: PathBuf, mut text: Vec<u8>) -> Result<Self, &'static str> {
-        match encoding_rs::Encoding::for_bom(&text) {
+        let mark = encoding_rs::Encoding::for_bom(&text);
+        match mark {
             Some((encoding, length)) if encoding == encoding_rs::UTF_8 => drop(text.drain(..length)),
             Some((encoding, _)) => text = encoding.decode(&text).0.into_owned().into_bytes(),
             None => {}
@@ -80,11 +87,16 @@ impl SourceFile {
                 "it holds zero bytes, so it is binary, UTF-32, or UTF-16 without a byte-order mark; save it as UTF-8",
             );
         }
-        Ok(Self { path, text, line_starts: OnceLock::new() })
+        Ok(Self { path, text, has_byte_order_mark: mark.is_some(), line_starts: OnceLock::new() })
     }
 
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// If it had one, its text is UTF-8.
+    pub fn has_byte_order_mark(&self) -> bool {
+        self.has_byte_order_mark
     }
 
     pub fn text(&self) -> &[u8] {

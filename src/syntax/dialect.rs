@@ -80,6 +80,13 @@ pub struct Rules {
     pub endm_closes_repeat_in_macro: bool,
     /// `abs -1` is an error if there is a label `abs`. Otherwise `abs` is the operator.
     pub refuses_ambiguous_operator: bool,
+    /// `abs-1` reads the label `abs`: a word is a prefix operator only before a blank or a bracket.
+    pub operator_word_needs_blank: bool,
+    /// Text after an included file's name, and a structure's value that ends in an operator, are warnings. `db.x` is
+    /// `db .x`, and a structure's values may run on past the field that their braces began in.
+    pub forgives_typos: bool,
+    /// ENCODING DOS turns the signs from $80 to $BF into frame characters. Otherwise each stays the sign that it is.
+    pub dos_encoding_gives_frames: bool,
     /// A label that has not settled by the third pass keeps its wrong value, with a warning.
     pub stops_after_three_passes: bool,
     /// An address label that only an earlier pass defined stays defined.
@@ -125,6 +132,9 @@ static TAKT80: Rules = Rules {
     defines_rewrite_numbers: false,
     endm_closes_repeat_in_macro: true,
     refuses_ambiguous_operator: true,
+    operator_word_needs_blank: false,
+    forgives_typos: false,
+    dos_encoding_gives_frames: false,
     stops_after_three_passes: false,
     keeps_stale_labels: false,
     allows_circular_definitions: false,
@@ -153,6 +163,9 @@ static SJASMPLUS: Rules = Rules {
     defines_rewrite_numbers: true,
     endm_closes_repeat_in_macro: false,
     refuses_ambiguous_operator: false,
+    operator_word_needs_blank: true,
+    forgives_typos: true,
+    dos_encoding_gives_frames: true,
     stops_after_three_passes: true,
     keeps_stale_labels: true,
     allows_circular_definitions: true,

@@ -27,14 +27,14 @@ pub(crate) use directive::{Directive, FileDirective, Loop, Test, TextEnding};
 pub(crate) use expression::{Expr, Query, Reference, Width};
 pub(crate) use grammar::Item;
 pub(crate) use instruction::{Field, Operation};
-pub(crate) use keyword::Head;
 pub use keyword::Keyword;
+pub(crate) use keyword::{Alias, Head};
 pub use literal::number;
 pub(crate) use names::{Name, Names};
 pub(crate) use notice::{Extent, Notice, NoticeKind, SyntaxError};
 pub use settings::{Brackets, Fakes, InstructionSet, Syntax};
 pub(crate) use split::{BlockWord, Statement, is_blank, is_name_byte, opens_string, split, string_end, words};
-pub(crate) use statement::{Action, Label, LabelKind, Node, ParsedArgument, Piece};
+pub(crate) use statement::{Action, Label, LabelKind, Node, ParsedArgument, Piece, REPEAT_NESTING_LIMIT};
 
 use token::Token;
 

@@ -91,7 +91,8 @@ impl BlockWord {
 
     fn of(text: &[u8]) -> Self {
         use super::{Directive::*, Head, Keyword};
-        let Some(Head::Directive(directive)) = Keyword::of(&text[..name_end(text, 0)]).head else { return Self::None };
+        let word = text[..name_end(text, 0)].split(|&byte| byte == b'#').next().unwrap_or_default();
+        let Some(Head::Directive(directive)) = Keyword::of(word).head else { return Self::None };
         match directive {
             If(_) | IfNot(_) => Self::If,
             ElseIf => Self::ElseIf,
@@ -150,12 +151,17 @@ impl Splitter<'_> {
             at = label_end(source, at);
         }
         let mut is_continued = false;
+        // Looked for once in a line, however many strings it has.
+        let mut end_of_line = 0;
         loop {
             at = next_stop(source, at);
             let next = source.get(at + 1).copied();
             match source.get(at).copied() {
                 Some(b'"' | b'\'') if opens_string(&source[from..], at - from) => {
-                    let end = line_end(source, at);
+                    if end_of_line <= at {
+                        end_of_line = line_end(source, at);
+                    }
+                    let end = end_of_line;
                     at = string_end(&source[..end], at).unwrap_or(end - usize::from(source[end - 1] == b'\\'));
                 }
                 Some(b'/') if next == Some(b'*') => at = self.blank_comment(at),

@@ -12,7 +12,7 @@ use super::{
 use crate::isa::{self, Cpu, Form};
 
 /// `.2 .2 .2 nop`
-const REPEAT_NESTING_LIMIT: u32 = 32;
+pub const REPEAT_NESTING_LIMIT: u32 = 32;
 
 #[derive(Debug)]
 pub struct Node<'a> {

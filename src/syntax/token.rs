@@ -3,7 +3,7 @@
 use logos::Logos;
 
 use super::literal::{read_number, read_string};
-use super::{Extent, Name, NoticeKind, Parser, Query, SyntaxError};
+use super::{Extent, Name, NoticeKind, Parser, Query, SyntaxError, is_blank};
 use crate::isa::Operand;
 use crate::program::{Binary, Unary};
 use crate::source::WarningId;
@@ -140,8 +140,12 @@ impl<'a> Parser<'a> {
                     if matches!(token.kind, Kind::Prefix(_))
                         && let [b'+' | b'-' | b'%' | b'&', ..] = lexer.remainder().trim_ascii_start()
                     {
-                        let message = "this is read as the operator, though there is a label of the same name";
-                        self.notice(NoticeKind::AmbiguousIfLabel(token.name), extent, message);
+                        if self.syntax.rules().operator_word_needs_blank && !is_blank(lexer.remainder()[0]) {
+                            token.kind = Kind::Word;
+                        } else {
+                            let message = "this is read as the operator, though there is a label of the same name";
+                            self.notice(NoticeKind::AmbiguousIfLabel(token.name), extent, message);
+                        }
                     }
                 }
                 Kind::Number => {

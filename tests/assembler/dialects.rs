@@ -56,6 +56,7 @@ fn ordinary_code_that_looks_like_a_trap_is_left_alone() {
         (" device zxspectrum48\n ld a,1\n org $-1\n db 2", "3E 01 02"),
         (" device zxspectrum48\n ld a,1\n nop\n org 0 ; overlap-ok\n xor a", "3E 01 00 AF"),
         (" device zxspectrum48\n ld a,1\n savebin \"a\",0,2\n org 0\n xor a", "3E 01 AF"),
+        ("; overlap-ok everywhere\n ld a,1\n org 0\n xor a\n org 1\n nop", "3E 01 AF 00"),
         (" if !exist lives\nlives equ 3\n endif\n db lives", "03"),
         ("ABS equ 1\nPAIR equ 2\n db ABS, PAIR", "01 02"),
     ];
@@ -68,4 +69,26 @@ fn ordinary_code_that_looks_like_a_trap_is_left_alone() {
 fn strings_keep_the_files_own_bytes() {
     assert_eq!(outcome(b" db \"\xC0\xFF\" ; \xE0", Dialect::Takt80), Ok(vec![0xC0, 0xFF]));
     assert_eq!(outcome(b" encoding dos\n db \"\xC0\xFF\"", Dialect::Takt80), Ok(vec![0x80, 0xEF]));
+}
+
+#[test]
+fn the_warning_of_differences_comes_first() {
+    let diagnostics = assembled(format!("{} sub a,b", " db missing\n".repeat(200)), &Options::default()).diagnostics;
+    assert!(diagnostics[0].message.starts_with("sjasmplus would assemble one line differently"));
+}
+
+#[test]
+fn encoding_dos_gives_sjasmplus_its_own_signs() {
+    let source = b" encoding dos\n db \"\x80\xA7\xA8\xA9\xB0\xB1\xB7\xB8\xB9\xBE\xBF\"";
+    assert_eq!(outcome(source, Dialect::Sjasmplus), Ok(hex("B0 D7 F0 D8 DF F2 F8 F1 F9 FE 20")));
+    assert_eq!(outcome(b" encoding dos\n db \"\xB0\xB9\"", Dialect::Takt80), Ok(hex("F8 FC")));
+}
+
+/// sjasmplus converts such a file's bytes one by one.
+#[test]
+fn encoding_dos_honours_a_byte_order_mark() {
+    for dialect in Dialect::ALL {
+        assert_eq!(outcome("\u{FEFF} encoding dos\n db \"Ая░\"", dialect), Ok(hex("80 EF B0")));
+        assert_eq!(outcome("\u{FEFF} encoding dos\n db \"é\"", dialect), Err("code page 866 has no `é`".into()));
+    }
 }

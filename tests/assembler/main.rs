@@ -3,6 +3,7 @@
 mod command;
 mod dialects;
 mod duplicates;
+mod entry;
 mod errors;
 mod language;
 mod limits;

@@ -2,7 +2,7 @@
 
 use takt80::isa::{self, CycleKind, Mnemonic::*};
 use takt80::program::{Address, Device, EntrySource, Location, Memory, Page, Program, Start, TStates};
-use takt80::sim::{Access, AccessKind, KeyScript, Limit, Machine, Observer, Register, Watch};
+use takt80::sim::{Access, AccessKind, FaultKind, KeyScript, Limit, Machine, Observer, Register, Watch};
 use takt80::target::Target;
 
 use crate::rig::{Interrupts, Random, finish, machine, program, rom, target};
@@ -53,7 +53,8 @@ fn every_opcode_takes_the_time_of_its_cycles() {
                 });
                 TStates((end.next_multiple_of(target.waits().alignment) - start).into())
             });
-            machine.run(Limit::clock(TStates(1)), &mut ()).unwrap();
+            let outcome = machine.run(Limit::clock(TStates(1)), &mut ()).map_err(|fault| fault.kind);
+            assert_eq!(outcome.err(), is_lacking(&bytes, &target).then_some(FaultKind::Z80N(second)), "{spec}");
             assert!(expected.contains(&machine.now().clock), "{instruction} on {spec}: {:?}", machine.now());
             if !machine.is_contended(CycleKind::Fetch, Address(0x6000)) {
                 let cost = target.cost(instruction.form);
@@ -63,8 +64,12 @@ fn every_opcode_takes_the_time_of_its_cycles() {
     }
 }
 
+fn is_lacking(opcode: &[u8], target: &Target) -> bool {
+    !target.is_z80n() && isa::decode(opcode, isa::Cpu::Z80N).form.cpu() == isa::Cpu::Z80N
+}
+
 /// Noise, with more than its share of what reaches the hardware and the block copies.
-fn noise(random: &mut Random, length: usize) -> Vec<u8> {
+fn noise(random: &mut Random, length: usize, target: &Target) -> Vec<u8> {
     let mut bytes = Vec::new();
     while bytes.len() < length {
         let ports =
@@ -74,16 +79,17 @@ fn noise(random: &mut Random, length: usize) -> Vec<u8> {
             random.pick(&[0x03, 0x05, 0x07, 0x08, 0x15, 0x22, 0x23, 0x38, 0x43, 0x56, 0x60, 0x62, 0x69, 0x6B, 0x70]);
         match random.below(24) {
             0 | 1 => bytes.extend([0x01, low, high, 0x3E, random.byte(), 0xED, 0x79]),
-            2 => bytes.extend([0xED, 0x91, register, random.byte()]),
+            2 if target.is_z80n() => bytes.extend([0xED, 0x91, register, random.byte()]),
             3 => bytes.extend([0x01, random.byte(), 1, 0xED, random.pick(&[0xB0, 0xB8])]),
             4 => bytes.extend([0x54, 0x5D, random.pick(&[0x13, 0x1B]), 0x01, 40, 0, 0xED, random.pick(&[0xB0, 0xB8])]),
             5 => bytes.extend([0xED, random.pick(&[0xA0, 0xA8])].repeat(random.below(9))),
             6 => bytes.extend([0xFB, 0x76]),
             _ => {
-                let instruction = isa::decode(&[random.byte(), random.byte(), random.byte()], isa::Cpu::Z80);
+                let opcode = [random.byte(), random.byte(), random.byte()];
+                let instruction = isa::decode(&opcode, isa::Cpu::Z80);
                 let stays =
                     !matches!(instruction.form.mnemonic, Jp | Jr | Djnz | Call | Rst | Ret | Reti | Retn | Halt);
-                bytes.extend(instruction.encode().filter(|_| stays));
+                bytes.extend(instruction.encode().filter(|_| stays && !is_lacking(&opcode, target)));
             }
         }
     }
@@ -94,11 +100,11 @@ fn noise(random: &mut Random, length: usize) -> Vec<u8> {
 fn noisy_machine(target: &Target, seed: u64) -> Machine {
     let mut random = Random(seed);
     let mut memory = Memory::new(Device::none());
-    memory.emit(0, &noise(&mut random, 0x10000));
+    memory.emit(0, &noise(&mut random, 0x10000, target));
     let program = Program::new(memory, Start::at(Address(0x8000), EntrySource::FirstByte));
     let size =
         [("zx128", 2), ("pentagon", 2), ("zxplus3", 4), ("next", 4)].iter().find(|row| row.0 == target.machine_name());
-    Machine::new(&program, target, size.map(|row| rom(&noise(&mut random, row.1 * 0x4000))).as_ref()).unwrap()
+    Machine::new(&program, target, size.map(|row| rom(&noise(&mut random, row.1 * 0x4000, target))).as_ref()).unwrap()
 }
 
 #[test]

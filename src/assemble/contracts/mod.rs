@@ -240,6 +240,7 @@ impl<'a> Assembler<'a> {
                         Rule::Range(range) => settle_range(range, subject, first),
                         rule => misplacement(rule, subject, first),
                     }
+                    .or_else(|| self.outside_image(subject, offset))
                 }
                 None if is_about_the_file(&contract.rule) => self.contradiction(&contract),
                 None => continue,

@@ -11,7 +11,7 @@ use super::switches::Switches;
 use crate::assemble::symbols::table::Taint;
 use crate::assemble::{Assembler, Options, Stop, limits};
 use crate::source::{Diagnostic, DiagnosticId, Note, Severity, Span, WarningId};
-use crate::syntax::{Extent, Name, Node, Notice, NoticeKind, Reference, SyntaxError, Width};
+use crate::syntax::{Extent, Name, Node, Notice, NoticeKind, REPEAT_NESTING_LIMIT, Reference, SyntaxError, Width};
 
 #[derive(Default)]
 pub struct Report {
@@ -25,6 +25,8 @@ pub struct Report {
     warnings: usize,
     /// Lines that sjasmplus would accept and assemble differently.
     differences: Vec<Note>,
+    /// The warning about those lines. It goes before all else, as only the first messages are shown in full.
+    leading: Option<Diagnostic>,
     switches: Switches,
     is_muted: bool,
     /// On in Lua blocks that the last pass will not run.
@@ -138,7 +140,7 @@ impl Report {
             self.diagnostics
                 .push(Diagnostic::error(format!("{} more errors are not listed", self.errors - limits::MESSAGES)));
         }
-        self.diagnostics
+        self.leading.into_iter().chain(self.diagnostics).collect()
     }
 }
 
@@ -313,8 +315,11 @@ impl<'a> Assembler<'a> {
             return Stop::Statement;
         }
         let in_column_0 = node.label.is_some() || node.rest == 0 && self.pass.stack.current().statement.in_column_0;
-        let error = self.parser.error_in(node.text, in_column_0).expect("parsing is repeatable");
-        self.report_syntax(*error)
+        match self.parser.error_in(node.text, in_column_0) {
+            Some(error) => self.report_syntax(*error),
+            // Only the depth of its repeat counts can spoil a statement that is right by itself.
+            None => self.error(format!("repeat counts may nest {REPEAT_NESTING_LIMIT} deep at most")),
+        }
     }
 
     #[cold]
@@ -349,7 +354,7 @@ impl<'a> Assembler<'a> {
             notes.iter().take(50).map(|note| self.sources.describe(self.sources.origin(note.span))).collect();
         let more = if places.len() < notes.len() { ", ..." } else { "" };
         notes.truncate(5);
-        self.pass.report.add(Diagnostic {
+        self.pass.report.leading = Some(Diagnostic {
             span: Some(notes[0].span),
             related: notes,
             help: Some(

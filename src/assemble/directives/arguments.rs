@@ -8,7 +8,7 @@ use std::ops::RangeInclusive;
 
 use crate::assemble::diagnostics::report::ValueFault;
 use crate::assemble::{Assembler, Outcome, Stop};
-use crate::source::Diagnostic;
+use crate::source::{Diagnostic, WarningId};
 use crate::syntax::{Action, Expr, Extent, Item, Name, Node, ParsedArgument, SyntaxError, is_blank, is_name_byte};
 
 #[derive(Clone, Copy)]
@@ -255,14 +255,27 @@ impl<'a> Assembler<'a> {
 
     /// Text in quotes, apostrophes or angle brackets, or else up to a blank. A backslash is no escape here.
     pub fn text(&mut self, arguments: &mut Arguments<'a>, what: &str) -> Outcome<Vec<u8>> {
+        let (first, mut may_go_on) = self.piece_of_text(arguments, what)?;
+        let start = arguments.last.start;
+        let mut text = first.to_vec();
+        while may_go_on && arguments.ahead().starts_with(b"..") {
+            arguments.at += 2;
+            let piece;
+            (piece, may_go_on) = self.piece_of_text(arguments, "a string after `..`")?;
+            text.extend(piece);
+        }
+        arguments.last.start = start;
+        Ok(text)
+    }
+
+    /// Also tells whether `..` can join another piece to it.
+    fn piece_of_text(&mut self, arguments: &mut Arguments<'a>, what: &str) -> Outcome<(&'a [u8], bool)> {
         let close = match arguments.peek() {
             Some(quote @ (b'"' | b'\'')) => quote,
             Some(b'<') => b'>',
             _ => {
-                return arguments
-                    .take_while(|byte| !is_blank(byte))
-                    .map(<[u8]>::to_vec)
-                    .ok_or_else(|| self.expected(arguments, what));
+                let word = arguments.take_while(|byte| !is_blank(byte));
+                return Ok((word.ok_or_else(|| self.expected(arguments, what))?, false));
             }
         };
         let start = arguments.at;
@@ -272,13 +285,7 @@ impl<'a> Assembler<'a> {
                 format!("this lacks its closing `{}`", char::from(close)),
             ));
         };
-        let mut text = arguments.take(start + length + 2)[1..=length].to_vec();
-        if close != b'>' && arguments.ahead().starts_with(b"..") {
-            arguments.at += 2;
-            text.extend(self.text(arguments, "a string after `..`")?);
-            arguments.last.start = start as u32;
-        }
-        Ok(text)
+        Ok((&arguments.take(start + length + 2)[1..=length], close != b'>'))
     }
 
     pub fn file_name(&mut self, arguments: &mut Arguments<'a>) -> Outcome<FileName> {
@@ -309,6 +316,15 @@ impl<'a> Assembler<'a> {
             return Err(self.expected(arguments, "a label"));
         }
         Ok(self.parser.names.intern(arguments.word().unwrap_or_default()))
+    }
+
+    /// For the directives after whose file name sjasmplus reads no further.
+    pub fn finish_after_file_name(&mut self, arguments: &mut Arguments<'a>) -> Outcome {
+        if self.rules.forgives_typos && !arguments.is_empty() {
+            arguments.rest();
+            self.warn_at(arguments.last, WarningId::Ignored, "this text after the file name is ignored");
+        }
+        self.finish(arguments)
     }
 
     /// Reports whatever is left over.

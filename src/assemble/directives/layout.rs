@@ -5,7 +5,7 @@ use crate::assemble::diagnostics::report::ValueFault;
 use crate::assemble::diagnostics::suggestions::nearest;
 use crate::assemble::emit::emitter::{Guard, Jump};
 use crate::assemble::symbols::table::Taint;
-use crate::assemble::{Assembler, Outcome, Stop};
+use crate::assemble::{Assembler, Outcome, Stop, limits};
 use crate::program::{Address, Device, Family, Page};
 use crate::source::{Diagnostic, WarningId};
 
@@ -123,7 +123,10 @@ impl<'a> Assembler<'a> {
             }
             Some(_) => Ok(()),
             None => {
-                self.devices.define(device);
+                if !self.devices.define(device) {
+                    let message = format!("the defined devices need more than {} MiB", limits::TOTAL_SIZE >> 20);
+                    return Err(self.fatal_error(Diagnostic::error(message)));
+                }
                 self.pass.mark_unsettled_if(true);
                 Ok(())
             }

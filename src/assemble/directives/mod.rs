@@ -30,6 +30,9 @@ impl<'a> Assembler<'a> {
         if matches!(directive, Output | OutputEnd | FilePosition | File(TapOut | TapEnd | HexOut | HexEnd)) {
             self.refuse_in_packed_block()?;
         }
+        if matches!(directive, Output | File(_)) {
+            self.check_saved_size()?;
+        }
         match directive {
             Equ => self.equ(node, arguments),
             Module => self.module(arguments),

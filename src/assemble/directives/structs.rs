@@ -287,21 +287,31 @@ impl<'a> Assembler<'a> {
         arguments: &mut Arguments<'a>,
         take: &mut dyn FnMut(&mut Self, Member<'a>) -> Outcome,
     ) -> Outcome {
-        // For each open structure, whether its values are in braces.
-        let mut braces = smallvec::SmallVec::<[bool; 8]>::new();
+        // For each open brace, the depth of the structure that took it. The outermost takes one that may be meant for
+        // its first field, as in `{1,2},{3,4}`, so a `}` closes the first structure that ends at it.
+        let mut braces = smallvec::SmallVec::<[u32; 8]>::new();
+        let mut depth = 0;
         let last = structure.members.len() + 1;
         for (index, &member) in [Member::Open].iter().chain(&structure.members).chain(&[Member::Close]).enumerate() {
-            if braces.contains(&true) && !matches!(member, Member::Gap(..)) {
+            if !braces.is_empty() && !matches!(member, Member::Gap(..)) {
                 self.continue_in_braces(arguments)?;
             }
             let (member, takes_comma) = match member {
                 Member::Open => {
-                    braces.push(arguments.eat(b'{'));
+                    depth += 1;
+                    braces.extend(arguments.eat(b'{').then_some(depth));
                     (member, false)
                 }
-                Member::Close if braces.pop() == Some(false) => (member, false),
-                Member::Close if arguments.eat(b'}') => (member, index != last),
-                Member::Close => return Err(self.expected(arguments, "`}`, as the structure has no more fields")),
+                Member::Close => {
+                    let is_closed = !braces.is_empty() && arguments.eat(b'}');
+                    braces.truncate(braces.len() - usize::from(is_closed));
+                    let is_due = braces.last() >= Some(&depth) && (index == last || !self.rules.forgives_typos);
+                    if is_due {
+                        return Err(self.expected(arguments, "`}`, as the structure has no more fields"));
+                    }
+                    depth -= 1;
+                    (member, is_closed && index != last)
+                }
                 Member::Gap(..) => (member, false),
                 Member::Value(width, ..) => (self.given_value(width, arguments)?.unwrap_or(member), true),
                 Member::Text(default) => match self.braced_text(default.len(), arguments)? {
@@ -326,9 +336,24 @@ impl<'a> Assembler<'a> {
         let expression = match arguments.peek() {
             None | Some(b',' | b'}') => None,
             Some(b'{') if !self.reads_memory(*arguments) => None,
+            Some(_) if self.rules.forgives_typos && self.skip_unfinished_value(arguments) => None,
             Some(_) => Some(self.expression(arguments)?),
         };
         Ok(expression.map(|expression| self.value_member(width, expression, arguments.last())))
+    }
+
+    /// Passes over a value that ends in an operator, as `4/` does, and tells whether there was one.
+    fn skip_unfinished_value(&mut self, arguments: &mut Arguments<'a>) -> bool {
+        let mut ahead = *arguments;
+        let _none_in_a_bare_sign = self.try_expression(&mut ahead);
+        let has_operator = ahead.take_while(|byte| b"+-*/%&|^<>=!~?".contains(&byte)).is_some();
+        let is_unfinished = has_operator && matches!(ahead.peek(), None | Some(b',' | b'}'));
+        if is_unfinished {
+            let message = "nothing follows this operator, so the field keeps its default value";
+            self.warn_at(ahead.last(), WarningId::Trap, message);
+            *arguments = ahead;
+        }
+        is_unfinished
     }
 
     /// Whether a `{` reads memory, and does not open a later field's values. As in sjasmplus, what could be a byte

@@ -1,7 +1,7 @@
 //! Which device is in use, and the messages for code that does not fit in it.
 
 use super::emitter::{Fault, Overflow};
-use crate::assemble::{Assembler, Options, Outcome};
+use crate::assemble::{Assembler, Options, Outcome, limits};
 use crate::format::spectrum::power_on;
 use crate::program::{Address, Device, Family, Memory, Page, Start};
 use crate::source::{Diagnostic, DiagnosticId, Span, WarningId};
@@ -29,8 +29,11 @@ impl Devices {
         }
     }
 
-    pub fn define(&mut self, device: Device) {
+    /// Tells whether the devices still fit in their limit.
+    pub fn define(&mut self, device: Device) -> bool {
         self.defined.push(device);
+        let sizes = self.defined.iter().map(|device| device.page_size as usize * usize::from(device.page_count));
+        sizes.sum::<usize>() <= limits::TOTAL_SIZE
     }
 
     pub fn end_address(&self) -> Option<Address> {
@@ -96,7 +99,10 @@ impl<'a> Assembler<'a> {
         };
         self.pass.mark_unsettled_if(global != self.devices.global);
         self.devices.global = global;
-        let faults = self.pass.emitter.take_faults();
+        let mut faults = self.pass.emitter.take_faults();
+        if !faults.is_empty() && self.allows_every_overlap() {
+            faults.retain(|fault| !matches!(fault, Fault::Overlap { .. }));
+        }
         // Only the line map can tell which statements the bytes came from.
         if !faults.is_empty() && self.pass.trace.require_lines() {
             self.pass.ask_for_another();
@@ -106,6 +112,14 @@ impl<'a> Assembler<'a> {
                 self.report_layout_fault(fault);
             }
         }
+    }
+
+    /// The switch is a comment, so that sjasmplus takes the source as it is.
+    fn allows_every_overlap(&self) -> bool {
+        let Some((_, main)) = self.sources.iter().next() else { return false };
+        let mut lines = main.text().split(|byte| b"\r\n".contains(byte));
+        let is_switch = |comment: &[u8]| comment.trim_ascii_start().starts_with(b"overlap-ok everywhere");
+        lines.any(|line| line.trim_ascii_start().strip_prefix(b";").is_some_and(is_switch))
     }
 
     fn report_layout_fault(&mut self, fault: Fault) {
@@ -120,7 +134,8 @@ impl<'a> Assembler<'a> {
                 if let Some(span) = self.pass.trace.span_at(earlier) {
                     error = error.with_related(span, format!("{address} was first emitted here"));
                 }
-                (at, None, error.with_help("if that is meant, add the comment `; overlap-ok` to the ORG line"))
+                let help = "if that is meant, add `; overlap-ok` to the ORG line, or the line `; overlap-ok everywhere` to the main file";
+                (at, None, error.with_help(help))
             }
             Fault::Overflow { at, kind, excess } => {
                 let (is_fatal, limit) = match kind {

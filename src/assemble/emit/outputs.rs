@@ -9,8 +9,8 @@ use std::rc::Rc;
 use foldhash::{HashMap, HashSet};
 
 use crate::assemble::directives::arguments::Arguments;
-use crate::assemble::{Assembler, Outcome};
-use crate::source::normalised;
+use crate::assemble::{Assembler, Outcome, limits};
+use crate::source::{Diagnostic, normalised};
 
 /// Lua's open files share these.
 pub type Contents = Rc<RefCell<Vec<u8>>>;
@@ -22,6 +22,8 @@ pub struct Outputs {
     named: HashSet<PathBuf>,
     /// The build reads a file that it saves, so no pass may leave saving out.
     are_read: bool,
+    /// The names that `os.tmpname` has given. A guard removes what a program has left under one.
+    temporaries: HashMap<PathBuf, Option<tempfile::TempPath>>,
 }
 
 struct Staged {
@@ -42,6 +44,23 @@ impl Outputs {
         let mut files: Vec<_> = self.files.iter().map(|(path, file)| (path.clone(), copy(file))).collect();
         files.sort_by(|left, right| left.0.cmp(&right.0));
         files
+    }
+
+    /// What the build leaves behind: [`all`](Self::all) but the temporary files.
+    pub fn lasting(&self) -> Vec<(PathBuf, Option<Vec<u8>>)> {
+        let mut files = self.all();
+        files.retain(|(path, _)| !self.temporaries.contains_key(path));
+        files
+    }
+
+    /// The name needs to be reserved on the disc only if other programs may use it.
+    #[cfg(feature = "lua")]
+    pub fn new_temporary(&mut self, is_on_disc: bool) -> std::io::Result<PathBuf> {
+        let guard = is_on_disc.then(tempfile::NamedTempFile::new).transpose()?.map(|file| file.into_temp_path());
+        let unreserved = || std::env::temp_dir().join(format!("takt80-lua-{}", self.temporaries.len()));
+        let path = normalised(&guard.as_ref().map_or_else(unreserved, |guard| guard.to_path_buf()));
+        self.temporaries.insert(path.clone(), guard);
+        Ok(path)
     }
 
     /// Forgets the files that are not open, which from now on are read from the disc.
@@ -77,6 +96,18 @@ impl<'a> Assembler<'a> {
         }
         self.outputs.named.insert(path.clone());
         path
+    }
+
+    /// Ends the build if a repeat has saved file after file.
+    pub fn check_saved_size(&mut self) -> Outcome {
+        /// So that there cannot be millions of small ones.
+        const LEAST_SIZE: usize = 16 << 10;
+        let files = self.outputs.files.values().filter_map(|file| file.contents.as_ref());
+        if files.map(|file| file.borrow().len().max(LEAST_SIZE)).sum::<usize>() <= limits::TOTAL_SIZE {
+            return Ok(());
+        }
+        let message = format!("the saved files need more than {} MiB", limits::TOTAL_SIZE >> 20);
+        Err(self.fatal_error(Diagnostic::error(message)))
     }
 
     /// Whether saving is worth its time in this pass. A directive must read its arguments either way.

@@ -13,7 +13,7 @@ use foldhash::HashMap;
 use super::interpreter::{Block, FrameKind, Instance};
 use crate::assemble::diagnostics::suggestions::nearest;
 use crate::assemble::directives::arguments::FileName;
-use crate::assemble::{Assembler, Outcome, Source, Stop, library};
+use crate::assemble::{Assembler, Outcome, Source, Stop, library, limits};
 use crate::expand::Bindings;
 use crate::source::{Diagnostic, DiagnosticId, FileId, Files, SourceFile, Span, WarningId, normalised};
 use crate::syntax::split;
@@ -22,6 +22,9 @@ pub struct Inputs<'a> {
     files: &'a dyn Files,
     /// What each path held, or `None` if there was no such file. The keys are strings, which hash much faster.
     contents: HashMap<OsString, Option<&'a [u8]>>,
+    /// The last version that was read of each file which the build has saved, and the size of all versions.
+    copies: HashMap<OsString, &'a [u8]>,
+    copied_bytes: usize,
     /// For each source, the bytes that it was split from.
     blocks: HashMap<OsString, (&'a [u8], &'a Block<'a>)>,
     /// By the including file, the name as written, and whether that is in angle brackets.
@@ -36,6 +39,8 @@ impl<'a> Inputs<'a> {
         Self {
             files,
             contents: HashMap::default(),
+            copies: HashMap::default(),
+            copied_bytes: 0,
             blocks: HashMap::default(),
             found: HashMap::default(),
             roots: HashMap::default(),
@@ -204,7 +209,7 @@ impl<'a> Assembler<'a> {
     /// A file as the build has left it so far; `None` if there is none.
     pub fn read_path(&mut self, path: &Path) -> io::Result<Option<&'a [u8]>> {
         if let Some(staged) = self.read_staged(&normalised(path)) {
-            return Ok(staged.map(|bytes| &self.arenas.bytes.alloc(bytes)[..]));
+            return staged.map(|bytes| self.keep_copy(path, bytes)).transpose();
         }
         if let Some(&known) = self.inputs.contents.get(path.as_os_str()) {
             return Ok(known);
@@ -216,6 +221,21 @@ impl<'a> Assembler<'a> {
         };
         self.inputs.contents.insert(path.into(), bytes);
         Ok(bytes)
+    }
+
+    /// What is read stays until the build ends, so a saved file is copied again only if it has changed.
+    fn keep_copy(&mut self, path: &Path, bytes: Vec<u8>) -> io::Result<&'a [u8]> {
+        if let Some(&copy) = self.inputs.copies.get(path.as_os_str()).filter(|&&copy| *copy == bytes) {
+            return Ok(copy);
+        }
+        self.inputs.copied_bytes += bytes.len();
+        if self.inputs.copied_bytes > limits::TOTAL_SIZE {
+            let most = limits::TOTAL_SIZE >> 20;
+            return Err(io::Error::other(format!("the build has read back more than {most} MiB of its own files")));
+        }
+        let copy = &self.arenas.bytes.alloc(bytes)[..];
+        self.inputs.copies.insert(path.into(), copy);
+        Ok(copy)
     }
 
     /// As [`read_path`](Self::read_path), but a wrong letter case is forgiven if one file alone matches.

@@ -15,7 +15,7 @@ use crate::assemble::directives::repeats::Repeat;
 use crate::assemble::{Assembler, Outcome, Stop, limits};
 use crate::expand::Bindings;
 use crate::source::{Diagnostic, FileId, Span};
-use crate::syntax::{Action, BlockWord, Expr, Extent, Name, Node, Statement};
+use crate::syntax::{Action, BlockWord, Expr, Extent, Keyword, Name, Node, Statement};
 
 /// The statements of one file, or of one string from Lua.
 pub struct Block<'a> {
@@ -319,6 +319,11 @@ impl<'a> Assembler<'a> {
         {
             return self.instantiate(structure, node);
         }
+        if definition.is_none()
+            && let Some(spaced) = self.with_blank_after_keyword(node)
+        {
+            return self.execute(spaced);
+        }
         if let Some(label) = node.label.filter(|_| definition.is_some() || !defines_own_label(node)) {
             self.define_address_label(label, node);
         }
@@ -354,6 +359,7 @@ impl<'a> Assembler<'a> {
             }
             Action::Other(_) => match self.structure_used_by(node) {
                 Some(structure) => self.instantiate(structure, node),
+                None if let Some(spaced) = self.with_blank_after_keyword(node) => self.execute(spaced),
                 None => self.unknown_word(node),
             },
             Action::Repeat((count, body)) => self.repeat_statement(count, body),
@@ -372,6 +378,20 @@ impl<'a> Assembler<'a> {
                 self.perform(node, action)
             }
         }
+    }
+
+    /// `db#80` is one word, which might name a macro. Where it does not, this makes `db #80` the running statement.
+    #[inline]
+    fn with_blank_after_keyword(&mut self, node: &Node<'a>) -> Option<&'a Node<'a>> {
+        let Action::Other(_) = node.action else { return None };
+        let ends: &[u8] = if self.rules.forgives_typos { b"#!." } else { b"#" };
+        let word = node.head_extent();
+        let length = 1 + word.of(node.text).iter().skip(1).position(|byte| ends.contains(byte))?;
+        let (before, after) = node.text.split_at(word.start as usize + length);
+        Keyword::of(&before[word.start as usize..]).head?;
+        let spaced = self.parser.generated_statement(&[before, b" ", after].concat(), node.label.is_some());
+        self.pass.stack.current.node = spaced;
+        Some(spaced)
     }
 
     fn repeat_statement(&mut self, count: &Expr, body: &'a Node<'a>) -> Outcome {
@@ -450,13 +470,20 @@ impl<'a> Assembler<'a> {
         if before >> 12 == self.pass.stack.work >> 12 {
             return Ok(());
         }
-        let message = if self.pass.stack.work > limits::STATEMENTS {
-            format!("the source expands to more than {} statements", limits::STATEMENTS)
-        } else if self.arenas.nodes.allocated_bytes() > limits::MEMORY {
-            format!("the expanded source needs more than {} MiB", limits::MEMORY >> 20)
-        } else {
-            return self.check_output_size(0);
-        };
+        if self.pass.stack.work > limits::STATEMENTS {
+            let message = format!("the source expands to more than {} statements", limits::STATEMENTS);
+            return Err(self.fatal_error(Diagnostic::error(message)));
+        }
+        self.check_memory()?;
+        self.check_output_size(0)
+    }
+
+    #[inline]
+    pub fn check_memory(&mut self) -> Outcome {
+        if self.arenas.nodes.allocated_bytes() <= limits::MEMORY {
+            return Ok(());
+        }
+        let message = format!("the expanded source needs more than {} MiB", limits::MEMORY >> 20);
         Err(self.fatal_error(Diagnostic::error(message)))
     }
 

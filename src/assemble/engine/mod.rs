@@ -1,6 +1,7 @@
 //! Runs the statements, pass after pass.
 
 pub mod blocks;
+mod encoding;
 pub mod inputs;
 pub mod interpreter;
 pub mod pass;

@@ -20,6 +20,7 @@ use crate::assemble::emit::devices::Layout;
 use crate::assemble::emit::emitter::Emitter;
 use crate::assemble::emit::relocation::Relocation;
 use crate::assemble::pad::Pads;
+use crate::assemble::record::image::Images;
 use crate::assemble::record::trace::Trace;
 use crate::assemble::symbols::evaluate::Evaluation;
 use crate::assemble::symbols::scope::Scope;
@@ -41,6 +42,7 @@ pub struct Pass<'a> {
     pub relocation: Relocation,
     pub output_file: OutputFile,
     pub saves: Saves,
+    pub images: Images,
     pub side_files: SideFiles,
     pub displayed: Displayed,
     pub trace: Trace<'a>,
@@ -93,6 +95,7 @@ impl<'a> Pass<'a> {
             relocation,
             output_file: OutputFile::default(),
             saves: Saves::default(),
+            images: Images::default(),
             side_files: SideFiles::default(),
             displayed: Displayed::default(),
             trace: Trace::new(options.record, needs_lines),

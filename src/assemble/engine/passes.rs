@@ -22,6 +22,7 @@ impl Assembler<'_> {
         let mut number = 1;
         let mut idle_passes = 0;
         let mut most_resolved = 0;
+        let mut first_symbols = None;
         self.pass.is_observed = !self.options.takes_shortcuts && self.rules.stops_after_three_passes;
         loop {
             if self.run_pass(sources, number) == Err(Stop::Build) {
@@ -35,7 +36,10 @@ impl Assembler<'_> {
                 return false;
             }
             let resolved = self.symbols.resolved_count();
-            idle_passes = if resolved > most_resolved && self.pass.count() < 1000 { 0 } else { idle_passes + 1 };
+            // Each link of a chain of EQUs takes a pass. A source that makes up new labels must not go on for ever.
+            let links = *first_symbols.get_or_insert(self.symbols.defined_count());
+            let may_go_on = (self.pass.count() as usize) < links.clamp(1000, limits::ALL_PASSES);
+            idle_passes = if resolved > most_resolved && may_go_on { 0 } else { idle_passes + 1 };
             most_resolved = most_resolved.max(resolved);
             let is_hopeless = idle_passes >= limits::PASSES && !is_settled;
             if is_last_allowed || is_hopeless || is_settled && !self.pass.is_tentative() && !is_forced {
@@ -72,10 +76,12 @@ impl Assembler<'_> {
         self.end_modules();
         self.end_sizes();
         self.end_relocation();
+        self.end_image();
         self.end_contracts();
         let _reported = self.end_saves();
         self.close_output();
         self.end_layout();
+        self.require_lines_for_guessed_entry();
         Ok(())
     }
 

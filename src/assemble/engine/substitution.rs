@@ -93,11 +93,12 @@ impl<'a> Assembler<'a> {
         if bindings.is_none() && !syntax.to_cp866 && !may_match {
             return Ok((then(self, None), false));
         }
-        let recoded = (syntax.to_cp866 && !text.is_ascii()).then(|| to_cp866(text));
+        let recoded = (syntax.to_cp866 && !text.is_ascii()).then(|| self.in_cp866(text));
         let mut substitution = std::mem::take(&mut self.substitution);
         let result = substitution.apply(recoded.as_deref().unwrap_or(text), bindings, syntax, self);
         let result = result.map(|substituted| then(self, substituted.or(recoded.as_deref())));
-        let is_volatile = substitution.is_volatile;
+        // Recoding may have something to report, which only the last pass can do.
+        let is_volatile = substitution.is_volatile || recoded.is_some();
         let met_number = substitution.met_number;
         self.substitution = substitution;
         if met_number {
@@ -114,7 +115,7 @@ impl<'a> Assembler<'a> {
 
     /// Calls `report` with the running statement's text from before substitution.
     #[cold]
-    fn on_unsubstituted<T>(&mut self, report: impl FnOnce(&mut Self, Extent) -> T) -> T {
+    pub(super) fn on_unsubstituted<T>(&mut self, report: impl FnOnce(&mut Self, Extent) -> T) -> T {
         let text = self.pass.stack.current().statement.code(self.pass.stack.current().block.text);
         self.with_generated_text(text, |assembler, _| report(assembler, Extent::new(0, text.len())))
     }
@@ -195,15 +196,4 @@ impl<'a> Context<'a> for Assembler<'a> {
     fn index(&mut self, expression: &[u8]) -> Option<i32> {
         self.evaluate_generated(expression).ok()
     }
-}
-
-/// A letter that code page 866 lacks keeps its byte.
-fn to_cp866(text: &[u8]) -> Vec<u8> {
-    let recode = |&byte: &u8| {
-        let letter = [byte];
-        let letter = encoding_rs::WINDOWS_1251.decode_without_bom_handling(&letter).0;
-        let (recoded, _, is_missing) = encoding_rs::IBM866.encode(&letter);
-        if is_missing { byte } else { recoded[0] }
-    };
-    text.iter().map(recode).collect()
 }

@@ -3,7 +3,7 @@
 use super::interpreter::Current;
 use crate::assemble::Assembler;
 use crate::assemble::symbols::scope::label_extent;
-use crate::syntax::{Action, BlockWord, Directive, Head, Label, LabelKind, Node, Statement};
+use crate::syntax::{Action, Alias, BlockWord, Directive, Head, Label, LabelKind, Node, Statement};
 
 impl<'a> Assembler<'a> {
     /// The line parsed again without a label, if its first word is meant as a statement.
@@ -36,6 +36,8 @@ impl<'a> Assembler<'a> {
             _ if !is_keyword || matches!(statement.action, Action::Invalid) => false,
             Some(Head::Directive(directive)) => is_bare && directive.ends_block(),
             Some(Head::Assign | Head::Data(_)) => false,
+            // These are common names for labels, and rare as CSpect's opcodes.
+            Some(Head::Alias(Alias::Exit | Alias::Break)) => false,
             _ => is_bare || self.branches_to_label(statement, node),
         };
         let name = self.full_name(label.name);

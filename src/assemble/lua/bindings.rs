@@ -96,6 +96,7 @@ const BINDINGS: &[(&str, Binding)] = &[
     ("os.execute", system::execute),
     ("os.remove", system::remove),
     ("os.rename", system::rename),
+    ("os.tmpname", system::temporary_name),
     ("loadfile", system::load_file),
 ];
 
@@ -121,6 +122,10 @@ pub fn install(lua: &Lua, bind: &Function) -> Result<()> {
 
 #[inline]
 pub fn call(index: usize, assembler: &mut Assembler, call: &Call) -> Result<MultiValue> {
+    // Names and defines are copied out of Lua's memory, and stay.
+    if let outcome @ Err(_) = assembler.check_memory() {
+        return go_on(assembler, outcome);
+    }
     BINDINGS[index].1(assembler, call)
 }
 

@@ -1,13 +1,13 @@
 //! Lua's files, kept in memory and staged with the build's other outputs.
 
 use std::cell::RefCell;
-use std::rc::Rc;
 
 use mlua::{
     AnyUserData, IntoLuaMulti, Lua, MultiValue, ObjectLike, Result, Table, UserData, UserDataMethods, Value, Variadic,
 };
 
 use super::bindings::Call;
+use super::ledger;
 use crate::assemble::emit::outputs::Contents;
 use crate::assemble::{Assembler, limits};
 
@@ -32,7 +32,7 @@ pub fn install(lua: &Lua, standard_output: &Contents, standard_error: &Contents)
     io.set("stdin", &input)?;
     io.set("stdout", &output)?;
     io.set("stderr", stream(standard_error)?)?;
-    io.set("tmpfile", lua.create_function(|_, ()| Ok(File::over(Contents::default())))?)?;
+    io.set("tmpfile", lua.create_function(|lua, ()| Ok(File::over(ledger::new_file(lua, Vec::new())?)))?)?;
     let kind = |_: &Lua, value: Value| {
         let file = value.as_userdata().and_then(|file| file.borrow::<File>().ok());
         Ok(file.map(|file| if file.contents.is_some() { "file" } else { "closed file" }))
@@ -43,7 +43,7 @@ pub fn install(lua: &Lua, standard_output: &Contents, standard_error: &Contents)
         let to_text: mlua::Function = lua.globals().get("tostring")?;
         let texts = values.iter().map(|value| Ok(to_text.call::<mlua::LuaString>(value)?.as_bytes().to_vec()));
         let line = texts.collect::<Result<Vec<_>>>()?.join(&b'\t');
-        console.borrow_mut().write(&[&line[..], b"\n"].concat())
+        console.borrow_mut().write(lua, &[&line[..], b"\n"].concat())
     };
     lua.globals().set("print", lua.create_function(print)?)?;
     Ok([Some(input), Some(output)])
@@ -68,7 +68,7 @@ fn open_as(assembler: &mut Assembler, call: &Call, mode: &str) -> Result<std::re
         Ok(bytes) => bytes.unwrap_or_default().to_vec(),
         Err(error) => return Ok(Err(format!("{}: {error}", path.display()))),
     };
-    let contents = Rc::new(RefCell::new(bytes));
+    let contents = ledger::new_file(call.lua, bytes)?;
     let file = File {
         reads: kind == b'r' || updates,
         writes: kind != b'r' || updates,
@@ -114,10 +114,10 @@ impl File {
         self.contents.as_ref().ok_or_else(|| mlua::Error::runtime("attempt to use a closed file"))
     }
 
-    fn write(&mut self, bytes: &[u8]) -> Result<()> {
+    fn write(&mut self, lua: &Lua, bytes: &[u8]) -> Result<()> {
         let shared = self.contents()?.clone();
-        let mut contents = shared.borrow_mut();
-        let start = if self.appends { contents.len() } else { self.position };
+        let old_length = shared.borrow().len();
+        let start = if self.appends { old_length } else { self.position };
         self.position = start + bytes.len();
         if !self.writes || self.position > limits::OUTPUT {
             let cause = if self.writes {
@@ -127,6 +127,8 @@ impl File {
             };
             return Err(mlua::Error::runtime(format!("the file {cause}")));
         }
+        ledger::charge(lua, self.position.saturating_sub(old_length))?;
+        let mut contents = shared.borrow_mut();
         let length = contents.len().max(self.position);
         contents.resize(length, 0);
         contents[start..self.position].copy_from_slice(bytes);
@@ -182,8 +184,8 @@ impl File {
 impl UserData for File {
     fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
         methods.add_method_mut("read", |lua, file, formats: Variadic<Value>| file.read(lua, &formats));
-        methods.add_function("write", |_, (file, texts): (AnyUserData, Variadic<mlua::LuaString>)| {
-            texts.iter().try_for_each(|text| file.borrow_mut::<Self>()?.write(&text.as_bytes()))?;
+        methods.add_function("write", |lua, (file, texts): (AnyUserData, Variadic<mlua::LuaString>)| {
+            texts.iter().try_for_each(|text| file.borrow_mut::<Self>()?.write(lua, &text.as_bytes()))?;
             Ok(file)
         });
         methods.add_function("lines", |lua, (file, formats): (AnyUserData, Variadic<Value>)| {

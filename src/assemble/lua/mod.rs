@@ -4,15 +4,17 @@
 //! other output and it starts nothing unless the host allows that. One state serves all passes.
 
 mod bindings;
+mod clock;
 mod file;
+mod ledger;
+mod pattern;
 mod system;
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::rc::Rc;
-use std::time::Instant;
 
 use foldhash::HashMap;
-use mlua::{Function, HookTriggers, Lua, Value, Variadic, VmState};
+use mlua::{Function, Lua, Value, Variadic};
 
 use crate::assemble::directives::arguments::Arguments;
 use crate::assemble::emit::outputs::Contents;
@@ -51,7 +53,7 @@ impl Scripts {
 struct Engine {
     lua: Lua,
     set_host: Function,
-    deadline: Rc<Cell<Instant>>,
+    clock: Rc<clock::Clock>,
 }
 
 impl<'a> Assembler<'a> {
@@ -97,6 +99,7 @@ impl<'a> Assembler<'a> {
 
     pub fn include_lua(&mut self, arguments: &mut Arguments<'a>) -> Outcome {
         let name = self.file_name(arguments)?;
+        self.finish_after_file_name(arguments)?;
         self.pass.observe();
         let (path, bytes) = self.read_input(&name)?;
         if self.pass.count() > 1 {
@@ -120,7 +123,7 @@ impl<'a> Assembler<'a> {
         let engine =
             self.engine().map_err(|error| self.fatal_error(Diagnostic::error(format!("cannot start Lua: {error}"))))?;
         if self.lua.depth == 0 {
-            engine.deadline.set(Instant::now() + self.options.lua_time_limit);
+            engine.clock.start(self.options.lua_time_limit);
         }
         let outer = self.pass.stack.current();
         let block = self.arenas.nodes.alloc(Block::empty(Some(origin)));
@@ -139,8 +142,9 @@ impl<'a> Assembler<'a> {
         self.lua.depth -= 1;
         let outcome = match (self.lua.stop, result) {
             (Some(stop), _) => Err(stop),
+            (None, Ok(())) if engine.clock.has_expired() => Err(self.script_failed(&mlua::Error::runtime(""), true)),
             (None, Ok(())) => Ok(()),
-            (None, Err(error)) => Err(self.script_failed(&error, Instant::now() > engine.deadline.get())),
+            (None, Err(error)) => Err(self.script_failed(&error, engine.clock.has_expired())),
         };
         self.lua.stop = self.lua.stop.filter(|_| self.lua.depth > 0);
         self.pass.stack.set_current(outer);
@@ -185,11 +189,11 @@ impl<'a> Assembler<'a> {
         let lua = system::new_state(self.host.allows_shell())?;
         lua.set_memory_limit(limits::LUA_MEMORY)?;
         let (set_host, bind): (Function, Function) = lua.load(DISPATCHER).set_name("=takt80").call(())?;
+        ledger::install(&lua);
         bindings::install(&lua, &bind)?;
         self.lua.default_files = file::install(&lua, &self.lua.standard_output, &self.lua.standard_error)?;
-        let deadline = Rc::new(Cell::new(Instant::now()));
-        watch_the_clock(&lua, deadline.clone(), 100_000)?;
-        Ok(self.lua.engine.insert(Rc::new(Engine { lua, set_host, deadline })).clone())
+        let clock = clock::Clock::install(&lua)?;
+        Ok(self.lua.engine.insert(Rc::new(Engine { lua, set_host, clock })).clone())
     }
 
     fn script_failed(&mut self, error: &mlua::Error, is_out_of_time: bool) -> Stop {
@@ -205,6 +209,9 @@ impl<'a> Assembler<'a> {
             other => other.to_string(),
         };
         let (message, own_traceback) = full.split_once("\nstack traceback:").unwrap_or((&full, ""));
+        // The script has never seen the chunks that wrap Lua's library.
+        let unwrapped = message.strip_prefix("takt80:").and_then(|rest| rest.split_once(": "));
+        let message = unwrapped.map_or(message, |(_, message)| message);
         let located = |line: &'_ str| {
             let (file, rest) = line.trim_start().split_once(':')?;
             let (line, rest) = rest.split_once(':')?;
@@ -294,17 +301,4 @@ impl<'a> Assembler<'a> {
             .and_then(|lua| lua.load("return os.date(...)").call::<String>((format, seconds)));
         date.unwrap_or_default().into_bytes()
     }
-}
-
-fn watch_the_clock(lua: &Lua, deadline: Rc<Cell<Instant>>, instructions: u32) -> mlua::Result<()> {
-    lua.set_global_hook(HookTriggers::new().every_nth_instruction(instructions), move |lua, _| {
-        if Instant::now() <= deadline.get() {
-            return Ok(VmState::Continue);
-        }
-        // From now on every instruction fails, so that `pcall` cannot swallow the error.
-        if instructions > 1 {
-            watch_the_clock(lua, deadline.clone(), 1)?;
-        }
-        Err(mlua::Error::runtime("out of time"))
-    })
 }

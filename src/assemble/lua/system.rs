@@ -1,11 +1,9 @@
 //! The parts of Lua's library that reach outside the build.
 
-use std::cell::RefCell;
-use std::rc::Rc;
-
 use mlua::{Function, Lua, MultiValue, Result, Table, Value};
 
 use super::bindings::Call;
+use super::ledger;
 use crate::assemble::Assembler;
 use crate::assemble::directives::messages::needs_shell;
 
@@ -67,6 +65,13 @@ fn refusal(what: &str) -> mlua::Error {
     mlua::Error::runtime(needs_shell(what).message)
 }
 
+/// An empty file that is no output: only a program that the build starts finds it on the disc, and only meanwhile.
+pub fn temporary_name(assembler: &mut Assembler, call: &Call) -> Result<MultiValue> {
+    let path = assembler.outputs.new_temporary(assembler.host.allows_shell()).map_err(mlua::Error::runtime)?;
+    assembler.outputs.set_by_lua(&path, Some(ledger::new_file(call.lua, Vec::new())?));
+    call.reply(&*path.to_string_lossy())
+}
+
 pub fn remove(assembler: &mut Assembler, call: &Call) -> Result<MultiValue> {
     move_file(assembler, call, None)
 }
@@ -82,7 +87,7 @@ fn move_file(assembler: &mut Assembler, call: &Call, to: Option<std::path::PathB
     };
     assembler.outputs.set_by_lua(&from, None);
     if let Some(to) = to {
-        assembler.outputs.set_by_lua(&to, Some(Rc::new(RefCell::new(bytes.to_vec()))));
+        assembler.outputs.set_by_lua(&to, Some(ledger::new_file(call.lua, bytes.to_vec())?));
     }
     call.reply(true)
 }

@@ -6,11 +6,12 @@ use super::index::Index;
 use crate::assemble::Assembler;
 use crate::assemble::emit::emitter::NO_PAGE;
 use crate::assemble::emit::stream::Stream;
-use crate::assemble::symbols::table::{Kind, Meaning};
+use crate::assemble::symbols::table::Kind;
 use crate::format::debug::labels::{self, Label, LabelKind};
 use crate::format::debug::{listing, sld};
-use crate::program::{Address, Contract, EntrySource, Line, Memory, Page, Program, Start, Symbol, SymbolKind};
-use crate::source::Diagnostic;
+use crate::program::contract::Pad;
+use crate::program::{Address, Contract, Line, Memory, Page, Program, Symbol, SymbolKind};
+use crate::source::{Diagnostic, Span};
 use crate::syntax::Name;
 use crate::target::Target;
 
@@ -35,7 +36,9 @@ pub struct Assembly {
     pub index: Index,
     pub passes: u32,
     /// Each PADTO, with its delay.
-    pub pads: Vec<(crate::program::contract::Pad, crate::source::Span)>,
+    pub pads: Vec<(Pad, Span)>,
+    /// The program as the source saved it, where that is not `program`.
+    saved_program: Option<Program>,
 }
 
 impl Assembly {
@@ -43,29 +46,34 @@ impl Assembly {
         !self.diagnostics.iter().any(Diagnostic::is_error)
     }
 
-    /// See [`Memory::flattened`]. Where that would lose a page, the pages stay as they are, and no image can hold them.
-    fn flatten(&mut self) {
-        let Program { memory, symbols, lines, references, contracts, .. } = &mut self.program;
-        let Some(flat) = memory.flattened() else { return };
-        if memory.used_pages().any(|page| !memory.slots.contains(&page)) {
-            return memory.slots.clone_from(&flat.slots);
-        }
-        for line in lines {
-            line.location = flat.locate(line.location.address);
-            line.stored = flat.locate(line.stored.address);
-        }
-        for reference in references {
-            reference.page = reference.page.map(|_| flat.locate(reference.value).page);
-        }
-        for symbol in symbols {
-            symbol.page = symbol.page.map(|_| flat.locate(Address(symbol.value as u16)).page);
-        }
-        let pads = self.pads.iter_mut().map(|pad| &mut pad.0.place);
-        for place in contracts.iter_mut().flat_map(Contract::places_mut).chain(pads) {
-            place.page = place.page.map(|_| flat.locate(place.address).page);
-        }
-        *memory = flat;
+    /// The program that a run must start from: that of the image which the source saves, if it saves one.
+    pub(crate) fn program_to_run(&self) -> &Program {
+        self.saved_program.as_ref().unwrap_or(&self.program)
     }
+}
+
+/// See [`Memory::flattened`]. Where that would lose a page, the pages stay as they are, and no image can hold them.
+fn flatten(program: &mut Program, pads: &mut [(Pad, Span)]) {
+    let Program { memory, symbols, lines, references, contracts, .. } = program;
+    let Some(flat) = memory.flattened() else { return };
+    if memory.used_pages().any(|page| !memory.slots.contains(&page)) {
+        return memory.slots.clone_from(&flat.slots);
+    }
+    for line in lines {
+        line.location = flat.locate(line.location.address);
+        line.stored = flat.locate(line.stored.address);
+    }
+    for reference in references {
+        reference.page = reference.page.map(|_| flat.locate(reference.value).page);
+    }
+    for symbol in symbols {
+        symbol.page = symbol.page.map(|_| flat.locate(Address(symbol.value as u16)).page);
+    }
+    let pads = pads.iter_mut().map(|pad| &mut pad.0.place);
+    for place in contracts.iter_mut().flat_map(Contract::places_mut).chain(pads) {
+        place.page = place.page.map(|_| flat.locate(place.address).page);
+    }
+    *memory = flat;
 }
 
 impl<'a> Assembler<'a> {
@@ -103,7 +111,7 @@ impl<'a> Assembler<'a> {
             diagnostics: [diagnostics, contract_faults].concat(),
             stream: self.pass.emitter.into_stream(),
             end_address: self.devices.end_address(),
-            outputs: self.outputs.all(),
+            outputs: self.outputs.lasting(),
             inputs: self.inputs.paths(),
             standard_output,
             displayed: [standard_error, self.pass.displayed.into_bytes()].concat(),
@@ -113,56 +121,18 @@ impl<'a> Assembler<'a> {
             index,
             passes,
             pads: self.pass.pads.into_vec(),
+            saved_program: None,
         };
-        assembly.flatten();
+        let mut saved_program = self.pass.images.saved_program(&assembly.program);
+        flatten(&mut assembly.program, &mut assembly.pads);
+        if let Some(program) = &mut saved_program {
+            flatten(program, &mut []);
+        }
+        match saved_program {
+            Some(program) if record.as_saved => assembly.program = program,
+            program => assembly.saved_program = program,
+        }
         assembly
-    }
-
-    /// The program's memory, paged as at its entry, and that entry.
-    fn start(&mut self) -> (Memory, Start) {
-        let given = self.options.entry.as_deref().filter(|_| self.pass.report.error_count() == 0).and_then(|text| {
-            let value = self.evaluate_alone(text).and_then(|value| match u16::try_from(value) {
-                Ok(address) => Ok(Address(address)),
-                Err(_) => Err(Box::new(Diagnostic::error(format!("{value} is not an address")))),
-            });
-            let explained =
-                |error: Box<Diagnostic>| Diagnostic { message: format!("--entry: {}", error.message), ..*error };
-            value.map_err(|error| self.add_diagnostic(explained(error))).ok()
-        });
-        let saved = self.pass.layout.take_entry();
-        let (mut memory, first_byte) = self.pass.emitter.take_memory(saved.as_ref().map(|saved| &*saved.device));
-        let label = self.parser.names.find(b"start");
-        let label = label.and_then(|name| self.symbols.get(name).meaning);
-        match &saved {
-            Some(saved) => memory.slots.clone_from(&saved.slots),
-            None if memory.device().has_fixed_slots() => {}
-            None => memory.slots = memory.device().initial_slots.clone(),
-        }
-        let first_byte = first_byte.unwrap_or_else(|| memory.locate(Address(0)));
-        let start = match (given, saved, self.devices.end_address(), label) {
-            (Some(entry), saved, ..) => {
-                Start { stack: saved.and_then(|saved| saved.start.stack), ..Start::at(entry, EntrySource::CommandLine) }
-            }
-            (None, Some(saved), ..) => return (memory, saved.start),
-            (None, None, Some(entry), _) => Start::at(entry, EntrySource::End),
-            (None, None, None, Some(label)) => Start::at(Address(label.value as u16), EntrySource::StartLabel),
-            (None, None, None, None) => Start::at(first_byte.address, EntrySource::FirstByte),
-        };
-        // The entry's own page is mapped: that of the label which named it, or else of the only label there.
-        let named = self.options.entry.as_deref().and_then(|text| self.parser.names.find(text.trim().as_bytes()));
-        let named = named.and_then(|name| self.symbols.get(name).meaning).or(label.filter(|_| given.is_none()));
-        let is_there = |meaning: &Meaning| meaning.kind == Kind::Label && meaning.value == i32::from(start.entry.0);
-        let meaning = named.filter(is_there).or_else(|| self.symbols.defined().map(|symbol| symbol.2).find(is_there));
-        let page = if start.chosen_by == EntrySource::FirstByte {
-            Some(first_byte.page)
-        } else {
-            meaning.map(|meaning| Page(meaning.page as u16))
-        };
-        if let Some(page) = page.filter(|page| page.0 < memory.device().page_count) {
-            let slot = memory.device().slot_of(start.entry);
-            memory.slots[slot] = page;
-        }
-        (memory, start)
     }
 
     fn program_symbols(&self) -> Vec<Symbol> {

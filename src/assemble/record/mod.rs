@@ -1,6 +1,8 @@
 //! What the last pass leaves: the line map, the listing, SLD, the index and the result.
 
 pub mod assembly;
+mod entry;
+pub mod image;
 pub mod index;
 mod references;
 pub mod trace;

@@ -225,6 +225,10 @@ impl Symbols {
         self.defined.iter().filter_map(|&name| Some((name, self.get(name), self.get(name).meaning?)))
     }
 
+    pub fn defined_count(&self) -> usize {
+        self.defined.len()
+    }
+
     /// Names that a misspelt one could have meant.
     pub fn known(&self) -> impl Iterator<Item = Name> + '_ {
         self.defined.iter().chain(&self.defined_before).copied()

@@ -214,6 +214,12 @@ impl Bus for FullBus<'_> {
 
     fn finish(self) {}
 
+    #[cold]
+    #[inline(never)]
+    fn skipped_z80n_opcode(&mut self, opcode: u8) {
+        self.board.fail(FaultKind::Z80N(opcode));
+    }
+
     #[inline(never)]
     fn write_next_register(&mut self, register: u8, value: u8) {
         if self.board.watches.ports {
@@ -407,5 +413,10 @@ impl<const ALIGNMENT: u32, const READ_WAIT: u32> Bus for FastBus<'_, ALIGNMENT, 
     #[inline(always)]
     fn write_next_register(&mut self, register: u8, value: u8) {
         self.in_full(|bus| bus.write_next_register(register, value));
+    }
+
+    #[inline(always)]
+    fn skipped_z80n_opcode(&mut self, opcode: u8) {
+        self.in_full(|bus| bus.skipped_z80n_opcode(opcode));
     }
 }

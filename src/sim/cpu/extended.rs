@@ -87,6 +87,8 @@ impl<B: Bus> Core<'_, B> {
             0x8A 0x90 0x91 0x92 0x93 0x94 0x95 0x98 0xA4 0xA5 0xAC 0xB4 0xB6 0xB7 0xBC => {
                 if self.cpu.is_z80n {
                     self.z80n_instruction::<OPCODE>();
+                } else {
+                    self.bus.skipped_z80n_opcode(OPCODE);
                 }
             },
             _ => (),

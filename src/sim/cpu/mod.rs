@@ -75,6 +75,9 @@ pub trait Bus: Sized {
 
     /// The Z80N's NEXTREG. Takes no time.
     fn write_next_register(&mut self, _register: u8, _value: u8) {}
+
+    /// A plain Z80 has taken `ED` and this opcode of the Z80N's for a NOP.
+    fn skipped_z80n_opcode(&mut self, _opcode: u8) {}
 }
 
 /// An LDI, LDD, LDIR or LDDR that has just been fetched.

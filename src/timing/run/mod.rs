@@ -88,7 +88,7 @@ pub fn has_entry(plan: &Plan, start: &Machine) -> bool {
         |&(_, hook): &(Place, Hook)| matches!(hook, Hook::Routine(routine) if plan.routines[routine].subject.is_label);
     let own = &plan.map.program.start;
     let is_guessed = own.chosen_by == EntrySource::FirstByte && own.entry == start.pc();
-    plan.frames > 0 && !(is_guessed && plan.hooks_at(own.entry).iter().any(is_routine))
+    plan.frames > 0 && !(is_guessed && (own.wrong_guess.is_some() || plan.hooks_at(own.entry).iter().any(is_routine)))
 }
 
 impl<'p> Run<'p> {

@@ -242,8 +242,15 @@ impl<'a> Assembler<'a> {
         Some(Program::new(memory, start))
     }
 
-    /// Makes this the program's entry for `-o` and for runs, with the present device.
+    /// For a directive that saves all of memory as a program.
     fn declare_entry(&mut self, start: Start, slots: Vec<Page>) {
+        self.open_image(start, slots);
+        self.add_to_image(0..self.pass.emitter.device().page_count);
+    }
+
+    /// Makes this the program's entry for `-o` and for runs, with the present device.
+    fn open_image(&mut self, start: Start, slots: Vec<Page>) {
+        self.begin_image();
         self.pass.layout.set_entry(SavedEntry { start, device: self.pass.emitter.device().name.clone(), slots });
     }
 }

@@ -7,7 +7,7 @@ use crate::assemble::directives::arguments::Arguments;
 use crate::assemble::emit::devices::SavedEntry;
 use crate::assemble::{Assembler, Outcome};
 use crate::format::nex::{self, Bar, Extension, Nex, Palette, Screen, ScreenKind};
-use crate::format::picture::Picture;
+use crate::picture::Picture;
 use crate::program::{Address, EntrySource, Family};
 use crate::source::{Diagnostic, Span, WarningId};
 use crate::syntax::Width;
@@ -80,7 +80,7 @@ impl<'a> Assembler<'a> {
             if let Some(fault) = nex::stack_fault(self.pass.emitter.memory(), &slots, stack) {
                 self.warn(WarningId::NexStack, fault);
             }
-            self.declare_entry(start_of("SAVENEX", entry, stack), slots);
+            self.open_image(start_of("SAVENEX", entry, stack), slots);
         }
         let opened_at = self.statement_span();
         self.pass.saves.nex =
@@ -118,6 +118,7 @@ impl<'a> Assembler<'a> {
         if start.chosen_by == EntrySource::Directive("SAVENEX") && *device == self.pass.emitter.device().name {
             start.port_writes = screen.port_writes();
             self.pass.emitter.edit_memory(|memory| screen.preset(memory));
+            self.pass.images.edit_memory(|memory| screen.preset(memory));
         }
     }
 
@@ -365,6 +366,8 @@ impl<'a> Assembler<'a> {
         for bank in nex::bank_order().take(to + 1).skip(from) {
             if nex::bank(self.pass.emitter.memory(), bank).iter().fold(0, |any, byte| any | byte) != 0 {
                 self.store_bank(open, bank)?;
+            } else {
+                self.add_bank_to_image(open, bank);
             }
         }
         open.banks_passed = to + 1;
@@ -375,7 +378,15 @@ impl<'a> Assembler<'a> {
         open.banks_passed = self.place_in_order(open, bank)? + 1;
         let start = usize::from(bank) * BANK_SIZE;
         open.file.banks.push((bank, self.take_pages_for_saving(start..start + BANK_SIZE)));
+        self.add_bank_to_image(open, bank);
         Ok(())
+    }
+
+    fn add_bank_to_image(&mut self, open: &OpenNex, bank: u8) {
+        if open.file.entry != Address(0) {
+            let first_page = 2 * u16::from(bank);
+            self.add_to_image(first_page..first_page + 2);
+        }
     }
 
     fn place_in_order(&mut self, open: &OpenNex, bank: u8) -> Outcome<usize> {
