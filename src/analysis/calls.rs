@@ -121,7 +121,9 @@ impl Calls {
     }
 
     pub fn begin_interrupt(&mut self, machine: &Machine, interrupt: &Interrupt) {
-        let (back, slot, began) = (interrupt.return_address, interrupt.stack.0.wrapping_sub(2), interrupt.at.clock.0);
+        let back = interrupt.return_address;
+        let slot = interrupt.stack.0.wrapping_sub(2);
+        let began = interrupt.at.clock.0;
         self.frames.push(Frame { entry: machine.pc(), back, slot, is_interrupt: true, began, interrupted: 0 });
         self.interrupts += 1;
     }
@@ -136,7 +138,7 @@ impl Calls {
     }
 }
 
-/// Of the plain jumps, only JP is ever patched to serve as a return.
+/// JR and DJNZ count as no transfer, as they never end a call. JP can: programs patch it to serve as a return.
 fn transfer_of(form: &isa::Form) -> Control {
     match form.control() {
         Control::Jump | Control::Repeat if form.mnemonic != Mnemonic::Jp => Control::Next,

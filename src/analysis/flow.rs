@@ -2,7 +2,7 @@
 //!
 //! Invariant: the order affects how precise and how quick a proof is, never whether it is right.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use crate::isa::{Control, Instruction};
 use crate::program::Address;
@@ -58,7 +58,9 @@ impl Flow {
         let mut flow = Self { nodes: vec![node(entry)], order: Vec::new() };
         let mut indexes = HashMap::from_iter([(entry, 0)]);
         // Nodes are numbered as a depth-first walk meets them, so each one's descendants are a range.
-        let (mut path, mut finished, mut descendants_end) = (vec![(0, 0)], Vec::new(), vec![0]);
+        let mut path = vec![(0, 0)];
+        let mut finished = Vec::new();
+        let mut descendants_end = vec![0];
         while let Some((index, edge)) = path.pop() {
             if edge == 2 {
                 descendants_end[index] = flow.nodes.len();
@@ -85,7 +87,8 @@ impl Flow {
 
     /// Sets `outer`, inner loops first, and tells which nodes head a loop.
     fn find_loops(&mut self, descendants_end: &[usize]) -> Vec<bool> {
-        let (predecessors, mut heads) = (self.predecessors(), vec![false; self.nodes.len()]);
+        let predecessors = self.predecessors();
+        let mut heads = vec![false; self.nodes.len()];
         for head in (0..self.nodes.len()).rev() {
             let below = |index: &usize| (head..descendants_end[head]).contains(index);
             let mut unvisited: Vec<_> = predecessors[head].iter().copied().filter(below).collect();
@@ -104,7 +107,8 @@ impl Flow {
 
     /// Reverse postorder, with each loop kept in one piece.
     fn arrange(&mut self, finished: &[usize], heads: &[bool]) {
-        let (mut members, mut waiting) = (vec![Vec::new(); self.nodes.len()], Vec::new());
+        let mut members = vec![Vec::new(); self.nodes.len()];
+        let mut waiting = Vec::new();
         for &index in finished {
             self.nodes[index].outer.map_or(&mut waiting, |head| &mut members[head]).push((index, false));
         }
@@ -123,7 +127,9 @@ impl Flow {
     fn predecessors(&self) -> Vec<smallvec::SmallVec<[usize; 2]>> {
         let mut predecessors = vec![smallvec::SmallVec::new(); self.nodes.len()];
         for (index, node) in self.nodes.iter().enumerate() {
-            node.successors.iter().flatten().for_each(|&next| predecessors[next].push(index));
+            for &next in node.successors.iter().flatten() {
+                predecessors[next].push(index);
+            }
         }
         predecessors
     }
@@ -141,53 +147,8 @@ impl Flow {
     }
 }
 
-/// The loop that one backward branch closes. Proofs and runs count its rounds by the same rule.
-#[derive(Clone, Debug)]
-pub struct Body {
-    pub head: Address,
-    /// The last round is a whole one: the branch has a condition, or a test just before it leaves the loop.
-    tests_at_end: bool,
-    members: HashSet<Address>,
-}
-
-impl Body {
-    /// `None` if there is no such branch there.
-    pub fn closed_by(branch: Address, decode: impl Fn(Address) -> Option<Instruction>) -> Option<Self> {
-        let instruction = decode(branch)?;
-        let head = successors(&instruction, branch)[1]?;
-        let flow = Flow::from(head, |address| decode(address).filter(|_| address != branch));
-        let (predecessors, mut members) = (flow.predecessors(), HashSet::from_iter([head]));
-        let mut unvisited = Vec::from_iter(flow.nodes.iter().position(|node| node.address == branch));
-        while let Some(index) = unvisited.pop() {
-            if members.insert(flow.nodes[index].address) {
-                unvisited.extend(&predecessors[index]);
-            }
-        }
-        // A computed jump can hide the way from the head to the branch.
-        if members.insert(branch) {
-            members.extend((head.0..branch.0).map(Address));
-        }
-        let leaves_before = |node: &Node| {
-            let (Some(test), [Some(next), other]) = (node.instruction, node.successors) else { return false };
-            let leaves = other
-                .map_or(test.form.control() == Control::Return, |other| !members.contains(&flow.nodes[other].address));
-            flow.nodes[next].address == branch && leaves
-        };
-        let tests_at_end = instruction.form.is_conditional() || flow.nodes.iter().any(leaves_before);
-        Some(Self { head, tests_at_end, members })
-    }
-
-    pub fn contains(&self, address: Address) -> bool {
-        self.members.contains(&address)
-    }
-
-    /// How often the body has run, once the branch has been taken this often.
-    pub fn rounds(&self, taken: u32) -> u32 {
-        taken + u32::from(self.tests_at_end)
-    }
-}
-
-/// Which call, of those given from the outermost on by return address and its slot, ends with a jump to `destination`.
+/// Which call a jump to `destination` ends. `calls` has each return address and its stack slot, outermost first.
+///
 /// SP must show that the return address is off the stack: it is above the slot, or on another stack altogether.
 pub fn call_ended_by<Calls>(calls: Calls, destination: Address, sp: u16) -> Option<usize>
 where

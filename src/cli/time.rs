@@ -2,6 +2,8 @@
 //!
 //! Invariant: a figure is always printed with its verdict, and one that is not proved with the reason.
 
+use std::ops::RangeInclusive;
+
 use serde_json::{Value, json};
 
 use super::Failure;
@@ -10,9 +12,10 @@ use super::input::Input;
 use super::output::print;
 use super::setup::SetupArgs;
 use crate::analysis::source_map::SourceMap;
+use crate::program::Family;
 use crate::program::contract::{Place, Setting};
 use crate::project::{Loaded, Setup};
-use crate::timing::{self, Bound, RoutineTime, Status, Stretch, Visit, counted, span};
+use crate::timing::{self, Bound, RoutineTime, Status, Stretch, Units, Visit, counted, span};
 
 /// Enough to see how routines are called, and quick on the fastest machine.
 const DEFAULT_FRAMES: u32 = 20;
@@ -91,7 +94,8 @@ fn stretch(loaded: &Loaded, map: &SourceMap, text: &str) -> Result<Stretch, Fail
 }
 
 fn to_json(cost: &RoutineTime, loaded: &Loaded, map: &SourceMap) -> Value {
-    let (proof, (min, max)) = (cost.proof.as_ref().ok(), cost.range().map(|range| range.into_inner()).unzip());
+    let proof = cost.proof.as_ref().ok();
+    let (min, max) = cost.range().map(|range| range.into_inner()).unzip();
     let step = |visit: &Visit| {
         json!({
             "address": visit.place.address.0,
@@ -126,7 +130,8 @@ fn table(costs: &[RoutineTime], loaded: &Loaded) -> String {
     };
     let count = |status| costs.iter().filter(|cost| cost.status() == status).count();
     let [proved, measured, unknown] = [Status::Proved, Status::Measured, Status::Unknown].map(count);
-    let (rows, total): (String, _) = (costs.iter().map(row).collect(), counted(costs.len() as u64, "routine"));
+    let rows: String = costs.iter().map(row).collect();
+    let total = counted(costs.len() as u64, "routine");
     let heading = format!("{:width$} {:>9} {:>9}  verdict", "routine", "least T", "most T");
     format!(
         "{heading}\n{rows}\n{total} on {}: {proved} proved, {measured} measured, {unknown} unknown\n",
@@ -135,28 +140,41 @@ fn table(costs: &[RoutineTime], loaded: &Loaded) -> String {
 }
 
 fn in_full(cost: &RoutineTime, loaded: &Loaded, map: &SourceMap, lists_all: bool) -> String {
+    let timing = &cost.timings[0];
+    let units = Units::new(&loaded.target, timing, None);
+    let show = |range: &RangeInclusive<u64>| units.show_range(*range.start() as i64..=*range.end() as i64);
     let figure = cost.range().map(|range| {
-        let (most, timing) = (*range.end() as f64, &cost.timings[0]);
-        let nops =
-            if loaded.target.waits().alignment == 4 { format!("{} nops, ", range.end() / 4) } else { String::new() };
-        let (lines, share) = (most / f64::from(timing.line), 100.0 * most / f64::from(timing.frame()));
-        format!("{} T (at most {nops}{lines:.1} lines, {share:.1}% of a frame), ", span(&range))
+        let most = *range.end() as f64;
+        let lines = most / f64::from(timing.line);
+        let share = 100.0 * most / f64::from(timing.frame());
+        match loaded.target.family {
+            // The path below is in T-states, and the CPC's own figure has its lines already.
+            Family::Cpc => format!("{} = {} T (at most {share:.1}% of a frame), ", show(&range), span(&range)),
+            _ => format!("{} (at most {lines:.1} lines, {share:.1}% of a frame), ", show(&range)),
+        }
     });
     let mut lines =
         vec![format!("{} on {}: {}{}", cost.name, loaded.target.name(), figure.unwrap_or_default(), cost.status())];
     lines.extend(
-        cost.measured.as_ref().map(|range| format!("  {} took {} T", counted(cost.calls, "real call"), span(range))),
+        cost.measured.as_ref().map(|range| format!("  {} took {}", counted(cost.calls, "real call"), show(range))),
     );
     match &cost.proof {
-        Err(reason) => lines.push(format!("  no proof: {reason}")),
+        Err(reason) => {
+            lines.push(format!("  no proof: {reason}"));
+            if let Some(path) = cost.longest_begun.as_ref().filter(|path| !path.path.is_empty()) {
+                lines.push(format!("  as far as it can be followed, a path takes {}", units.show(path.reached as i64)));
+                lines.extend(longest_path(path, cost, map, lists_all));
+            }
+        }
         Ok(proof) => {
             lines.push(format!("  assumes {}", cost.assumptions.join("; ")));
             lines.extend(
                 proof.returns_early.then(|| "  paths that return before the end of the range are left out".into()),
             );
             lines.extend(proof.doubt.map(|place| {
-                let (source, time) = (map.describe(place), proof.most.reached);
-                format!("  {source} uses a pointer that may or may not be contended; if none is, the most is {time} T")
+                let source = map.describe(place);
+                let time = units.show(proof.most.reached as i64);
+                format!("  {source} uses a pointer that may or may not be contended; if none is, the most is {time}")
             }));
             lines.extend(longest_path(&proof.most, cost, map, lists_all));
         }
@@ -180,7 +198,8 @@ fn longest_path(bound: &Bound, cost: &RoutineTime, map: &SourceMap, lists_all: b
         t_states += visit.t_states;
         if is_whole || visit.taken > 0 || visit.is_branch() || index + 1 == bound.path.len() {
             let course = if visit.is_branch() { format!("  {}", visit.course()) } else { String::new() };
-            let (time, text) = (std::mem::take(&mut t_states), spell(visit, map));
+            let time = std::mem::take(&mut t_states);
+            let text = spell(visit, map);
             lines.push(format!("{time:>9} {:>7}  {text:26} {}{course}", visit.count, map.describe(visit.place)));
         }
     }

@@ -52,6 +52,12 @@ impl Form {
         self.has_cycle(CycleKind::Write)
     }
 
+    /// The registers that make the address to which it stores.
+    pub fn stores_through(&self) -> RegisterSet {
+        let stores = self.cycles(true).iter().filter(|cycle| cycle.kind == CycleKind::Write);
+        stores.map(|cycle| self.registers_behind(cycle.address)).collect()
+    }
+
     pub fn reads_port(&self) -> bool {
         self.has_cycle(CycleKind::In)
     }

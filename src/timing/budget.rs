@@ -1,12 +1,13 @@
 //! The verdict on a `time` contract.
 //!
 //! Invariant: it is proved only by a proof's limits, and failed only by a call that was simulated or by a path that
-//! takes that long wherever its unknown pointers lead.
+//! takes that long wherever its unknown pointers lead. Such a path counts even if the proof stops elsewhere.
 
 use super::cost::RoutineTime;
 use super::plan::{self, Plan};
 use super::proof::{Bound, Proof, Visit};
 use super::run::Tally;
+use super::units::Units;
 use super::verdict::{Status, Verdict, Witness, counted, span};
 use crate::program::contract::{Budget, Contract};
 
@@ -21,8 +22,8 @@ impl Allowed {
     /// Where the frame's length changes between calls, the strictest reading counts.
     fn by(budget: Budget, cost: &RoutineTime) -> Self {
         let readings = |amount| cost.timings.iter().map(move |timing| plan::t_states(amount, timing));
-        let (floor, ceiling) =
-            (|amount| readings(amount).max().unwrap_or(0), |amount| readings(amount).min().unwrap_or(0));
+        let floor = |amount| readings(amount).max().unwrap_or(0);
+        let ceiling = |amount| readings(amount).min().unwrap_or(0);
         Self(match budget {
             Budget::AtMost(amount) => Some((i64::MIN / 2, ceiling(amount))),
             Budget::Exactly(amount) => Some((floor(amount), ceiling(amount))),
@@ -39,15 +40,15 @@ impl Allowed {
         }
     }
 
-    fn summary(self, least: i64, most: i64) -> String {
-        let times = span(&(least..=most));
+    fn summary(self, least: i64, most: i64, units: Units) -> String {
+        let times = units.show_range(least..=most);
         match (self.0, self.margin(least, most)) {
-            (Some((floor, ceiling)), (0, _)) if floor == ceiling => format!("{times} T"),
-            (None, (0, _)) => format!("{times} T"),
-            (None, (margin, _)) => format!("{times} T, which differ by {} T", -margin),
-            (_, (margin @ 0.., _)) => format!("{times} T, margin {margin} T"),
+            (Some((floor, ceiling)), (0, _)) if floor == ceiling => times,
+            (None, (0, _)) => times,
+            (None, (margin, _)) => format!("{times}, which differ by {}", units.show(-margin)),
+            (_, (margin @ 0.., _)) => format!("{times}, margin {}", units.show(margin)),
             (_, (margin, is_most)) => {
-                format!("{times} T, {} T too {}", -margin, if is_most { "slow" } else { "quick" })
+                format!("{times}, {} too {}", units.show(-margin), if is_most { "slow" } else { "quick" })
             }
         }
     }
@@ -61,12 +62,10 @@ pub fn judge<'p>(
     times: &Tally,
 ) -> Verdict<'p> {
     let allowed = Allowed::by(budget, cost);
-    let verdict = |status, least: i64, most: i64| Verdict {
-        range: Some(least..=most),
-        margin: Some(allowed.margin(least, most).0),
-        ..Verdict::new(contract, status, allowed.summary(least, most))
-    };
-    if let Some(failure) = &times.failure {
+    let units = Units::new(plan.target, &cost.timings[0], contract.rule.unit());
+    let judge = Judge { plan, contract, cost, allowed, units };
+    let is_excused = |time| cost.proof.as_ref().is_ok_and(|proof| proof.allows_time_so_far(time));
+    if let Some(failure) = times.failure.as_ref().filter(|failure| !is_excused(failure.excess)) {
         let witness = Some(Witness::of(plan, failure.occasion, 0));
         return Verdict { witness, ..Verdict::new(contract, Status::Failed, failure.message.clone()) };
     }
@@ -77,47 +76,37 @@ pub fn judge<'p>(
     });
     let reason = match &cost.proof {
         Ok(proof) => {
-            let (limits, reached) = (
-                [proof.least.limit, proof.most.limit].map(|time| time as i64),
-                [proof.least.reached, proof.most.reached].map(|time| time as i64),
-            );
-            if allowed.margin(limits[0], limits[1]).0 >= 0 {
-                return Verdict {
-                    assumptions: cost.assumptions.clone(),
-                    ..verdict(Status::Proved, limits[0], limits[1])
-                };
+            let least = proof.least.limit as i64;
+            let most = proof.most.limit as i64;
+            let assumptions = cost.assumptions.clone();
+            if allowed.margin(least, most).0 >= 0 {
+                return Verdict { assumptions, ..judge.verdict(Status::Proved, least, most) };
             }
-            if let (..0, is_most) = allowed.margin(reached[0], reached[1]) {
-                let start = if is_most { proof.most.start } else { proof.least.start };
-                // A call's path is shown by timing the routine that it calls.
-                let label = contract.subject.as_ref().filter(|subject| subject.is_label);
-                let called = || proof.most.path.first().map(|visit| plan.map.name(visit.place));
-                let routine = label.map(|subject| subject.name.clone()).or_else(called);
-                let witness = broken_call.or(routine.map(|routine| Witness::Path { routine, start }));
-                // Unknown pointers can only make the longest path longer, and the shortest is quickest without them.
-                let (least, most) =
-                    if is_most { (limits[0].min(reached[1]), reached[1]) } else { (reached[0], limits[1]) };
-                let least = if allowed.0.is_none() { reached[0] } else { least };
-                let notes = explain_paths(plan, cost, proof, allowed.0.is_none(), is_most);
-                let assumptions = cost.assumptions.clone();
-                return Verdict { witness, notes, assumptions, ..verdict(Status::Failed, least, most) };
+            if let Some(failed) = judge.broken_by_paths(proof) {
+                return Verdict { witness: broken_call.or(failed.witness), assumptions, ..failed };
             }
-            let range = span(&(limits[0]..=limits[1]));
+            let range = units.show_range(least..=most);
             match proof.doubt {
                 Some(place) => format!(
-                    "{}: this uses a pointer that may or may not be contended, which allows {range} T",
+                    "{}: this uses a pointer that may or may not be contended, which allows {range}",
                     plan.map.describe(place)
                 ),
-                None => format!("the search over inputs and start times was cut short at {range} T"),
+                None => format!("the search over inputs and start times was cut short at {range}"),
             }
         }
         Err(reason) => reason.clone(),
     };
     let notes = vec![format!("no proof: {reason}")];
+    if broken_call.is_none()
+        && let Some(mut failed) = judge.broken_without_proof()
+    {
+        failed.notes.extend(notes);
+        return failed;
+    }
     let Some((least, most)) = times.range() else {
         return Verdict { notes, ..Verdict::new(contract, Status::Unknown, "no proof, and no run called it") };
     };
-    let verdict = verdict(if broken_call.is_some() { Status::Failed } else { Status::Measured }, least, most);
+    let verdict = judge.verdict(if broken_call.is_some() { Status::Failed } else { Status::Measured }, least, most);
     Verdict {
         summary: format!("{} ({})", verdict.summary, counted(times.count, "call")),
         notes,
@@ -126,32 +115,87 @@ pub fn judge<'p>(
     }
 }
 
-fn explain_paths(plan: &Plan, cost: &RoutineTime, proof: &Proof, names_both: bool, is_most: bool) -> Vec<String> {
-    let explain = |bound: &Bound, other: &Bound| {
-        // Two paths are told apart by the branches on which they disagree.
+struct Judge<'a, 'p> {
+    plan: &'a Plan<'a>,
+    contract: &'p Contract,
+    cost: &'a RoutineTime,
+    allowed: Allowed,
+    units: Units,
+}
+
+impl<'p> Judge<'_, 'p> {
+    fn verdict(&self, status: Status, least: i64, most: i64) -> Verdict<'p> {
+        Verdict {
+            range: Some(least..=most),
+            margin: Some(self.allowed.margin(least, most).0),
+            ..Verdict::new(self.contract, status, self.allowed.summary(least, most, self.units))
+        }
+    }
+
+    fn broken_by_paths(&self, proof: &Proof) -> Option<Verdict<'p>> {
+        let [shortest, longest] = [proof.least.reached, proof.most.reached].map(|time| time as i64);
+        let (..0, is_most) = self.allowed.margin(shortest, longest) else { return None };
+        let is_constant = self.allowed.0.is_none();
+        // Unknown pointers can only make the longest path longer, and the shortest is quickest without them.
+        let least = if is_most && !is_constant { longest.min(proof.least.limit as i64) } else { shortest };
+        let most = if is_most { longest } else { proof.most.limit as i64 };
+        let mut notes = Vec::new();
+        if is_constant || !is_most {
+            notes.extend(self.explain(&proof.least, Some(&proof.most)));
+        }
+        if is_most {
+            notes.extend(self.explain(&proof.most, Some(&proof.least)));
+        }
+        let has_window = self.cost.assumptions.iter().any(|text| text.starts_with("`at") || text.starts_with("`by"));
+        if proof.depends_on_start && !has_window {
+            notes.push("an `at` or `by` in the same place limits the start times that count".into());
+        }
+        let witness = self.witness(if is_most { &proof.most } else { &proof.least });
+        Some(Verdict { witness, notes, ..self.verdict(Status::Failed, least, most) })
+    }
+
+    fn broken_without_proof(&self) -> Option<Verdict<'p>> {
+        let too_long = self.cost.longest_begun.as_ref().zip(self.allowed.0).and_then(|(path, (_, ceiling))| {
+            let time = path.reached as i64;
+            let summary =
+                format!("a path takes {} or more, {} too slow", self.units.show(time), self.units.show(time - ceiling));
+            (time > ceiling).then(|| Verdict {
+                summary,
+                witness: self.witness(path),
+                notes: Vec::from_iter(self.explain(path, None)),
+                ..self.verdict(Status::Failed, time, time)
+            })
+        });
+        too_long.or_else(|| self.broken_by_paths(self.cost.complete_paths.as_ref()?))
+    }
+
+    /// A call's path is shown by timing the routine that it calls.
+    fn witness(&self, path: &Bound) -> Option<Witness> {
+        let label = self.contract.subject.as_ref().filter(|subject| subject.is_label);
+        let called = || path.path.first().map(|visit| self.plan.map.name(visit.place));
+        let routine = label.map(|subject| subject.name.clone()).or_else(called)?;
+        Some(Witness::Path { routine, start: path.start })
+    }
+
+    /// Names a path's choices, and the branches at which it differs from another.
+    fn explain(&self, bound: &Bound, other: Option<&Bound>) -> Option<String> {
         let course = |visit: &Visit| (visit.place, visit.count, visit.taken);
-        let differs = |visit: &Visit| !other.path.iter().any(|own| course(own) == course(visit));
-        let matters = |visit: &&Visit| visit.is_branch() && (visit.is_choice && !names_both || differs(visit));
+        let differs =
+            |visit: &Visit| other.is_none_or(|other| !other.path.iter().any(|own| course(own) == course(visit)));
+        let matters =
+            |visit: &&Visit| visit.is_branch() && (visit.is_choice && self.allowed.0.is_some() || differs(visit));
         let branches: Vec<_> = bound.path.iter().filter(matters).collect();
-        let mut parts: Vec<_> =
-            cost.inputs.iter().zip(&bound.inputs).map(|(name, values)| format!("{name} = {}", span(values))).collect();
+        let inputs = self.cost.inputs.iter().zip(&bound.inputs);
+        let mut parts: Vec<_> = inputs.map(|(name, values)| format!("{name} = {}", span(values))).collect();
         parts.extend(bound.start.map(|start| format!("started at T {start}")));
-        parts.extend(
-            branches
-                .iter()
-                .take(BRANCHES_SHOWN)
-                .map(|visit| format!("{} {}", plan.map.describe(visit.place), visit.course())),
-        );
-        parts
-            .extend((branches.len() > BRANCHES_SHOWN).then(|| format!("and {} more", branches.len() - BRANCHES_SHOWN)));
-        (!parts.is_empty()).then(|| format!("{} T: {}", bound.reached, parts.join(", ")))
-    };
-    let least = explain(&proof.least, &proof.most).filter(|_| names_both || !is_most);
-    let most = explain(&proof.most, &proof.least).filter(|_| is_most);
-    let advice = "an `at` or `by` in the same place limits the start times that count";
-    let is_start_free = proof.depends_on_start
-        && !cost.assumptions.iter().any(|assumption| assumption.starts_with("`at") || assumption.starts_with("`by"));
-    least.into_iter().chain(most).chain(is_start_free.then(|| advice.into())).collect()
+        for visit in branches.iter().take(BRANCHES_SHOWN) {
+            parts.push(format!("{} {}", self.plan.map.describe(visit.place), visit.course()));
+        }
+        if branches.len() > BRANCHES_SHOWN {
+            parts.push(format!("and {} more", branches.len() - BRANCHES_SHOWN));
+        }
+        (!parts.is_empty()).then(|| format!("{}: {}", self.units.show(bound.reached as i64), parts.join(", ")))
+    }
 }
 
 impl Visit {

@@ -8,14 +8,21 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::plan::{self, Hook, Plan};
-use super::proof::{self, EntryState, Obstacle, ProgramFacts, Proof};
-use super::run::{Observations, staged_call};
-use super::verdict::Status;
-use crate::analysis::patches::Patches;
+use super::proof::{self, Bound, Caller, Cause, Entry, EntryState, LoopContract, LoopFindings, Obstacle};
+use super::proof::{Paths, ProgramFacts, Proof, Question};
+use super::run::{Observations, RoutineStats, loop_body, staged_call};
+use super::verdict::{Status, counted};
+use crate::analysis::handlers::Handlers;
 use crate::analysis::source_map::is_paged_in;
-use crate::program::contract::{Given, Rule};
+use crate::analysis::stores::Stores;
+use crate::isa::CycleKind;
+use crate::program::Address;
+use crate::program::contract::{Budget, Given, Rule, Term};
 use crate::sim::Machine;
 use crate::target::Timing;
+
+/// How many entry states the code before a routine's calls may add.
+const MOST_ADDED_ENTRIES: usize = 48;
 
 #[derive(Clone, Debug)]
 pub struct RoutineTime {
@@ -30,6 +37,16 @@ pub struct RoutineTime {
     pub calls: u64,
     /// The frames that it was called in, which give `lines` and `frames` their length.
     pub timings: Vec<Timing>,
+    /// Where a `time` contract has no proof: the paths that could be followed to their end, and the longest path that
+    /// could be followed at all. Their limits bound nothing.
+    pub complete_paths: Option<Proof>,
+    pub longest_begun: Option<Bound>,
+    /// The `loop` contracts that some path met, even if the proof stopped.
+    pub met_loops: Vec<usize>,
+    /// The `loop` contracts that known values break, each with the rounds that they give.
+    pub broken_loops: Vec<(usize, u32)>,
+    /// The `given` contracts that a call in the source breaks, each with a sentence that says how.
+    pub broken_givens: Vec<(usize, String)>,
 }
 
 impl RoutineTime {
@@ -39,6 +56,15 @@ impl RoutineTime {
             (_, Some(_)) => Status::Measured,
             _ => Status::Unknown,
         }
+    }
+
+    /// Says how the source breaks a `loop` or a `given`, if the search for a proof found that.
+    pub(super) fn breach_of(&self, contract: usize) -> Option<String> {
+        let rounds = self.broken_loops.iter().find(|broken| broken.0 == contract).map(|broken| broken.1);
+        let given = || self.broken_givens.iter().find(|broken| broken.0 == contract).map(|broken| broken.1.clone());
+        rounds
+            .map(|rounds| format!("on a path through {}, the body runs {}", self.name, counted(rounds.into(), "time")))
+            .or_else(given)
     }
 
     pub fn range(&self) -> Option<RangeInclusive<u64>> {
@@ -57,104 +83,245 @@ pub fn costs(
     if routines.is_empty() {
         return Vec::new();
     }
-    let has_displaced = plan.map.has_displaced_code();
-    let mut copies: Vec<(Arc<Machine>, Arc<Machine>)> = Vec::new();
-    let mut with_code = |machine: &Arc<Machine>| {
-        let known = copies.iter().find(|(original, _)| Arc::ptr_eq(original, machine)).map(|copy| copy.1.clone());
-        known.unwrap_or_else(|| {
-            let mut copy = machine.clone();
-            if has_displaced {
-                seen.writes.repeat_in(Arc::make_mut(&mut copy));
+    let mut machines = Machines { plan, seen, prepared: Vec::new() };
+    let start_state =
+        EntryState { sp: start.cpu().sp().wrapping_sub(2), i: start.cpu().i, machine: Arc::new(start.clone()) };
+    let mut case = |&routine: &usize| {
+        let (origin, states) = match (&seen.routines[routine].entry_states[..], &seen.main_loop.entry_states[..]) {
+            ([], []) => (Origin::Start, std::slice::from_ref(&start_state)),
+            ([], states) => (Origin::MainLoop, states),
+            (states, _) => (Origin::RealCalls, states),
+        };
+        let prepare = |state: &EntryState| EntryState { machine: machines.prepare(&state.machine, routine), ..*state };
+        Case { plan, seen, routine, origin, entry_states: states.iter().map(prepare).collect() }
+    };
+    let cases: Vec<_> = routines.iter().map(&mut case).collect();
+    let machines: Vec<_> = machines.prepared.iter().map(|prepared| &*prepared.1).collect();
+    let facts = facts(plan, seen, &machines);
+    cases.par_iter().map(|case| case.cost(&facts, start_time)).collect()
+}
+
+fn facts<'a>(plan: &'a Plan, seen: &'a Observations, machines: &[&Machine]) -> ProgramFacts<'a> {
+    let stores = Stores::find(&plan.map, machines);
+    let handlers = Handlers::find(&stores.graph, &seen.handlers, machines);
+    let mut loops = Vec::new();
+    let mut unreachable = Vec::new();
+    for (index, contract) in plan.contracts.iter().enumerate() {
+        let Some(place) = contract.subject.as_ref().map(|subject| subject.place) else { continue };
+        match &contract.rule {
+            Rule::Loop(rounds) => {
+                let body = machines.iter().find_map(|machine| loop_body(plan, place, machine));
+                loops.extend(body.map(|body| LoopContract {
+                    contract: index,
+                    branch: place,
+                    rounds: rounds.clone(),
+                    body,
+                }));
             }
-            copies.push_mut((machine.clone(), copy)).1.clone()
-        })
-    };
-    let mut staged = vec![Arc::new(start.clone())];
-    let mut entry_states_of = |routine: usize| {
-        let (place, mut entry_states) =
-            (plan.routines[routine].subject.place, seen.routines[routine].entry_states.clone());
-        if entry_states.is_empty() {
-            let known = staged.iter().find(|machine| is_paged_in(place, machine)).cloned();
-            let machine = known.unwrap_or_else(|| staged.push_mut(Arc::new(staged_call(start, place))).clone());
-            entry_states.push(EntryState { sp: start.cpu().sp().wrapping_sub(2), i: start.cpu().i, machine });
+            Rule::Assert(Term::Number(0)) => unreachable.push((index, place)),
+            _ => {}
         }
-        entry_states.iter_mut().for_each(|entry_state| entry_state.machine = with_code(&entry_state.machine));
-        entry_states
-    };
-    let entry_states: Vec<_> = routines.iter().map(|&routine| entry_states_of(routine)).collect();
-    let machines: Vec<_> = copies.iter().map(|copy| &*copy.1).collect();
-    let loops = plan.contracts.iter().enumerate().filter_map(|(index, contract)| match &contract.rule {
-        Rule::Loop(rounds) => Some((index, contract.subject.as_ref()?.place, rounds.clone())),
-        _ => None,
-    });
-    let patches = Patches::find(&plan.map, &machines);
-    let facts = ProgramFacts {
-        map: &plan.map,
-        target: plan.target,
-        patches,
-        is_survey: plan.is_survey,
-        writes: &seen.writes,
-        loops: loops.collect(),
-    };
-    let case = |(&routine, entry_states): (&usize, &Vec<EntryState>)| {
-        Case { plan, seen, routine, entry_states }.cost(&facts, start_time)
-    };
-    routines.par_iter().zip(&entry_states).map(case).collect()
+    }
+    let Plan { map, target, is_survey, .. } = plan;
+    ProgramFacts { map, target, stores, handlers, is_survey: *is_survey, writes: &seen.writes, loops, unreachable }
+}
+
+/// The machines on which routines are proved. They share copies, which are large.
+struct Machines<'a> {
+    plan: &'a Plan<'a>,
+    seen: &'a Observations,
+    /// Each with the machine that it was made from.
+    prepared: Vec<(Arc<Machine>, Arc<Machine>)>,
+}
+
+impl Machines<'_> {
+    /// With the code under DISP in place, and with the routine paged in.
+    fn prepare(&mut self, original: &Arc<Machine>, routine: usize) -> Arc<Machine> {
+        let place = self.plan.routines[routine].subject.place;
+        let is_shown = is_paged_in(place, original);
+        let fits = |(from, made): &&(Arc<Machine>, Arc<Machine>)| {
+            let slots = (0..=u16::MAX).step_by(0x2000).map(Address);
+            let device = self.plan.map.program.memory.device();
+            let mut kept = slots.filter(|&slot| is_shown || device.slot_of(slot) != device.slot_of(place.address));
+            Arc::ptr_eq(from, original)
+                && is_paged_in(place, made)
+                && kept.all(|slot| made.physical(slot) == from.physical(slot))
+        };
+        if let Some((_, made)) = self.prepared.iter().find(fits) {
+            return made.clone();
+        }
+        let mut machine = if is_shown { original.clone() } else { Arc::new(staged_call(original, place)) };
+        if self.plan.map.has_displaced_code() {
+            self.seen.writes.repeat_in(Arc::make_mut(&mut machine));
+        }
+        self.prepared.push((original.clone(), machine.clone()));
+        machine
+    }
+}
+
+/// Where a routine's entry states were seen.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Origin {
+    RealCalls,
+    MainLoop,
+    Start,
 }
 
 struct Case<'a> {
     plan: &'a Plan<'a>,
     seen: &'a Observations,
     routine: usize,
-    entry_states: &'a [EntryState],
+    origin: Origin,
+    entry_states: Vec<EntryState>,
+}
+
+/// The states in which a routine may be called.
+struct Entries {
+    list: Vec<Entry>,
+    /// The code before some call sets the paging or the speed.
+    has_added: bool,
+    /// Why the list may lack some.
+    gap: Option<String>,
 }
 
 impl Case<'_> {
     fn cost(&self, facts: &ProgramFacts, start_time: Option<u32>) -> RoutineTime {
-        let (routine, stats) = (&self.plan.routines[self.routine], &self.seen.routines[self.routine]);
-        let (mut relied_on, givens): (Vec<_>, Vec<&Given>) = self.plan.givens(self.callee()).unzip();
+        let routine = &self.plan.routines[self.routine];
+        let stats = self.stats();
+        let callers = Caller::all(&facts.stores.graph, &routine.subject);
+        let entries = self.entries(facts, &callers);
+        let (given_contracts, givens): (Vec<_>, Vec<&Given>) = self.plan.givens(self.callee()).unzip();
+        let broken_givens = self.broken_givens(facts, &callers);
         let window = self.window().filter(|_| start_time.is_none());
-        let starts = start_time.map(|t| t..=t).or(window.clone().map(|window| window.1));
-        let prove = |so_far: Option<Proof>, entry_state: &EntryState| {
-            if !is_paged_in(routine.subject.place, &entry_state.machine) {
-                return Err(Obstacle {
-                    place: routine.subject.place,
-                    cause: "its page cannot be shown at its address".into(),
-                });
-            }
-            Ok(Some(proof::prove(facts, routine, &givens, entry_state, starts.as_ref())?.joined_with(so_far)))
+        let question = Question {
+            routine,
+            givens: &givens,
+            starts: start_time.map(|t| t..=t).or(window.clone().map(|window| window.1)),
+            is_only_in_handlers: self.origin == Origin::RealCalls
+                && !stats.is_called_by_main
+                && !facts.handlers.is_in_main(routine.subject.place),
         };
-        let explain = |obstacle: Obstacle| format!("{}: {}", self.plan.map.describe(obstacle.place), obstacle.cause);
-        let proof = self
-            .entry_states
-            .iter()
-            .try_fold(None, prove)
-            .map(|proof| proof.expect("there is a entry_state"))
-            .map_err(explain);
-        if let Ok(proof) = &proof {
-            relied_on.dedup();
-            relied_on.extend(
-                proof.loops.iter().copied().chain(window.filter(|_| proof.depends_on_start).map(|window| window.0)),
-            );
-        }
+        let mut findings = LoopFindings::default();
+        let mut prove = |entry: &Entry, paths| match is_paged_in(routine.subject.place, &entry.state.machine) {
+            true => proof::prove(facts, &question, entry, paths, &mut findings),
+            false => Err(Obstacle { place: routine.subject.place, cause: Cause::NotPagedIn }),
+        };
+        let found =
+            entries.list.iter().try_fold(None, |so_far, entry| Ok(Some(prove(entry, Paths::All)?.joined_with(so_far))));
+        let found: Result<Proof, Obstacle> = found.map(|proof| proof.expect("a routine has an entry state"));
+        let relied_on = |proof: &Proof| {
+            let window = window.iter().filter(|_| proof.depends_on_start).map(|window| window.0);
+            let mut contracts = [&given_contracts[..], &proof.loops, &proof.assertions].concat();
+            contracts.extend(window);
+            contracts.dedup();
+            contracts
+        };
         let measured = stats.times.range().map(|(least, most)| least as u64..=most as u64);
         // Calls at other times than the one asked about say nothing of the proof.
         let comparable = measured.as_ref().filter(|_| start_time.is_none());
-        let proof = proof.and_then(|proof| self.objection(&proof, &relied_on, comparable).map_or(Ok(proof), Err));
+        let objection = found.as_ref().ok().and_then(|proof| {
+            let broken_given =
+                broken_givens.first().map(|(index, how)| format!("{how}, which breaks {}", self.quote(*index)));
+            self.objection(proof, &relied_on(proof), comparable).or(broken_given).or(entries.gap.clone())
+        });
+        // A path that breaks a contract still does so when the proof is lost.
+        let mut search = |paths| match &found {
+            _ if !self.needs(paths) => None,
+            Ok(proof) => objection.as_ref().map(|_| proof.clone()),
+            Err(Obstacle { cause: Cause::OutOfWork(_), .. }) => None,
+            Err(_) => {
+                let parts = entries.list.iter().filter_map(|entry| prove(entry, paths).ok());
+                parts.reduce(|so_far, part| part.joined_with(Some(so_far)))
+            }
+        };
+        let complete_paths = search(Paths::Complete);
+        let longest_begun = search(Paths::Begun).map(|proof| proof.most);
+        let proof = found.map_err(|obstacle| obstacle.describe(&self.plan.map));
+        let proof = objection.map_or(proof, Err);
         RoutineTime {
             name: routine.subject.name.clone(),
-            assumptions: proof.as_ref().map(|proof| self.assumptions(proof, &relied_on)).unwrap_or_default(),
+            assumptions: proof
+                .as_ref()
+                .map(|proof| self.assumptions(proof, &relied_on(proof), &entries))
+                .unwrap_or_default(),
             proof,
             inputs: givens.iter().map(|given| given.name.clone()).collect(),
             measured,
             calls: stats.times.count,
-            timings: self.entry_states.iter().map(|entry_state| entry_state.machine.timing().clone()).collect(),
+            timings: entries.list.iter().map(|entry| entry.state.machine.timing().clone()).collect(),
+            complete_paths,
+            longest_begun,
+            met_loops: findings.met.into_iter().collect(),
+            broken_loops: findings.broken.into_iter().collect(),
+            broken_givens,
         }
+    }
+
+    fn stats(&self) -> &RoutineStats {
+        &self.seen.routines[self.routine]
+    }
+
+    /// Whether such paths can break one of the routine's `time` contracts.
+    fn needs(&self, paths: Paths) -> bool {
+        let mut rules =
+            self.plan.routines[self.routine].contracts.iter().map(|&index| &self.plan.contracts[index].rule);
+        !self.plan.is_survey
+            && rules.any(|rule| match rule {
+                Rule::Time(Budget::AtMost(_)) => paths == Paths::Begun,
+                Rule::Time(Budget::AtLeast(_) | Budget::Constant) => paths == Paths::Complete,
+                Rule::Time(Budget::Exactly(_)) => true,
+                _ => false,
+            })
+    }
+
+    /// The states that were seen, and those that the code before each call makes of them.
+    fn entries(&self, facts: &ProgramFacts, callers: &[Caller]) -> Entries {
+        let place = self.plan.routines[self.routine].subject.place;
+        let seen: Vec<_> = self.entry_states.iter().cloned().map(Entry::new).collect();
+        let mut entries = Entries { list: seen.clone(), has_added: false, gap: None };
+        let graph = &facts.stores.graph;
+        let mut keeps_seen = self.origin == Origin::RealCalls
+            || graph.at(place).any(|index| graph.nodes[index].is_taken || graph.nodes[index].is_entry);
+        for caller in callers {
+            for entry in &seen {
+                match caller.changed(facts, entry) {
+                    // The call is meant for other code at the same address.
+                    Ok(Some(changed)) if !is_paged_in(place, &changed.state.machine) => {}
+                    Ok(Some(changed)) if !entries.list.iter().any(|known| known.is_like(&changed)) => {
+                        if entries.list.len() == seen.len() + MOST_ADDED_ENTRIES {
+                            return Entries {
+                                gap: Some("its callers page in too many different ways".into()),
+                                ..entries
+                            };
+                        }
+                        entries.list.push(changed);
+                        entries.has_added = true;
+                    }
+                    Ok(Some(changed)) => keeps_seen |= seen.iter().any(|known| known.is_like(&changed)),
+                    Ok(None) => keeps_seen = true,
+                    Err(obstacle) => entries.gap = Some(format!("before a call, {}", obstacle.describe(facts.map))),
+                }
+            }
+        }
+        // Where every call sets the machine up, the routine never runs on it as the main loop has it.
+        if entries.has_added && !keeps_seen {
+            entries.list.drain(..seen.len());
+        }
+        entries
+    }
+
+    fn broken_givens(&self, facts: &ProgramFacts, callers: &[Caller]) -> Vec<(usize, String)> {
+        let entry = Entry::new(self.entry_states[0].clone());
+        let broken = self.plan.givens(self.routine).filter_map(|(index, given)| {
+            Some((index, callers.iter().find_map(|caller| caller.breaks(facts, &entry, given))?))
+        });
+        broken.collect()
     }
 
     /// The routine whose `given` applies: for a call, the one that it calls.
     fn callee(&self) -> usize {
-        let (subject, machine) = (&self.plan.routines[self.routine].subject, &self.entry_states[0].machine);
+        let subject = &self.plan.routines[self.routine].subject;
+        let machine = &self.entry_states[0].machine;
         let destination = machine
             .instruction_at(subject.place.address)
             .destination(subject.place.address)
@@ -174,15 +341,18 @@ impl Case<'_> {
 
     /// An `at` or `by` in the same place, and the start times that it allows.
     fn window(&self) -> Option<(usize, RangeInclusive<u32>)> {
-        let (subject, machine) = (&self.plan.routines[self.routine].subject, &self.entry_states[0].machine);
-        let (timing, call) = (machine.timing(), machine.instruction_at(subject.place.address));
+        let subject = &self.plan.routines[self.routine].subject;
+        let machine = &self.entry_states[0].machine;
+        let timing = machine.timing();
+        let call = machine.instruction_at(subject.place.address);
         let is_steady = self.entry_states.iter().all(|entry_state| entry_state.machine.timing() == timing);
         self.plan.contracts_at(subject.place).filter(|_| is_steady).find_map(|index| {
             let Rule::Window { earliest, latest, unless } = &self.plan.contracts[index].rule else { return None };
             let (earliest, latest) = plan::window(*earliest, *latest, timing);
             let [first, last] =
                 [earliest.unwrap_or(0).max(0), latest].map(|t| u32::try_from(t).ok().filter(|&t| t < timing.frame()));
-            let (first, last) = (first?, last.filter(|_| unless.is_empty())?);
+            let first = first?;
+            let last = last.filter(|_| unless.is_empty())?;
             if subject.is_label {
                 return Some((index, first..=last));
             }
@@ -202,9 +372,9 @@ impl Case<'_> {
                     entry_state.sp.wrapping_add(1),
                     u16::from(entry_state.i) << 8,
                 ];
-                addresses.into_iter().any(|address| {
-                    entry_state.machine.is_contended(crate::isa::CycleKind::Write, crate::program::Address(address))
-                })
+                addresses
+                    .into_iter()
+                    .any(|address| entry_state.machine.is_contended(CycleKind::Write, Address(address)))
             };
             let is_plain = machine.stall().is_none() && machine.waits() == self.plan.target.waits();
             is_plain.then(|| {
@@ -218,19 +388,23 @@ impl Case<'_> {
 
     /// What the runs have shown that the proof took for granted, or did not foresee.
     fn objection(&self, proof: &Proof, relied_on: &[usize], measured: Option<&RangeInclusive<u64>>) -> Option<String> {
-        let (stats, map) = (&self.seen.routines[self.routine], &self.plan.map);
-        let (least, most) = (proof.least.limit, proof.most.limit);
+        let stats = self.stats();
+        let map = &self.plan.map;
+        let least = proof.least.limit;
+        let most = proof.most.limit;
         if let Some(&index) = relied_on.iter().find(|&&index| self.seen.contracts[index].failure.is_some()) {
             return Some(format!("a run broke {}", self.quote(index)));
         }
         if let Some(writer) = stats.stack_writer.filter(|_| proof.has_unknown_stores) {
             return Some(format!("{} stores into the routine's stack through a pointer", map.describe(writer)));
         }
-        if stats.has_more_entry_states {
+        if stats.has_more_entry_states || self.origin == Origin::MainLoop && self.seen.main_loop.has_more_entry_states {
             return Some("it is called with too many different values of SP, I and paging".into());
         }
         // A call that was cut short by a fault, such as a read of a missing ROM, says nothing against the proof.
-        if let Some(failure) = stats.times.failure.as_ref().filter(|_| self.seen.breakdown.is_none()) {
+        if let Some(failure) = stats.times.failure.as_ref().filter(|_| self.seen.breakdown.is_none())
+            && !proof.allows_time_so_far(failure.excess)
+        {
             return Some(failure.message.clone());
         }
         let stray = measured.and_then(|measured| {
@@ -239,7 +413,7 @@ impl Case<'_> {
         stray.map(|time| format!("a call took {time} T, where its paths take {least}..{most} T: an interrupt, DMA or a stray store changed it"))
     }
 
-    fn assumptions(&self, proof: &Proof, relied_on: &[usize]) -> Vec<String> {
+    fn assumptions(&self, proof: &Proof, relied_on: &[usize], entries: &Entries) -> Vec<String> {
         let listed = |mut values: Vec<String>| {
             values.sort();
             values.dedup();
@@ -247,15 +421,22 @@ impl Case<'_> {
         };
         let sp = listed(self.entry_states.iter().map(|entry_state| format!("${:04X}", entry_state.sp)).collect());
         let i = listed(self.entry_states.iter().map(|entry_state| format!("${:02X}", entry_state.i)).collect());
-        let source =
-            if self.seen.routines[self.routine].entry_states.is_empty() { "the start" } else { "the real calls" };
+        let origin = match self.origin {
+            Origin::RealCalls => "at the real calls",
+            Origin::MainLoop => "in the main loop",
+            Origin::Start => "at the start",
+        };
+        let added = if entries.has_added { ", or as set just before a call" } else { "" };
         let mut assumptions: Vec<_> = relied_on.iter().map(|&index| self.quote(index)).collect();
-        assumptions.push(format!("SP = {sp}, I = {i} and paging as at {source}"));
+        assumptions.push(format!("SP = {sp}, I = {i}, paging and speed as {origin}{added}"));
         assumptions.extend(
             proof.has_unknown_stores.then(|| "stores through unknown pointers spare the code and the stack".into()),
         );
-        let is_image = self.plan.map.program.lines.is_empty();
-        assumptions.extend(is_image.then(|| "no code that the run did not reach patches it".into()));
+        assumptions.push(match self.plan.map.program.lines.is_empty() {
+            true => "no code that the run did not reach patches it".into(),
+            false => "no stray pointer patches it".into(),
+        });
+        assumptions.extend(proof.uses_variables.then(|| "interrupts keep its registers and variables".into()));
         assumptions.extend(proof.depends_on_start.then(|| "no interrupt shifts it against the beam".into()));
         assumptions
     }

@@ -33,9 +33,11 @@ impl<'p> Judge<'_, 'p> {
             }
             _ => self.measured(index),
         };
-        let is_assumed = || {
-            self.costs.iter().flatten().any(|cost| cost.proof.as_ref().is_ok_and(|proof| proof.loops.contains(&index)))
-        };
+        let costs = || self.costs.iter().flatten();
+        let is_assumed = || costs().any(|cost| cost.met_loops.contains(&index));
+        if let Some(how) = costs().find_map(|cost| cost.breach_of(index)).filter(|_| verdict.status != Status::Failed) {
+            return Ok(Verdict::new(contract, Status::Failed, how));
+        }
         match verdict.status {
             Status::Unknown if is_assumed() => Err("only a proof meets it, which assumes it"),
             Status::Unknown if self.plan.map.program.is_generated(contract) => Err("generated, and no run reached it"),

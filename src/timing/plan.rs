@@ -2,9 +2,12 @@
 //!
 //! Invariant: a contract is known by its index in `contracts` everywhere in this module and below.
 
+use std::sync::OnceLock;
+
 use foldhash::HashMap;
 
 use super::units::Units;
+use crate::analysis::code::CodeGraph;
 use crate::analysis::polls::Poll;
 use crate::analysis::source_map::SourceMap;
 use crate::analysis::waits::{Relation, Waits};
@@ -32,6 +35,7 @@ pub struct Plan<'p> {
     /// Several routines are only being listed, and no verdict hangs on their figures.
     pub is_survey: bool,
     hooks: HashMap<Address, Vec<(Place, Hook)>>,
+    code: OnceLock<CodeGraph>,
 }
 
 /// A label or a call whose calls are followed from start to end.
@@ -96,6 +100,7 @@ impl<'p> Plan<'p> {
             polls_by_address: HashMap::default(),
             is_survey: false,
             hooks: HashMap::default(),
+            code: OnceLock::new(),
         };
         for (place, hook) in [(from, Hook::From), (until, Hook::Until)] {
             if let Some(place) = place {
@@ -185,6 +190,10 @@ impl<'p> Plan<'p> {
             Waits { map: &self.map, polls: &self.polls }.relation(subject.place).is_some()
                 || self.places(|rule| *rule == Rule::Sync).contains(&subject.place)
         })
+    }
+
+    pub fn code(&self) -> &CodeGraph {
+        self.code.get_or_init(|| CodeGraph::new(&self.map, None))
     }
 
     pub fn polls_at(&self, address: Address) -> &[usize] {

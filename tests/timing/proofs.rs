@@ -1,5 +1,10 @@
 //! Times are summed by hand from Zilog's tables.
 
+mod entries;
+mod loops;
+mod paths;
+mod stores;
+
 use crate::project::{Project, range, says};
 
 /// A routine that nothing calls.
@@ -68,30 +73,6 @@ fn what_cannot_be_followed_is_named_and_never_proved() {
 }
 
 #[test]
-fn code_that_a_run_patches_is_measured() {
-    let setup = " ld hl,(pointer) : ld (hl),5 : jr $+4\npointer: dw work+1";
-    let contract = called("z80", setup, ";@ time <= 99", " ld b,1 : djnz $ : ret").expect("time", "measured");
-    assert_eq!(range(&contract), (77, 77));
-}
-
-#[test]
-fn a_path_that_no_run_takes_fails_unless_it_is_ruled_out() {
-    let body = " cp 9 : ret c : ex (sp),hl : ex (sp),hl : ret";
-    assert_eq!(called("z80", " xor a", ";@ time <= 20", body).expect("time", "failed")["max"], 60);
-    called("z80", " xor a", ";@ time <= 20; given a = 0..8", body).expect("time", "proved");
-    called("z80", " xor a", ";@ time <= 20; given a = 0..9", body).expect("time", "failed");
-    Project::game("z80", &format!(" ld a,3\n call work ;@ time == 18\n jr $\nwork: {body}")).expect("time", "proved");
-    Project::game("z80", &format!(" ld a,3\nback: call work ;@ time == 18\n jr $\nwork: {body}"))
-        .expect("time", "failed");
-}
-
-#[test]
-fn constant_time_names_where_two_paths_part() {
-    let contract = alone("z80", ";@ time constant", " jr c,.x\n nop\n.x: ret").expect("time", "failed");
-    assert!(says(&contract, "21 T: main.asm:8 not taken") && says(&contract, "22 T: main.asm:8 taken"), "{contract:#}");
-}
-
-#[test]
 fn a_broken_assumption_withdraws_the_proof() {
     let project = called("z80", " ld b,5", ";@ time <= 999", " djnz $ ;@ loop 1..4\n ret");
     assert!(says(&project.expect("loop", "failed"), "5 times"));
@@ -121,31 +102,6 @@ fn paging_inside_a_routine_is_followed() {
         )
     };
     assert_eq!([time(0), time(1)], [(41, 41), (41, 47)]);
-}
-
-#[test]
-fn a_contract_follows_its_page() {
-    let source = " device zxspectrum128\n org $8000\nstart: ld sp,$9000 : call $C000 : jr $\n org $C000\n ds 50 : ret
- slot 3 : page 4 : org $C000\n;@ time <= 30\nfar: ret";
-    assert_eq!(range(&Project::new(source).expect("time", "proved")).0, 10);
-}
-
-#[test]
-fn code_under_disp_is_proved_once_it_is_in_place() {
-    let main = |copy| {
-        format!(
-            " ld hl,stored : ld de,work : ld bc,5 : {copy} : jr $\nstored: disp $9000\n;@ time >= 38\nwork: ld b,2 : djnz $ : ret\n ent"
-        )
-    };
-    Project::game("zx48", &main("ldir")).expect("time", "proved");
-    Project::game("zx48", &main("nop")).expect("time", "unknown");
-}
-
-#[test]
-fn one_overlay_is_not_proved_in_place_of_another() {
-    let main = " ld hl,stored : ld de,$9000 : ld bc,2 : ldir : jr $\nstored: disp $9000\n nop : ret\n ent
- disp $9000\n;@ time <= 99\nslow: nop : ld b,0 : djnz $ : ret\n ent";
-    assert!(says(&Project::game("zx48", main).expect("time", "unknown"), "more than one piece of code"));
 }
 
 #[test]
@@ -188,12 +144,6 @@ fn a_jump_to_code_near_the_caller_is_no_return_unless_it_skips_arguments() {
 fn a_call_that_never_returns_fails() {
     let main = " xor a : call work : ld a,1 : call work : jr $\n;@ time <= 99\nwork: or a : jr nz,work : ret";
     assert!(says(&Project::game("z80", main).expect("time", "failed"), "had not returned"));
-}
-
-#[test]
-fn loops_are_counted_apart_in_each_recursion() {
-    let body = " ld b,3\n.l: push bc : dec c : call nz,work : pop bc\n djnz .l ;@ loop 3\n ret";
-    assert_eq!(range(&called("z80", " ld c,3", "", body).expect("loop", "measured")), (3, 3));
 }
 
 #[test]

@@ -1,33 +1,30 @@
-//! What a proof knows as its routine begins: the entry_state, the `given` inputs, and the constants loaded before a call.
+//! What a proof knows as its routine begins: SP and I, the `given` inputs, and the constants loaded before a call.
 //!
 //! Invariant: code before a call counts only if nothing but falling through it can lead to the call.
 
 use std::ops::RangeInclusive;
 
-use super::bits::{Bits, Byte, joined, split};
-use super::execute::{Store, Surroundings, execute};
+use super::EntryState;
 use super::memory::Memory;
-use super::state::{I, SP, State, index_of_register};
-use super::{EntryState, Obstacle};
-use crate::analysis::flow::following;
+use super::obstacle::{Cause, Obstacle, Untrusted};
+use super::state::State;
 use crate::analysis::source_map::place_at;
-use crate::isa::Control;
-use crate::isa::{CycleKind, Instruction, Mnemonic, Operand};
+use crate::analysis::values::{Bits, Byte, I, SP, Store, Surroundings, execute, index_of_register, joined, split};
+use crate::isa::{Control, CycleKind, Instruction, Mnemonic, Operand};
 use crate::program::contract::{Given, Term};
-use crate::program::{Address, Binary, SymbolKind};
+use crate::program::{Address, Binary};
 use crate::timing::plan::Routine;
-
-const LONGEST_PREAMBLE: usize = 16;
 
 /// The first instruction to be timed, and the state there.
 pub fn begin(memory: &mut Memory, routine: &Routine, entry_state: &EntryState) -> Result<(Address, State), Obstacle> {
-    let (mut state, place) = (State::unknown(), routine.subject.place);
+    let mut state = State::unknown();
+    let place = routine.subject.place;
     state.registers[I] = entry_state.i.into();
     state.set_pair(SP, u32::from(entry_state.sp).into());
     if routine.subject.is_label {
         return Ok((place.address, state));
     }
-    let refuse = |cause| Obstacle { place, cause: format!("the call is not known: {cause}") };
+    let refuse = |cause| Obstacle { place, cause: Cause::UnknownCall(cause) };
     for address in preamble(memory, place.address) {
         let fetched = memory.fetch(&state, address).map_err(refuse)?;
         execute(&fetched, &mut state, memory);
@@ -38,33 +35,24 @@ pub fn begin(memory: &mut Memory, routine: &Routine, entry_state: &EntryState) -
         Operand::Const(vector) => Some(vector.into()),
         _ => joined(call.field(operand)).get().filter(|_| call.form.control() == Control::Call),
     };
-    let destination = destination.ok_or_else(|| refuse("it is self-modifying code".into()))?;
+    let destination = destination.ok_or_else(|| refuse(Untrusted::Patched(None)))?;
     Ok((Address(destination as u16), state))
 }
 
 /// The instructions that always run just before a call, and do no more than set registers.
 fn preamble(memory: &mut Memory, call: Address) -> Vec<Address> {
-    let (facts, mut addresses) = (memory.facts, vec![call]);
-    let is_entered = |address: Address| {
-        let is_label = |kind| matches!(kind, SymbolKind::Label | SymbolKind::LocalLabel);
-        let mut symbols = facts.map.program.symbols.iter();
-        facts.patches.is_destination(address)
-            || symbols.any(|symbol| symbol.value == i32::from(address.0) && is_label(symbol.kind))
-    };
-    while addresses.len() <= LONGEST_PREAMBLE && !is_entered(addresses[0]) {
-        let before = place_at(&memory.views.get(0).machine, Address(addresses[0].0.wrapping_sub(1)));
-        let Some(start) = facts.map.line(before).filter(|line| line.is_code).map(|line| line.location.address) else {
-            break;
-        };
-        let fits = |instruction: Instruction| {
-            only_sets_registers(&instruction) && following(&instruction, start) == addresses[0]
-        };
-        if !memory.loaded(0, start).is_some_and(fits) || memory.fetch(&State::unknown(), start).is_err() {
+    let graph = &memory.facts.stores.graph;
+    let call = graph.at(place_at(&memory.views.get(0).machine, call)).next();
+    let nodes =
+        call.map(|call| graph.preamble(call)).unwrap_or_default().into_iter().rev().map(|index| &graph.nodes[index]);
+    let mut addresses = Vec::new();
+    for node in nodes.take_while(|node| only_sets_registers(&node.instruction)) {
+        let fetched = memory.fetch(&State::unknown(), node.place.address);
+        if !fetched.is_ok_and(|fetched| fetched.form == node.instruction.form) {
             break;
         }
-        addresses.insert(0, start);
+        addresses.insert(0, node.place.address);
     }
-    addresses.pop();
     addresses
 }
 
@@ -92,10 +80,11 @@ pub fn with_inputs(memory: &mut Memory, state: &State, givens: &[&Given], values
             let size = if input.capacity() == Some(0xFF) { 1 } else { 2 };
             // A constant loaded before the call says more than the range that it lies in.
             let is_assumed = index == SP || index == I;
-            let registers = state.registers[index..index + size].iter_mut().zip(word);
-            registers
-                .filter(|(held, _)| is_assumed || held.bits().get().is_none())
-                .for_each(|(held, byte)| *held = byte);
+            for (held, byte) in state.registers[index..index + size].iter_mut().zip(word) {
+                if is_assumed || held.bits().get().is_none() {
+                    *held = byte;
+                }
+            }
         }
     }
     for (input, word) in inputs() {
@@ -112,14 +101,24 @@ pub fn with_inputs(memory: &mut Memory, state: &State, givens: &[&Given], values
     state
 }
 
+/// What is known of an input.
+pub fn value_of(input: &Term, state: &State, memory: &mut Memory) -> Option<Bits> {
+    let (Term::Byte(address) | Term::Word(address)) = input else { return register_bits(input, state) };
+    let address = known_value(address, state)? as u32;
+    let word = [0, 1].map(|offset| memory.load(state, Bits::known(address.wrapping_add(offset) & 0xFFFF)));
+    Some(if matches!(input, Term::Word(_)) { joined(word) } else { word[0].bits() })
+}
+
+fn register_bits(term: &Term, state: &State) -> Option<Bits> {
+    let Term::Register(register) = term else { return None };
+    let index = index_of_register(*register)?;
+    Some(if term.capacity() == Some(0xFF) { state.byte(index) } else { state.pair(index) })
+}
+
 fn known_value(term: &Term, state: &State) -> Option<i32> {
     match term {
         Term::Number(value) => Some(*value),
-        Term::Register(register) => {
-            let index = index_of_register(*register)?;
-            let bits = if term.capacity() == Some(0xFF) { state.byte(index) } else { state.pair(index) };
-            bits.get().map(|value| value as i32)
-        }
+        Term::Register(_) => register_bits(term, state)?.get().map(|value| value as i32),
         Term::Unary(operator, operand) => Some(operator.apply(known_value(operand, state)?)),
         Term::Binary(operator, operands) => {
             Binary::apply(*operator, known_value(&operands[0], state)?, known_value(&operands[1], state)?)

@@ -3,48 +3,49 @@
 //! Loops are unrolled and calls are entered, so counts and return addresses are simply values. Paths are joined
 //! wherever they meet, so the work follows the length of the longest path and not the number of paths.
 //!
-//! Invariant: a path is dropped only if known values or a `loop` contract rule it out. Anything else that cannot be
-//! followed ends the proof.
+//! Invariant: a path is dropped only if known values, a `loop` contract or an `assert 0` rule it out. Anything else
+//! that cannot be followed ends the proof. A lenient search, which proves nothing, ends only that path.
 
+mod loops;
 mod summary;
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use smallvec::{SmallVec, smallvec};
 
-use super::bits::{Bits, Byte, Word, joined, split};
-use super::execute::{Fetched, execute, learn, pop};
+pub use loops::LoopContract;
+
 use super::graph::{Executed, Graph, Step, StepTime};
 use super::memory::Memory;
-use super::state::{A, BC, Rounds, SP, State, index_of};
-use super::{Effort, Obstacle};
-use crate::analysis::flow::{Body, Flow, Node, call_ended_by};
+use super::obstacle::{Cause, Obstacle};
+use super::state::State;
+use super::{Effort, Paths};
+use crate::analysis::flow::{Flow, call_ended_by};
 use crate::analysis::source_map::{is_paged_in, place_at};
-use crate::isa::Control;
-use crate::isa::{Mnemonic, Operand};
+use crate::analysis::values::{A, BC, Bits, Byte, Fetched, SP, Word, execute, index_of, joined, learn, pop, split};
+use crate::isa::{Control, Mnemonic, Operand};
 use crate::program::Address;
-use crate::program::contract::Place;
 use crate::sim::Physical;
+use loops::{LoopInCall, Progress, is_inner_loop, long_loop_around, note_progress};
 
-/// Past this many steps, instructions of fixed cost are only summed.
+/// From the first round of a loop that begins past this many steps, instructions of fixed cost are only summed.
 const DETAILED_STEPS: usize = 200_000;
 const MOST_STEPS: usize = 4_000_000;
 const DEEPEST_CALL: usize = 260;
-/// Rounds that a loop may make with no sign of a count: enough to shift a word out of a register.
-const ROUNDS_IN_DOUBT: u32 = 17;
-const MOST_ROUNDS: u32 = 0x10000;
 /// Jumps to computed addresses in one call.
 const MOST_DETOURS: usize = 20_000;
 
 pub struct Explorer<'a> {
     pub memory: Memory<'a>,
     pub graph: Graph,
-    /// The `loop` contracts that paths have met.
-    pub bounds: Vec<Bound>,
+    /// The `loop` contracts that paths have met, and those that known values broke, with the rounds.
+    pub met_loops: BTreeSet<usize>,
+    pub broken_loops: BTreeMap<usize, u32>,
+    /// The `assert 0` contracts at which paths were dropped.
+    pub met_assertions: BTreeSet<usize>,
     /// Whether there was more than one path, and whether one of a range returned before its end.
     pub has_choices: bool,
     pub returns_early: bool,
@@ -55,13 +56,16 @@ pub struct Explorer<'a> {
     /// For each call in progress, its return address and where that is stacked.
     calls: Vec<(Address, u16)>,
     summaries: HashMap<summary::Key, summary::Summary>,
-}
-
-pub struct Bound {
-    pub contract: usize,
-    branch: Place,
-    rounds: RangeInclusive<u32>,
-    body: Body,
+    is_summing: bool,
+    paths: Paths,
+    /// For a lenient search: the last steps of the paths that it cut, the loops that get only one round, and whether
+    /// recursion is left out. It starts again each time that it finds such a loop, or recursion.
+    cuts: Vec<u32>,
+    uncounted: HashSet<LoopInCall>,
+    skips_recursion: bool,
+    must_restart: bool,
+    /// A call in progress was made from a loop that has gone on for very long.
+    is_in_long_loop: bool,
 }
 
 /// A routine's flow under one paging, with what has been learnt of each instruction.
@@ -76,9 +80,12 @@ struct Code {
     place: Option<Physical>,
     /// `None` if it may be patched.
     fetched: Option<Fetched>,
-    /// The `loop` contract on it, and that of the loop which tests at its top and begins here.
+    /// The loop that it closes, as an index into `ProgramFacts::loops`.
     bound: Option<usize>,
-    begins: Option<usize>,
+    /// It is the head of a loop that has a contract.
+    begins_loop: bool,
+    /// The `assert 0` on it.
+    assertion: Option<usize>,
 }
 
 /// Paths that are waiting at one place.
@@ -88,8 +95,10 @@ type Waiting = SmallVec<[State; 1]>;
 type Exits = Vec<(Option<usize>, State)>;
 
 /// One pass through a region.
-struct Pass<'r> {
+pub struct Pass<'r> {
     region: &'r Region,
+    /// How many calls are in progress.
+    depth: usize,
     waiting: BTreeMap<usize, Waiting>,
     /// By head, for the loops that are running.
     loops: HashMap<usize, Progress>,
@@ -97,69 +106,80 @@ struct Pass<'r> {
     exits: &'r mut Exits,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Progress {
-    rounds: u32,
-    rounds_in_doubt: u32,
-    /// The branch that last closed it.
-    branch: usize,
-}
-
 impl<'a> Explorer<'a> {
-    pub fn new(memory: Memory<'a>, until: Option<Address>) -> Self {
-        let (graph, bounds, regions, calls, summaries) = Default::default();
-        let effort = Effort { width: 1, work: 0 };
+    pub fn new(memory: Memory<'a>, until: Option<Address>, paths: Paths) -> Self {
         Self {
             memory,
-            graph,
-            bounds,
+            graph: Graph::new(),
+            met_loops: BTreeSet::new(),
+            broken_loops: BTreeMap::new(),
+            met_assertions: BTreeSet::new(),
             has_choices: false,
             returns_early: false,
             work: 0,
             until,
-            effort,
-            regions,
-            calls,
-            summaries,
+            effort: Effort { width: 1, work: 0 },
+            regions: HashMap::default(),
+            calls: Vec::new(),
+            summaries: HashMap::default(),
+            is_summing: false,
+            paths,
+            cuts: Vec::new(),
+            uncounted: HashSet::default(),
+            skips_recursion: false,
+            must_restart: false,
+            is_in_long_loop: false,
         }
     }
 
     /// Builds the graph. Its last step is the one in which all paths end.
     pub fn explore(&mut self, entry: Address, state: &State, effort: Effort) -> Result<(), Obstacle> {
-        (self.work, self.effort) = (0, effort);
-        loop {
-            (self.graph, self.has_choices) = (vec![Step::default()], false);
+        self.work = 0;
+        self.effort = effort;
+        let exits = loop {
+            self.graph = vec![Step::default()];
+            self.has_choices = false;
+            self.is_summing = false;
+            self.is_in_long_loop = false;
             self.calls.clear();
             self.summaries.clear();
+            self.cuts.clear();
+            self.broken_loops.clear();
             let exits = self.routine(entry, state.clone());
+            let must_restart = std::mem::take(&mut self.must_restart);
             if self.memory.review_trust() {
                 self.regions.clear();
-                continue;
+            } else if !must_restart {
+                break exits?;
             }
-            let ends: Vec<_> = exits?.into_iter().map(|(_, mut state)| self.record_sum(&mut state)).collect();
-            let cause = if self.until.is_some() {
-                "no path from here reaches the end of the range"
-            } else {
-                "no path from here returns"
-            };
-            let first = *ends.first().ok_or_else(|| self.obstacle(state, entry, cause))?;
-            ends.into_iter().fold(first, |one, other| self.add_step([one, other], StepTime::default(), None));
-            return Ok(());
+        };
+        let mut ends: Vec<_> = exits.into_iter().map(|(_, mut state)| self.record_sum(&mut state)).collect();
+        if self.paths == Paths::Begun {
+            ends.append(&mut self.cuts);
         }
+        let cause = if self.until.is_some() { Cause::NoEndOfRange } else { Cause::NoReturn };
+        let mut last = *ends.first().ok_or_else(|| self.obstacle(state.path.view, entry, cause))?;
+        for end in ends {
+            last = self.add_step([last, end], StepTime::default(), None);
+        }
+        Ok(())
     }
 
     fn routine(&mut self, entry: Address, state: State) -> Result<Exits, Obstacle> {
-        let (mut detours, mut exits) = (BTreeMap::<_, Waiting>::from([(entry, smallvec![state])]), Vec::new());
+        let mut detours = BTreeMap::<_, Waiting>::from([(entry, smallvec![state])]);
+        let mut exits = Vec::new();
         let mut count = 0;
         while let Some((entry, states)) = detours.pop_first() {
+            let view = states[0].path.view;
             count += 1;
             if count > MOST_DETOURS {
-                return Err(self.obstacle(&states[0], entry, "computed jumps come back here without a known bound"));
+                return Err(self.obstacle(view, entry, Cause::EndlessJumps));
             }
-            let (region, waiting) = (self.region(states[0].view, entry), BTreeMap::from([(0, states)]));
+            let region = self.region(view, entry);
             self.pass(Pass {
                 region: &region,
-                waiting,
+                depth: self.calls.len(),
+                waiting: BTreeMap::from([(0, states)]),
                 loops: HashMap::default(),
                 detours: &mut detours,
                 exits: &mut exits,
@@ -169,7 +189,8 @@ impl<'a> Explorer<'a> {
     }
 
     fn region(&mut self, view: u8, entry: Address) -> Rc<Region> {
-        let (memory, until) = (&self.memory, self.until.filter(|&until| until != entry));
+        let memory = &self.memory;
+        let until = self.until.filter(|&until| until != entry);
         let region = || {
             let flow = Flow::from(entry, |address| memory.loaded(view, address).filter(|_| Some(address) != until));
             Rc::new(Region { code: vec![Cell::new(None); flow.nodes.len()], flow, view })
@@ -181,19 +202,20 @@ impl<'a> Explorer<'a> {
         let flow = &pass.region.flow;
         while let Some((position, states)) = pass.waiting.pop_first() {
             let (index, ends_round) = flow.order[position];
-            if ends_round {
-                let progress = pass.loops.entry(index).or_default();
-                (progress.rounds, progress.rounds_in_doubt) = (progress.rounds + 1, progress.rounds_in_doubt + 1);
-                if progress.rounds > MOST_ROUNDS || progress.rounds_in_doubt > ROUNDS_IN_DOUBT {
-                    let cause = "the count of this loop is not known; bound it with `;@ loop A..B`";
-                    return Err(self.obstacle(&states[0], flow.nodes[progress.branch].address, cause));
+            self.is_summing |= self.graph.len() > if ends_round { DETAILED_STEPS } else { 2 * DETAILED_STEPS };
+            if ends_round && !self.end_round(&mut pass, index, &states[0])? {
+                for mut state in states {
+                    self.cut(&mut state);
                 }
+                continue;
             }
             let count = states.len();
             for mut state in states {
                 // A path that is alone, and ahead of all others, need not wait.
                 let mut index = index;
-                while let Some(next) = self.step(&mut pass, index, &mut state)? {
+                while let Some(next) =
+                    self.step(&mut pass, index, &mut state).map_err(|obstacle| self.blame(&pass, index, obstacle))?
+                {
                     let position = flow.nodes[next].position;
                     if count > 1 || pass.waiting.first_key_value().is_some_and(|(&first, _)| first <= position) {
                         self.add(pass.waiting.entry(position).or_default(), state);
@@ -209,73 +231,83 @@ impl<'a> Explorer<'a> {
     /// Runs one instruction. Gives the next node if the state simply goes on there; any other is left waiting.
     fn step(&mut self, pass: &mut Pass, index: usize, state: &mut State) -> Result<Option<usize>, Obstacle> {
         let address = pass.region.flow.nodes[index].address;
-        if Some(address) == self.until && (state.step, state.unrecorded) != (0, 0) {
+        if Some(address) == self.until && (state.path.step, state.path.unrecorded) != (0, 0) {
             pass.exits.push((None, state.clone()));
             return Ok(None);
         }
         self.work += 1;
         if self.work > self.effort.work || self.graph.len() > MOST_STEPS {
-            let cause = format!("the proof was given up after {} instructions", self.work - 1);
-            return Err(self.obstacle(state, address, cause));
+            return Err(self.obstacle(state.path.view, address, Cause::OutOfWork(self.work - 1)));
         }
         let code = self.code(pass.region, index);
-        if state.view != pass.region.view && self.memory.views.get(state.view).source(address.0) != code.place {
+        if state.path.view != pass.region.view && self.memory.views.get(state.path.view).source(address.0) != code.place
+        {
             self.add(pass.detours.entry(address).or_default(), state.clone());
             return Ok(None);
         }
-        let fetched = match code.fetched {
-            Some(fetched) => fetched,
-            None => self
-                .memory
-                .fetch(state, address)
-                .map_err(|cause| self.obstacle(state, address, format!("the instruction is not known: {cause}")))?,
-        };
-        if let Some(bound) = code.begins.filter(|&bound| self.taken(state, bound) == 0) {
-            self.set_taken(state, bound, 0);
+        if let Some(contract) = code.assertion {
+            self.met_assertions.insert(contract);
+            return Ok(None);
         }
-        let (form, view) = (fetched.form, state.view);
+        let fetched = match code.fetched.map_or_else(|| self.memory.fetch(state, address), Ok) {
+            Ok(fetched) => fetched,
+            Err(reason) => return self.stop(pass, index, state, Cause::UnknownInstruction(reason)).map(|()| None),
+        };
+        if code.begins_loop {
+            for bound in
+                self.loop_contracts(state.path.view, |own| own.body.head == address).collect::<SmallVec<[_; 2]>>()
+            {
+                self.running(state, bound);
+            }
+        }
+        let form = fetched.form;
+        let view = state.path.view;
         let transfer = form.control();
         let cost = |is_taken| StepTime::of(&fetched, is_taken, address.0, state, self.memory.views.get(view));
-        let costs = if transfer == Control::Next { [cost(false); 2] } else { [false, true].map(cost) };
+        let costs = if transfer == Control::Next { [cost(false); 2] } else { [cost(false), cost(true)] };
         let mut condition = execute(&fetched, state, &mut self.memory).get();
-        if let Some(refusal) =
-            self.memory.refusal.take().or((form.mnemonic == Mnemonic::Halt).then_some("waits for an interrupt"))
-        {
-            return Err(self.obstacle(state, address, format!("`{}` {refusal}", form.mnemonic)));
+        let refusal = self.memory.refusal.take().map(|refusal| Cause::Refused(form.mnemonic, refusal));
+        if let Some(cause) = refusal.or((transfer == Control::Halt).then_some(Cause::Halt)) {
+            return self.stop(pass, index, state, cause).map(|()| None);
         }
+        let is_late = self.is_summing;
         let after = Address(address.0.wrapping_add(form.length().into()));
         if transfer == Control::Next {
-            self.record(state, costs[0], Executed { address: address.0, view, is_taken: false, is_choice: false });
+            self.record(
+                state,
+                costs[0],
+                Executed { address: address.0, view, is_taken: false, is_choice: false, is_late },
+            );
             if form.mnemonic == Mnemonic::And && self.try_each_value(pass, index, after, state) {
                 return Ok(None);
             }
             return Ok(self.go(pass, index, after, state));
         }
 
-        // A search ends with its count, whatever it finds.
+        // CPIR ends when BC runs out, so a known BC is a count even if the data is not known.
         if condition.is_some() || transfer == Control::Repeat && state.pair(BC).get().is_some() {
             note_progress(pass, index);
         }
         if let Some(bound) = code.bound {
-            let Bound { rounds, body, .. } = &self.bounds[bound];
-            let taken = self.taken(state, bound);
-            let is_full = body.rounds(taken) >= *rounds.end();
-            if !form.is_conditional() && is_full {
+            self.running(state, bound);
+        }
+        if form.is_conditional() {
+            self.note_exit_test(state, address, condition.is_some());
+        }
+        if let Some(bound) = code.bound {
+            let by_contract = self.contract_decides(state, bound);
+            if !form.is_conditional() && by_contract == Some(false) {
                 return Ok(None);
             }
-            condition =
-                condition.or(if is_full { Some(0) } else { (body.rounds(taken) < *rounds.start()).then_some(1) });
-            self.set_taken(state, bound, taken + 1);
-            if !is_inner_loop(&pass.region.flow, index) {
-                pass.region
-                    .flow
-                    .loops_around(index)
-                    .take(1)
-                    .for_each(|head| pass.loops.entry(head).or_default().rounds_in_doubt = 0);
+            condition = condition.or(by_contract.map(u32::from));
+            let flow = &pass.region.flow;
+            if let Some(head) = flow.loops_around(index).next().filter(|_| !is_inner_loop(flow, index)) {
+                pass.loops.entry(head).or_default().rounds_in_doubt = 0;
             }
         }
         self.has_choices |= condition.is_none();
-        let executed = |is_taken| Executed { address: address.0, view, is_taken, is_choice: condition.is_none() };
+        let executed =
+            |is_taken| Executed { address: address.0, view, is_taken, is_choice: condition.is_none(), is_late };
         let mut next = None;
         let mut taken = match condition {
             Some(1) => std::mem::replace(state, State::unknown()),
@@ -285,20 +317,25 @@ impl<'a> Explorer<'a> {
         if condition != Some(1) {
             learn(form, state, false);
             self.record(state, costs[0], executed(false));
-            let depth = self.calls.len();
-            state.rounds.retain(|rounds| (Some(rounds.bound), rounds.depth) != (code.bound, depth));
+            if let Some(bound) = code.bound {
+                self.end_count(state, bound);
+            }
             next = self.go(pass, index, after, state);
         }
         if condition != Some(0) {
             learn(form, &mut taken, true);
             self.record(&mut taken, costs[1], executed(true));
+            if let Some(bound) = code.bound {
+                self.running(&mut taken, bound).taken += 1;
+            }
             self.transfer(pass, index, &fetched, taken)?;
         }
         Ok(next)
     }
 
     fn transfer(&mut self, pass: &mut Pass, index: usize, fetched: &Fetched, mut state: State) -> Result<(), Obstacle> {
-        let (address, transfer) = (pass.region.flow.nodes[index].address, fetched.form.control());
+        let address = pass.region.flow.nodes[index].address;
+        let transfer = fetched.form.control();
         let after = Address(address.0.wrapping_add(fetched.form.length().into()));
         let last = usize::from(fetched.form.operands[1] != Operand::None);
         let destination: Word = match (transfer, fetched.form.operands[last]) {
@@ -316,32 +353,21 @@ impl<'a> Explorer<'a> {
             return Ok(());
         }
         let Some(destination) = joined(destination).get().map(|address| Address(address as u16)) else {
-            let patch = (1..fetched.form.length())
-                .find_map(|offset| self.memory.trust(state.view, Address(address.0.wrapping_add(offset.into()))).err());
+            let patch = (1..fetched.form.length()).find_map(|offset| {
+                self.memory.trust(state.path.view, Address(address.0.wrapping_add(offset.into()))).err()
+            });
             let cause = match (transfer, patch) {
-                (Control::Return, _) if state.pair(SP).get().is_none() => "SP is not known at this return".into(),
-                (Control::Return, _) => "this returns to an address that is not known".into(),
-                (_, Some(patch)) => format!("the destination is not known: {patch}"),
-                _ => "this is a computed jump to an address that is not known".into(),
+                (Control::Return, _) if state.pair(SP).get().is_none() => Cause::UnknownSpAtReturn,
+                (Control::Return, _) => Cause::UnknownReturn,
+                (_, Some(patch)) => Cause::UnknownDestination(patch),
+                _ => Cause::ComputedJump,
             };
-            return Err(self.obstacle(&state, address, cause));
+            return self.stop(pass, index, &mut state, cause);
         };
-        let sp = state.pair(SP).get().map(|sp| sp as u16);
         if transfer == Control::Call {
-            let slot =
-                sp.ok_or_else(|| self.obstacle(&state, address, "SP is not known at this call"))?.wrapping_sub(2);
-            if self.calls.len() >= DEEPEST_CALL {
-                return Err(self.obstacle(&state, address, "this call recurses to a depth that is not known"));
-            }
-            for (depth, state) in self.call(destination, after, slot, state)? {
-                if depth == Some(self.calls.len()) {
-                    self.wait_at(pass, index, after, state)
-                } else {
-                    pass.exits.push((depth, state))
-                }
-            }
-            return Ok(());
+            return self.follow_call(pass, index, destination, after, state);
         }
+        let sp = state.pair(SP).get().map(|sp| sp as u16);
         let may_return = transfer == Control::Return || fetched.form.mnemonic == Mnemonic::Jp;
         match sp.filter(|_| may_return).and_then(|sp| call_ended_by(self.calls.iter().copied(), destination, sp)) {
             Some(depth) => {
@@ -352,6 +378,55 @@ impl<'a> Explorer<'a> {
         Ok(())
     }
 
+    fn follow_call(
+        &mut self,
+        pass: &mut Pass,
+        index: usize,
+        entry: Address,
+        back: Address,
+        mut state: State,
+    ) -> Result<(), Obstacle> {
+        let Some(sp) = state.pair(SP).get() else { return self.stop(pass, index, &mut state, Cause::UnknownSpAtCall) };
+        if self.skips_recursion && self.calls.iter().any(|call| call.0 == back) {
+            return Ok(());
+        }
+        if self.calls.len() >= DEEPEST_CALL {
+            self.must_restart |= self.is_lenient() && !std::mem::replace(&mut self.skips_recursion, true);
+            return Err(self.obstacle(state.path.view, pass.region.flow.nodes[index].address, Cause::Recursion));
+        }
+        let was_in_long_loop = self.is_in_long_loop;
+        self.is_in_long_loop |= self.is_lenient() && long_loop_around(pass, index).is_some();
+        let exits = self.call(entry, back, (sp as u16).wrapping_sub(2), state)?;
+        self.is_in_long_loop = was_in_long_loop;
+        for (depth, state) in exits {
+            if depth == Some(self.calls.len()) {
+                self.wait_at(pass, index, back, state)
+            } else {
+                pass.exits.push((depth, state))
+            }
+        }
+        Ok(())
+    }
+
+    /// A path cannot be followed further. That ends a proof, but a lenient search goes on with the other paths.
+    fn stop(&mut self, pass: &Pass, index: usize, state: &mut State, cause: Cause) -> Result<(), Obstacle> {
+        // The time of thousands of rounds is no evidence: the loop may well have a bound that nothing states.
+        if !self.is_lenient() || self.is_in_long_loop || long_loop_around(pass, index).is_some() {
+            return Err(self.obstacle(state.path.view, pass.region.flow.nodes[index].address, cause));
+        }
+        self.cut(state);
+        Ok(())
+    }
+
+    fn cut(&mut self, state: &mut State) {
+        let last = self.record_sum(state);
+        self.cuts.push(last);
+    }
+
+    fn is_lenient(&self) -> bool {
+        self.paths != Paths::All
+    }
+
     fn wait_at(&mut self, pass: &mut Pass, from: usize, destination: Address, mut state: State) {
         if let Some(next) = self.go(pass, from, destination, &mut state) {
             self.add(pass.waiting.entry(pass.region.flow.nodes[next].position).or_default(), state);
@@ -360,7 +435,7 @@ impl<'a> Explorer<'a> {
 
     /// Gives the node at `destination` if that lies ahead. Otherwise the state is left waiting, or is dropped.
     fn go(&mut self, pass: &mut Pass, from: usize, destination: Address, state: &mut State) -> Option<usize> {
-        if !state.rounds.is_empty() && !self.leave_loops(state, self.calls.len(), Some(destination)) {
+        if !state.path.rounds.is_empty() && !self.leave_loops(state, self.calls.len(), Some(destination)) {
             return None;
         }
         let flow = &pass.region.flow;
@@ -382,32 +457,6 @@ impl<'a> Explorer<'a> {
         None
     }
 
-    /// Ends the counts of the loops at `depth` or deeper that do not hold `destination`. False if one is too low.
-    fn leave_loops(&self, state: &mut State, depth: usize, destination: Option<Address>) -> bool {
-        let mut is_possible = true;
-        state.rounds.retain(|rounds| {
-            let bound = &self.bounds[rounds.bound];
-            let stays = rounds.depth < depth || destination.is_some_and(|destination| bound.body.contains(destination));
-            is_possible &= stays || bound.body.rounds(rounds.taken) >= *bound.rounds.start();
-            stays
-        });
-        is_possible
-    }
-
-    fn taken(&self, state: &State, bound: usize) -> u32 {
-        state
-            .rounds
-            .iter()
-            .find(|rounds| (rounds.bound, rounds.depth) == (bound, self.calls.len()))
-            .map_or(0, |rounds| rounds.taken)
-    }
-
-    fn set_taken(&self, state: &mut State, bound: usize, taken: u32) {
-        let depth = self.calls.len();
-        state.rounds.retain(|rounds| (rounds.bound, rounds.depth) != (bound, depth));
-        state.rounds.push(Rounds { bound, depth, taken });
-    }
-
     /// After a mask has left A few values, follows each by itself: that makes a count or a jump from it known.
     fn try_each_value(&mut self, pass: &mut Pass, index: usize, after: Address, state: &State) -> bool {
         let count = 1 << state.byte(A).unknown.count_ones();
@@ -426,27 +475,21 @@ impl<'a> Explorer<'a> {
         region.code[index].get().unwrap_or_else(|| {
             let address = region.flow.nodes[index].address;
             let place = self.memory.views.get(region.view).source(address.0);
-            // One that straddles two slots could have half of it paged away.
+            // An instruction that straddles two slots is fetched anew each time, as half of it could be paged away.
             let fetched = self.memory.fetch_constant(region.view, address).filter(|_| address.0 % 0x2000 < 0x1FFD);
-            let is_closer = |node: &&Node| node.successors == [None, Some(index)];
-            let mut closers =
-                region.flow.nodes[index].loop_end.into_iter().flat_map(|_| region.flow.nodes.iter().filter(is_closer));
-            let begins = closers.find_map(|closer| self.bound_at(region.view, closer.address));
-            let code = Code { place, fetched, bound: self.bound_at(region.view, address), begins };
+            let machine = &self.memory.views.get(region.view).machine;
+            let mut assertions = self.memory.facts.unreachable.iter();
+            let code = Code {
+                place,
+                fetched,
+                bound: self.loop_contracts(region.view, |own| own.branch.address == address).next(),
+                begins_loop: self.loop_contracts(region.view, |own| own.body.head == address).next().is_some(),
+                assertion: assertions
+                    .find(|(_, at)| at.address == address && is_paged_in(*at, machine))
+                    .map(|found| found.0),
+            };
             region.code[index].set(Some(code));
             code
-        })
-    }
-
-    fn bound_at(&mut self, view: u8, address: Address) -> Option<usize> {
-        let machine = &self.memory.views.get(view).machine;
-        let mut loops = self.memory.facts.loops.iter();
-        let (contract, branch, rounds) =
-            loops.find(|(_, branch, _)| branch.address == address && is_paged_in(*branch, machine))?.clone();
-        self.bounds.iter().position(|bound| bound.branch == branch).or_else(|| {
-            let body = Body::closed_by(address, |address| self.memory.loaded(view, address))?;
-            self.bounds.push(Bound { contract, branch, rounds, body });
-            Some(self.bounds.len() - 1)
         })
     }
 
@@ -458,7 +501,7 @@ impl<'a> Explorer<'a> {
             Some(index) => {
                 let other = &mut waiting[index];
                 let from = [self.record_sum(other), self.record_sum(&mut state)];
-                other.step = self.add_step(from, StepTime::default(), None);
+                other.path.step = self.add_step(from, StepTime::default(), None);
                 other.join(&state);
             }
             None => waiting.push(state),
@@ -467,20 +510,21 @@ impl<'a> Explorer<'a> {
     }
 
     fn record(&mut self, state: &mut State, cost: StepTime, executed: Executed) {
-        if self.graph.len() > DETAILED_STEPS && cost.is_fixed() && !executed.is_choice {
-            state.unrecorded += cost.clocks;
+        if self.is_summing && cost.is_fixed() && !executed.is_choice {
+            state.path.unrecorded += cost.clocks;
         } else {
             let from = self.record_sum(state);
-            state.step = self.add_step([from; 2], cost, Some(executed));
+            state.path.step = self.add_step([from; 2], cost, Some(executed));
         }
     }
 
     /// Gives the state's last step, once that includes all its time.
     fn record_sum(&mut self, state: &mut State) -> u32 {
-        if state.unrecorded > 0 {
-            state.step = self.add_step([state.step; 2], StepTime::fixed(std::mem::take(&mut state.unrecorded)), None);
+        if state.path.unrecorded > 0 {
+            state.path.step =
+                self.add_step([state.path.step; 2], StepTime::fixed(std::mem::take(&mut state.path.unrecorded)), None);
         }
-        state.step
+        state.path.step
     }
 
     fn add_step(&mut self, from: [u32; 2], cost: StepTime, instruction: Option<Executed>) -> u32 {
@@ -488,25 +532,7 @@ impl<'a> Explorer<'a> {
         self.graph.len() as u32 - 1
     }
 
-    fn obstacle(&self, state: &State, address: Address, cause: impl Into<String>) -> Obstacle {
-        Obstacle { place: place_at(&self.memory.views.get(state.view).machine, address), cause: cause.into() }
+    fn obstacle(&self, view: u8, address: Address, cause: Cause) -> Obstacle {
+        Obstacle { place: place_at(&self.memory.views.get(view).machine, address), cause }
     }
-}
-
-/// A branch that known values decide is a sign of a count in each loop that it could leave or close.
-fn note_progress(pass: &mut Pass, index: usize) {
-    let (flow, node) = (&pass.region.flow, &pass.region.flow.nodes[index]);
-    if !node.instruction.is_some_and(|instruction| instruction.form.is_conditional()) {
-        return;
-    }
-    let returns = node.instruction.is_some_and(|instruction| instruction.form.control() == Control::Return);
-    let decides = |&head: &usize| {
-        returns || node.successors.iter().flatten().any(|&next| next == head || !flow.holds(head, next))
-    };
-    flow.loops_around(index).filter(decides).for_each(|head| pass.loops.entry(head).or_default().rounds_in_doubt = 0);
-}
-
-/// Whether a branch closes a loop that shares its head with a larger one.
-fn is_inner_loop(flow: &Flow, index: usize) -> bool {
-    matches!(flow.nodes[index].successors, [Some(after), Some(head)] if flow.holds(head, after) && flow.holds(head, index))
 }

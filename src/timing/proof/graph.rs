@@ -6,11 +6,11 @@
 use std::collections::BinaryHeap;
 use std::ops::{Range, RangeInclusive};
 
-use super::execute::Fetched;
 use super::paging::{Certainty, View};
 use super::state::State;
+use crate::analysis::values::Fetched;
 use crate::isa::{CycleKind, Mnemonic};
-use crate::target::Timing;
+use crate::target::{ContendedClocks, Timing};
 
 /// Start times that a search tries, however long the routine.
 const FEWEST_STARTS: usize = 100;
@@ -34,6 +34,8 @@ pub struct Executed {
     pub is_taken: bool,
     /// The branch could also have gone the other way.
     pub is_choice: bool,
+    /// It comes after the point from which instructions of fixed cost are only summed.
+    pub is_late: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -51,12 +53,15 @@ impl StepTime {
     /// `state` is that before the instruction.
     pub fn of(fetched: &Fetched, is_taken: bool, pc: u16, state: &State, view: &View) -> Self {
         use Mnemonic::{Lddrx, Lddx, Ldirx, Ldix, Ldpirx};
-        let (mut cost, waits, contention) = (Self::default(), view.machine.waits(), &view.machine.timing().contention);
+        let mut cost = Self::default();
+        let waits = view.machine.waits();
+        let contention = &view.machine.timing().contention;
         let is_contended = view.has_contention();
         for cycle in fetched.form.cycles(is_taken) {
-            let (address, clocks) = (|| fetched.bus_address(state, pc, cycle.address), u32::from(cycle.clocks));
+            let address = || fetched.bus_address(state, pc, cycle.address);
+            let clocks = u32::from(cycle.clocks);
             cost.clocks = crate::target::Waits { read: 0, ..waits }.start(cycle.kind, cost.clocks);
-            // A byte that one of these skips is read instead.
+            // These copies skip the bytes that equal A, and then read in place of the write.
             let may_read =
                 cycle.kind == CycleKind::Write && matches!(fetched.form.mnemonic, Ldix | Ldirx | Lddx | Lddrx | Ldpirx);
             if waits.read > 0 && (may_read || matches!(cycle.kind, CycleKind::Fetch | CycleKind::Read)) {
@@ -69,34 +74,20 @@ impl StepTime {
             }
             if is_contended {
                 let slow = view.is_slow(address(), cycle.kind == CycleKind::Write);
-                match cycle.kind {
-                    CycleKind::Idle if contention.idle => cost.contend((1 << clocks) - 1, slow),
-                    CycleKind::In | CycleKind::Out if contention.ports => {
-                        // The simulator's pattern: by address first; then once for an even port, or else thrice more.
-                        let [even, odd] = match address().bit(0).get() {
-                            Some(0) => [Certainty::Always, Certainty::Never],
-                            Some(_) => [Certainty::Never, Certainty::Always],
-                            None => [Certainty::Perhaps; 2],
-                        };
-                        cost.contend(0b0001, slow);
-                        cost.contend(0b0010, slow.max(even));
-                        cost.contend(0b1100, slow.min(odd));
-                    }
-                    CycleKind::Fetch | CycleKind::Read | CycleKind::Write => cost.contend(1, slow),
-                    _ => {}
-                }
+                let is_port = matches!(cycle.kind, CycleKind::In | CycleKind::Out);
+                let parity = if is_port { address().bit(0).get() } else { Some(1) };
+                let waits = |is_slow, is_even| contention.clocks_of(cycle.kind, clocks, is_slow, is_even).0;
+                // Being slow only adds waits. Of a slow port the odd one has more, and of a quick port the even one.
+                let least_slow = slow == Certainty::Always;
+                let most_slow = slow != Certainty::Never;
+                let certain = waits(least_slow, parity.map_or(least_slow, |bit| bit == 0));
+                let possible = waits(most_slow, parity.map_or(!most_slow, |bit| bit == 0));
+                cost.contended |= certain << cost.clocks;
+                cost.perhaps_contended |= (possible & !certain) << cost.clocks;
             }
             cost.clocks += clocks;
         }
         Self { clocks: cost.clocks.next_multiple_of(waits.alignment), ..cost }
-    }
-
-    fn contend(&mut self, clocks: u32, certainty: Certainty) {
-        match certainty {
-            Certainty::Always => self.contended |= clocks << self.clocks,
-            Certainty::Perhaps => self.perhaps_contended |= clocks << self.clocks,
-            Certainty::Never => {}
-        }
     }
 
     pub fn fixed(clocks: u32) -> Self {
@@ -148,10 +139,9 @@ impl Delays {
         let screen = first..(first + timing.screen_lines * timing.line).min(timing.frame());
         let line: Vec<_> = (first..first + timing.line).map(|t| timing.delay(t)).collect();
         let mut table = vec![0; timing.frame() as usize];
-        table[screen.start as usize..screen.end as usize]
-            .iter_mut()
-            .zip(line.iter().cycle())
-            .for_each(|(delay, &own)| *delay = own);
+        for (delay, &own) in table[screen.start as usize..screen.end as usize].iter_mut().zip(line.iter().cycle()) {
+            *delay = own;
+        }
         let keeps_order =
             line.iter().zip(line[1..].iter().chain(&[0])).all(|(&now, &next)| now <= next.saturating_add(1));
         keeps_order.then_some(Self { table, line: timing.line, screen })
@@ -183,20 +173,22 @@ impl<'a> Timer<'a> {
     /// How long it takes to the last step. With no start time, contention is left out.
     pub fn duration(&mut self, start: Option<u32>, case: Case) -> u64 {
         let table = self.delays.filter(|_| start.is_some()).map_or(&[][..], |delays| &delays.table);
-        let (start, frame) = (u64::from(start.unwrap_or(0)), table.len() as u64);
+        let start = u64::from(start.unwrap_or(0));
+        let frame = table.len() as u64;
         self.times[0] = start;
         for (index, Step { from, cost, .. }) in self.graph.iter().enumerate().skip(1) {
-            let (one, other) = (self.times[from[0] as usize], self.times[from[1] as usize]);
+            let one = self.times[from[0] as usize];
+            let other = self.times[from[1] as usize];
             let mut time = if case.is_longest { one.max(other) + u64::from(cost.variable) } else { one.min(other) };
             let mut contended = if frame == 0 { 0 } else { cost.contended };
             if case.doubts_cost {
                 time += u64::from(cost.doubtful);
                 contended |= if frame == 0 { 0 } else { cost.perhaps_contended };
             }
-            while contended != 0 {
-                let due = time + u64::from(contended.trailing_zeros());
-                time += u64::from(table[if due < frame { due } else { due % frame } as usize]);
-                contended &= contended - 1;
+            if contended != 0 {
+                let wrapped = |t: u64| if t < frame { t } else { t % frame };
+                let delay = |t: u32| u32::from(table[wrapped(t.into()) as usize]);
+                time += u64::from(ContendedClocks(contended).total_delay(wrapped(time) as u32, delay));
             }
             self.times[index] = time + u64::from(cost.clocks);
         }
@@ -206,7 +198,8 @@ impl<'a> Timer<'a> {
     /// The steps that give that duration, in order, each with the time that it takes.
     pub fn path(&mut self, start: u32, case: Case) -> Vec<(Option<Executed>, u64)> {
         self.duration(Some(start), case);
-        let (mut path, mut index) = (Vec::new(), self.graph.len() - 1);
+        let mut path = Vec::new();
+        let mut index = self.graph.len() - 1;
         while index > 0 {
             let [one, other] = self.graph[index].from.map(|step| step as usize);
             let before = if (self.times[one] >= self.times[other]) == case.is_longest { one } else { other };
@@ -219,15 +212,18 @@ impl<'a> Timer<'a> {
 
     /// The most or least time over the start times given. After visiting `work` steps, the search settles for a bound.
     pub fn extreme(&mut self, starts: &RangeInclusive<u32>, case: Case, work: usize) -> Extreme {
-        let (first, last) = (*starts.start(), *starts.end());
+        let first = *starts.start();
+        let last = *starts.end();
         let Some(delays) = self.delays else {
             let time = self.duration(None, case);
             return Extreme { limit: time, reached: time, start: first };
         };
         // Scores are times, negated for the least, so that more is always further out.
         let score = |time: u64| if case.is_longest { time as i64 } else { -(time as i64) };
-        let (mut evaluations, uncontended) = ((work / self.graph.len()).max(FEWEST_STARTS), self.duration(None, case));
-        let (mut best, mut ceiling) = ((i64::MIN, first), if case.is_longest { i64::MAX } else { score(uncontended) });
+        let mut evaluations = (work / self.graph.len()).max(FEWEST_STARTS);
+        let uncontended = self.duration(None, case);
+        let mut best = (i64::MIN, first);
+        let mut ceiling = if case.is_longest { i64::MAX } else { score(uncontended) };
         let mut try_start = |start: u32, best: &mut (i64, u32)| {
             let score = score(self.duration(Some(start), case));
             if starts.contains(&start) && score > best.0 {
@@ -275,7 +271,8 @@ pub fn with_stalls(
     starts: &RangeInclusive<u32>,
     is_longest: bool,
 ) -> (u64, u32) {
-    let (held, usable) = (stall.len() as u64, u64::from(frame) - stall.len() as u64);
+    let held = stall.len() as u64;
+    let usable = u64::from(frame) - stall.len() as u64;
     let times = starts.clone().map(|start| {
         let first_fetch = Some(start % frame).filter(|t| !stall.contains(t)).unwrap_or(stall.end);
         let before_stall = u64::from((stall.start + frame - first_fetch) % frame);

@@ -3,26 +3,31 @@
 //! Invariant: every call that meets a proof's assumptions lies within its limits. Where that cannot be shown there is
 //! no proof, only an [`Obstacle`].
 
-mod bits;
+mod callers;
 mod entry;
-mod execute;
 mod explore;
 mod graph;
 mod memory;
+mod obstacle;
 mod paging;
 mod state;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
+pub(super) use callers::Caller;
+pub(super) use explore::LoopContract;
+pub(super) use obstacle::{Cause, Obstacle};
 pub(super) use paging::keeps_time_alike;
 
 use super::plan::Routine;
 use super::run::Writes;
-use crate::analysis::patches::Patches;
+use crate::analysis::handlers::Handlers;
 use crate::analysis::source_map::{SourceMap, place_at};
+use crate::analysis::stores::Stores;
 use crate::isa::Instruction;
 use crate::program::Address;
 use crate::program::contract::{Given, Place};
@@ -31,6 +36,7 @@ use crate::target::Target;
 use explore::Explorer;
 use graph::{Case, Delays, Timer};
 use memory::Memory;
+use paging::{Doubts, Views};
 use state::State;
 
 /// The first attempt joins all paths that meet. The second keeps apart those that know different things.
@@ -47,12 +53,14 @@ const SURVEY_WORK: usize = 500_000;
 pub(super) struct ProgramFacts<'a> {
     pub map: &'a SourceMap<'a>,
     pub target: &'a Target,
-    pub patches: Patches,
+    pub stores: Stores,
+    pub handlers: Handlers,
     /// Many routines are being listed, so limits that are a little wide will do.
     pub is_survey: bool,
     pub writes: &'a Writes,
-    /// The `loop` contracts, each with its index and its branch.
-    pub loops: Vec<(usize, Place, RangeInclusive<u32>)>,
+    pub loops: Vec<LoopContract>,
+    /// The `assert 0` contracts, each with its index.
+    pub unreachable: Vec<(usize, Place)>,
 }
 
 /// The state of the machine that a proof takes for granted at a routine's entry.
@@ -64,6 +72,55 @@ pub(super) struct EntryState {
     pub machine: Arc<Machine>,
 }
 
+/// An entry state, and what the code before a call has left unknown of its paging.
+#[derive(Clone)]
+pub(super) struct Entry {
+    pub state: EntryState,
+    doubts: Doubts,
+}
+
+impl Entry {
+    pub fn new(state: EntryState) -> Self {
+        Self { state, doubts: Doubts::default() }
+    }
+
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.state.sp == other.state.sp
+            && self.state.i == other.state.i
+            && self.doubts == other.doubts
+            && self.state.machine.paging() == other.state.machine.paging()
+            && keeps_time_alike(&self.state.machine, &other.state.machine)
+    }
+}
+
+/// The calls of a routine that are to be timed.
+pub(super) struct Question<'a> {
+    pub routine: &'a Routine,
+    pub givens: &'a [&'a Given],
+    /// In frame T-states. `None` for any.
+    pub starts: Option<RangeInclusive<u32>>,
+    /// Only interrupt handlers call it, so none of them interrupts it.
+    pub is_only_in_handlers: bool,
+}
+
+/// Which paths count. Only the first gives a proof; the others find a path that breaks a contract.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Paths {
+    All,
+    /// Those that can be followed to their end.
+    Complete,
+    /// Those too that meet an obstacle, with their time so far.
+    Begun,
+}
+
+/// What a search has found out about `loop` contracts, even if it gave no proof.
+#[derive(Default)]
+pub(super) struct LoopFindings {
+    pub met: BTreeSet<usize>,
+    /// With the rounds that known values gave.
+    pub broken: BTreeMap<usize, u32>,
+}
+
 #[derive(Clone, Copy)]
 struct Effort {
     /// How many states may wait apart at one place.
@@ -72,20 +129,16 @@ struct Effort {
     work: usize,
 }
 
-/// Why there is no proof.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Obstacle {
-    pub place: Place,
-    pub cause: String,
-}
-
 #[derive(Clone, Debug)]
 pub struct Proof {
     pub least: Bound,
     pub most: Bound,
     /// The indexes of the `loop` contracts on its paths.
     pub(super) loops: Vec<usize>,
+    /// The same for the `assert 0` contracts that end some.
+    pub(super) assertions: Vec<usize>,
     pub(super) has_unknown_stores: bool,
+    pub(super) uses_variables: bool,
     pub depends_on_start: bool,
     /// For a range: some paths return before they reach its end, and are left out.
     pub returns_early: bool,
@@ -120,18 +173,19 @@ pub struct Visit {
     pub is_choice: bool,
 }
 
-/// `starts` are frame T-states.
 pub(super) fn prove(
     facts: &ProgramFacts,
-    routine: &Routine,
-    givens: &[&Given],
-    entry_state: &EntryState,
-    starts: Option<&RangeInclusive<u32>>,
+    question: &Question,
+    entry: &Entry,
+    paths: Paths,
+    findings: &mut LoopFindings,
 ) -> Result<Proof, Obstacle> {
+    let Question { routine, givens, .. } = *question;
+    let entry_state = &entry.state;
     let frame = entry_state.machine.timing().frame();
-    let mut explorer = Explorer::new(Memory::new(facts, entry_state), routine.until);
+    let mut explorer = Explorer::new(Memory::new(facts, entry, question.is_only_in_handlers), routine.until, paths);
     let (entry, state) = entry::begin(&mut explorer.memory, routine, entry_state)?;
-    let starts = starts.cloned().unwrap_or(0..=frame - 1);
+    let starts = question.starts.clone().unwrap_or(0..=frame - 1);
     let mut prover = Prover { explorer, entry, entry_state, starts, delays: None, work: 0, timed: None };
 
     // Ranges of inputs are halved for as long as that can rule out a path that matters.
@@ -142,21 +196,32 @@ pub(super) fn prove(
         let divisible = (0..inputs.len()).filter(|&index| inputs[index].start() < inputs[index].end());
         let narrowest = divisible.min_by_key(|&index| inputs[index].end() - inputs[index].start());
         let may_divide = narrowest.is_some() && prover.work < SPLITTING_WORK;
-        match prover.prove(&state, &inputs, narrowest.is_none()) {
+        let outcome = prover.prove(&state, &inputs, narrowest.is_none());
+        findings.met.extend(&prover.explorer.met_loops);
+        let broken_loops = std::mem::take(&mut prover.explorer.broken_loops);
+        // Wider inputs can take a path that none of their values does.
+        if narrowest.is_none() || matches!(outcome, Ok((_, true))) {
+            findings.broken.extend(&broken_loops);
+        }
+        let is_covered = |part| broken_loops.is_empty() && proof.as_ref().is_some_and(|proof| proof.covers(part));
+        match outcome {
             Ok((part, true)) => proof = Some(part.joined_with(proof)),
-            Ok((part, false)) if proof.as_ref().is_some_and(|proof| proof.covers(&part)) || !may_divide => {
-                proof = Some(part.without_witnesses().joined_with(proof));
+            Ok((ref part, false)) if is_covered(part) || !may_divide => {
+                proof = Some(part.clone().without_witnesses().joined_with(proof));
             }
+            Err(obstacle) if paths != Paths::All && (!may_divide || obstacle.cause == Cause::NoReturn) => {}
             Err(obstacle) if !may_divide => return Err(obstacle),
             _ => parts.extend(narrowest.into_iter().flat_map(|index| halves(&inputs, index))),
         }
     }
-    let mut proof = proof.expect("there is at least one part");
+    let mut proof = proof.ok_or(Obstacle { place: routine.subject.place, cause: Cause::NoReturn })?;
     if let Some(stall) = entry_state.machine.stall() {
         for (bound, is_longest) in [(&mut proof.least, false), (&mut proof.most, true)] {
             let stalled = |clocks| graph::with_stalls(clocks, &stall, frame, &prover.starts, is_longest);
             let (reached, start) = if bound.path.is_empty() { (bound.reached, 0) } else { stalled(bound.reached) };
-            (bound.limit, bound.reached, bound.start) = (stalled(bound.limit).0, reached, Some(start));
+            bound.limit = stalled(bound.limit).0;
+            bound.reached = reached;
+            bound.start = Some(start);
         }
         proof.depends_on_start = true;
     }
@@ -165,7 +230,8 @@ pub(super) fn prove(
 
 /// Split where the values' bits first differ, so that each half is known better.
 fn halves(inputs: &[RangeInclusive<i32>], index: usize) -> [Vec<RangeInclusive<i32>>; 2] {
-    let (first, last) = (*inputs[index].start(), *inputs[index].end());
+    let first = *inputs[index].start();
+    let last = *inputs[index].end();
     let middle = if first < 0 && last >= 0 { 0 } else { last & -1 << (first ^ last).ilog2() };
     [middle..=last, first..=middle - 1].map(|half| {
         let mut inputs = inputs.to_vec();
@@ -195,14 +261,19 @@ impl Prover<'_> {
     ) -> Result<(Proof, bool), Obstacle> {
         let mut outcome = self.explorer.explore(self.entry, state, JOINED);
         self.work += self.explorer.work + 50;
-        let (mut graph, has_choices) = (std::mem::take(&mut self.explorer.graph), self.explorer.has_choices);
+        let mut graph = std::mem::take(&mut self.explorer.graph);
+        let has_choices = self.explorer.has_choices;
         if has_choices
             && is_narrowest
             && self.explorer.work < APART.work
             && (outcome.is_err() || !self.explorer.memory.facts.is_survey)
         {
+            let broken_loops = std::mem::take(&mut self.explorer.broken_loops);
             if self.explorer.explore(self.entry, state, APART).is_ok() {
-                (graph, outcome) = (std::mem::take(&mut self.explorer.graph), Ok(()));
+                graph = std::mem::take(&mut self.explorer.graph);
+                outcome = Ok(());
+            } else {
+                self.explorer.broken_loops.extend(broken_loops);
             }
             self.work += self.explorer.work;
         }
@@ -211,7 +282,13 @@ impl Prover<'_> {
             Some((timed, proof)) if timed == graph => proof,
             _ => self.time(&graph)?,
         };
-        (proof.least.inputs, proof.most.inputs) = (inputs.to_vec(), inputs.to_vec());
+        let Explorer { met_loops, met_assertions, memory, .. } = &self.explorer;
+        proof.loops = met_loops.iter().copied().collect();
+        proof.assertions = met_assertions.iter().copied().collect();
+        proof.has_unknown_stores = memory.has_unknown_stores;
+        proof.uses_variables = memory.uses_variables;
+        proof.least.inputs = inputs.to_vec();
+        proof.most.inputs = inputs.to_vec();
         let is_exact = is_narrowest || !has_choices && proof.doubt.is_none();
         self.timed = Some((graph, proof.clone()));
         Ok((proof, is_exact))
@@ -222,16 +299,16 @@ impl Prover<'_> {
         let place = |executed: graph::Executed| place_at(&views.get(executed.view).machine, Address(executed.address));
         let depends_on_start = graph.iter().any(|step| step.cost.meets_the_beam());
         if depends_on_start && self.delays.is_none() {
-            let cause = "this target's contention lets a later cycle overtake an earlier one".into();
-            let obstacle = Obstacle { place: place_at(&self.entry_state.machine, self.entry), cause };
+            let obstacle =
+                Obstacle { place: place_at(&self.entry_state.machine, self.entry), cause: Cause::Overtaking };
             self.delays = Some(Delays::of(self.entry_state.machine.timing()).ok_or(obstacle)?);
         }
         self.work += if depends_on_start { 50 * graph.len() } else { 0 };
         let doubt = graph.iter().find(|step| step.cost.is_in_doubt()).and_then(|step| step.instruction).map(place);
         let mut timer = Timer::new(graph, self.delays.as_ref().filter(|_| depends_on_start));
         let [least, most] = [false, true].map(|is_longest| {
-            let (outer, inner) =
-                (Case { is_longest, doubts_cost: is_longest }, Case { is_longest, doubts_cost: !is_longest });
+            let outer = Case { is_longest, doubts_cost: is_longest };
+            let inner = Case { is_longest, doubts_cost: !is_longest };
             let is_survey = self.explorer.memory.facts.is_survey;
             let extreme = timer.extreme(&self.starts, outer, if is_survey { SURVEY_WORK } else { SEARCH_WORK });
             let certain = match doubt {
@@ -241,50 +318,67 @@ impl Prover<'_> {
                 }
                 Some(_) => timer.extreme(&self.starts, inner, SEARCH_WORK),
             };
-            let (mut path, mut indexes) = (Vec::<Visit>::new(), HashMap::default());
-            for (executed, t_states) in timer.path(certain.start, inner) {
-                let Some(executed) = executed else { continue };
-                let index = *indexes.entry(place(executed)).or_insert_with(|| {
-                    let instruction = views.get(executed.view).machine.instruction_at(Address(executed.address));
-                    path.push(Visit {
-                        place: place(executed),
-                        instruction,
-                        count: 0,
-                        taken: 0,
-                        t_states: 0,
-                        is_choice: false,
-                    });
-                    path.len() - 1
-                });
-                let visit = &mut path[index];
-                (visit.count, visit.taken) = (visit.count + 1, visit.taken + u64::from(executed.is_taken));
-                (visit.t_states, visit.is_choice) = (visit.t_states + t_states, visit.is_choice || executed.is_choice);
-            }
+            let path = visits(views, timer.path(certain.start, inner));
             let start = depends_on_start.then_some(certain.start);
             Bound { limit: extreme.limit, reached: certain.reached, start, inputs: Vec::new(), path }
         });
-        let Explorer { bounds, memory, returns_early, .. } = &self.explorer;
-        let (loops, has_unknown_stores) =
-            (bounds.iter().map(|bound| bound.contract).collect(), memory.has_unknown_stores);
-        Ok(Proof { least, most, loops, has_unknown_stores, depends_on_start, returns_early: *returns_early, doubt })
+        Ok(Proof {
+            least,
+            most,
+            loops: Vec::new(),
+            assertions: Vec::new(),
+            has_unknown_stores: false,
+            uses_variables: false,
+            depends_on_start,
+            returns_early: self.explorer.returns_early,
+            doubt,
+        })
     }
+}
+
+/// Gathers the steps of a path by instruction.
+fn visits(views: &Views, steps: Vec<(Option<graph::Executed>, u64)>) -> Vec<Visit> {
+    let mut visits = Vec::<Visit>::new();
+    let mut indexes = HashMap::default();
+    for (executed, t_states) in steps {
+        let Some(executed) = executed else { continue };
+        let machine = &views.get(executed.view).machine;
+        let place = place_at(machine, Address(executed.address));
+        let (index, was_late) = *indexes.entry(place).or_insert_with(|| {
+            let instruction = machine.instruction_at(place.address);
+            visits.push(Visit { place, instruction, count: 0, taken: 0, t_states: 0, is_choice: false });
+            (visits.len() - 1, executed.is_late)
+        });
+        // Its neighbours are no longer counted, so its own count would not match theirs.
+        if executed.is_late && !was_late {
+            continue;
+        }
+        let visit = &mut visits[index];
+        visit.count += 1;
+        visit.taken += u64::from(executed.is_taken);
+        visit.t_states += t_states;
+        visit.is_choice |= executed.is_choice;
+    }
+    visits
 }
 
 impl Proof {
     /// The proof for the calls of both.
     pub(super) fn joined_with(self, other: Option<Self>) -> Self {
         let Some(other) = other else { return self };
-        let (least, most) = (self.least.limit.min(other.least.limit), self.most.limit.max(other.most.limit));
-        let mut loops = [self.loops, other.loops].concat();
-        loops.sort_unstable();
-        loops.dedup();
+        let least = self.least.limit.min(other.least.limit);
+        let most = self.most.limit.max(other.most.limit);
+        let union =
+            |one: Vec<usize>, other: Vec<usize>| BTreeSet::from_iter([one, other].concat()).into_iter().collect();
         Self {
             least: Bound {
                 limit: least,
                 ..if self.least.reached < other.least.reached { self.least } else { other.least }
             },
             most: Bound { limit: most, ..if self.most.reached > other.most.reached { self.most } else { other.most } },
-            loops,
+            loops: union(self.loops, other.loops),
+            assertions: union(self.assertions, other.assertions),
+            uses_variables: self.uses_variables || other.uses_variables,
             has_unknown_stores: self.has_unknown_stores || other.has_unknown_stores,
             depends_on_start: self.depends_on_start || other.depends_on_start,
             returns_early: self.returns_early || other.returns_early,
@@ -292,13 +386,19 @@ impl Proof {
         }
     }
 
+    /// Whether a call that the end of the run cut, after this long, may yet have returned within the limits.
+    pub(super) fn allows_time_so_far(&self, time: i64) -> bool {
+        time <= self.most.limit as i64
+    }
+
     fn covers(&self, other: &Self) -> bool {
         self.least.limit <= other.least.limit && other.most.limit <= self.most.limit
     }
 
-    /// For limits that hold, found on paths that the inputs may rule out.
+    /// Keeps the limits but drops the paths, which the inputs may rule out.
     fn without_witnesses(self) -> Self {
-        let (least, most) = (self.least.limit, self.most.limit);
+        let least = self.least.limit;
+        let most = self.most.limit;
         Self {
             least: Bound { reached: most, path: Vec::new(), ..self.least },
             most: Bound { reached: least, path: Vec::new(), ..self.most },

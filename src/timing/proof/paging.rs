@@ -7,11 +7,11 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 
-use super::bits::Bits;
+use super::obstacle::Refusal;
+use crate::analysis::values::Bits;
 use crate::isa::{BusAddress, Cycle, CycleKind};
 use crate::program::Address;
 use crate::sim::{Decoder, Effect, Machine, Physical, Switch, Switches};
-use crate::target::Target;
 
 const SLOT: u32 = 0x2000;
 const MOST_VIEWS: usize = 64;
@@ -20,6 +20,8 @@ const MOST_VIEWS: usize = 64;
 pub struct Views<'a> {
     views: Vec<View<'a>>,
     known: HashMap<(u8, Option<Write>, Doubts), u8>,
+    /// A proof keeps to one speed, but the code before a call need not.
+    allows_speed_changes: bool,
 }
 
 pub struct View<'a> {
@@ -49,7 +51,7 @@ enum Write {
 
 /// What writes of unknown values have left unknown.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-struct Doubts {
+pub struct Doubts {
     /// The slots whose page is not known.
     blurred: u8,
     /// Those of them that mapping the slot anew does not make known.
@@ -58,12 +60,14 @@ struct Doubts {
     groups: u8,
 }
 
-/// What the routine does that a proof cannot follow, as a sentence's predicate.
-pub type Refusal = &'static str;
-
 impl<'a> Views<'a> {
-    pub fn new(machine: &'a Machine, _target: &Target) -> Self {
-        Self { views: vec![View::of(Cow::Borrowed(machine), Doubts::default())], known: HashMap::default() }
+    pub fn new(machine: &'a Machine, doubts: Doubts) -> Self {
+        let views = vec![View::of(Cow::Borrowed(machine), doubts)];
+        Self { views, known: HashMap::default(), allows_speed_changes: false }
+    }
+
+    pub fn allow_speed_changes(&mut self) {
+        self.allows_speed_changes = true;
     }
 
     pub fn get(&self, view: u8) -> &View<'a> {
@@ -77,12 +81,12 @@ impl<'a> Views<'a> {
     }
 
     pub fn input(&self, view: u8) -> Result<(), Refusal> {
-        if self.get(view).machine.stall().is_some() { Err("sets the counters that shape the picture") } else { Ok(()) }
+        if self.get(view).machine.stall().is_some() { Err(Refusal::Counters) } else { Ok(()) }
     }
 
     /// The view after a write to a NextReg.
     pub fn next_register(&mut self, view: u8, register: Bits, value: Bits) -> Result<u8, Refusal> {
-        let number = register.get().ok_or("writes a NextReg whose number is not known")?;
+        let number = register.get().ok_or(Refusal::UnknownNextRegister)?;
         let write = Write::NextRegister(number as u8, value.value as u8);
         self.switch(view, |switches| &switches.next_registers, write, register, value)
     }
@@ -105,11 +109,11 @@ impl<'a> Views<'a> {
         for switch in switches {
             match switch.effect {
                 Effect::SelectsNextRegister | Effect::WritesNextRegister => continue,
-                Effect::Dma => return Err("may start the DMA, which holds the CPU"),
-                Effect::Copper => return Err("may run a copper list that pages or changes the machine's timing"),
-                Effect::Frame => return Err("may change the machine's timing"),
-                Effect::Speed if !is_known => return Err("may change the CPU's speed or contention"),
-                Effect::Stall if !is_known => return Err("may switch the picture or the paging"),
+                Effect::Dma => return Err(Refusal::Dma),
+                Effect::Copper => return Err(Refusal::Copper),
+                Effect::Frame => return Err(Refusal::Frame),
+                Effect::Speed if !is_known => return Err(Refusal::UnknownSpeed),
+                Effect::Stall if !is_known => return Err(Refusal::UnknownStall),
                 Effect::Speed | Effect::Stall => {}
                 Effect::Unlocks(group) => doubts.groups |= group,
                 Effect::MapsSlot(slot) if is_known => doubts.blurred &= !(1 << slot) | doubts.lasting,
@@ -137,13 +141,13 @@ impl<'a> Views<'a> {
             Some(Write::NextRegister(register, value)) => machine.to_mut().write_next_register(register, value),
             None => {}
         }
-        if !keeps_time_alike(&machine, &before.machine) {
-            return Err("changes the machine's speed or its waits");
+        if !self.allows_speed_changes && !keeps_time_alike(&machine, &before.machine) {
+            return Err(Refusal::Speed);
         }
         let after = View::of(machine, doubts);
         let index = self.views.iter().position(|view| view.shows_the_same(&after)).unwrap_or(self.views.len());
         if index == MOST_VIEWS {
-            return Err("pages in too many different ways");
+            return Err(Refusal::TooManyPagings);
         } else if index == self.views.len() {
             self.views.push(after);
         }
@@ -190,6 +194,11 @@ impl<'a> View<'a> {
             && self.destinations == other.destinations
             && self.machine.paging() == other.machine.paging()
             && self.switches.latches == other.switches.latches
+            && keeps_time_alike(&self.machine, &other.machine)
+    }
+
+    pub fn doubts(&self) -> Doubts {
+        self.doubts
     }
 
     pub fn is_blurred(&self, address: u16) -> bool {

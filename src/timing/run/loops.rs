@@ -7,7 +7,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::tally::{Occasion, Tally};
-use crate::analysis::flow::Body;
+use crate::analysis::loops::Body;
 use crate::analysis::source_map::is_paged_in;
 use crate::program::Address;
 use crate::program::contract::{Place, Rule};
@@ -32,18 +32,23 @@ struct Running {
     is_at_branch: bool,
 }
 
+/// The loop that a branch closes. Where the source does not hold the code, it is read from a machine that shows it.
+pub fn loop_body(plan: &Plan, branch: Place, machine: &Machine) -> Option<Arc<Body>> {
+    let decode = |address| (!machine.is_missing_rom(address)).then(|| machine.instruction_at(address));
+    let decoded = || is_paged_in(branch, machine).then(|| Body::decoded(branch.address, decode))?;
+    Body::closed_by(plan.code(), branch).or_else(decoded).map(Arc::new)
+}
+
 impl Loops {
-    /// Finds the body of a contract's loop, if the machine shows it. Gives its head if that is new.
-    pub fn study(&mut self, contract: usize, branch: Place, machine: &Machine) -> Option<Address> {
-        if self.bodies.contains_key(&contract) || !is_paged_in(branch, machine) {
+    /// Finds the body of a contract's loop. Gives its head if that is new.
+    pub fn study(&mut self, plan: &Plan, contract: usize, branch: Place, machine: &Machine) -> Option<Address> {
+        if self.bodies.contains_key(&contract) {
             return None;
         }
-        let body = Body::closed_by(branch.address, |address| {
-            (!machine.is_missing_rom(address)).then(|| machine.instruction_at(address))
-        })?;
+        let body = loop_body(plan, branch, machine)?;
         let head = body.head;
         self.heads.entry(head).or_default().push((contract, branch));
-        self.bodies.insert(contract, Arc::new(body));
+        self.bodies.insert(contract, body);
         Some(head)
     }
 
@@ -77,7 +82,8 @@ impl Loops {
             let stays = depth == running.depth
                 && if has_branched { pc == running.body.head } else { running.body.contains(pc) };
             running.taken += u32::from(stays && has_branched);
-            let (rounds, tally) = (running.body.rounds(running.taken), &mut tallies[running.contract]);
+            let rounds = running.body.rounds(running.taken);
+            let tally = &mut tallies[running.contract];
             let Rule::Loop(allowed) = &plan.contracts[running.contract].rule else { return false };
             if !stays {
                 tally.observe(rounds.into(), occasion);

@@ -24,6 +24,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+pub use loops::loop_body;
 pub use monitor::{Monitor, Stage};
 pub use observations::{Breakdown, Observations, RoutineStats};
 pub use sweep::{MOST_COMBINATIONS, sweep};

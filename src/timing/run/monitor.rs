@@ -197,7 +197,7 @@ impl<'p> Monitor<'p> {
     }
 
     fn study_loop(&mut self, contract: usize, subject: &Subject, machine: &mut Machine) {
-        if let Some(head) = self.loops.study(contract, subject.place, machine) {
+        if let Some(head) = self.loops.study(self.plan, contract, subject.place, machine) {
             self.watches.set(machine, head, Reason::Hook, true);
         }
     }

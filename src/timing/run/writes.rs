@@ -54,9 +54,11 @@ impl Writes {
         }
     }
 
-    /// Repeats the writes that were made only once, as those are that copy code into place.
+    /// Repeats the writes that were made only once, which include those that copy code into place.
     pub fn repeat_in(&self, machine: &mut Machine) {
         let single = self.details.iter().filter(|&(&place, _)| self.count(place) == 1);
-        single.for_each(|(&place, &(_, value))| machine.poke_physical(place, value));
+        for (&place, &(_, value)) in single {
+            machine.poke_physical(place, value);
+        }
     }
 }

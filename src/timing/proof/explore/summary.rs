@@ -4,12 +4,11 @@
 //! than its own part. Its outcome then depends on its key alone.
 
 use super::{Exits, Explorer};
+use crate::analysis::values::{Byte, SP, Store, push, split};
 use crate::program::Address;
-use crate::timing::proof::Obstacle;
-use crate::timing::proof::bits::{Byte, split};
-use crate::timing::proof::execute::{Store, push};
 use crate::timing::proof::graph::StepTime;
-use crate::timing::proof::state::{Cell, SP, State};
+use crate::timing::proof::obstacle::Obstacle;
+use crate::timing::proof::state::{Cell, State};
 
 /// Until this many instructions have been followed, every call keeps its path for the report.
 const DETAILED_WORK: usize = 100_000;
@@ -37,21 +36,24 @@ impl Explorer<'_> {
         slot: u16,
         mut state: State,
     ) -> Result<Exits, Obstacle> {
-        let (depth, is_summing) = (Some(self.calls.len()), self.work > DETAILED_WORK);
+        let depth = Some(self.calls.len());
+        let is_summing = self.work > DETAILED_WORK;
         let key = is_summing.then(|| Key {
             addresses: [entry, back],
             registers: state.registers,
-            view: state.view,
+            view: state.path.view,
             variables: state.variables(),
         });
         if let Some(&Summary { registers, cost }) = key.as_ref().and_then(|key| self.summaries.get(key)) {
             let from = self.record_sum(&mut state);
-            (state.registers, state.step) = (registers, self.add_step([from; 2], cost, None));
+            state.registers = registers;
+            state.path.step = self.add_step([from; 2], cost, None);
             return Ok(vec![(depth, state)]);
         }
-        let (direct_stack_accesses, outer_pop) =
-            (self.memory.direct_stack_accesses, std::mem::take(&mut self.memory.highest_pop));
-        let (first, sp) = (if is_summing { self.record_sum(&mut state) } else { 0 }, state.word(SP));
+        let direct_stack_accesses = self.memory.direct_stack_accesses;
+        let outer_pop = std::mem::take(&mut self.memory.highest_pop);
+        let first = if is_summing { self.record_sum(&mut state) } else { 0 };
+        let sp = state.word(SP);
         let own_steps = self.graph.len();
         push(&mut state, &mut self.memory, split(u32::from(back.0).into()), Store::Vital);
         self.calls.push((back, slot));
@@ -63,7 +65,7 @@ impl Explorer<'_> {
 
         let is_plain = |key: &Key| {
             exits.iter().all(|(to, state)| {
-                (*to, state.view, state.word(SP)) == (depth, key.view, sp) && state.variables() == key.variables
+                (*to, state.path.view, state.word(SP)) == (depth, key.view, sp) && state.variables() == key.variables
             })
         };
         if let Some(key) = key.filter(|key| is_contained && is_plain(key)) {
@@ -89,7 +91,8 @@ impl Explorer<'_> {
             ranges.reduce(|one, other| [one[0].min(other[0]), one[1].max(other[1])])
         };
         for step in &self.graph[own_steps..] {
-            let ([least, most], [own_least, own_most]) = (range_of(&step.from, &times)?, step.cost.range()?);
+            let [least, most] = range_of(&step.from, &times)?;
+            let [own_least, own_most] = step.cost.range()?;
             times.push([least.checked_add(own_least)?, most.checked_add(own_most)?]);
         }
         range_of(ends, &times).map(StepTime::between)

@@ -4,14 +4,12 @@ use proptest::prelude::Rng as _;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use super::*;
-use crate::isa::Control;
-
-use crate::isa::{self, Cpu};
+use crate::analysis::values::index_of_register;
+use crate::isa::{self, Control, Cpu};
 use crate::program::{Address, Device, EntrySource, Memory, Program, Start};
 use crate::sim::{Limit, Machine, Register};
 use crate::source::MemoryFiles;
 use crate::target::Target;
-use crate::timing::proof::state::index_of_register;
 
 const PC: u16 = 0x8000;
 
@@ -19,18 +17,15 @@ const PC: u16 = 0x8000;
 struct Mirror<'a>(&'a Machine, Vec<(Bits, Byte)>);
 
 impl Surroundings for Mirror<'_> {
-    fn load(&mut self, _: &State, address: Bits) -> Byte {
+    type Path = ();
+
+    fn load(&mut self, _: &State<()>, address: Bits) -> Byte {
         address.get().map_or(Byte::ANY, |address| self.0.peek(Address(address as u16)).into())
     }
 
-    fn store(&mut self, _: &mut State, address: Bits, byte: Byte, _: Store) {
+    fn store(&mut self, _: &mut State<()>, address: Bits, byte: Byte, _: Store) {
         self.1.push((address, byte));
     }
-
-    fn release(&mut self, _: &mut State, _: Bits) {}
-    fn input(&mut self, _: &State) {}
-    fn output(&mut self, _: &mut State, _: Bits, _: Bits) {}
-    fn write_next_register(&mut self, _: &mut State, _: Bits, _: Bits) {}
 }
 
 #[test]
@@ -56,15 +51,16 @@ fn what_is_known_after_an_instruction_is_what_the_cpu_computes() {
     {
         let bytes = [prefix, &[opcode][..], &rng.next_u32().to_le_bytes()].concat();
         let instruction = isa::decode(&bytes, Cpu::Z80N);
-        let (form, mut state) = (instruction.form, State::unknown());
-        (PC..).zip(&bytes).for_each(|(address, &byte)| before.poke(Address(address), byte));
+        let form = instruction.form;
+        let mut state = State::unknown();
+        for (address, &byte) in (PC..).zip(&bytes) {
+            before.poke(Address(address), byte);
+        }
         for &(register, index) in &pairs {
             // Values at the edges, where flags change, and from no unknown bits to many.
             let edges = [0, 1, 0x100, 0x101, 0x7F7F, 0x8080, 0xFFFF].get(rng.next_u32() as usize % 14).copied();
-            let (value, unknown) = (
-                edges.unwrap_or(rng.next_u32() & 0xFFFF),
-                (0..round % 4).fold(0xFFFF, |mask, _| mask & rng.next_u32()),
-            );
+            let value = edges.unwrap_or(rng.next_u32() & 0xFFFF);
+            let unknown = (0..round % 4).fold(0xFFFF, |mask, _| mask & rng.next_u32());
             let unknown = if round % 4 == 0 { 0 } else { unknown };
             before.set_register(register, value as u16);
             state.set_pair(index, Bits { value: value & !unknown, unknown });

@@ -30,15 +30,18 @@ pub enum Store {
     Vital,
 }
 
-/// Memory and ports, as a proof sees them.
+/// Memory and ports, as an analysis sees them.
 pub trait Surroundings {
-    fn load(&mut self, state: &State, address: Bits) -> Byte;
-    fn store(&mut self, state: &mut State, address: Bits, byte: Byte, kind: Store);
+    /// What it keeps for each path, beside the registers.
+    type Path;
+
+    fn load(&mut self, state: &State<Self::Path>, address: Bits) -> Byte;
+    fn store(&mut self, state: &mut State<Self::Path>, address: Bits, byte: Byte, kind: Store);
     /// The byte now lies below SP, where any interrupt may overwrite it.
-    fn release(&mut self, state: &mut State, address: Bits);
-    fn input(&mut self, state: &State);
-    fn output(&mut self, state: &mut State, port: Bits, value: Bits);
-    fn write_next_register(&mut self, state: &mut State, register: Bits, value: Bits);
+    fn release(&mut self, _state: &mut State<Self::Path>, _address: Bits) {}
+    fn input(&mut self, _state: &State<Self::Path>) {}
+    fn output(&mut self, _state: &mut State<Self::Path>, _port: Bits, _value: Bits) {}
+    fn write_next_register(&mut self, _state: &mut State<Self::Path>, _register: Bits, _value: Bits) {}
 }
 
 impl Fetched {
@@ -56,7 +59,7 @@ impl Fetched {
     }
 
     /// The memory or port that an operand names.
-    fn address(&self, state: &State, operand: usize) -> Option<Bits> {
+    fn address<P>(&self, state: &State<P>, operand: usize) -> Option<Bits> {
         let index = |register| (state.pair(index_of(register).unwrap_or(HL)) + self.offset(operand)) & 0xFFFF;
         Some(match self.form.operands[operand] {
             Operand::AtBc | Operand::AtC => state.pair(BC),
@@ -71,7 +74,7 @@ impl Fetched {
     }
 
     /// What a machine cycle has on the bus, given the state before the instruction.
-    pub fn bus_address(&self, state: &State, pc: u16, address: BusAddress) -> Bits {
+    pub fn bus_address<P>(&self, state: &State<P>, pc: u16, address: BusAddress) -> Bits {
         let named = || (0..2).find_map(|operand| self.address(state, operand)).unwrap_or(Bits::ANY_WORD);
         let bits = match address {
             BusAddress::Pc(offset) => Bits::known(u32::from(pc) + u32::from(offset)),
@@ -89,10 +92,11 @@ impl Fetched {
 }
 
 /// Runs an instruction, all but its jump, call or return. Gives one bit, set if that is taken or a block repeats.
-pub fn execute(fetched: &Fetched, state: &mut State, world: &mut dyn Surroundings) -> Bits {
+pub fn execute<W: Surroundings>(fetched: &Fetched, state: &mut State<W::Path>, world: &mut W) -> Bits {
     let mut execution = Execution { fetched, state, world };
     execution.run();
-    let (state, operand) = (execution.state, fetched.form.operands[0]);
+    let state = execution.state;
+    let operand = fetched.form.operands[0];
     use Mnemonic::*;
     match fetched.form.mnemonic {
         Djnz | Inir | Indr | Otir | Otdr => state.byte(B).is_zero() ^ 1,
@@ -103,7 +107,7 @@ pub fn execute(fetched: &Fetched, state: &mut State, world: &mut dyn Surrounding
 }
 
 /// Adds what follows from a branch having gone one way.
-pub fn learn(form: &Form, state: &mut State, is_taken: bool) {
+pub fn learn<P>(form: &Form, state: &mut State<P>, is_taken: bool) {
     use Mnemonic::*;
     match (form.mnemonic, condition(form.operands[0])) {
         (_, Some((flag, wanted))) => state.set_flags(1 << flag, Bits::known((wanted ^ u32::from(!is_taken)) << flag)),
@@ -121,14 +125,14 @@ fn condition(operand: Operand) -> Option<(u32, u32)> {
     Some(([6, 0, 2, 7][index / 2], index as u32 % 2))
 }
 
-pub fn push(state: &mut State, world: &mut dyn Surroundings, word: Word, kind: Store) {
+pub fn push<W: Surroundings>(state: &mut State<W::Path>, world: &mut W, word: Word, kind: Store) {
     for byte in [word[1], word[0]] {
         state.step_pair(SP, -1);
         world.store(state, state.pair(SP), byte, kind);
     }
 }
 
-pub fn pop(state: &mut State, world: &mut dyn Surroundings) -> Word {
+pub fn pop<W: Surroundings>(state: &mut State<W::Path>, world: &mut W) -> Word {
     [(); 2].map(|()| {
         let byte = world.load(state, state.pair(SP));
         world.release(state, state.pair(SP));
@@ -153,7 +157,8 @@ fn logic_flags(result: Bits) -> Bits {
 
 /// The result, and S, Z, overflow and carry.
 fn arithmetic(left: Bits, right: Bits, carry: Bits, subtracts: bool, width: u32) -> (Bits, Bits) {
-    let (mask, borrow) = ((1 << width) - 1, u32::from(subtracts));
+    let mask = (1 << width) - 1;
+    let borrow = u32::from(subtracts);
     let addend = right ^ (mask * borrow);
     // With the carry as an extra low bit of both operands, one addition keeps all that is known.
     let sum = ((left << 1 | 1) + (addend << 1 | carry ^ borrow)) >> 1;
@@ -165,13 +170,13 @@ fn arithmetic(left: Bits, right: Bits, carry: Bits, subtracts: bool, width: u32)
     (sum & mask, flags)
 }
 
-struct Execution<'a> {
+struct Execution<'a, W: Surroundings> {
     fetched: &'a Fetched,
-    state: &'a mut State,
-    world: &'a mut dyn Surroundings,
+    state: &'a mut State<W::Path>,
+    world: &'a mut W,
 }
 
-impl Execution<'_> {
+impl<W: Surroundings> Execution<'_, W> {
     fn run(&mut self) {
         use Mnemonic::*;
         let Form { mnemonic, operands, .. } = *self.fetched.form;
@@ -230,11 +235,13 @@ impl Execution<'_> {
             }
             Out => {
                 // What `out (c),0` sends depends on the make of the CPU.
-                let (port, value) = (self.fetched.address(self.state, 0), self.read(1).bits());
+                let port = self.fetched.address(self.state, 0);
+                let value = self.read(1).bits();
                 self.world.output(self.state, port.unwrap_or(Bits::ANY_WORD), value);
             }
             Nextreg => {
-                let (register, value) = (self.read(0).bits(), self.read(1).bits());
+                let register = self.read(0).bits();
+                let value = self.read(1).bits();
                 self.world.write_next_register(self.state, register, value);
             }
             Ldi | Ldir | Cpi | Cpir | Ini | Inir | Outi | Otir | Ldix | Ldirx | Outinb => self.block(1),
@@ -292,7 +299,8 @@ impl Execution<'_> {
     fn exchange(&mut self) {
         let (pairs, distance) = match self.fetched.form.operands {
             [Operand::AtSp, register, _] => {
-                let (index, word) = (index_of(register).unwrap_or(HL), pop(self.state, self.world));
+                let index = index_of(register).unwrap_or(HL);
+                let word = pop(self.state, self.world);
                 push(self.state, self.world, self.state.word(index), Store::Push);
                 return self.state.set_word(index, word);
             }
@@ -300,7 +308,9 @@ impl Execution<'_> {
             [Operand::Af, ..] => (F..BC, ALTERNATE),
             _ => (BC..ALTERNATE, ALTERNATE),
         };
-        pairs.for_each(|index| self.state.registers.swap(index, index + distance));
+        for index in pairs {
+            self.state.registers.swap(index, index + distance);
+        }
     }
 
     fn word_arithmetic(&mut self, first: usize) {
@@ -319,7 +329,7 @@ impl Execution<'_> {
         }
     }
 
-    /// An operand that meets itself gives more away than two that are merely as little known.
+    /// `is_same` is for one register on both sides: `sub a` is 0 and `add a,a` is even, even when A is unknown.
     fn sum(&self, left: Bits, right: Bits, is_same: bool, width: u32) -> (Bits, Bits) {
         use Mnemonic::*;
         let mnemonic = self.fetched.form.mnemonic;
@@ -338,7 +348,9 @@ impl Execution<'_> {
         use Mnemonic::*;
         let Form { mnemonic, operands, .. } = *self.fetched.form;
         let source = usize::from(operands[1] != Operand::None);
-        let (a, operand, is_same) = (self.state.byte(A), self.read(source).bits(), operands[source] == Operand::A);
+        let a = self.state.byte(A);
+        let operand = self.read(source).bits();
+        let is_same = operands[source] == Operand::A;
         let logic = |result| (result, logic_flags(result));
         let (result, flags) = match mnemonic {
             And | Test => logic(a & operand),
@@ -374,25 +386,30 @@ impl Execution<'_> {
             return self.flags(CARRY, carry);
         }
         // An indexed form may also copy its result to a register.
-        (0..2).for_each(|operand| self.write(operand, result.into()));
+        self.write(0, result.into());
+        self.write(1, result.into());
         self.flags(0xFF, logic_flags(result) | carry);
     }
 
     fn single_bit(&mut self) {
         let Form { mnemonic, operands: [Operand::Const(number), ..], .. } = *self.fetched.form else { return };
-        let (value, mask) = (self.read(1).bits(), 1u32 << number);
+        let value = self.read(1).bits();
+        let mask = 1u32 << number;
         if mnemonic == Mnemonic::Bit {
             let is_clear = (value & mask).is_zero();
             return self.flags(!CARRY, value & mask & SIGN | is_clear << 6 | is_clear << 2);
         }
         let result = if mnemonic == Mnemonic::Set { value | mask } else { value & !mask };
-        (1..3).for_each(|operand| self.write(operand, result.into()));
+        self.write(1, result.into());
+        self.write(2, result.into());
     }
 
     /// One round of a block instruction whose HL moves by `step`.
     fn block(&mut self, step: i32) {
         use Mnemonic::*;
-        let (mnemonic, source, destination) = (self.fetched.form.mnemonic, self.state.pair(HL), self.state.pair(DE));
+        let mnemonic = self.fetched.form.mnemonic;
+        let source = self.state.pair(HL);
+        let destination = self.state.pair(DE);
         let byte = self.world.load(self.state, source);
         self.state.step_pair(HL, step);
         match mnemonic {
@@ -432,7 +449,8 @@ impl Execution<'_> {
 
     fn next_only(&mut self) {
         use Mnemonic::*;
-        let (a, de) = (self.state.byte(A), self.state.pair(DE));
+        let a = self.state.byte(A);
+        let de = self.state.pair(DE);
         let mirrored = |bits: u32| u32::from((bits as u8).reverse_bits());
         match self.fetched.form.mnemonic {
             Swapnib => self.state.registers[A] = (a << 4 | a >> 4).into(),
