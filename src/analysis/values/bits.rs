@@ -133,24 +133,23 @@ impl Shr<u32> for Bits {
     }
 }
 
-/// What a register or a byte of memory holds.
+/// What a register or a byte of memory holds: the unknown bits in the high half, and the value in the low.
+///
+/// One word makes states quick to copy and to compare.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Byte {
-    value: u8,
-    unknown: u8,
-    /// 1 or 2 for an untouched half of the address to which the routine under proof returns, whatever that is.
-    half_of_return: u8,
-}
+pub struct Byte(u16);
 
 /// The low byte first.
 pub type Word = [Byte; 2];
 
 impl Byte {
-    pub const ANY: Self = Self { value: 0, unknown: 0xFF, half_of_return: 0 };
-    pub const RETURN_ADDRESS: Word = [Self { half_of_return: 1, ..Self::ANY }, Self { half_of_return: 2, ..Self::ANY }];
+    pub const ANY: Self = Self(0xFF00);
+    /// The address to which the routine under proof returns, whatever that is. Values under unknown bits mark its halves.
+    pub const RETURN_ADDRESS: Word = [Self(0xFF01), Self(0xFF02)];
 
     pub fn bits(self) -> Bits {
-        Bits { value: self.value.into(), unknown: self.unknown.into() }
+        let unknown = u32::from(self.0 >> 8);
+        Bits { value: u32::from(self.0) & 0xFF & !unknown, unknown }
     }
 
     pub fn join(self, other: Self) -> Self {
@@ -160,7 +159,7 @@ impl Byte {
 
 impl From<Bits> for Byte {
     fn from(bits: Bits) -> Self {
-        Self { value: bits.value as u8, unknown: bits.unknown as u8, half_of_return: 0 }
+        Self((bits.unknown << 8 | bits.value & 0xFF) as u16)
     }
 }
 
