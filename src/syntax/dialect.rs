@@ -68,6 +68,8 @@ pub struct Rules {
     pub keywords_in_mixed_case: bool,
     /// A word in the first column is a statement where it cannot be meant as a label: `ld a,1`, `.3 nop`.
     pub statements_in_column_0: bool,
+    /// ELSE, ELSEIF and ENDIF in the first column end a branch that is assembled, but not one that is skipped.
+    pub active_branch_sees_column_0: bool,
     /// `sub a,b` is one instruction. Otherwise it is `sub a` and `sub b`. Likewise AND, OR, XOR and CP.
     pub explicit_accumulator: bool,
     /// `&4000` is a hexadecimal number.
@@ -82,7 +84,7 @@ pub struct Rules {
     pub refuses_ambiguous_operator: bool,
     /// `abs-1` reads the label `abs`: a word is a prefix operator only before a blank or a bracket.
     pub operator_word_needs_blank: bool,
-    /// Text after an included file's name, and a structure's value that ends in an operator, are warnings. `db.x` is
+    /// Text after an included file's name or a DEFDEVICE, and a structure's value that ends in an operator, are warnings. `db.x` is
     /// `db .x`, and a structure's values may run on past the field that their braces began in.
     pub forgives_typos: bool,
     /// ENCODING DOS turns the signs from $80 to $BF into frame characters. Otherwise each stays the sign that it is.
@@ -126,6 +128,7 @@ static TAKT80: Rules = Rules {
     keywords: &keyword::SJASMPLUS,
     keywords_in_mixed_case: true,
     statements_in_column_0: true,
+    active_branch_sees_column_0: false,
     explicit_accumulator: true,
     ampersand_hex: true,
     non_ascii_labels: true,
@@ -157,6 +160,7 @@ static SJASMPLUS: Rules = Rules {
     keywords: &keyword::SJASMPLUS,
     keywords_in_mixed_case: false,
     statements_in_column_0: false,
+    active_branch_sees_column_0: true,
     explicit_accumulator: false,
     ampersand_hex: false,
     non_ascii_labels: false,

@@ -318,11 +318,11 @@ impl<'a> Assembler<'a> {
         Ok(self.parser.names.intern(arguments.word().unwrap_or_default()))
     }
 
-    /// For the directives after whose file name sjasmplus reads no further.
-    pub fn finish_after_file_name(&mut self, arguments: &mut Arguments<'a>) -> Outcome {
+    /// For the directives in which sjasmplus does not look past the last argument.
+    pub fn finish_forgivingly(&mut self, arguments: &mut Arguments<'a>) -> Outcome {
         if self.rules.forgives_typos && !arguments.is_empty() {
             arguments.rest();
-            self.warn_at(arguments.last, WarningId::Ignored, "this text after the file name is ignored");
+            self.warn_at(arguments.last, WarningId::Ignored, "this text after the last argument is ignored");
         }
         self.finish(arguments)
     }

@@ -8,7 +8,7 @@ use crate::source::Diagnostic;
 impl<'a> Assembler<'a> {
     pub fn include(&mut self, arguments: &mut Arguments<'a>) -> Outcome {
         let name = self.file_name(arguments)?;
-        self.finish_after_file_name(arguments)?;
+        self.finish_forgivingly(arguments)?;
         let (path, bytes) = self.read_input(&name)?;
         let block = self
             .block_of(path, bytes)

@@ -115,6 +115,7 @@ impl<'a> Assembler<'a> {
             let given = self.next_value_in(arguments, 0..=i32::from(page_count) - 1, "the page")?;
             initial_slots.push(Page(given.map_or(following, |page| page as u16)));
         }
+        self.finish_forgivingly(arguments)?;
         // The same definition may come again, as it does in each pass.
         let device = Device { name, family: Family::Bare, page_size, page_count, initial_slots };
         match self.device_named(&device.name) {

@@ -39,7 +39,7 @@ impl<'a> Assembler<'a> {
         let path = self.output_path(arguments)?;
         let is_plain = self.next_value(arguments)?.is_some_and(|flag| flag != 0);
         self.pass.side_files.labels_list = Some((path, (!is_plain).then(|| self.pass.emitter.device().clone())));
-        self.finish_after_file_name(arguments)
+        self.finish_forgivingly(arguments)
     }
 
     pub fn cspect_map(&mut self, arguments: &mut Arguments<'a>) -> Outcome {

@@ -203,7 +203,9 @@ impl<'a> Assembler<'a> {
             _ => return Err(self.not_a_member(node)),
         };
         let member = match head {
-            Head::Data(width) if arguments.is_empty() => Member::Value(width, 0, Movement::Fixed),
+            Head::Data(width) if arguments.is_empty() || self.skip_unfinished_value(arguments) => {
+                Member::Value(width, 0, Movement::Fixed)
+            }
             Head::Data(width) => {
                 let expression = self.expression(arguments)?;
                 self.value_member(width, expression, arguments.last())
@@ -336,7 +338,7 @@ impl<'a> Assembler<'a> {
         let expression = match arguments.peek() {
             None | Some(b',' | b'}') => None,
             Some(b'{') if !self.reads_memory(*arguments) => None,
-            Some(_) if self.rules.forgives_typos && self.skip_unfinished_value(arguments) => None,
+            Some(_) if self.skip_unfinished_value(arguments) => None,
             Some(_) => Some(self.expression(arguments)?),
         };
         Ok(expression.map(|expression| self.value_member(width, expression, arguments.last())))
@@ -344,12 +346,15 @@ impl<'a> Assembler<'a> {
 
     /// Passes over a value that ends in an operator, as `4/` does, and tells whether there was one.
     fn skip_unfinished_value(&mut self, arguments: &mut Arguments<'a>) -> bool {
+        if !self.rules.forgives_typos {
+            return false;
+        }
         let mut ahead = *arguments;
         let _none_in_a_bare_sign = self.try_expression(&mut ahead);
         let has_operator = ahead.take_while(|byte| b"+-*/%&|^<>=!~?".contains(&byte)).is_some();
         let is_unfinished = has_operator && matches!(ahead.peek(), None | Some(b',' | b'}'));
         if is_unfinished {
-            let message = "nothing follows this operator, so the field keeps its default value";
+            let message = "nothing follows this operator, so sjasmplus ignores the whole value";
             self.warn_at(ahead.last(), WarningId::Trap, message);
             *arguments = ahead;
         }

@@ -6,9 +6,34 @@ use crate::assemble::symbols::scope::label_extent;
 use crate::syntax::{Action, Alias, BlockWord, Directive, Head, Label, LabelKind, Node, Statement};
 
 impl<'a> Assembler<'a> {
-    /// The line parsed again without a label, if its first word is meant as a statement.
+    /// The running line parsed again without a label, if its first word is meant as a statement.
     #[inline]
     pub fn unindented_statement(&mut self, label: &Label, node: &'a Node<'a>) -> Option<&'a Node<'a>> {
+        if self.rules.active_branch_sees_column_0
+            && self.pass.stack.condition_mut().is_some()
+            && let Some(statement) = self.end_of_branch(label, node)
+        {
+            return Some(statement);
+        }
+        self.meant_statement(label, node)
+    }
+
+    fn end_of_branch(&mut self, label: &Label, node: &'a Node<'a>) -> Option<&'a Node<'a>> {
+        use BlockWord::{Else, ElseIf, EndIf};
+        if !matches!(self.pass.stack.current().statement.word_in_column_0, Else | ElseIf | EndIf) {
+            return None;
+        }
+        let statement = self.parser.statement(node.text, false);
+        let Action::Directive(..) = statement.action else { return None };
+        if !self.parser.syntax().directives_in_column_0 {
+            let message = "sjasmplus misses this word in the first column when the branch above it is skipped";
+            self.trap(label_extent(label), message);
+        }
+        Some(statement)
+    }
+
+    #[inline]
+    fn meant_statement(&mut self, label: &Label, node: &'a Node<'a>) -> Option<&'a Node<'a>> {
         let is_candidate = self.parser.names.keyword(label.name).head.is_some() || self.pass.macros.claims(label.name);
         if label.is_bare && is_candidate && label.kind == LabelKind::Plain {
             self.label_or_statement(label, node)
@@ -75,7 +100,7 @@ impl<'a> Assembler<'a> {
         }
         let outer = self.pass.stack.current();
         self.pass.stack.set_current(Current { statement, node, ..outer });
-        let is_statement = node.label.is_some_and(|label| self.unindented_statement(label, node).is_some());
+        let is_statement = node.label.is_some_and(|label| self.meant_statement(label, node).is_some());
         self.pass.stack.set_current(outer);
         if is_statement { statement.word_in_column_0 } else { statement.word }
     }

@@ -99,7 +99,7 @@ impl<'a> Assembler<'a> {
 
     pub fn include_lua(&mut self, arguments: &mut Arguments<'a>) -> Outcome {
         let name = self.file_name(arguments)?;
-        self.finish_after_file_name(arguments)?;
+        self.finish_forgivingly(arguments)?;
         self.pass.observe();
         let (path, bytes) = self.read_input(&name)?;
         if self.pass.count() > 1 {
