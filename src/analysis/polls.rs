@@ -318,9 +318,9 @@ impl Values {
             // Which port it is, only a run can tell.
             () if form.reads_port() => Dependence { is_sampled: true, ..Dependence::default() },
             () if reads_variable(instruction) => {
-                let pointer = self.of(read - Register::Af);
+                let pointer = self.of(form.address_registers());
                 let addresses = pointer.data | pointer.addresses;
-                Dependence { addresses, is_sampled: true, ..Dependence::default() }.with(self.of(read & Register::Af))
+                Dependence { addresses, is_sampled: true, ..Dependence::default() }.with(self.of(form.data_registers()))
             }
             // Such a POP reads on through the stack, so it counts like a pointer.
             () if form.mnemonic == Mnemonic::Pop => Dependence { data: written, ..Dependence::default() },

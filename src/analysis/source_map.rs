@@ -6,7 +6,7 @@ use crate::isa::{self, Instruction};
 use crate::program::contract::Place;
 use crate::program::{Address, Line, Location, Page, Program, Symbol, SymbolKind};
 use crate::sim::Machine;
-use crate::source::Origin;
+use crate::source::{FileId, Origin};
 
 pub struct SourceMap<'p> {
     pub program: &'p Program,
@@ -93,6 +93,11 @@ impl<'p> SourceMap<'p> {
         }
     }
 
+    /// Whether a generator wrote a file, so that its code and contracts are not the user's.
+    pub fn is_generated(&self, file: FileId) -> bool {
+        is_generated(self.program, file)
+    }
+
     pub fn has_displaced_code(&self) -> bool {
         !self.displaced.is_empty()
     }
@@ -166,6 +171,12 @@ impl<'p> SourceMap<'p> {
             lines.any(|line| line.is_code && line.location.address == place.address)
         })
     }
+}
+
+pub fn is_generated(program: &Program, file: FileId) -> bool {
+    let file = program.sources.file(file);
+    file.path().as_os_str().as_encoded_bytes().starts_with(b"<GENERATE")
+        || crate::generate::is_generator_output(file.text())
 }
 
 /// What the machine shows at an address.

@@ -8,20 +8,22 @@ mod section;
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 
 use indicatif::ProgressBar;
 
 use super::input::Input;
 use super::output::print;
 use super::setup::SetupArgs;
-use super::{Failure, replay};
+use super::{Failure, output, replay};
 use crate::project::{Loaded, Setup};
+use crate::sim::Machine;
 use crate::source::Diagnostic;
-use crate::timing::{self, Witness};
+use crate::timing::{self, Report, Witness};
 use section::{Row, Section};
 
-/// Fewer calls than this are over before a bar could be read.
-const CALLS_WORTH_A_BAR: u64 = 50_000;
+/// Work that ends sooner than this is over before a bar could be read.
+const WORTH_A_BAR: Duration = Duration::from_millis(500);
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -39,6 +41,12 @@ pub struct Arguments {
     /// How many frames exploring may simulate, or `off` [default: by `;@ explore`, else what takes a few seconds]
     #[arg(long, value_name = "off|N", value_parser = effort)]
     explore: Option<u32>,
+    /// Write the keys of the play that failed, or else of the one that came closest, as a key script
+    #[arg(long, value_name = "FILE")]
+    save_keys: Option<PathBuf>,
+    /// Write which lines ran, in the format of lcov
+    #[arg(long, value_name = "FILE")]
+    lcov: Option<PathBuf>,
     /// Check again whenever a file that the check read changes
     #[arg(long)]
     watch: bool,
@@ -71,26 +79,27 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
 fn check(arguments: &Arguments) -> Result<(), Failure> {
     let path = &arguments.input.path;
     let format = if arguments.json { Format::Json } else { arguments.format };
-    let programs = arguments.input.load_all()?;
-    require_contracts(path, &programs)?;
+    let programs = match arguments.input.load_all().and_then(|programs| Ok(require_contracts(path, programs)?)) {
+        Ok(programs) => programs,
+        Err(failure) => {
+            if format != Format::Text && !failure.diagnostics.is_empty() {
+                print(format.write(&[Section::of_errors(path, &failure)], false))?;
+            }
+            return Err(failure.into());
+        }
+    };
+    let mut keys = None;
     let setup = arguments.setup.options();
     let mut sections = Vec::new();
     let mut explanations = Vec::new();
     for loaded in &programs {
-        let bar = OnceLock::new();
-        let progress = |done, total| {
-            if total >= CALLS_WORTH_A_BAR {
-                bar.get_or_init(|| ProgressBar::new(total)).set_position(done);
-            }
-        };
-        let options = timing::Options {
-            progress: &progress,
-            explore: arguments.explore,
-            ..options(loaded, &setup, &arguments.frames, 1)?
-        };
-        let report = timing::check(&loaded.program, &loaded.target, &setup.machine_to_check(loaded)?, &options);
-        bar.get().map(ProgressBar::finish_and_clear);
-        let replay = |witness: &Witness| replay::command(&arguments.input, &setup, &loaded.target, witness);
+        let options = timing::Options { explore: arguments.explore, ..options(loaded, &setup, &arguments.frames, 1)? };
+        let start = setup.machine_to_check(loaded)?;
+        let report = with_progress(|progress| {
+            timing::check(&loaded.program, &loaded.target, &start, &timing::Options { progress, ..options })
+        });
+        keys = keys.filter(|_| !passed(&sections)).or(key_script(&report, &start));
+        let replay = |witness: &Witness| replay::command(&arguments.input, &setup, &loaded.target, &start, witness);
         sections.push(Section::of(loaded, &report, &replay));
         explanations.extend(report.verdicts.iter().filter_map(|verdict| section::explain(loaded, verdict)));
     }
@@ -100,6 +109,11 @@ fn check(arguments: &Arguments) -> Result<(), Failure> {
     if let Some(file) = &arguments.baseline {
         baseline::apply(file, path, &mut sections, arguments.update_baseline, arguments.fail_on_regression)?;
     }
+    let files = [
+        arguments.save_keys.as_ref().map(|path| (path, keys.unwrap_or_else(|| "version 1\n".into()))),
+        arguments.lcov.as_ref().map(|path| (path, formats::lcov(&sections, &programs[0].program.sources))),
+    ];
+    output::write_all(files.iter().flatten().map(|(path, text)| (path.as_path(), text.as_bytes())))?;
     let messages = arguments.input.source.messages;
     if format == Format::Text {
         messages.print(&explanations, &programs[0].program.sources);
@@ -108,22 +122,58 @@ fn check(arguments: &Arguments) -> Result<(), Failure> {
     if passed(&sections) { Ok(()) } else { Err(Failure::Reported) }
 }
 
-fn effort(text: &str) -> Result<u32, &'static str> {
+/// The keys of the first failure that exploring found, by play if there is one; or else of the tightest lap.
+fn key_script(report: &Report, start: &Machine) -> Option<String> {
+    let witnesses = report
+        .breakdown
+        .iter()
+        .map(|breakdown| &breakdown.witness)
+        .chain(report.verdicts.iter().map(|verdict| &verdict.witness));
+    let courses = witnesses.filter_map(|witness| match witness {
+        Some(Witness::Run { at, course: Some(course), .. }) => Some((course, at.frame)),
+        _ => None,
+    });
+    let tightest = report.tightest_play.as_ref().map(|(course, frame)| (course, *frame));
+    let (course, last) = courses.min_by_key(|(course, _)| course.pokes.len()).or(tightest)?;
+    let mut lines = course.keys.script(&start.key_names(), last);
+    // A script is played to its end, so a last press keeps it going until the failure.
+    lines.extend(start.key_names().first().map(|key| format!("{0}..{0} {1}", last + 1, key.0)));
+    Some(format!("version 1\n{}\n", lines.join("\n")))
+}
+
+/// Shows a bar on a terminal while `work` takes long.
+pub(super) fn with_progress<T>(work: impl FnOnce(&(dyn Fn(u64, u64) + Sync)) -> T) -> T {
+    let bar = OnceLock::new();
+    let began = Instant::now();
+    let result = work(&|done, total| {
+        if began.elapsed() >= WORTH_A_BAR {
+            let bar = bar.get_or_init(|| ProgressBar::new(total));
+            bar.set_length(total);
+            bar.set_position(done);
+        }
+    });
+    bar.get().map(ProgressBar::finish_and_clear);
+    result
+}
+
+pub(super) fn effort(text: &str) -> Result<u32, &'static str> {
     if text == "off" { Ok(0) } else { text.parse().map_err(|_| "expected `off` or a number of frames") }
 }
 
 /// A check of nothing must not pass.
-fn require_contracts(path: &Path, programs: &[Loaded]) -> Result<(), Failure> {
-    for loaded in programs {
+fn require_contracts(path: &Path, programs: Vec<Loaded>) -> Result<Vec<Loaded>, Failure> {
+    for loaded in &programs {
         let judged = || loaded.program.contracts.iter().filter(|contract| section::is_judged(contract));
-        if !judged().any(|contract| timing::applies(contract, &loaded.target)) {
+        if !judged().any(|contract| timing::applies(contract, &loaded.target))
+            && timing::unit_test_labels(&loaded.program).is_empty()
+        {
             let scope = if judged().next().is_none() { String::new() } else { format!(" on {}", loaded.target.name()) };
             let help = "add one, such as `;@ every 1 frame` after the main loop's HALT; `takt80 time` and `takt80 profile` need none";
             let error = Diagnostic::error(format!("{} has no contracts to check{scope}", path.display()));
             return Err(Failure::Input(Box::new(error.with_help(help))));
         }
     }
-    Ok(())
+    Ok(programs)
 }
 
 impl Format {

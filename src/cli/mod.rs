@@ -20,6 +20,7 @@ mod run;
 mod setup;
 mod sjasmplus;
 mod source;
+mod suggest;
 mod targets;
 mod time;
 mod trace;
@@ -40,6 +41,7 @@ pub fn main() -> ExitCode {
     let result = match Cli::parse_from(arguments).command {
         Command::Build(arguments) => build::run(&arguments),
         Command::Check(arguments) => check::run(arguments),
+        Command::Suggest(arguments) => suggest::run(&arguments),
         Command::Time(arguments) => time::run(arguments),
         Command::Profile(arguments) => profile::run(arguments),
         Command::Run(arguments) => run::run(arguments),
@@ -75,6 +77,9 @@ enum Command {
     /// Verify the `;@` contracts: time budgets, dropped frames and the beam
     #[command(after_help = "Example:\n  takt80 check game.asm --keys play.keys --frames 500")]
     Check(check::Arguments),
+    /// Find a game's main loop, and the budget that it keeps today
+    #[command(after_help = "Example:\n  takt80 suggest game.asm --write")]
+    Suggest(suggest::Arguments),
     /// Tell the least and most time that a routine takes, and its longest path
     #[command(after_help = "Example:\n  takt80 time game.asm draw_sprite --target zx48")]
     Time(time::Arguments),

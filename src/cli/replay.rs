@@ -6,6 +6,7 @@ use std::ffi::OsStr;
 
 use super::input::Input;
 use crate::project::Setup;
+use crate::sim::{Machine, Timeline};
 use crate::source::MemoryFiles;
 use crate::target::Target;
 use crate::timing::Witness;
@@ -13,12 +14,19 @@ use crate::timing::Witness;
 /// How many T-states a trace shows before a failure that is no lap or call.
 const LEAD_IN: u64 = 2000;
 
+/// Keys that take more letters than this go in a file.
+const LONGEST_PRESS: usize = 200;
+const FOUND_KEYS: &str = "found.keys";
+
 /// `input` and `setup` are those of the check that found the failure.
-pub fn command(input: &Input, setup: &Setup, target: &Target, witness: &Witness) -> String {
+pub fn command(input: &Input, setup: &Setup, target: &Target, start: &Machine, witness: &Witness) -> String {
     let mut setup = Setup { halt_phase: None, ..setup.clone() };
     let mut trace_from = None;
+    let mut explored = None;
     let (name, limit, last_word) = match witness {
-        Witness::Run { at, phase, lap } => {
+        Witness::Run { at, phase, lap, course } => {
+            explored =
+                course.as_ref().map(|course| (course, course.keys.script(&start.key_names(), at.frame).join(", ")));
             setup.halt_phase = *phase;
             trace_from =
                 Some(lap.map_or(at.clock.0.saturating_sub(LEAD_IN), |lap| lap.from.clock.0)).filter(|&clock| clock > 0);
@@ -37,7 +45,13 @@ pub fn command(input: &Input, setup: &Setup, target: &Target, witness: &Witness)
     };
     let mut line = CommandLine(format!("takt80 {name}"));
     input.spell(&mut line);
-    line.option("--keys", &setup.keys);
+    let has_own_keys = *start.keys() != Timeline::default();
+    match &explored {
+        None => line.option("--keys", &setup.keys),
+        Some((_, keys)) if keys.is_empty() && !has_own_keys => {}
+        Some((_, keys)) if keys.len() <= LONGEST_PRESS => line.option("--press", [keys]),
+        Some(_) => line.option("--keys", [FOUND_KEYS]),
+    }
     line.option("--rom", &setup.rom);
     // A target that is not built in is found through the source again.
     let built_in = Some(target.name()).filter(|name| Target::load(name, &MemoryFiles::default()).is_ok());
@@ -46,10 +60,17 @@ pub fn command(input: &Input, setup: &Setup, target: &Target, witness: &Witness)
     line.option("--set", &setup.set);
     line.option("--at", &setup.at);
     line.option("--halt-phase", setup.halt_phase.map(|phase| phase.to_string()));
+    let pokes = explored.iter().flat_map(|(course, _)| &course.pokes);
+    line.option("--set-at", pokes.map(|poke| format!("{}:{}={}", poke.clock.0, poke.input.name, poke.value())));
     line.option("--limit", limit);
     line.option("--trace-from", trace_from.map(|clock| clock.to_string()));
     line.word(last_word);
-    line.0
+    match explored {
+        Some((_, keys)) if keys.len() > LONGEST_PRESS => {
+            format!("{}  # after this check with --save-keys {FOUND_KEYS}", line.0)
+        }
+        _ => line.0,
+    }
 }
 
 /// A command for a POSIX shell.

@@ -14,7 +14,7 @@ use super::{Failure, output};
 use crate::picture::{Animation, Screenshot};
 use crate::program::TStates;
 use crate::project::{Loaded, NamedAddress};
-use crate::sim::{Interrupt, Limit, Machine, Observer, Register, Stop, Watch};
+use crate::sim::{Interrupt, KeyScript, Limit, Machine, Observer, Register, Stop, Watch};
 
 const DEFAULT_FRAMES: u64 = 100;
 const DEFAULT_LIMIT: TStates = TStates(10_000_000_000);
@@ -47,6 +47,12 @@ pub struct Arguments {
     /// Begin the trace at this clock
     #[arg(long, value_name = "T", requires = "trace")]
     trace_from: Option<u64>,
+    /// Press keys as these lines of a key script say, with commas between them
+    #[arg(long, value_name = "LINES", conflicts_with = "keys")]
+    press: Option<String>,
+    /// The same as --set, but once the clock shows T
+    #[arg(long, value_name = "T:X=V", value_parser = timed_assignment, conflicts_with = "apng")]
+    set_at: Vec<(u64, String)>,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -57,6 +63,10 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<(), Failure> {
     let loaded = arguments.input.load()?;
     let mut machine = arguments.setup.options().machine_to_run(&loaded)?;
+    if let Some(lines) = &arguments.press {
+        let script = KeyScript::parse(&lines.replace(',', "\n"), "--press");
+        script.and_then(|script| machine.set_keys(&script)).map_err(|error| Failure::Usage(error.to_string()))?;
+    }
     let limit = arguments.limit(&loaded)?;
     let until = arguments.until.as_ref().map(|text| loaded.named_address(text)).transpose()?;
     if let Some(until) = &until {
@@ -83,15 +93,24 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
         }
         machine.record_picture(arguments.apng.is_some() || observer.last_frame == Some(0));
     }
+    // What happens on the way: an assignment, or else the start of the trace.
+    let mut stops: Vec<_> = arguments.set_at.iter().map(|(clock, assignment)| (*clock, Some(assignment))).collect();
+    stops.extend(arguments.trace.then(|| (arguments.trace_from.unwrap_or(0), None)));
+    stops.sort_by_key(|stop| stop.0);
     let mut outcome = Ok(Stop::Limit);
-    if let Some(clock) = arguments.trace_from {
-        outcome = machine.run(Limit { clock: TStates(clock).min(limit.clock), ..limit }, &mut observer);
+    for (clock, assignment) in stops {
+        if clock > machine.now().clock.0 && outcome == Ok(Stop::Limit) {
+            outcome = machine.run(Limit { clock: TStates(clock).min(limit.clock), ..limit }, &mut observer);
+        }
+        match assignment {
+            Some(assignment) if machine.now().clock.0 >= clock => loaded.assign(&mut machine, assignment)?,
+            Some(_) => {}
+            None => {
+                observer.trace = Some(Trace::new(&loaded.program, std::io::BufWriter::new(std::io::stdout())));
+                machine.watch_all(Watch::Execute, true);
+            }
+        }
     }
-    if arguments.trace {
-        observer.trace = Some(Trace::new(&loaded.program, std::io::BufWriter::new(std::io::stdout())));
-        machine.watch_all(Watch::Execute, true);
-    }
-
     if outcome == Ok(Stop::Limit) {
         outcome = machine.run(limit, &mut observer);
     }
@@ -122,6 +141,12 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
         writeln!(std::io::stdout(), "{report}")
     };
     Ok(())
+}
+
+fn timed_assignment(text: &str) -> Result<(u64, String), &'static str> {
+    let parts =
+        text.split_once(':').and_then(|(clock, assignment)| Some((clock.trim().parse().ok()?, assignment.into())));
+    parts.ok_or("expected a clock, a colon and what --set takes, such as 70000:(level)=4")
 }
 
 impl Arguments {

@@ -27,7 +27,7 @@ pub struct SourceArgs {
 
     /// [default: by `;@ dialect`, else takt80]
     #[arg(long, value_parser = dialect_parser(), ignore_case = true)]
-    dialect: Option<Dialect>,
+    pub dialect: Option<Dialect>,
 
     /// Define NAME, as DEFINE does
     #[arg(short = 'D', long = "define", value_name = "NAME[=TEXT]", allow_hyphen_values = true)]

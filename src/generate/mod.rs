@@ -40,9 +40,17 @@ pub fn run(request: &Request, context: &Context) -> Result<Generated, GenerateEr
 
 /// Whether `takt80 gen` or `takt80 disasm` wrote this source, as its first line tells.
 pub fn is_generated(text: impl AsRef<[u8]>) -> bool {
-    let text = text.as_ref();
-    let comment = text.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(text).strip_prefix(b"; ").unwrap_or_default();
-    [text::MARK, crate::disassemble::MARK].iter().any(|mark| comment.starts_with(mark.as_bytes()))
+    is_generator_output(text.as_ref()) || has_mark(text.as_ref(), crate::disassemble::MARK)
+}
+
+/// The same for `takt80 gen` alone. A disassembly is its user's to edit.
+pub(crate) fn is_generator_output(text: &[u8]) -> bool {
+    has_mark(text, text::MARK)
+}
+
+fn has_mark(text: &[u8], mark: &str) -> bool {
+    let comment = text.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(text).strip_prefix(b"; ");
+    comment.is_some_and(|comment| comment.starts_with(mark.as_bytes()))
 }
 
 /// A generator with its input and options.

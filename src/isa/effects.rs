@@ -31,8 +31,17 @@ macro_rules! set {
 impl Form {
     /// The registers and flags on which anything that it does can depend.
     pub fn reads(&self) -> RegisterSet {
-        let addresses = self.cycles(true).iter().map(|cycle| self.registers_behind(cycle.address));
-        self.data_flow().0 | addresses.collect::<RegisterSet>()
+        self.data_registers() | self.address_registers()
+    }
+
+    /// Those of them whose values it works with.
+    pub fn data_registers(&self) -> RegisterSet {
+        self.data_flow().0
+    }
+
+    /// Those of them that make the addresses of its memory and ports.
+    pub fn address_registers(&self) -> RegisterSet {
+        self.cycles(true).iter().map(|cycle| self.registers_behind(cycle.address)).collect()
     }
 
     /// The registers and flags that it can change. Those that it does not also read lose their old value.

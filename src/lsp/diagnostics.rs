@@ -121,7 +121,8 @@ fn broken_contracts(analysis: &Analysis, files: &Workspace) -> Vec<Diagnostic> {
         Ok(start) => start,
         Err(failure) => return vec![on_target(&failure.to_string())],
     };
-    let report = timing::check(program, target, &start, &timing::Options::new(files));
+    let report =
+        timing::check(program, target, &start, &timing::Options { explore: Some(0), ..timing::Options::new(files) });
     let broken = report.verdicts.iter().filter(|verdict| !verdict.status.passes()).map(|verdict| {
         let error = on_target(&format!("`{}` {}: {}", verdict.contract.text, verdict.status, verdict.summary));
         Diagnostic {

@@ -122,6 +122,10 @@ impl Rule {
         }
     }
 
+    pub fn is_about_laps(&self) -> bool {
+        matches!(self, Self::Every { .. } | Self::Lap { .. } | Self::Spare { .. })
+    }
+
     /// The unit in which it states a time.
     pub fn unit(&self) -> Option<Unit> {
         match *self {

@@ -48,11 +48,6 @@ impl Program {
         }
     }
 
-    /// Whether GENERATE wrote a contract, so that the user cannot edit it.
-    pub fn is_generated(&self, contract: &Contract) -> bool {
-        self.sources.file(contract.origin.file).path().to_string_lossy().starts_with("<GENERATE")
-    }
-
     pub fn symbol(&self, name: &str) -> Option<&Symbol> {
         self.symbols.iter().find(|symbol| symbol.name == name)
     }

@@ -88,7 +88,7 @@ impl Setup {
         }
         machine.force_halt_phase(self.halt_phase);
         for assignment in &self.set {
-            assign(&mut machine, loaded, assignment)?;
+            loaded.assign(&mut machine, assignment)?;
         }
         Ok(machine)
     }
@@ -126,38 +126,41 @@ fn jump(machine: &mut Machine, loaded: &Loaded, expression: &str) -> Result<(), 
     Ok(())
 }
 
-fn assign(machine: &mut Machine, loaded: &Loaded, assignment: &str) -> Result<(), Error> {
-    let usage =
-        || Error::Option(format!("--set takes REGISTER=VALUE, (ADDR)=BYTE or {{ADDR}}=WORD, not `{assignment}`"));
-    let (name, value) = assignment.split_once('=').ok_or_else(usage)?;
-    let name = name.trim();
-    let value_up_to = |most: u16| {
-        // Bytes and words may be negative, but IM and IFF may not.
-        let least = if most < 0xFF { 0 } else { -i64::from(most / 2) - 1 };
-        loaded.number(&format!("--set {name}"), value.trim(), least..=most.into())
-    };
-    if let Some(register) = Register::named(name) {
-        machine.set_register(register, value_up_to(register.maximum())? as u16);
-        return Ok(());
-    }
-    let inside = |open, close| name.strip_prefix(open).and_then(|rest: &str| rest.strip_suffix(close));
-    let (address, size, most) = match (inside('(', ')'), inside('{', '}')) {
-        (Some(address), _) => (address, 1, 0xFF),
-        (_, Some(address)) => (address, 2, 0xFFFF),
-        _ if loaded.program.symbol(name).is_some() => (name, 1, 0xFF),
-        _ => return Err(usage()),
-    };
-    let first = match Register::named(address.trim()) {
-        Some(pointer) => NamedAddress { address: Address(machine.register(pointer)), location: None },
-        None => loaded.named_address(address)?,
-    };
-    let paged_out = first.location.filter(|_| !first.is_paged_in(machine));
-    for (offset, byte) in (0..size).zip(value_up_to(most)?.to_le_bytes()) {
-        let address = Address(first.address.0.wrapping_add(offset));
-        match paged_out.and_then(|location| machine.place_of(Location { address, ..location })) {
-            Some(physical) => machine.poke_physical(physical, byte),
-            None => machine.poke(address, byte),
+impl Loaded {
+    /// Sets a register or memory, as `--set` does.
+    pub fn assign(&self, machine: &mut Machine, assignment: &str) -> Result<(), Error> {
+        let usage =
+            || Error::Option(format!("--set takes REGISTER=VALUE, (ADDR)=BYTE or {{ADDR}}=WORD, not `{assignment}`"));
+        let (name, value) = assignment.split_once('=').ok_or_else(usage)?;
+        let name = name.trim();
+        let value_up_to = |most: u16| {
+            // Bytes and words may be negative, but IM and IFF may not.
+            let least = if most < 0xFF { 0 } else { -i64::from(most / 2) - 1 };
+            self.number(&format!("--set {name}"), value.trim(), least..=most.into())
+        };
+        if let Some(register) = Register::named(name) {
+            machine.set_register(register, value_up_to(register.maximum())? as u16);
+            return Ok(());
         }
+        let inside = |open, close| name.strip_prefix(open).and_then(|rest: &str| rest.strip_suffix(close));
+        let (address, size, most) = match (inside('(', ')'), inside('{', '}')) {
+            (Some(address), _) => (address, 1, 0xFF),
+            (_, Some(address)) => (address, 2, 0xFFFF),
+            _ if self.program.symbol(name).is_some() => (name, 1, 0xFF),
+            _ => return Err(usage()),
+        };
+        let first = match Register::named(address.trim()) {
+            Some(pointer) => NamedAddress { address: Address(machine.register(pointer)), location: None },
+            None => self.named_address(address)?,
+        };
+        let paged_out = first.location.filter(|_| !first.is_paged_in(machine));
+        for (offset, byte) in (0..size).zip(value_up_to(most)?.to_le_bytes()) {
+            let address = Address(first.address.0.wrapping_add(offset));
+            match paged_out.and_then(|location| machine.place_of(Location { address, ..location })) {
+                Some(physical) => machine.poke_physical(physical, byte),
+                None => machine.poke(address, byte),
+            }
+        }
+        Ok(())
     }
-    Ok(())
 }

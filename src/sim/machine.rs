@@ -312,6 +312,11 @@ impl Machine {
         board.set_displayed_blocks(if on { hardware.displayed_blocks() } else { BlockSet::EMPTY });
     }
 
+    /// Ends all watches.
+    pub fn watch_nothing(&mut self) {
+        self.computer.board.watch_nothing();
+    }
+
     /// Ends the run as soon as the observer returns.
     pub fn stop(&mut self) {
         self.state.stop_requested = true;

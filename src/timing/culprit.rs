@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::explore::Course;
 use super::plan::Plan;
 use super::profile::{self, Profile};
 use super::run::Interval;
@@ -34,10 +35,13 @@ impl Culprit {
     }
 }
 
-/// Each interval comes with a machine that reaches it if it is left to run.
-pub fn find(plan: &Plan, failing: (Machine, Interval), usual: Option<(Machine, Interval)>) -> Vec<Culprit> {
-    let measure =
-        |(machine, interval): (Machine, Interval)| work_by_calls(&profile::of_interval(plan, machine, interval));
+/// Each interval comes with its course, and a machine on that course before it.
+pub fn find(
+    plan: &Plan,
+    failing: (Machine, &Course, Interval),
+    usual: Option<(Machine, &Course, Interval)>,
+) -> Vec<Culprit> {
+    let measure = |(machine, course, interval)| work_by_calls(&profile::of_interval(plan, machine, course, interval));
     let failing = measure(failing);
     let total = |work: &Work| work.values().map(|own| own.0).sum::<u64>();
     // A usual lap that is nearly as long explains nothing.

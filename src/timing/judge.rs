@@ -5,6 +5,7 @@
 
 use super::budget;
 use super::cost::RoutineTime;
+use super::explore::Finder;
 use super::plan::Plan;
 use super::run::{MOST_COMBINATIONS, Observations, RoutineStats, Tally};
 use super::units::Units;
@@ -36,11 +37,13 @@ impl<'p> Judge<'_, 'p> {
         let costs = || self.costs.iter().flatten();
         let is_assumed = || costs().any(|cost| cost.met_loops.contains(&index));
         if let Some(how) = costs().find_map(|cost| cost.breach_of(index)).filter(|_| verdict.status != Status::Failed) {
-            return Ok(Verdict::new(contract, Status::Failed, how));
+            return Ok(Verdict { found_by: Some(Finder::Proof), ..Verdict::new(contract, Status::Failed, how) });
         }
         match verdict.status {
             Status::Unknown if is_assumed() => Err("only a proof meets it, which assumes it"),
-            Status::Unknown if self.plan.map.program.is_generated(contract) => Err("generated, and no run reached it"),
+            Status::Unknown if self.plan.map.is_generated(contract.origin.file) => {
+                Err("generated, and no run reached it")
+            }
             Status::Measured if contract.needs_proof => Ok(Verdict {
                 status: Status::Failed,
                 summary: format!("it held, but is not proved: {}", verdict.summary),

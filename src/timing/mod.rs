@@ -18,8 +18,10 @@
 //! ```
 
 mod budget;
+mod check;
 mod cost;
 mod culprit;
+mod explore;
 mod judge;
 pub mod pad;
 mod picture;
@@ -27,19 +29,25 @@ mod plan;
 pub mod profile;
 mod proof;
 mod run;
+mod suggest;
+mod unit_tests;
 mod units;
 mod verdict;
 
+pub use check::check;
 pub use cost::RoutineTime;
 pub use culprit::Culprit;
+pub use explore::{Course, Coverage, Finder, Poke, Reach};
 pub use plan::{applies, setting};
 pub use proof::{Bound, Proof, Visit};
 pub use run::Interval;
+pub use suggest::{Suggestion, suggest};
+pub use unit_tests::{UnitTest, unit_test_labels};
 pub use units::Units;
-pub use verdict::{Breakdown, Report, Status, Verdict, Witness, counted, escaped, span};
+pub use verdict::{Breakdown, Figures, Report, Status, Verdict, Witness, counted, escaped, span};
 
 use crate::program::Program;
-use crate::program::contract::{Place, Rule, Subject};
+use crate::program::contract::{Place, Subject};
 use crate::sim::Machine;
 use crate::source::Files;
 use crate::target::Target;
@@ -54,7 +62,7 @@ pub struct Options<'a> {
     pub halt_phase: Option<u32>,
     /// Overrides `;@ explore`: how many frames exploring may simulate.
     pub explore: Option<u32>,
-    /// Told how many of the calls with `given` inputs have been made, and of how many.
+    /// Told how many of the calls with `given` inputs, or of the explored frames, are done; and of how many.
     pub progress: &'a (dyn Fn(u64, u64) + Sync),
 }
 
@@ -62,61 +70,6 @@ impl<'a> Options<'a> {
     pub fn new(files: &'a dyn Files) -> Self {
         Self { files, frames: None, halt_phase: None, explore: None, progress: &|_, _| {} }
     }
-}
-
-/// Judges the contracts that apply to a target. `start` holds the program, with any ROM and keys, ready to run.
-pub fn check<'p>(program: &'p Program, target: &'p Target, start: &Machine, options: &Options) -> Report<'p> {
-    let plan = Plan::new(program, target, options.frames);
-    let seen = run::sweep(&plan, start, run::observe(&plan, start, options.halt_phase), options.progress);
-
-    let is_timed = |&routine: &usize| {
-        plan.routines[routine].contracts.iter().any(|&index| matches!(plan.contracts[index].rule, Rule::Time(_)))
-    };
-    let timed: Vec<_> = (0..plan.routines.len()).filter(is_timed).collect();
-    let mut costs = vec![None; plan.routines.len()];
-    for (&routine, cost) in timed.iter().zip(cost::costs(&plan, start, &seen, &timed, None)) {
-        costs[routine] = Some(cost);
-    }
-    let mut routines = vec![None; plan.contracts.len()];
-    for (routine, own) in plan.routines.iter().enumerate() {
-        for &index in &own.contracts {
-            routines[index] = Some(routine);
-        }
-    }
-    let judge = judge::Judge { plan: &plan, seen: &seen, costs: &costs, routines: &routines, timing: start.timing() };
-    let mut report = Report::of_run(&plan, &seen);
-    for (index, &contract) in plan.contracts.iter().enumerate() {
-        let verdict = match &contract.rule {
-            Rule::Picture { path, frames } => Ok(picture::judge(contract, path, *frames, start, options.files)),
-            _ => judge.verdict(index),
-        };
-        match verdict {
-            // What a run saw before it broke down is not enough to pass.
-            Ok(verdict) if verdict.status == Status::Measured && seen.breakdown.is_some() => {
-                let summary = format!("until the run broke down: {}", verdict.summary);
-                report.verdicts.push(Verdict { status: Status::Unknown, summary, ..verdict });
-            }
-            Ok(mut verdict) => {
-                let usual =
-                    routines[index].map_or(&seen.contracts[index], |routine| &seen.routines[routine].times).usual();
-                verdict.culprits = culprits(&plan, start, &verdict, usual);
-                report.verdicts.push(verdict);
-            }
-            Err(reason) => report.left_out.push((contract, reason)),
-        }
-    }
-    report
-}
-
-fn culprits(plan: &Plan, start: &Machine, verdict: &Verdict, usual: Option<run::Interval>) -> Vec<Culprit> {
-    let Some(Witness::Run { phase, lap: Some(lap), .. }) = verdict.witness else { return Vec::new() };
-    let in_phase = |phase| {
-        let mut machine = start.clone();
-        machine.force_halt_phase(phase);
-        machine
-    };
-    // The usual laps are those of the first phase.
-    culprit::find(plan, (in_phase(phase), lap), usual.map(|usual| (in_phase(phase.and(Some(0))), usual)))
 }
 
 /// A routine, or the code from one place until another is reached.

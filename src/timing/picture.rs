@@ -32,7 +32,7 @@ pub fn judge<'p>(contract: &'p Contract, path: &Path, frames: u32, start: &Machi
             (_, Some(picture)) => difference(picture, &stored),
         };
         if let Some(trouble) = trouble {
-            let witness = Some(Witness::Run { at: machine.now(), phase, lap: None });
+            let witness = Some(Witness::Run { at: machine.now(), phase, lap: None, course: None });
             return Verdict { witness, ..Verdict::new(contract, Status::Failed, trouble) };
         }
     }

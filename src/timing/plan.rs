@@ -114,6 +114,15 @@ impl<'p> Plan<'p> {
         plan
     }
 
+    /// Judging begins at once and ends at this place, whatever the source says.
+    pub fn judge_only_until(&mut self, place: Place) {
+        self.from = None;
+        for hooks in self.hooks.values_mut() {
+            hooks.retain(|(_, hook)| !matches!(hook, Hook::From | Hook::Until));
+        }
+        self.add_hook(place, Hook::Until);
+    }
+
     /// The places of the contracts whose rule fits.
     fn places(&self, fits: fn(&Rule) -> bool) -> Vec<Place> {
         let contracts = self.contracts.iter().filter(|contract| fits(&contract.rule));

@@ -3,8 +3,10 @@
 use std::ops::RangeInclusive;
 
 use super::culprit::Culprit;
+use super::explore::{Course, Coverage, Finder};
 use super::plan::Plan;
 use super::run::{self, Interval, Observations, Occasion, inputs};
+use super::unit_tests::UnitTest;
 use crate::program::TStates;
 use crate::program::contract::Contract;
 use crate::sim::Moment;
@@ -15,6 +17,7 @@ use crate::source::Origin;
 pub struct Report<'p> {
     /// In the order of the source.
     pub verdicts: Vec<Verdict<'p>>,
+    pub unit_tests: Vec<UnitTest>,
     /// Set if a run faulted, hung or never reached `from`.
     pub breakdown: Option<Breakdown>,
     /// How many frames were judged, and in how many HALT phases. No phases means no run.
@@ -26,6 +29,14 @@ pub struct Report<'p> {
     pub left_out: Vec<(&'p Contract, &'static str)>,
     /// What else the reader must know of the run.
     pub remarks: Vec<String>,
+    /// `None` if there was no run.
+    pub coverage: Option<Coverage>,
+    /// The frames of play, and of forced paths.
+    pub explored_frames: [u64; 2],
+    /// Why some laps of exploring were not judged, each reason with the outermost routines of those laps.
+    pub not_judged: Vec<(&'static str, Vec<String>)>,
+    /// The play that came closest to a failure, and its last frame.
+    pub tightest_play: Option<(Course, u64)>,
 }
 
 impl Report<'_> {
@@ -33,24 +44,32 @@ impl Report<'_> {
         let breakdown = |run::Breakdown { message, place, occasion }| Breakdown {
             message,
             origin: plan.map.origin(place),
-            witness: Witness::of(plan, occasion, 0),
+            witness: Some(Witness::of(plan, occasion, 0)),
+            found_by: Finder::Script,
         };
         let cut =
             seen.keys_cut_in.map(|frame| format!("the key script goes on, but `frames` ends the run in frame {frame}"));
         let until = seen.until_reached_in.map(|frame| format!("`until` ended the run in frame {frame}"));
         Self {
             verdicts: Vec::new(),
+            unit_tests: Vec::new(),
             breakdown: seen.breakdown.clone().map(breakdown),
             frames: seen.frames,
             phases: seen.phases,
             stand_in: seen.stand_in,
             left_out: Vec::new(),
+            coverage: None,
+            explored_frames: [0; 2],
+            not_judged: Vec::new(),
+            tightest_play: None,
             remarks: cut.into_iter().chain(until).collect(),
         }
     }
 
     pub fn passed(&self) -> bool {
-        self.breakdown.is_none() && self.verdicts.iter().all(|verdict| verdict.status.passes())
+        self.breakdown.is_none()
+            && self.unit_tests.iter().all(|test| test.result.is_ok())
+            && self.verdicts.iter().all(|verdict| verdict.status.passes())
     }
 }
 
@@ -58,7 +77,8 @@ impl Report<'_> {
 pub struct Breakdown {
     pub message: String,
     pub origin: Option<Origin>,
-    pub witness: Witness,
+    pub witness: Option<Witness>,
+    pub found_by: Finder,
 }
 
 #[derive(Clone, Debug)]
@@ -77,6 +97,28 @@ pub struct Verdict<'p> {
     pub witness: Option<Witness>,
     /// The routines that made the failing lap or call long.
     pub culprits: Vec<Culprit>,
+    /// The stage that found its failure.
+    pub found_by: Option<Finder>,
+    /// The labels of the rare paths on which it failed. An `unless` with them would excuse those.
+    pub excuses: Vec<String>,
+    /// By the script and the proofs alone, which one added NOP cannot flip.
+    pub scripted: Option<Figures>,
+}
+
+/// What a baseline keeps of a verdict.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Figures {
+    pub verdict: Status,
+    pub min: Option<i64>,
+    pub max: Option<i64>,
+    pub margin: Option<i64>,
+}
+
+impl Figures {
+    pub(super) fn of(verdict: &Verdict) -> Self {
+        let (min, max) = verdict.range.clone().map(RangeInclusive::into_inner).unzip();
+        Self { verdict: verdict.status, min, max, margin: verdict.margin }
+    }
 }
 
 impl<'p> Verdict<'p> {
@@ -91,6 +133,9 @@ impl<'p> Verdict<'p> {
             assumptions: Vec::new(),
             witness: None,
             culprits: Vec::new(),
+            found_by: None,
+            excuses: Vec::new(),
+            scripted: None,
         }
     }
 }
@@ -120,8 +165,8 @@ impl std::fmt::Display for Status {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Witness {
     /// A moment of the program's own run. The phase is `None` where no HALT came before. `lap` is the lap or call
-    /// that ends there.
-    Run { at: Moment, phase: Option<u32>, lap: Option<Interval> },
+    /// that ends there, and `course` what exploring did to get there.
+    Run { at: Moment, phase: Option<u32>, lap: Option<Interval>, course: Option<Course> },
     /// A call with these inputs, which lasts this long.
     Call { routine: String, inputs: Vec<(String, i32)>, start: u32, clocks: u64 },
     /// A path, from this frame T-state if that matters.
@@ -136,6 +181,7 @@ impl Witness {
                 at: Moment { clock: TStates(occasion.at.clock.0 + clocks), ..occasion.at },
                 phase: occasion.phase,
                 lap: occasion.interval,
+                course: None,
             };
         };
         let givens: Vec<_> = plan.givens(routine).map(|(_, given)| given).collect();

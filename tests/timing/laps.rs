@@ -18,7 +18,9 @@ fn on(target: &str, main: &str) -> String {
 /// `source` has `WORK` where the work goes.
 #[track_caller]
 fn assert_margin_is_a_promise(source: &str, word: &str, work: i64) {
-    let project = |work: i64| Project::new(&source.replace("WORK", &format!(" delay {work}")));
+    let delay =
+        |work: i64| if source.contains("cpc") { format!(" delay_nops {}", work / 4) } else { format!(" delay {work}") };
+    let project = |work: i64| Project::new(&source.replace("WORK", &delay(work)));
     let margin = project(work).expect(word, "measured")["margin"].as_i64().unwrap();
     project(work + margin).expect(word, "measured");
     project(work + margin + 200).expect(word, "failed");
@@ -31,6 +33,7 @@ const VSYNC: &str = " ld b,$F5\n.on: in a,(c) : rra : jr c,.on\n.off: in a,(c) :
 fn a_margin_is_a_promise_however_the_game_waits() {
     let by_count = ".wait: ld a,(ticks) : cp 2 : jr c,.wait";
     let cases = [
+        (counting("", "main: halt ;@ every 1 frame\nWORK\n jp main"), "every"),
         (on("zx48", "main: ei : halt\n nop ;@ every 1 frame\nWORK\n jp main"), "every"),
         (on("zx48", "main: nop ;@ every 1 frame\nWORK\n call frame : jp main\nframe: ei : halt : ret"), "every"),
         (on("zx48", "main: ei\n halt ;@ every 2 frames\n ei : halt\nWORK\n jp main"), "every"),

@@ -2,11 +2,14 @@
 
 mod beam;
 mod contracts;
+mod explore;
 mod frames;
 mod laps;
+mod manual;
 mod pad;
 mod profile;
 mod project;
 mod proofs;
 mod reports;
 mod soundness;
+mod unit_tests;

@@ -38,9 +38,19 @@ impl Project {
     }
 
     pub fn takt80(&self, line: &str) -> Outcome {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_takt80"));
-        command.args(line.split(' ')).current_dir(&self.0).env_remove("TAKT80_ROMS");
-        let output = command.output().unwrap();
+        self.with_words(line.split(' '))
+    }
+
+    pub fn with_words<'w>(&self, words: impl Iterator<Item = &'w str>) -> Outcome {
+        self.run(Command::new(env!("CARGO_BIN_EXE_takt80")).args(words))
+    }
+
+    pub fn with_threads(&self, count: &str, line: &str) -> Outcome {
+        self.run(Command::new(env!("CARGO_BIN_EXE_takt80")).args(line.split(' ')).env("RAYON_NUM_THREADS", count))
+    }
+
+    fn run(&self, command: &mut Command) -> Outcome {
+        let output = command.current_dir(&self.0).env_remove("TAKT80_ROMS").output().unwrap();
         let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         Outcome { status: output.status.code().unwrap(), stdout, stderr }
     }

@@ -73,6 +73,15 @@ fn a_figure_that_has_gone_from_a_baseline_is_not_dropped_in_silence() {
 }
 
 #[test]
+fn a_source_that_does_not_assemble_is_reported_in_each_format() {
+    let project = Project::new(" nop\n ld a,nothing\n");
+    let report = |format| project.takt80(&format!("check main.asm --format {format}")).stdout;
+    assert!(report("github").starts_with("::error file=main.asm,line=2,"), "{}", report("github"));
+    assert!(roxmltree::Document::parse(&report("junit")).unwrap().descendants().any(|node| node.has_tag_name("error")));
+    assert_eq!(project.json("check main.asm")["passed"], false);
+}
+
+#[test]
 fn other_json_is_not_taken_for_a_baseline() {
     let project = Project::new(&timed(5));
     project.write("other.json", r#"{"version": 1, "name": "game"}"#);

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{Row, Section, passed};
 use crate::cli::{Failure, output};
 use crate::project::read_file;
-use crate::timing::{Status, counted};
+use crate::timing::{Figures, Status, counted};
 
 const VERSION: u32 = 1;
 
@@ -19,15 +19,7 @@ const VERSION: u32 = 1;
 #[derive(Serialize, Deserialize)]
 struct Baseline {
     version: u32,
-    figures: BTreeMap<String, Figure>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Figure {
-    verdict: Status,
-    min: Option<i64>,
-    max: Option<i64>,
-    margin: Option<i64>,
+    figures: BTreeMap<String, Figures>,
 }
 
 /// With a `tolerance`, a figure that has worsened by more than that fails.
@@ -48,7 +40,7 @@ pub fn apply(
     for (name, row) in names.iter().zip(sections.iter_mut().flat_map(|section| &mut section.rows)) {
         match baseline.figures.get(name) {
             Some(old) => compare(row, old, tolerance),
-            None => unmatched += u64::from(row.margin.is_some()),
+            None => unmatched += u64::from(kept(row).is_some()),
         }
     }
     for section in sections.iter_mut().filter(|_| !updates) {
@@ -70,13 +62,10 @@ pub fn apply(
         baseline
             .figures
             .retain(|name, _| !sections.iter().any(|section| name.starts_with(&format!("{} ", section.target))));
-        let rows = names
-            .into_iter()
-            .zip(sections.iter().flat_map(|section| &section.rows))
-            .filter(|(_, row)| row.margin.is_some());
-        baseline.figures.extend(rows.map(|(name, row)| (name, Figure::of(row))));
+        let rows = names.into_iter().zip(sections.iter().flat_map(|section| &section.rows));
+        baseline.figures.extend(rows.filter_map(|(name, row)| Some((name, kept(row)?))));
         let text = serde_json::to_string_pretty(&baseline).expect("figures are plain data") + "\n";
-        output::write_all([(path, text.as_bytes())])?;
+        output::rewrite(path, text.as_bytes())?;
         format!("wrote the baseline {}", path.display())
     } else if is_new || updates {
         format!("the baseline {} was not written, as the check failed", path.display())
@@ -93,7 +82,7 @@ fn read(path: &Path) -> Result<Baseline, Failure> {
     struct Versioned {
         version: u32,
     }
-    let bytes = read_file(path, &crate::source::Disk)?;
+    let bytes = read_file(path, &output::disk::RecordedDisk)?;
     let text = encoding_rs::UTF_8.decode(&bytes).0;
     let failure = |cause: String| {
         Failure::input(format!("{} is not a baseline that this takt80 can read: {cause}", path.display()))
@@ -127,33 +116,34 @@ fn names(source: &Path, sections: &[Section]) -> Vec<String> {
     sections.iter().flat_map(|section| &section.rows).map(name).collect()
 }
 
-impl Figure {
-    fn of(row: &Row) -> Self {
-        Self { verdict: row.verdict, min: row.min, max: row.max, margin: row.margin }
-    }
-
-    /// In T-states, of which more is worse.
-    fn load(&self, keyword: &str) -> Option<i64> {
-        match keyword {
-            "time" | "lap" | "at" | "by" => self.max,
-            "spare" => self.min.map(|spare| -spare),
-            "every" | "beam" => self.margin.map(|margin| -margin),
-            _ => None,
-        }
+/// In T-states, of which more is worse.
+fn load(figures: &Figures, keyword: &str) -> Option<i64> {
+    match keyword {
+        "time" | "lap" | "at" | "by" => figures.max,
+        "spare" => figures.min.map(|spare| -spare),
+        "every" | "beam" => figures.margin.map(|margin| -margin),
+        _ => None,
     }
 }
 
-fn compare(row: &mut Row, old: &Figure, tolerance: Option<u32>) {
+fn kept(row: &Row) -> Option<Figures> {
+    row.scripted.filter(|figures| figures.margin.is_some())
+}
+
+fn compare(row: &mut Row, old: &Figures, tolerance: Option<u32>) {
     let keyword = keyword(row);
-    row.regression = Figure::of(row).load(&keyword).zip(old.load(&keyword)).map(|(new, old)| new - old);
+    row.regression =
+        row.scripted.and_then(|new| load(&new, &keyword)).zip(load(old, &keyword)).map(|(new, old)| new - old);
+    let has_lost_figure = load(old, &keyword).is_some() && row.regression.is_none() && row.verdict.passes();
     let has_lost_proof = (old.verdict, row.verdict) == (Status::Proved, Status::Measured);
     let mut changes = Vec::from_iter(has_lost_proof.then(|| "it was proved in the baseline".to_owned()));
+    changes.extend(has_lost_figure.then(|| "the script no longer gives the figure that the baseline has".to_owned()));
     changes.extend(
         row.regression.filter(|&change| change != 0).map(|change| {
             format!("{} T {} than the baseline", change.abs(), if change > 0 { "worse" } else { "better" })
         }),
     );
-    if tolerance.is_some_and(|tolerance| has_lost_proof || row.regression > Some(tolerance.into())) {
+    if tolerance.is_some_and(|tolerance| has_lost_proof || has_lost_figure || row.regression > Some(tolerance.into())) {
         row.verdict = Status::Failed;
     }
     row.notes.splice(..0, changes);

@@ -2,11 +2,15 @@
 //!
 //! Invariant: whatever a source wrote stays text in each of them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 
+use serde_json::json;
+
 use super::{Row, Section, passed};
-use crate::timing::{Status, counted, escaped};
+use crate::cli::report::workflow_command;
+use crate::source::Sources;
+use crate::timing::{Reach, Status, counted, escaped};
 
 impl Row {
     fn title(&self) -> String {
@@ -61,12 +65,51 @@ fn printable(text: &str) -> String {
 
 pub fn json(sections: &[Section]) -> String {
     let rows: Vec<_> = sections.iter().flat_map(|section| &section.rows).collect();
-    let run = |section: &Section| serde_json::json!({ "target": section.target, "run": section.heading, "notes": section.remarks });
+    let run = |section: &Section| json!({ "target": section.target, "run": section.heading, "notes": section.remarks });
     let runs: Vec<_> = sections.iter().map(run).collect();
+    let coverage = sections.iter().filter_map(|section| {
+        let coverage = section.coverage.as_ref()?;
+        let missed = coverage.missed.iter().map(|(name, count)| json!({ "routine": name, "instructions": count }));
+        Some(json!({
+            "target": section.target,
+            "instructions": coverage.instructions,
+            "played": coverage.played,
+            "forced": coverage.forced,
+            "unreferenced": coverage.unreferenced,
+            "generated": coverage.generated,
+            "percent": coverage.percent(),
+            "missed": Vec::from_iter(missed),
+        }))
+    });
+    let coverage = Vec::from_iter(coverage);
     format!(
         "{:#}\n",
-        serde_json::json!({ "version": 1, "passed": passed(sections), "contracts": rows, "targets": runs })
+        json!({ "version": 1, "passed": passed(sections), "contracts": rows, "targets": runs, "coverage": coverage })
     )
+}
+
+/// A line has run if it has on any target, in play or on a forced path.
+pub fn lcov(sections: &[Section], sources: &Sources) -> String {
+    let mut files = BTreeMap::<_, BTreeMap<u32, bool>>::new();
+    for (origin, reach) in sections.iter().flat_map(|section| &section.coverage).flat_map(|coverage| &coverage.lines) {
+        let name = printable(&sources.file(origin.file).path().to_string_lossy());
+        *files.entry(name).or_default().entry(origin.line).or_default() |= *reach >= Reach::Forced;
+    }
+    let mut text = String::new();
+    // The macro library is built in, so a reader could not open it.
+    for (name, lines) in files.iter().filter(|file| !file.0.starts_with('<')) {
+        let _ = writeln!(text, "SF:{name}");
+        for (line, &has_run) in lines {
+            let _ = writeln!(text, "DA:{line},{}", u8::from(has_run));
+        }
+        let _ = writeln!(
+            text,
+            "LF:{}\nLH:{}\nend_of_record",
+            lines.len(),
+            lines.values().filter(|&&has_run| has_run).count()
+        );
+    }
+    text
 }
 
 /// A failed contract is a failure, and whatever kept a contract from being judged is an error.
@@ -107,25 +150,17 @@ pub fn junit(sections: &[Section]) -> String {
 
 /// Annotations for what failed or regressed, and then the text, in which the runner is kept from seeing commands.
 pub fn github(sections: &[Section]) -> String {
-    let data = |text: &str| printable(&text.replace('%', "%25").replace('\n', "%0A"));
-    let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
     let mut output = String::new();
     for row in sections
         .iter()
         .flat_map(|section| &section.rows)
         .filter(|row| !row.verdict.passes() || row.regression > Some(0))
     {
-        let (level, title) =
-            (if row.verdict.passes() { "warning" } else { "error" }, format!("{} on {}", row.title(), row.target));
-        let (file, message) =
-            (property(&row.file.replace('\\', "/")), data(&row.details().collect::<Vec<_>>().join("\n")));
-        let _ = writeln!(
-            output,
-            "::{level} file={file},line={},title={}::{}: {message}",
-            row.line,
-            property(&title),
-            row.verdict
-        );
+        let level = if row.verdict.passes() { "warning" } else { "error" };
+        let title = format!("{} on {}", row.title(), row.target);
+        let properties = [("file", row.file.replace('\\', "/")), ("line", row.line.to_string()), ("title", title)];
+        let message = format!("{}: {}", row.verdict, row.details().collect::<Vec<_>>().join("\n"));
+        output += &workflow_command(level, &properties, &message);
     }
     (output + &text(sections, false).replace("::", ": :")).replace("##[", "## [")
 }

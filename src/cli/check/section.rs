@@ -1,11 +1,15 @@
 //! One target's findings, in the words that all formats share.
 
+use std::path::Path;
+
 use super::describe_stand_in;
+use crate::analysis::source_map::is_generated;
+use crate::cli::input::LoadFailure;
 use crate::program::Contract;
 use crate::program::contract::Rule;
 use crate::project::Loaded;
 use crate::source::{Diagnostic, Origin, Sources};
-use crate::timing::{self, Report, Status, Units, Verdict, Witness, counted};
+use crate::timing::{self, Coverage, Figures, Finder, Report, Status, UnitTest, Units, Verdict, Witness, counted};
 
 /// How many contracts a remark names.
 const MOST_NAMED: usize = 5;
@@ -16,6 +20,7 @@ pub struct Section {
     pub heading: String,
     pub remarks: Vec<String>,
     pub rows: Vec<Row>,
+    pub coverage: Option<Coverage>,
 }
 
 #[derive(serde::Serialize)]
@@ -40,6 +45,9 @@ pub struct Row {
     pub replay: Option<String>,
     /// T-states by which it is worse than in the baseline.
     pub regression: Option<i64>,
+    pub found_by: Option<Finder>,
+    #[serde(skip)]
+    pub scripted: Option<Figures>,
 }
 
 impl Row {
@@ -62,6 +70,8 @@ impl Row {
             halt_phase: None,
             replay: None,
             regression: None,
+            found_by: None,
+            scripted: None,
         }
     }
 
@@ -70,14 +80,29 @@ impl Row {
         Self::new(loaded.target.name(), file, origin.line, text, verdict, summary)
     }
 
+    fn of_test(loaded: &Loaded, test: &UnitTest) -> Self {
+        let (verdict, summary) = match &test.result {
+            Ok(t_states) => (Status::Measured, format!("passed in {t_states} T")),
+            Err(cause) => (Status::Failed, cause.clone()),
+        };
+        let row = Self::at(loaded, test.origin.unwrap_or_default(), "unit test", verdict, &summary);
+        Self { subject: Some(test.name.clone()), ..row }
+    }
+
     fn show(&mut self, witness: &Witness, replay: &dyn Fn(&Witness) -> String) {
         match witness {
-            Witness::Run { at, phase, .. } => {
+            Witness::Run { at, phase, course, .. } => {
                 self.frame = Some(at.frame);
                 self.t = Some(at.t);
                 self.halt_phase = *phase;
                 let phase = phase.map(|phase| format!(", HALT phase {phase}")).unwrap_or_default();
-                self.notes.push(format!("in frame {} at T {}{phase}", at.frame, at.t));
+                let stage = match self.found_by {
+                    Some(Finder::Play) => "found by play, ",
+                    Some(Finder::Forced) => "found on a forced path, ",
+                    _ => "",
+                };
+                self.notes.push(format!("{stage}in frame {} at T {}{phase}", at.frame, at.t));
+                self.notes.extend(course.iter().flat_map(|course| &course.pokes).map(|poke| poke.purpose.clone()));
             }
             Witness::Call { routine, inputs, .. } => {
                 let inputs: Vec<_> = inputs.iter().map(|(name, value)| format!("{name} = {value}")).collect();
@@ -91,6 +116,8 @@ impl Row {
     fn of(loaded: &Loaded, verdict: &Verdict, replay: &dyn Fn(&Witness) -> String) -> Self {
         let contract = verdict.contract;
         let mut row = Self::at(loaded, contract.origin, &contract.text, verdict.status, &verdict.summary);
+        row.found_by = verdict.found_by;
+        row.scripted = verdict.scripted;
         if let Some(witness) = &verdict.witness {
             row.show(witness, replay);
         }
@@ -99,6 +126,12 @@ impl Row {
         }
         row.notes.extend(verdict.culprits.iter().map(|culprit| culprit.describe(units(loaded, contract))));
         row.notes.extend_from_slice(&verdict.notes);
+        if !verdict.excuses.is_empty() {
+            row.notes.push(format!(
+                "if that is meant to be slow, write `;@ {}`",
+                with_excuses(&contract.text, &verdict.excuses)
+            ));
+        }
         (row.min, row.max) = verdict.range.clone().map(|range| range.into_inner()).unzip();
         row.subject = contract.subject.as_ref().map(|subject| subject.name.clone());
         Self { margin: verdict.margin, assumptions: verdict.assumptions.clone(), ..row }
@@ -106,28 +139,66 @@ impl Row {
 }
 
 impl Section {
+    /// For an input that could not be loaded.
+    pub fn of_errors(path: &Path, failure: &LoadFailure) -> Self {
+        let row = |error: &Diagnostic| {
+            let origin = error.span.map(|span| failure.sources.origin(span));
+            let file = origin.map_or(path, |origin| failure.sources.file(origin.file).path()).display().to_string();
+            let row = Row::new(
+                "build",
+                file,
+                origin.map_or(1, |origin| origin.line),
+                "the build",
+                Status::Unknown,
+                &error.message,
+            );
+            Row { notes: Vec::from_iter(error.help.clone()), ..row }
+        };
+        let rows = failure.diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).map(row).collect();
+        Self {
+            target: "build".into(),
+            heading: "nothing was checked".into(),
+            remarks: Vec::new(),
+            rows,
+            coverage: None,
+        }
+    }
+
     pub fn of(loaded: &Loaded, report: &Report, replay: &dyn Fn(&Witness) -> String) -> Self {
         let mut rows = Vec::new();
         if let Some(breakdown) = &report.breakdown {
             let origin = breakdown.origin.unwrap_or(Origin { line: 1, ..Origin::default() });
-            rows.push_mut(Row::at(loaded, origin, "the run", Status::Failed, &breakdown.message))
-                .show(&breakdown.witness, replay);
+            let row = rows.push_mut(Row::at(loaded, origin, "the run", Status::Failed, &breakdown.message));
+            row.found_by = Some(breakdown.found_by);
+            if let Some(witness) = &breakdown.witness {
+                row.show(witness, replay);
+            }
         }
         rows.extend(report.verdicts.iter().map(|verdict| Row::of(loaded, verdict, replay)));
+        rows.extend(report.unit_tests.iter().map(|test| Row::of_test(loaded, test)));
         let heading = match report.phases {
             0 => "not run, as the file has no entry".into(),
             1 => counted(report.frames, "frame"),
             phases => format!("{} in each of {phases} HALT phases", counted(report.frames, "frame")),
         };
+        let heading = match report.explored_frames {
+            [0, 0] => heading,
+            [played, forced] if report.frames == 0 => format!("{played} frames played, and {forced} on forced paths"),
+            [played, forced] => format!("{heading}; {played} played, and {forced} on forced paths"),
+        };
         let mut remarks = Vec::from_iter(report.stand_in.map(describe_stand_in));
         remarks.extend_from_slice(&report.remarks);
+        for (reason, routines) in &report.not_judged {
+            remarks.push(format!("not judged, as it {reason}: {}", routines.join(", ")));
+        }
+        remarks.extend(report.coverage.iter().flat_map(describe_coverage));
         let mut left_out = report.left_out.clone();
         left_out.sort_by_key(|&(_, reason)| reason);
         for alike in left_out.chunk_by(|one, next| one.1 == next.1) {
             let contracts: Vec<_> = alike.iter().map(|&(contract, _)| contract).collect();
             remarks.push(describe_left_out(&contracts, alike[0].1, &loaded.program.sources));
         }
-        Self { target: loaded.target.name().into(), heading, remarks, rows }
+        Self { target: loaded.target.name().into(), heading, remarks, rows, coverage: report.coverage.clone() }
     }
 
     /// Accounts for the contracts whose `on` names none of the targets. `is_narrowed` if `--target` chose among them.
@@ -138,7 +209,7 @@ impl Section {
         };
         let untaken = loaded.program.contracts.iter().filter(is_untaken);
         let (excused, lost): (Vec<_>, Vec<_>) =
-            untaken.partition(|contract| is_narrowed || loaded.program.is_generated(contract));
+            untaken.partition(|contract| is_narrowed || is_generated(&loaded.program, contract.origin.file));
         if !excused.is_empty() {
             self.remarks.push(describe_left_out(&excused, "for other targets", &loaded.program.sources));
         }
@@ -156,6 +227,26 @@ pub fn is_judged(contract: &Contract) -> bool {
 
 fn units(loaded: &Loaded, contract: &Contract) -> Units {
     Units::new(&loaded.target, &loaded.target.timing(), contract.rule.unit())
+}
+
+/// A contract's text, with more labels after its `unless`.
+pub fn with_excuses(text: &str, labels: &[String]) -> String {
+    let labels = labels.join(", ");
+    match (text.split_once(" unless "), text.rsplit_once(" on ")) {
+        (Some((rule, others)), _) => format!("{rule} unless {labels}, {others}"),
+        (None, Some((rule, targets))) => format!("{rule} unless {labels} on {targets}"),
+        (None, None) => format!("{text} unless {labels}"),
+    }
+}
+
+fn describe_coverage(coverage: &Coverage) -> Vec<String> {
+    let apart = [(coverage.unreferenced, "that nothing refers to"), (coverage.generated, "generated")];
+    let apart: Vec<_> = apart.iter().filter(|part| part.0 > 0).map(|(count, what)| format!("{count} {what}")).collect();
+    let apart = if apart.is_empty() { String::new() } else { format!(", beside {}", apart.join(" and ")) };
+    let total = format!("{}% of {} ran{apart}", coverage.percent(), counted(coverage.own, "instruction"));
+    let missed: Vec<_> = coverage.missed.iter().map(|(name, count)| format!("{name} ({count})")).collect();
+    let missed = (!missed.is_empty()).then(|| format!("most that did not run: {}", missed.join(", ")));
+    (coverage.instructions > 0).then_some(total).into_iter().chain(missed).collect()
 }
 
 fn describe_left_out(contracts: &[&Contract], reason: &str, sources: &Sources) -> String {

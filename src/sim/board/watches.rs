@@ -64,6 +64,12 @@ impl Board {
         self.route_all();
     }
 
+    /// Leaves only what the hardware intercepts.
+    pub fn watch_nothing(&mut self) {
+        self.watches = Watches { marks: self.watches.marks.map(|mark| mark & INTERCEPT), ..Watches::NONE };
+        self.route_all();
+    }
+
     pub fn watch_ports(&mut self, on: bool) {
         self.watches.ports = on;
     }

@@ -7,6 +7,7 @@ mod recorder;
 
 use std::collections::BTreeMap;
 
+use super::explore::{Course, Finder};
 use super::plan::Plan;
 use super::run::{FRAMES_TO_FROM, Interval};
 use super::verdict::{Breakdown, Witness};
@@ -101,19 +102,21 @@ pub fn profile(program: &Program, target: &Target, start: &Machine, frames: Opti
     let breakdown = complaint.map(|message| Breakdown {
         message,
         origin,
-        witness: Witness::Run { at: machine.now(), phase: None, lap: None },
+        witness: Some(Witness::Run { at: machine.now(), phase: None, lap: None, course: None }),
+        found_by: Finder::Script,
     });
     Profile { breakdown, ..recorder.finish(&machine) }
 }
 
-/// Profiles one part of the run that `machine` makes by itself.
-pub(super) fn of_interval(plan: &Plan, mut machine: Machine, interval: Interval) -> Profile {
+/// Profiles one part of a course, which `machine` has not reached yet.
+pub(super) fn of_interval(plan: &Plan, mut machine: Machine, course: &Course, interval: Interval) -> Profile {
     let mut recorder = Recorder::new(plan, &machine);
     // The run has been made before, so any fault comes after the interval.
-    _ = machine.run(Limit::clock(interval.from.clock), &mut ());
+    machine.watch_nothing();
+    _ = course.run(&mut machine, Limit::clock(interval.from.clock), &mut ());
     recorder.begin(&mut machine);
     recorder.end = Some(u64::MAX);
-    _ = machine.run(Limit::clock(interval.to.clock), &mut recorder);
+    _ = course.run(&mut machine, Limit::clock(interval.to.clock), &mut recorder);
     recorder.finish(&machine)
 }
 

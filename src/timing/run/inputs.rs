@@ -1,6 +1,6 @@
 //! Reads and sets the registers and memory that contracts name.
 
-use crate::isa::{BusAddress, CycleKind, Instruction, Operand};
+use crate::isa::{BusAddress, Cycle, CycleKind, Instruction, Mnemonic, Operand};
 use crate::program::contract::{Given, Term};
 use crate::program::{Address, Register};
 use crate::sim::Machine;
@@ -20,12 +20,34 @@ pub fn value(term: &Term, machine: &Machine) -> Option<i32> {
     }
 }
 
+/// Whether an instruction that is about to run will jump, call or return.
+pub fn is_taken(instruction: &Instruction, machine: &Machine) -> bool {
+    let flags = machine.register(Register::F);
+    let condition = instruction.form.operands[0];
+    let wants_set = matches!(condition, Operand::Z | Operand::Carry | Operand::Pe | Operand::M);
+    match condition.flag() {
+        _ if instruction.form.mnemonic == Mnemonic::Djnz => machine.register(Register::B) != 1,
+        Some(flag) => (flags & u16::from(flag.mask()) != 0) == wants_set,
+        None => true,
+    }
+}
+
 /// The memory or port that an instruction which is about to run will read first.
 pub fn address_read(instruction: &Instruction, machine: &Machine) -> Option<Address> {
+    let reads_data = |cycle: &&Cycle| {
+        cycle.kind == CycleKind::In || cycle.kind == CycleKind::Read && !matches!(cycle.address, BusAddress::Pc(_))
+    };
+    bus_address(instruction, instruction.form.cycles(true).iter().find(reads_data)?, machine)
+}
+
+/// The lowest address that it can store to, and how many bytes.
+pub fn address_written(instruction: &Instruction, machine: &Machine) -> Option<(Address, u16)> {
+    let writes = || instruction.form.cycles(true).iter().filter(|cycle| cycle.kind == CycleKind::Write);
+    Some((writes().filter_map(|cycle| bus_address(instruction, cycle, machine)).min()?, writes().count() as u16))
+}
+
+fn bus_address(instruction: &Instruction, cycle: &Cycle, machine: &Machine) -> Option<Address> {
     let form = instruction.form;
-    let reads_data =
-        |kind, address| kind == CycleKind::In || kind == CycleKind::Read && !matches!(address, BusAddress::Pc(_));
-    let cycle = form.cycles(true).iter().find(|cycle| reads_data(cycle.kind, cycle.address))?;
     let value_of = |operand| Some(instruction.values[form.operands.iter().position(|&own| own == operand)?] as u16);
     let indexed = |operand, register| Some(machine.register(register).wrapping_add(value_of(operand)?));
     Some(Address(match cycle.address {
@@ -33,7 +55,7 @@ pub fn address_read(instruction: &Instruction, machine: &Machine) -> Option<Addr
         BusAddress::De => machine.register(Register::De),
         BusAddress::Hl => machine.register(Register::Hl),
         BusAddress::Sp(offset) => machine.register(Register::Sp).wrapping_add_signed(offset.into()),
-        BusAddress::Absolute(_) => value_of(Operand::AtWord)?,
+        BusAddress::Absolute(offset) => value_of(Operand::AtWord)?.wrapping_add(offset.into()),
         BusAddress::Indexed => indexed(Operand::AtIx, Register::Ix).or(indexed(Operand::AtIy, Register::Iy))?,
         BusAddress::Port => machine.register(Register::A) << 8 | value_of(Operand::Port)? & 0xFF,
         BusAddress::Pc(_) | BusAddress::Ir => return None,

@@ -58,6 +58,19 @@ struct Allowance {
     frames: Option<i64>,
 }
 
+impl Allowance {
+    fn of(rule: &Rule, machine: &Machine) -> Self {
+        let rate = Rate::of(machine);
+        match *rule {
+            Rule::Every { frames, .. } => Self { most: i64::from(frames) * rate.frame, frames: Some(frames.into()) },
+            Rule::Lap { most, .. } => {
+                Self { most: plan::t_states(most, machine.timing()) * rate.t_state, frames: None }
+            }
+            _ => Self { most: Ticks::MAX / 4, frames: None },
+        }
+    }
+}
+
 impl Laps {
     pub fn excused_since(&self) -> Option<Stamp> {
         self.excused_since
@@ -69,12 +82,9 @@ impl Laps {
         Some(self.start.filter(|_| !self.runs_free).map_or(last.stamp, |start| start.passed))
     }
 
-    /// Whether the lap under way has already lost.
-    pub fn is_overdue(&self, judging: &Judging) -> bool {
-        let now = judging.now();
-        self.last.is_some_and(|last| {
-            self.excused_since.is_none() && now.ticks - last.stamp.ticks > 2 * judging.allowance().most
-        })
+    /// Whether the lap under way has lost, wherever in it the instruction stands.
+    pub fn is_overdue(&self, now: Ticks, rule: &Rule, machine: &Machine) -> bool {
+        self.last.is_some_and(|last| now - last.stamp.ticks > 2 * Allowance::of(rule, machine).most)
     }
 
     pub fn note(&mut self, passage: &Passage) {
@@ -273,16 +283,7 @@ impl Judging<'_> {
     }
 
     fn allowance(&self) -> Allowance {
-        let rate = self.rate();
-        match *self.rule {
-            Rule::Every { frames, .. } => {
-                Allowance { most: i64::from(frames) * rate.frame, frames: Some(frames.into()) }
-            }
-            Rule::Lap { most, .. } => {
-                Allowance { most: plan::t_states(most, self.machine.timing()) * rate.t_state, frames: None }
-            }
-            _ => Allowance { most: Ticks::MAX / 4, frames: None },
-        }
+        Allowance::of(self.rule, self.machine)
     }
 
     /// Counts a lap.

@@ -27,8 +27,9 @@ use rayon::prelude::*;
 pub use loops::loop_body;
 pub use monitor::{Monitor, Stage};
 pub use observations::{Breakdown, Observations, RoutineStats};
+pub use pacing::Standing;
 pub use sweep::{MOST_COMBINATIONS, sweep};
-pub use tally::{Interval, Occasion, Tally};
+pub use tally::{Failure, Interval, Occasion, Tally};
 pub use writes::Writes;
 
 use super::plan::{Hook, Plan};
@@ -128,6 +129,8 @@ impl<'p> Run<'p> {
     /// Follows what is under way to its end, and judges what never came.
     fn conclude(mut self) -> Observations {
         let plan = self.monitor.plan;
+        let is_before_from = self.monitor.stage == Stage::BeforeFrom && self.monitor.ending.is_none();
+        let last_frame = self.machine.now().frame;
         let complaint = match self.monitor.stage {
             Stage::Judging(end) => self.close(end),
             _ => {
@@ -147,6 +150,8 @@ impl<'p> Run<'p> {
         let mut seen = monitor.finish(&machine);
         seen.breakdown = message.map(|message| Breakdown { message, place, occasion });
         seen.phases = 1;
+        seen.is_before_from = is_before_from;
+        seen.last_frame = last_frame;
         seen.stand_in = machine.stand_in().map(|(_, cost)| cost);
         seen
     }

@@ -5,9 +5,9 @@
 use super::beam::{Raster, Write};
 use super::loops::Loops;
 use super::pace::{Pace, Thread, Wait};
-use super::pacing::{Pacing, Scope};
+use super::pacing::{Pacing, Scope, Standing};
 use super::routines::OpenCall;
-use super::tally::Occasion;
+use super::tally::{Occasion, Tally};
 use super::watches::{Reason, Watches};
 use super::{Ending, Observations};
 use crate::analysis::calls::Calls;
@@ -36,6 +36,8 @@ pub struct Monitor<'p> {
     pub exit: Option<(Address, u16)>,
     /// It notes the stores and states that proofs rest on, which slows the run.
     pub feeds_proofs: bool,
+    /// Judging goes on for as long as the program is run.
+    pub is_endless: bool,
     /// The frame in which judging began.
     pub first_frame: u64,
     pub(super) calls: Calls,
@@ -46,8 +48,8 @@ pub struct Monitor<'p> {
     follows_calls: bool,
     loops: Loops,
     raster: Raster,
-    /// When the last hooked instruction began, and where.
-    last_hook: Option<(Address, Moment)>,
+    /// When the last hooked instruction began, where, and whether interrupts were held back.
+    last_hook: Option<(Address, (Moment, bool))>,
     /// By contract, for code under DISP: whether it has been found at its address.
     found: Vec<bool>,
 }
@@ -77,6 +79,7 @@ impl<'p> Monitor<'p> {
             stops_at_halt: false,
             exit: None,
             feeds_proofs: !plan.routines.is_empty(),
+            is_endless: false,
             first_frame: 0,
             calls: Calls::new(),
             open: Vec::new(),
@@ -101,7 +104,11 @@ impl<'p> Monitor<'p> {
     /// Judging begins, for the planned frames or else to the end of the key script.
     pub fn begin_judging(&mut self, machine: &mut Machine) {
         self.first_frame = machine.now().frame;
-        let script_end = if self.plan.has_own_frames { 0 } else { machine.keys().end() };
+        let script_end = match () {
+            () if self.is_endless => u64::MAX,
+            () if self.plan.has_own_frames => 0,
+            () => machine.keys().end(),
+        };
         self.begin(machine, Stage::Judging(script_end.max(self.first_frame + u64::from(self.plan.frames))));
         self.judge_first_values(machine);
     }
@@ -109,16 +116,13 @@ impl<'p> Monitor<'p> {
     pub fn begin(&mut self, machine: &mut Machine, stage: Stage) {
         self.stage = stage;
         self.pace.begin();
-        self.follows_calls = !self.plan.routines.is_empty();
+        self.follows_calls = Self::steps_for(self.plan);
         self.watch_memory(machine);
         for (index, contract) in self.plan.contracts.iter().enumerate() {
             match (&contract.rule, &contract.subject) {
                 (Rule::Beam(_), _) => machine.watch_display(stage != Stage::Sweeping),
-                (Rule::Loop(_), Some(subject)) => {
-                    self.follows_calls = true;
-                    if subject.displaced_opcode.is_none() {
-                        self.study_loop(index, subject, machine);
-                    }
+                (Rule::Loop(_), Some(subject)) if subject.displaced_opcode.is_none() => {
+                    self.study_loop(index, subject, machine)
                 }
                 _ => {}
             }
@@ -126,9 +130,32 @@ impl<'p> Monitor<'p> {
         machine.watch_all(Watch::Execute, self.follows_calls);
     }
 
-    /// Whether it has the machine report every instruction.
-    pub fn is_stepping(&self) -> bool {
-        self.follows_calls
+    /// Whether some contract needs a look at every instruction.
+    pub fn steps_for(plan: &Plan) -> bool {
+        !plan.routines.is_empty() || plan.rules().any(|(_, rule)| matches!(rule, Rule::Loop(_)))
+    }
+
+    /// In a program with no contract about laps, all that is judged counts as a lap.
+    pub fn standing(&self, machine: &Machine) -> Standing {
+        match self.plan.rules().any(|(_, rule)| rule.is_about_laps()) {
+            false if self.is_judging() => Standing::InLap,
+            _ => self.pacing.standing(self.plan, self.pace.clock.ticks(machine, machine.now()), machine),
+        }
+    }
+
+    /// When the oldest lap or call began that is still to be judged.
+    pub fn earliest_start(&self, machine: &Machine) -> TStates {
+        let wait = self.pace.last_passage().map(|passage| passage.passed.at);
+        let starts =
+            self.pacing.earliest_start().into_iter().chain(wait).chain(self.open.first().map(|open| open.began));
+        starts.map(|at| at.clock).min().unwrap_or(machine.now().clock)
+    }
+
+    /// What has been seen since the last time: by contract, and then the calls of each routine.
+    pub fn take_tallies(&mut self, machine: &Machine) -> Vec<Tally> {
+        self.with_pacing(machine, |pacing, scope| pacing.finish(scope));
+        let times = self.seen.routines.iter_mut().map(|stats| &mut stats.times);
+        self.seen.contracts.iter_mut().chain(times).map(std::mem::take).collect()
     }
 
     /// The judged frames are over.
@@ -214,7 +241,7 @@ impl<'p> Monitor<'p> {
     fn run_hooks(&mut self, machine: &mut Machine) {
         let plan = self.plan;
         let pc = machine.pc();
-        self.last_hook = Some((pc, machine.now()));
+        self.last_hook = Some((pc, (machine.now(), !machine.cpu().accepts_interrupt())));
         if self.pace.depth() > 0 && machine.cpu().iff1 {
             self.pace.drop_abandoned_handlers(machine, machine.now(), machine.cpu().sp(), &mut self.watches);
         }

@@ -26,6 +26,9 @@ pub struct Observations {
     /// How many frames were judged, and in how many HALT phases; 0 if the program has no entry to run.
     pub frames: u64,
     pub phases: u32,
+    /// The frame before which the run ended, and whether it had still not reached `from`.
+    pub last_frame: u64,
+    pub is_before_from: bool,
     /// The frame in which judging ended, if the key script goes on past it.
     pub keys_cut_in: Option<u64>,
     /// The frame in which `until` was reached.

@@ -90,7 +90,8 @@ struct Context {
     began: Ticks,
     last: Option<Passage>,
     first_raise: Option<Ticks>,
-    halted: Option<(Physical, Stamp)>,
+    /// The HALT that it is in, its arrival, and by how much that must come before the interrupt.
+    halted: Option<(Physical, Stamp, Ticks)>,
     polling: Option<Polling>,
     interrupted: Ticks,
     /// The stand-in's time since the last wait, which the real ROM may not need.
@@ -201,7 +202,7 @@ impl<'p> Pace<'p> {
     pub fn waiting_since(&self) -> Option<Ticks> {
         let main = &self.contexts[0];
         let polling = main.polling.as_ref().filter(|polling| self.plan.is_declared[polling.poll]);
-        polling.map(|polling| polling.arrival.ticks).or(main.halted.map(|(_, arrival)| arrival.ticks))
+        polling.map(|polling| polling.arrival.ticks).or(main.halted.map(|(_, arrival, _)| arrival.ticks))
     }
 
     pub fn stamp(&self, machine: &Machine, at: Moment) -> Stamp {
@@ -248,14 +249,16 @@ impl<'p> Pace<'p> {
         }
     }
 
-    /// A HALT has been fetched. `began` is when, if that is known.
-    pub fn halt(&mut self, machine: &mut Machine, began: Option<Moment>, watches: &mut Watches) {
+    /// A HALT has been fetched. `began` is when, and whether it followed EI, if that is known.
+    pub fn halt(&mut self, machine: &mut Machine, began: Option<(Moment, bool)>, watches: &mut Watches) {
         let now = machine.now();
         let fetch = 4 + machine.waits().read;
-        let at = began.unwrap_or(Moment { t: now.t.saturating_sub(fetch), ..now });
+        let (at, follows_ei) = began.unwrap_or((Moment { t: now.t.saturating_sub(fetch), ..now }, false));
+        // An interrupt that comes just as the HALT is due is taken before it, unless EI holds it back.
+        let lead = Ticks::from(u32::from(!follows_ei) * machine.slowdown());
         self.drop_abandoned_handlers(machine, at, machine.cpu().sp(), watches);
         let arrival = self.stamp(machine, at);
-        self.context_mut().halted = Some((machine.physical(machine.last_instruction()), arrival));
+        self.context_mut().halted = Some((machine.physical(machine.last_instruction()), arrival, lead));
         self.note_life(arrival.ticks);
     }
 
@@ -277,13 +280,13 @@ impl<'p> Pace<'p> {
         let chance = self.raises[0];
         let halted = self.context_mut().halted.take();
         self.note_interrupt_in_poll();
-        if let Some((halt, arrival)) = halted {
+        if let Some((halt, arrival, lead)) = halted {
             self.note_life(self.clock.ticks(machine, interrupt.at));
             if !self.is_in_poll_that_waits() {
                 let passage = self.by_interrupt(Wait::Halt(halt), arrival, machine, interrupt.at);
                 // Where a request is held until it is taken, a HALT that found one waiting would find it later too.
                 let stays_open = chance < arrival.ticks && machine.timing().interrupt == 0;
-                self.pass(Passage { stays_open, slack: Some(rate.usable(arrival.ticks, chance)), ..passage });
+                self.pass(Passage { stays_open, slack: Some(rate.usable(arrival.ticks, chance) - lead), ..passage });
             }
         }
         let began = self.clock.ticks(machine, interrupt.at);

@@ -11,8 +11,27 @@ use super::window::Window;
 use crate::analysis::polls::Poll;
 use crate::analysis::source_map::place_at;
 use crate::program::contract::Rule;
-use crate::sim::Machine;
+use crate::sim::{Machine, Moment};
 use crate::timing::plan::Plan;
+
+/// `spare` does not say how many frames a lap has. One with more than this has surely lost its way.
+const LONGEST_LAP_OF_SPARE: i64 = 8;
+
+/// Where a run stands towards the contracts about laps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    /// No lap has begun.
+    Outside,
+    InLap,
+    /// The lap is excused, or already late.
+    Excused,
+}
+
+impl Standing {
+    pub fn is_in_lap(self) -> bool {
+        self == Self::InLap
+    }
+}
 
 #[derive(Clone, Default)]
 pub struct Pacing {
@@ -24,9 +43,11 @@ pub struct Pacing {
     pub end: Option<Ticks>,
     /// The main program has met a contract that means nothing once it stops waiting.
     pub needs_waits: bool,
-    /// How often the first `every`, `lap` or `spare` to be reached in this run has been, and when any last was.
+    /// How many laps have ended, and when the last did. Where contracts share a loop, the first to be reached counts.
     pub laps: u64,
     leader: Option<usize>,
+    /// The others that have been reached since the leader last was.
+    arrivals: Vec<usize>,
     last_arrival: Ticks,
 }
 
@@ -131,7 +152,15 @@ impl Pacing {
                 _ => scope.pace.waits > 2,
             };
         if !matches!(rule, Rule::Window { .. }) {
-            self.laps += u64::from(*self.leader.get_or_insert(contract) == contract);
+            // A contract that comes round twice without the leader is in another loop.
+            let is_new_loop = self.arrivals.contains(&contract);
+            if is_new_loop || self.leader.is_none_or(|leader| leader == contract) {
+                self.leader = Some(contract);
+                self.laps += 1;
+                self.arrivals.clear();
+            } else {
+                self.arrivals.push(contract);
+            }
             self.last_arrival = ticks;
         }
         for (_, point) in &mut self.points {
@@ -207,11 +236,28 @@ impl Pacing {
         self.points.iter().any(|point| point.1.excused_since().is_some())
     }
 
-    /// Whether some lap is being judged, and has not lost yet.
-    pub fn is_in_lap(&self, scope: &mut Scope) -> bool {
-        let mut under_way = self.points.iter().filter(|point| point.1.under_way().is_some());
-        under_way
-            .any(|(contract, point)| !matches!(point, Point::Laps(laps) if laps.is_overdue(&scope.judging(*contract))))
+    /// When the oldest lap that is under way began.
+    pub fn earliest_start(&self) -> Option<Moment> {
+        self.points.iter().filter_map(|point| point.1.under_way()).map(|start| start.at).min_by_key(|at| at.clock)
+    }
+
+    pub fn standing(&self, plan: &Plan, now: Ticks, machine: &Machine) -> Standing {
+        let frame = Rate::of(machine).frame;
+        let mut standing = Standing::Outside;
+        for (contract, point) in &self.points {
+            let is_late = match (point, point.under_way()) {
+                (Point::Window(_), _) => continue,
+                (_, None) if point.excused_since().is_none() => continue,
+                (_, None) => true,
+                (Point::Laps(laps), _) => laps.is_overdue(now, &plan.contracts[*contract].rule, machine),
+                (Point::Spare(_), Some(start)) => now - start.ticks > LONGEST_LAP_OF_SPARE * frame,
+            };
+            if !is_late {
+                return Standing::InLap;
+            }
+            standing = Standing::Excused;
+        }
+        standing
     }
 
     /// The run will go no further. `until` is when it would have ended.

@@ -25,7 +25,7 @@ pub struct OpenCall {
     pub routine: usize,
     /// The number of frames, its own included.
     pub depth: usize,
-    began: Moment,
+    pub began: Moment,
     interrupted: u64,
     pub has_beam: bool,
 }

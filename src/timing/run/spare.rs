@@ -135,7 +135,7 @@ impl Spare {
 
 /// The time that the program itself could have used between its arrival at a wait and a deadline.
 fn spare_time(own: &Passage, deadline: Ticks, handlers_per_frame: Ticks, rate: &Rate) -> Ticks {
-    match own.slack.filter(|&slack| slack >= -2 * own.jitter) {
+    match own.slack.filter(|&slack| slack >= -2 * own.jitter - rate.t_state) {
         Some(slack) if (deadline - own.chance).abs() <= 2 * own.jitter => slack,
         Some(slack) if deadline > own.chance => {
             let frames = (deadline - own.chance + rate.frame - 1 - 2 * own.jitter).div_euclid(rate.frame);

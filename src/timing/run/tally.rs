@@ -93,6 +93,11 @@ impl Tally {
         }
     }
 
+    /// Its figures alone.
+    pub fn uncounted(self) -> Self {
+        Self { count: 0, excused: 0, ..self }
+    }
+
     /// Adds a run that saw other events.
     pub fn add(&mut self, other: Self) {
         let count = self.count + other.count;

@@ -1,0 +1,124 @@
+//! `takt80 suggest`: the contracts that an unannotated game keeps today, as a diff.
+//!
+//! Invariant: it only adds comment lines, so the program's bytes stay as they are.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use super::Failure;
+use super::check::{effort, options, with_progress};
+use super::input::Input;
+use super::output::{self, print};
+use super::setup::SetupArgs;
+use crate::assemble::{self, Source};
+use crate::project::read_file;
+use crate::timing;
+
+/// How many lines a diff shows on each side of a change.
+const CONTEXT: usize = 3;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    input: Input,
+    /// Add the contracts to the source
+    #[arg(long)]
+    write: bool,
+    /// How many frames each round of exploring may simulate [default: as `check` does]
+    #[arg(long, value_name = "N", value_parser = effort)]
+    explore: Option<u32>,
+    #[command(flatten)]
+    setup: SetupArgs,
+}
+
+pub fn run(arguments: &Arguments) -> Result<(), Failure> {
+    let loaded = arguments.input.load()?;
+    let main = &arguments.input.path;
+    let setup = arguments.setup.options();
+    let start = setup.machine_to_check(&loaded)?;
+    let options = options(&loaded, &setup, &None, 1)?;
+    let suggestion = with_progress(|progress| {
+        timing::suggest(
+            &loaded.program,
+            &loaded.target,
+            &start,
+            &timing::Options { progress, explore: arguments.explore, ..options },
+        )
+    });
+    let suggestion = suggestion.map_err(|cause| Failure::input(format!("{}: {cause}", main.display())))?;
+
+    // A later `check` must build and run the same program without these flags.
+    let header = assemble::header(&Source::new(main, read_file(main, &*loaded.files)?));
+    let source = &arguments.input.source;
+    let target = source.target.as_ref().filter(|_| header.targets.is_empty()).map(|target| format!("target {target}"));
+    let dialect =
+        source.dialect.filter(|_| header.dialect.is_none()).map(|dialect| format!("dialect {}", dialect.name()));
+    let settings: Vec<_> = target.into_iter().chain(dialect).collect();
+    let file = loaded.program.sources.file(suggestion.origin.file).path();
+    let mut changes = vec![(file, vec![(suggestion.origin.line as usize, &suggestion.contracts)])];
+    match (settings.is_empty(), file == main) {
+        (true, _) => {}
+        (false, true) => changes[0].1.insert(0, (1, &settings)),
+        (false, false) => changes.insert(0, (main, vec![(1, &settings)])),
+    }
+    let mut report = String::new();
+    for (path, insertions) in changes {
+        let old = read_file(path, &*loaded.files)?;
+        report += &diff(path, &old, &insertions);
+        if arguments.write {
+            output::rewrite(path, &inserted(&old, &insertions))?;
+        }
+    }
+    print(report)?;
+    suggestion
+        .trouble
+        .map_or(Ok(()), |trouble| Err(Failure::input(format!("`takt80 check` will still fail: {trouble}"))))
+}
+
+/// With their ends, after any byte-order mark.
+fn lines(text: &[u8]) -> (&[u8], Vec<&[u8]>) {
+    let (mark, text) = text.split_at(if text.starts_with("\u{FEFF}".as_bytes()) { 3 } else { 0 });
+    let end = if text.contains(&b'\n') { b'\n' } else { b'\r' };
+    (mark, text.split_inclusive(|&byte| byte == end).collect())
+}
+
+/// Each insertion is the number of a line, and the contracts that go above it.
+fn inserted(old: &[u8], insertions: &[(usize, &Vec<String>)]) -> Vec<u8> {
+    let (mark, lines) = lines(old);
+    let first = lines.first().copied().unwrap_or_default();
+    let end = [&b"\r\n"[..], b"\r"].into_iter().find(|end| first.ends_with(end)).unwrap_or(b"\n");
+    let mut new = mark.to_vec();
+    for (number, line) in (1..).zip(lines) {
+        for contract in insertions.iter().filter(|insertion| insertion.0 == number).flat_map(|insertion| insertion.1) {
+            new.extend([b";@ ", contract.as_bytes(), end].concat());
+        }
+        new.extend(line);
+    }
+    new
+}
+
+fn diff(path: &Path, old: &[u8], insertions: &[(usize, &Vec<String>)]) -> String {
+    let (_, lines) = lines(old);
+    let mut text = format!("--- {0}\n+++ {0}\n", path.display());
+    let mut added = 0;
+    for hunk in insertions.chunk_by(|one, next| next.0 <= one.0 + 2 * CONTEXT) {
+        let first = hunk[0].0.saturating_sub(CONTEXT).max(1);
+        let last = (hunk[hunk.len() - 1].0 + CONTEXT - 1).min(lines.len());
+        let count: usize = hunk.iter().map(|insertion| insertion.1.len()).sum();
+        let length = last + 1 - first;
+        let _ = writeln!(text, "@@ -{first},{length} +{},{} @@", first + added, length + count);
+        for number in first..=last {
+            for contract in hunk.iter().filter(|insertion| insertion.0 == number).flat_map(|insertion| insertion.1) {
+                let _ = writeln!(text, "+;@ {contract}");
+            }
+            let line = String::from_utf8_lossy(lines[number - 1]);
+            let _ = writeln!(
+                text,
+                " {}",
+                line.trim_end_matches(['\r', '\n']).replace(|letter: char| letter.is_control() && letter != '\t', " ")
+            );
+        }
+        added += count;
+    }
+    text
+}

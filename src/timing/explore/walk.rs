@@ -1,0 +1,396 @@
+//! One run of exploring, made in short legs. After each leg, what it broke is sorted into failures and laps that
+//! cannot be judged.
+//!
+//! Invariant: a walk depends only on its snapshot, its keys and the marks that it was given.
+
+use std::sync::Arc;
+
+use super::course::{Course, Poke};
+use super::coverage::IN_GOOD_LAP;
+use super::scout::{Marks, Scout};
+use super::{Explorer, Finder};
+use crate::analysis::source_map::{is_paged_in, place_at};
+use crate::isa::Control;
+use crate::program::contract::{Budget, Place, Rule};
+use crate::program::{Address, TStates};
+use crate::sim::{Fault, FaultKind, Keys, Limit, Machine, Observer, Stop, Watch};
+use crate::timing::plan;
+use crate::timing::run::{Ending, Failure, Interval, Monitor, Occasion, Run, Standing, Tally};
+
+/// How much longer than it really took a lap may take with other keys, before it is taken to wait for one.
+const FRAMES_OF_DOUBT: u64 = 25;
+
+pub struct Snapshot<'p> {
+    pub machine: Arc<Machine>,
+    pub monitor: Monitor<'p>,
+    pub course: Course,
+    /// The machine at some time before the laps that are under way began.
+    anchor: Arc<Machine>,
+}
+
+/// A moment at which a branch can be forced, or a scenario can begin.
+#[derive(Clone)]
+pub struct Lead<'p> {
+    /// An instruction or a contract.
+    pub index: usize,
+    pub clock: TStates,
+    pub standing: Standing,
+    pub snapshot: Arc<Snapshot<'p>>,
+}
+
+#[derive(Clone)]
+pub struct Incident {
+    pub kind: IncidentKind,
+    pub found_by: Finder,
+    pub course: Course,
+    /// A machine on that course, before the interval.
+    pub anchor: Arc<Machine>,
+    pub occasion: Occasion,
+}
+
+#[derive(Clone)]
+pub enum IncidentKind {
+    /// A contract, and how it failed.
+    Failed(usize, Failure),
+    Crashed(Place, String),
+    NotJudged(&'static str),
+}
+
+pub const WAITS_FOR_KEY: &str = "waits for a key";
+pub const DOES_NOT_RETURN: &str = "waits for a key or leaves the loop";
+pub const NEEDS_ROM: &str = "needs a ROM or a device";
+pub const CRASHES: &str = "crashes on a forced path";
+
+pub struct Outcome<'p> {
+    pub marks: Marks,
+    pub branches: Vec<Lead<'p>>,
+    pub scenarios: Vec<Lead<'p>>,
+    pub incidents: Vec<Incident>,
+    /// By contract, and then by routine; without their failures.
+    pub tallies: Vec<Tally>,
+    pub frames: u64,
+    pub has_judged: bool,
+    /// The legs that found something new, and the one with the least margin.
+    pub fresh: Vec<Arc<Snapshot<'p>>>,
+    pub tightest: Option<(i64, Arc<Snapshot<'p>>)>,
+}
+
+pub struct Walk<'a, 'p> {
+    explorer: &'a Explorer<'p>,
+    pub run: Run<'p>,
+    pub course: Course,
+    anchor: Arc<Machine>,
+    finder: Finder,
+    pub outcome: Outcome<'p>,
+    /// It can go no further, or has come to a state that the program cannot have.
+    pub has_ended: bool,
+}
+
+impl<'p> Snapshot<'p> {
+    pub fn at_start(run: Run<'p>) -> Self {
+        let course = Course { keys: run.machine.keys().clone(), pokes: Vec::new() };
+        let machine = Arc::new(run.machine);
+        Self { anchor: machine.clone(), machine, monitor: run.monitor, course }
+    }
+
+    pub fn standing(&self) -> Standing {
+        self.monitor.standing(&self.machine)
+    }
+}
+
+/// A copy that runs at full speed.
+pub fn unwatched(machine: &Machine) -> Machine {
+    let mut machine = machine.clone();
+    machine.watch_nothing();
+    machine
+}
+
+impl<'a, 'p> Walk<'a, 'p> {
+    pub fn new(explorer: &'a Explorer<'p>, from: &Snapshot<'p>, marks: &[u8], finder: Finder) -> Self {
+        let mut run = Run { machine: (*from.machine).clone(), monitor: from.monitor.clone() };
+        let mut marks = Marks::new(marks.to_vec());
+        Scout { explorer, monitor: &mut run.monitor, marks: &mut marks }.attach(&mut run.machine);
+        let outcome = Outcome {
+            marks,
+            branches: Vec::new(),
+            scenarios: Vec::new(),
+            incidents: Vec::new(),
+            tallies: vec![Tally::default(); explorer.plan.contracts.len() + explorer.plan.routines.len()],
+            frames: 0,
+            has_judged: false,
+            fresh: Vec::new(),
+            tightest: None,
+        };
+        Self {
+            explorer,
+            run,
+            course: from.course.clone(),
+            anchor: from.anchor.clone(),
+            finder,
+            outcome,
+            has_ended: false,
+        }
+    }
+
+    pub fn frame(&self) -> u64 {
+        self.run.machine.now().frame
+    }
+
+    pub fn laps(&self) -> u64 {
+        self.run.monitor.pacing.laps
+    }
+
+    pub fn standing(&self) -> Standing {
+        self.run.monitor.standing(&self.run.machine)
+    }
+
+    pub fn snapshot(&self) -> Arc<Snapshot<'p>> {
+        let machine = Arc::new(self.run.machine.clone());
+        Arc::new(Snapshot {
+            machine,
+            monitor: self.run.monitor.clone(),
+            course: self.course.clone(),
+            anchor: self.anchor.clone(),
+        })
+    }
+
+    /// The changes must lie in frames that have not begun.
+    pub fn press(&mut self, changes: &[(u64, Keys)]) {
+        self.course.keys = self.course.keys.continued(changes);
+        self.run.machine.set_timeline(self.course.keys.clone());
+    }
+
+    /// Goes over ground that another walk has judged, and then changes a value.
+    pub fn poke(&mut self, poke: Poke) {
+        let Run { machine, monitor } = &mut self.run;
+        while machine.now().clock < poke.clock && monitor.ending.is_none() {
+            if let Err(fault) = machine.run(Limit::clock(poke.clock), monitor) {
+                monitor.ending = Some(Ending::Faulted(fault));
+            }
+        }
+        monitor.take_tallies(machine);
+        poke.apply(machine);
+        self.course.pokes.push(poke);
+    }
+
+    /// Runs one leg.
+    pub fn go(&mut self, frames: u64) {
+        let start = self.snapshot();
+        let news = self.outcome.marks.news;
+        let first = self.frame();
+        let Run { machine, monitor } = &mut self.run;
+        let mut scout = Scout { explorer: self.explorer, monitor, marks: &mut self.outcome.marks };
+        while scout.monitor.ending.is_none() {
+            match machine.run(Limit::frame(first + frames), &mut scout) {
+                Ok(Stop::Limit) => break,
+                Ok(Stop::Requested) => {}
+                Err(fault) => scout.monitor.ending = Some(Ending::Faulted(fault)),
+            }
+        }
+        self.outcome.frames += (self.frame() - first).max(1);
+        self.outcome.has_judged |= self.run.monitor.is_judging();
+        let lead = |index, clock, standing| Lead { index, clock, standing, snapshot: start.clone() };
+        let marks = &mut self.outcome.marks;
+        self.outcome
+            .branches
+            .extend(marks.branches.drain(..).map(|(index, clock, standing)| lead(index, clock, standing)));
+        self.outcome
+            .scenarios
+            .extend(marks.scenarios.drain(..).map(|(index, clock)| lead(index, clock, Standing::Outside)));
+        let is_clean = self.sort_out(&start);
+        self.note_ending();
+        let under_way = self.run.monitor.earliest_start(&self.run.machine);
+        let marks = &mut self.outcome.marks;
+        for (index, _) in marks.labels.extract_if(.., |label| label.1 < under_way || !is_clean) {
+            marks.marks[index] |= u8::from(is_clean) * IN_GOOD_LAP;
+        }
+        if under_way >= start.machine.now().clock {
+            self.anchor = start.machine.clone();
+        }
+        if self.outcome.marks.news > news && !self.has_ended {
+            self.outcome.fresh.push(self.snapshot());
+        }
+    }
+
+    /// Takes what the leg saw from the monitor. Gives whether it broke nothing.
+    fn sort_out(&mut self, start: &Arc<Snapshot<'p>>) -> bool {
+        let plan = self.explorer.plan;
+        let tallies = self.run.monitor.take_tallies(&self.run.machine);
+        let (own, by_routine) = tallies.split_at(plan.contracts.len());
+        let mut failures: Vec<_> = own.iter().map(|tally| tally.failure.clone()).collect();
+        for (routine, times) in plan.routines.iter().zip(by_routine) {
+            for &index in &routine.contracts {
+                if let Rule::Time(budget) = plan.contracts[index].rule {
+                    failures[index] = self.broken_budget(index, budget, times);
+                }
+            }
+        }
+        let is_clean = failures.iter().all(Option::is_none);
+        let states_what_can_be = |index: usize| {
+            let rule = &plan.contracts[index].rule;
+            !matches!(rule, Rule::Window { .. } | Rule::Beam(_) | Rule::Time(_)) && !rule.is_about_laps()
+        };
+        let failures = failures.into_iter().enumerate().filter_map(|(index, failure)| Some((index, failure?)));
+        let mut failures: Vec<_> = failures.collect();
+        if self.finder == Finder::Forced && failures.iter().any(|failure| states_what_can_be(failure.0)) {
+            self.has_ended = true;
+            self.outcome.branches.retain(|lead| !Arc::ptr_eq(&lead.snapshot, start));
+            self.outcome.marks.marks.fill(0);
+            return false;
+        }
+        // Whatever fails in a lap that waits for a key, fails because of that.
+        let lap_failures = failures.iter().filter(|failure| !states_what_can_be(failure.0));
+        let pause = lap_failures
+            .clone()
+            .find(|(index, failure)| self.waits_for_key(*index, failure))
+            .map(|failure| failure.1.occasion);
+        if let Some(occasion) = pause {
+            failures.retain(|failure| states_what_can_be(failure.0));
+            self.report(IncidentKind::NotJudged(WAITS_FOR_KEY), occasion);
+        }
+        for (index, failure) in failures {
+            self.report(IncidentKind::Failed(index, failure.clone()), failure.occasion);
+            self.has_ended |= self.finder == Finder::Forced;
+            let deadline = failure.occasion.at.clock.0.saturating_sub(failure.excess as u64);
+            let is_late = |lead: &Lead| (deadline..failure.occasion.at.clock.0).contains(&lead.clock.0);
+            self.outcome.branches.retain(|lead| !is_late(lead));
+        }
+        if is_clean {
+            let is_about_laps = |index: usize| plan.contracts[index].rule.is_about_laps();
+            let margin = own
+                .iter()
+                .enumerate()
+                .filter(|tally| is_about_laps(tally.0))
+                .filter_map(|tally| tally.1.room_after)
+                .min();
+            if let Some(margin) =
+                margin.filter(|&margin| self.outcome.tightest.as_ref().is_none_or(|best| margin < best.0))
+            {
+                self.outcome.tightest = Some((margin, start.clone()));
+            }
+            for (all, mut tally) in self.outcome.tallies.iter_mut().zip(tallies) {
+                tally.failure = None;
+                all.add(tally);
+            }
+        }
+        is_clean
+    }
+
+    fn broken_budget(&self, contract: usize, budget: Budget, times: &Tally) -> Option<Failure> {
+        let timing = self.run.machine.timing();
+        let limit = |amount| plan::t_states(amount, timing);
+        let (least, most) = times.least.zip(times.most)?;
+        let allowed = match budget {
+            Budget::AtMost(amount) => 0..=limit(amount),
+            Budget::Exactly(amount) => limit(amount)..=limit(amount),
+            Budget::AtLeast(amount) => limit(amount)..=i64::MAX,
+            Budget::Constant => self.explorer.scripted_time(contract).map_or(least.0..=least.0, |time| time..=time),
+        };
+        let (time, occasion) = [most, least].into_iter().find(|(time, _)| !allowed.contains(time))?;
+        let (excess, side) =
+            if time > *allowed.end() { (time - allowed.end(), "slow") } else { (allowed.start() - time, "quick") };
+        let units = self.explorer.plan.units(contract, timing);
+        let message = format!("a call took {}, {} too {side}", units.show(time), units.show(excess));
+        Some(Failure { excess, message, occasion: Occasion { at: occasion.interval?.to, ..occasion } })
+    }
+
+    /// Whether a late lap would not have ended at all, had the player stopped touching the keys.
+    fn waits_for_key(&self, contract: usize, failure: &Failure) -> bool {
+        let Some(Interval { from, to }) = failure.occasion.interval else { return false };
+        let frame = i64::from(self.run.machine.timing().frame());
+        let overdue = to.frame.saturating_sub((failure.excess / frame) as u64).max(from.frame + 1);
+        let mut at_start = unwatched(&self.anchor);
+        let mut at_end = at_start.clone();
+        if self.course.run(&mut at_start, Limit::clock(from.clock), &mut ()).is_err()
+            || self.course.run(&mut at_end, Limit::clock(to.clock), &mut ()).is_err()
+        {
+            return false;
+        }
+        // A call ends where it returns to, and a lap at its contract.
+        let own = self.explorer.plan.contracts[contract];
+        let goal = own.subject.as_ref().map(|subject| subject.place).filter(|_| !matches!(own.rule, Rule::Time(_)));
+        let goal = goal.unwrap_or(place_at(&at_end, at_end.pc()));
+        let never_arrives = |first: u64, keys: Keys| {
+            let mut machine = at_start.clone();
+            let mut course =
+                Course { keys: self.course.keys.continued(&[(first, keys)]), pokes: self.course.pokes.clone() };
+            // Up to that frame the run is the real one, and may pass the contract on its way.
+            if course.run(&mut machine, Limit::frame(first), &mut ()).is_err() {
+                return false;
+            }
+            // A later value was set for a branch that this run may never meet.
+            course.pokes.clear();
+            machine.watch(goal.address, Watch::Execute, true);
+            course.run(&mut machine, Limit::frame(to.frame + FRAMES_OF_DOUBT), &mut StopAt(goal)) == Ok(Stop::Limit)
+        };
+        let mut moments = vec![overdue, from.frame + 1, to.frame];
+        moments.retain(|&first| first <= to.frame);
+        moments.dedup();
+        moments.into_iter().any(|first| {
+            let held = self.course.keys.at(first - 1);
+            never_arrives(first, 0) || held != 0 && never_arrives(first, held)
+        })
+    }
+
+    fn note_ending(&mut self) {
+        let Some(ending) = &self.run.monitor.ending else { return };
+        self.has_ended = true;
+        let kind = match ending {
+            Ending::Until => return,
+            Ending::Finished | Ending::Hung(_) => IncidentKind::NotJudged(DOES_NOT_RETURN),
+            Ending::Faulted(fault) if !self.is_crash(fault) => IncidentKind::NotJudged(NEEDS_ROM),
+            Ending::Faulted(_) if self.finder == Finder::Forced => IncidentKind::NotJudged(CRASHES),
+            Ending::Faulted(fault) => IncidentKind::Crashed(
+                place_at(&self.run.machine, fault.instruction),
+                format!("the program crashes: {fault}"),
+            ),
+        };
+        self.report_open_lap(kind);
+    }
+
+    /// A program that wants its ROM jumps there. One that has crashed runs or returns into it.
+    fn is_crash(&self, fault: &Fault) -> bool {
+        let machine = &self.run.machine;
+        let is_own = self.explorer.code.shown(machine, fault.instruction).is_some();
+        let control = machine.instruction_at(fault.instruction).form.control();
+        match fault.kind {
+            FaultKind::RomJump(to) => {
+                !is_own
+                    || control == Control::Next
+                    || control == Control::Return && to != Address(0) && !self.explorer.pointers.contains(&to)
+            }
+            _ => false,
+        }
+    }
+
+    /// For the lap that is under way, and will not be judged.
+    pub fn report_open_lap(&mut self, kind: IncidentKind) {
+        let Run { machine, monitor } = &self.run;
+        let at = machine.now();
+        let interval = monitor.pacing.earliest_start().map(|start| Interval::between(start, at));
+        if interval.is_some() || matches!(kind, IncidentKind::Crashed(..)) {
+            self.report(kind, Occasion { at, interval, ..Occasion::default() });
+        }
+    }
+
+    fn report(&mut self, kind: IncidentKind, occasion: Occasion) {
+        let incident = Incident {
+            kind,
+            found_by: self.finder,
+            course: self.course.clone(),
+            anchor: self.anchor.clone(),
+            occasion,
+        };
+        self.outcome.incidents.push(incident);
+    }
+}
+
+struct StopAt(Place);
+
+impl Observer for StopAt {
+    fn instruction(&mut self, machine: &mut Machine) {
+        if is_paged_in(self.0, machine) {
+            machine.stop();
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! Exploring: slow paths that no script reaches are found, and paths that cannot happen are not.
+
+use serde_json::Value;
+
+use crate::project::{Project, says, wait};
+
+const CHECK: &str = "check main.asm --explore 6000";
+/// Sets Z if Q, P or O is down.
+const Q: &str = " ld a,$FB : in a,(254) : and 1";
+const P: &str = " ld a,$DF : in a,(254) : and 1";
+const O: &str = " ld a,$DF : in a,(254) : and 2";
+/// Goes on only once in 65,536 laps.
+const RARELY: &str = " ld hl,(clock) : inc hl : ld (clock),hl : ld a,h : or l : jr nz,main";
+
+/// A game whose routine `slow` takes more than a frame.
+fn game(menu: &str, contract: &str, body: &str, data: &str) -> Project {
+    let slow = wait(3000);
+    let main =
+        format!("{menu}\nmain: ei\n halt ;@ {contract}\n{body}\n jp main\nslow:\n{slow}\n ret\nclock: dw 0\n{data}");
+    Project::game("zx48", &main)
+}
+
+fn every(project: &Project) -> Value {
+    let report = project.json(CHECK);
+    let mut contracts = report["contracts"].as_array().unwrap().iter();
+    contracts.find(|contract| contract["text"].as_str().unwrap().starts_with("every")).unwrap().clone()
+}
+
+/// Runs a failure's replay command, whose words are quoted as a shell would take them.
+fn replay(project: &Project, failure: &Value) -> String {
+    let command = failure["replay"].as_str().unwrap().strip_prefix("takt80 ").unwrap();
+    let parts = command.split('\'').enumerate();
+    let words =
+        parts.flat_map(|(index, part)| if index % 2 == 1 { vec![part] } else { part.split_whitespace().collect() });
+    project.with_words(words).stdout
+}
+
+#[test]
+fn play_finds_the_keys_and_its_replay_shows_the_path() {
+    let project = game("", "every 1 frame", &format!("{Q} : jr nz,main\n{P} : call z,slow"), "");
+    project.expect("every", "measured");
+    let failure = every(&project);
+    assert!(failure["found_by"] == "play" && says(&failure, "unless slow"), "{failure:#}");
+    project.takt80(&format!("{CHECK} --save-keys found.keys"));
+    assert!(replay(&project, &failure).contains("ld bc,$0BB8"), "{failure:#}");
+    assert_eq!(project.takt80("check main.asm --explore off --keys found.keys --frames 3000").status, 1);
+}
+
+#[test]
+fn play_gets_through_menus_to_from() {
+    let menu = format!(";@ from main\nfirst:{Q} : jr nz,first\nsecond:{O} : jr nz,second");
+    let project = game(&menu, "every 1 frame", "", "");
+    project.expect("the run", "failed");
+    assert_eq!(project.json(CHECK)["passed"], true);
+}
+
+#[test]
+fn play_types_a_command_that_is_in_the_programs_text() {
+    // LAST_K is set by the stand-in for the ROM's handler. A wrong letter starts the word again.
+    let source = format!(
+        ";@ target zx48\n org $8000\nstart: ei\nagain: ld de,word\nnext: ld hl,$5C08 : ld (hl),0\nkey: halt : ld a,(hl) : or a : jr z,key
+ ex de,hl : cp (hl) : inc hl : ex de,hl : jr nz,again : ld a,(de) : or a : jr nz,next\nmain: halt ;@ every 1 frame\n{}\n jr main\nword: db \"launch\",0",
+        wait(10)
+    );
+    assert_eq!(every(&Project::new(&source))["verdict"], "measured");
+}
+
+#[test]
+fn a_branch_is_forced_by_the_value_that_decides_it() {
+    let level_up = " ld hl,clock : inc (hl) : ld a,r : or 1 : jr nz,same\n ld hl,level : inc (hl)\nsame:";
+    let project =
+        game("", "every 1 frame", &format!("{level_up} ld a,(level) : add a,a : cp 12 : call z,slow"), "level: db 0");
+    let failure = every(&project);
+    assert!(failure["found_by"] == "forced" && says(&failure, "with (level) = 6"), "{failure:#}");
+    assert!(replay(&project, &failure).contains("ld bc,$0BB8"), "{failure:#}");
+}
+
+#[test]
+fn each_entry_of_a_jump_table_is_forced() {
+    let dispatch =
+        "dispatch: ld a,(state) : ld e,a : ld d,0 : ld hl,table : add hl,de : ld a,(hl) : inc hl : ld h,(hl) : ld l,a";
+    for jump in ["jp (hl)", "push hl : ret"] {
+        let data = format!(
+            "{dispatch} : {jump}\ncalm: ret\ntable: dw calm,calm,calm,slow\nstate: db 0\nnever: ld a,r : ld (state),a : ret"
+        );
+        assert!(says(&every(&game("", "every 1 frame", " call dispatch", &data)), "with (state) = 6"), "{jump}");
+    }
+}
+
+#[test]
+fn forcing_keeps_to_states_that_the_game_can_have() {
+    let cases = [
+        (" ld a,(debug) : or a : call nz,slow", "debug: db 0"),
+        (" ld a,(mode) : cp 2 : call z,slow", "mode: db 0\nnever: ld a,1 : ld (mode),a : ret"),
+        (" ld a,(level) : cp 8 : call nc,slow", "level: db 0 ;@ range 0..7\nnever: ld hl,level : inc (hl) : ret"),
+        (" xor a : call nz,slow", ""),
+        (&format!("{RARELY}\n call never"), "never: jp slow ;@ assert 0"),
+    ];
+    for (body, data) in cases {
+        let report = game("", "every 1 frame", body, data).json(CHECK);
+        assert_eq!(report["passed"], true, "{body}\n{report:#}");
+    }
+    assert_eq!(every(&game("", "every 1 frame", &format!("{RARELY}\n call slow"), ""))["found_by"], "forced");
+}
+
+#[test]
+fn each_value_of_a_range_is_tried() {
+    let body = " ld a,(count) : ld b,a : ld c,0\n.next: dec bc : ld a,b : or c : jr nz,.next";
+    assert_eq!(every(&game("", "every 1 frame", body, "count: db 1 ;@ range 1..10"))["verdict"], "measured");
+    assert!(says(&every(&game("", "every 1 frame", body, "count: db 1 ;@ range 1..11")), "with (count) = 11"));
+}
+
+#[test]
+fn a_pause_and_a_game_over_are_listed_and_do_not_fail() {
+    let body = format!("{P} : call z,pause\n{RARELY}\nover: ei : halt : jr over");
+    let project = game("", "every 1 frame", &body, &format!("pause: ei : halt\n{O} : jr nz,pause\n ret"));
+    let outcome = project.takt80(CHECK);
+    let listed: Vec<_> = outcome.stdout.lines().filter(|line| line.contains("not judged")).collect();
+    assert!(
+        outcome.status == 0 && ["pause", "over"].iter().all(|name| listed.concat().contains(name)),
+        "{}",
+        outcome.stdout
+    );
+}
+
+#[test]
+fn a_crash_in_play_fails() {
+    let report = game("", "every 1 frame", &format!("{Q} : jp z,$F000"), "").json(CHECK);
+    assert!(says(&report["contracts"][0], "crashes") && report["passed"] == false, "{report:#}");
+}
+
+#[test]
+fn play_holds_calls_and_assertions_too() {
+    let body = format!("{Q} : call work\n nop ;@ assert b == 0");
+    let data =
+        ";@ time <= 100\nwork: ld b,0 : ld hl,(way) : jp (hl)\nway: dw rest\nrest: ret nz : djnz $ : inc b : ret";
+    let report = game("", "every 1 frame", &body, data).json(CHECK);
+    let finders: Vec<_> =
+        report["contracts"].as_array().unwrap().iter().map(|contract| contract["found_by"].as_str()).collect();
+    assert_eq!(finders, [None, Some("play"), Some("play")], "{report:#}");
+}
+
+#[test]
+fn coverage_sets_apart_what_nothing_refers_to() {
+    let body = format!("{Q} : call z,played\n{RARELY}\n call forced");
+    let data = "played: inc b : ret\nforced: inc c : ret\ndead:\n dup 30\n inc d\n edup\n ret\n;@ coverage >= 100";
+    let project = game("", "every 1 frame", &body, data);
+    let report = project.json(&format!("{CHECK} --lcov lines.info"));
+    let coverage = &report["coverage"][0];
+    // The call, the routine and the jump after it are forced. `slow` has six instructions, and `dead` 31.
+    assert_eq!([&coverage["forced"], &coverage["unreferenced"], &coverage["percent"]], [4, 37, 100], "{report:#}");
+    assert_eq!(String::from_utf8(project.read("lines.info")).unwrap().matches(",0\n").count(), 4);
+    project.expect("coverage", "failed");
+}
+
+#[test]
+fn the_result_is_the_same_on_any_number_of_cores() {
+    let project = game("", "every 1 frame", &format!("{Q} : jr nz,main\n{RARELY}\n call slow"), "");
+    let reports = ["1", "3"].map(|threads| project.with_threads(threads, CHECK).stdout);
+    assert!(reports[0].contains("FAILED") && reports[0] == reports[1], "{reports:#?}");
+}
+
+#[test]
+fn a_scenario_sets_its_values_and_times_its_keys_by_laps() {
+    // Only in level 3, and only in the tenth lap, does Q lead to the slow path.
+    let body = format!(
+        " ld hl,clock : inc (hl) : ld a,(level) : add a,(hl) : cp 13 : jr nz,main\n ld a,(hl) : cp 10 : jr nz,main\n{Q} : call z,slow"
+    );
+    let project = |levels| {
+        let project = game(
+            &format!(";@ scenario at begin set (level) = {levels} keys \"laps.keys\"\nbegin:"),
+            "every 1 frame",
+            &body,
+            "level: db 0",
+        );
+        project.write("laps.keys", "9..10 q\n");
+        project
+    };
+    assert!(says(&project("0..2").expect("scenario", "measured"), "3 runs"));
+    project("0..2").expect("every", "measured");
+    assert!(says(&project("0..3").expect("every", "failed"), "with (level) = 3"));
+}
+
+#[test]
+fn suggest_writes_a_budget_that_holds_and_catches_a_slowdown() {
+    for (pace, budget) in [(" ei : halt".into(), "every 1 frame unless boss"), (wait(4000), "lap <= ")] {
+        let source = |rounds| {
+            let main = format!(
+                "menu:{Q} : jr nz,menu\r\nmain:{pace}\r\n call move\r\n{P} : call z,boss\r\n jr main\r\nboss:{}\r\n ret\r\nmove:{O} : ret nz\r\n{}\r\n ret",
+                wait(20_000),
+                wait(rounds)
+            );
+            format!("{}\r\n{main}\r\n", crate::project::PROLOGUE.replace('\n', "\r\n"))
+        };
+        let project = Project::new(&source(10));
+        let diff = project.takt80("suggest main.asm --target zx48 --explore 4000 --write");
+        assert!(diff.status == 0 && diff.stdout.contains(&format!("+;@ {budget}")), "{}{}", diff.stdout, diff.stderr);
+        let written = String::from_utf8(project.read("main.asm")).unwrap();
+        let without: String = written.split_inclusive("\r\n").filter(|line| !line.starts_with(";@")).collect();
+        assert_eq!(without, source(10));
+        assert_eq!(project.takt80(CHECK).status, 0);
+        project.write("main.asm", &written.replace("ld bc,10 ", "ld bc,5000 "));
+        assert_eq!(project.takt80(CHECK).status, 1);
+    }
+}
