@@ -12,9 +12,9 @@ use crate::sim::Machine;
 use crate::source::{Origin, Span};
 use crate::target::Target;
 
-const MOST_ROUNDS: usize = 10;
+const MOST_ROUNDS: usize = 14;
 /// A rare path is excused if it takes this many usual laps. A shorter one raises the budget instead.
-const SLOW_PATH: u64 = 3;
+const SLOW_PATH: u64 = 2;
 
 pub struct Suggestion {
     /// The line of the main loop's first instruction, and the contracts that go above it.
@@ -33,6 +33,7 @@ enum Budget {
 struct Draft {
     main_loop: MainLoop,
     budget: Budget,
+    first_budget: Budget,
     excuses: Vec<(String, Place)>,
 }
 
@@ -53,7 +54,7 @@ pub fn suggest(program: &Program, target: &Target, start: &Machine, options: &Op
         true => Budget::Every(main_loop.frames.round().max(1.0) as u32),
         false => Budget::Lap(with_room(main_loop.t_states)),
     };
-    let mut draft = Draft { main_loop, budget, excuses: Vec::new() };
+    let mut draft = Draft { main_loop, budget, first_budget: budget, excuses: Vec::new() };
     let mut trouble = None;
     for _ in 0..MOST_ROUNDS {
         let before = (draft.budget, draft.excuses.len());
@@ -151,7 +152,10 @@ impl Draft {
                 _ => longest = longest.max(Some(length)),
             }
         }
-        // A new excuse may also cover the laps that had no label of their own.
+        // A new excuse may also cover the laps that had no label of their own, in this round or an earlier one.
+        if self.excuses.len() > known {
+            self.budget = self.first_budget;
+        }
         if let Some(longest) = longest.filter(|&longest| {
             self.excuses.len() == known || longest <= SLOW_PATH * self.main_loop.t_states && !self.main_loop.waits
         }) {

@@ -123,8 +123,8 @@ impl<'p> Explorer<'p> {
         };
         let mut candidates: Vec<_> = rounds.iter().filter_map(judge).collect();
         candidates.sort_by_key(|candidate| std::cmp::Reverse(candidate.0));
-        let (rank, main_loop) = candidates.first()?.clone();
-        candidates.retain(|(own, other)| own.1 == rank.1 && 5 * other.t_states >= 4 * main_loop.t_states);
+        let main_loop = candidates.first()?.1.clone();
+        candidates.retain(|(_, other)| 5 * other.t_states >= 4 * main_loop.t_states);
         let is_head =
             |&(&(head, _), _): &(&(usize, usize), &Vec<Round>)| self.code.instructions[head].place == main_loop.head;
         let since = rounds.iter().filter(is_head).map(|(_, rounds)| rounds[0].step).min()?;

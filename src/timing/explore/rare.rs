@@ -28,7 +28,8 @@ impl<'p> Explorer<'p> {
     /// The labels that the lap reached before it was late, and that no lap which held has reached: those of the
     /// outermost routine that was still running, or else those of the last one that had any.
     fn rare_path(&self, incident: &Incident, marks: &[u8]) -> Option<Vec<&'p Symbol>> {
-        let interval = incident.occasion.interval?;
+        // Where no lap is known to have held, every label would seem rare.
+        let interval = incident.occasion.interval.filter(|_| marks.iter().any(|mark| mark & IN_GOOD_LAP != 0))?;
         let mut machine = unwatched(&incident.anchor);
         incident.course.run(&mut machine, Limit::clock(interval.from.clock), &mut ()).ok()?;
         let limit = match &incident.kind {
