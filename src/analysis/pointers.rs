@@ -55,7 +55,7 @@ fn in_instruction(program: &Program, graph: &CodeGraph, index: usize, pointers: 
     let form = node.instruction.form;
     let is_immediate = |operand: &Operand| matches!(operand, Byte | Word | WordBigEndian);
     let Some(operand) = form.operands.iter().rposition(is_immediate) else { return };
-    if matches!(form.mnemonic, Mnemonic::Jp | Mnemonic::Call | Mnemonic::Cp) {
+    if matches!(form.mnemonic, Mnemonic::Jp | Mnemonic::Call | Mnemonic::Cp | Mnemonic::Nextreg) {
         return;
     }
     let value = node.instruction.values[operand] as u16;

@@ -13,6 +13,7 @@ use crate::assemble::{self, Assembly, Options, Record};
 use crate::format::debug::dependencies;
 use crate::format::hex;
 use crate::project::{Project, take_skipped_commands};
+use crate::source::{Diagnostic, Severity};
 use crate::source::{PathStyle, normalised};
 
 #[derive(Args, Debug)]
@@ -126,7 +127,13 @@ fn build(arguments: &Arguments) -> Result<(), Failure> {
     let options = arguments.options(project.assembler_options(0)?);
     let mut host = arguments.source.host_for_build();
     let mut assembly = assemble::assemble(&sources, &options, &*arguments.source.disk, &mut host);
-    arguments.print_messages(&mut assembly);
+    let help = "to run it, add `--allow-shell`, or set SJASMPLUSOPTS=--allow-shell";
+    let mut skipped = take_skipped_commands(&mut assembly).map(|warning| warning.with_help(help));
+    let is_harmless = options.syntax.dialect.rules().builds_without_launcher && assembly.inputs.is_empty();
+    if let Some(skipped) = skipped.take_if(|_| !is_harmless) {
+        assembly.diagnostics.insert(0, Diagnostic { severity: Severity::Error, ..skipped });
+    }
+    arguments.print_messages(&assembly, skipped);
     arguments.source.disk.forget(assembly.outputs.iter().map(|output| &*output.0));
     let saved = std::mem::take(&mut assembly.outputs);
     let mut outputs = Output::saved(&saved);
@@ -196,7 +203,8 @@ impl Arguments {
         }
     }
 
-    fn print_messages(&self, assembly: &mut Assembly) {
+    /// `skipped` is shown at every level of --msg, because the outputs may lack its command's work.
+    fn print_messages(&self, assembly: &Assembly, skipped: Option<Diagnostic>) {
         let takes_stdout = [&self.files.raw, &self.files.hex].into_iter().flatten().any(|path| path == Path::new("-"));
         // A closed pipe is no reason to fail a build.
         let _ = if takes_stdout {
@@ -209,9 +217,6 @@ impl Arguments {
             Verbosity::Lst | Verbosity::Lstlab => std::io::stderr().write_all(&assembly.listing),
             _ => Ok(()),
         };
-        // It is shown at every level of --msg, because the outputs may lack the command's work.
-        let help = "to run it, add `--allow-shell`, or set SJASMPLUSOPTS=--allow-shell";
-        let skipped = take_skipped_commands(assembly).map(|warning| warning.with_help(help));
         let is_shown = |is_error: bool| self.msg >= if is_error { Verbosity::Err } else { Verbosity::War };
         let shown = assembly.diagnostics.iter().filter(|diagnostic| is_shown(diagnostic.is_error()));
         self.source.messages.print(skipped.iter().chain(shown), &assembly.program.sources);

@@ -112,6 +112,8 @@ pub struct Rules {
     pub lists_names_tried: bool,
     /// `__FILE__` and the side files leave out the folder, unless the command line says otherwise.
     pub names_files_without_folder: bool,
+    /// `build` succeeds without a command that it may not start, such as an emulator, if it reads no file after it.
+    pub builds_without_launcher: bool,
     /// SAVESNA saves a 48K's pages 1 to 3, whichever pages the source has mapped.
     pub sna_ignores_paging: bool,
     /// SAVESNA stores a 48K's PC even over the program's bytes, and files that are saved later hold it too.
@@ -149,6 +151,7 @@ static TAKT80: Rules = Rules {
     warns_at_each_trap: false,
     lists_names_tried: false,
     names_files_without_folder: false,
+    builds_without_launcher: false,
     sna_ignores_paging: false,
     sna_overwrites_memory: false,
     nex_checksum_covers_first_header: false,
@@ -181,6 +184,7 @@ static SJASMPLUS: Rules = Rules {
     warns_at_each_trap: true,
     lists_names_tried: true,
     names_files_without_folder: true,
+    builds_without_launcher: true,
     sna_ignores_paging: true,
     sna_overwrites_memory: true,
     nex_checksum_covers_first_header: true,

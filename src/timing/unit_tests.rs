@@ -110,6 +110,7 @@ impl Runner<'_, '_> {
         let mut monitor = Monitor::new(self.plan);
         monitor.is_endless = true;
         let Run { mut machine, mut monitor } = Run::new(&self.machine, monitor);
+        monitor.exit = None;
         while monitor.ending.is_none() {
             match machine.run(Limit::frame(began.frame + MOST_FRAMES), &mut monitor) {
                 Ok(Stop::Limit) => break,

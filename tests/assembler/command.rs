@@ -54,8 +54,7 @@ fn programs_start_only_when_allowed() {
         " lua\n io.popen('echo 1 > made'):close()\n endlua",
     ] {
         let project = Project::with(&[("a.asm", source)]);
-        let status = if source.contains("shellexec") { 0 } else { 1 };
-        assert!(project.fails(status, "build a.asm").contains("--allow-shell"));
+        assert!(project.fails(1, "build a.asm").contains("--allow-shell"));
         assert_eq!(project.names(), ["a.asm"]);
         project.succeeds("build a.asm --allow-shell");
         assert_eq!(project.names(), ["a.asm", "made"]);

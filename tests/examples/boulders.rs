@@ -8,7 +8,7 @@ fn boulders() -> Example {
 fn builds_and_keeps_its_contracts() {
     let example = boulders();
     example.builds("boulders.tap", "--target ondra");
-    example.takt80("check main.asm");
+    example.holds("");
     example.shows_its_picture(420);
 }
 

@@ -8,7 +8,7 @@ fn gluf() -> Example {
 fn builds_and_keeps_its_contracts() {
     let example = gluf();
     example.builds("gluf.tap", "--target zx128");
-    example.takt80("check main.asm --frames 300");
+    example.holds("--frames 300");
     example.shows_its_picture(420);
 }
 

@@ -8,7 +8,7 @@ fn hex_map() -> Example {
 fn builds_and_keeps_its_contracts() {
     let example = hex_map();
     example.builds("hex-map.sna", "--target zx128");
-    example.takt80("check main.asm --frames 300");
+    example.holds("--frames 300");
     example.shows_its_picture(60);
 }
 

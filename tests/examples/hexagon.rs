@@ -11,7 +11,7 @@ fn hexagon() -> Example {
 fn builds_and_keeps_its_contracts() {
     let example = hexagon();
     example.builds("hexagon.nex", "");
-    example.takt80("check main.asm");
+    example.holds("");
     example.shows_its_picture(420);
 }
 
@@ -58,5 +58,5 @@ fn the_contracts_hold_through_crashes_and_restarts() {
     let example = hexagon();
     let taps = (0..60).map(|tap| format!("{} {}\n", tap * 23, ["o", "p", "p"][tap % 3]));
     example.write("taps.keys", &taps.collect::<String>());
-    example.takt80("check main.asm --keys taps.keys");
+    example.holds("--keys taps.keys");
 }

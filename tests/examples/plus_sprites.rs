@@ -11,7 +11,7 @@ fn builds_and_keeps_its_contracts() {
     let example = plus_sprites();
     example.builds("sprites.dsk", "--target cpcplus");
     example.takt80("build main.asm -o sprites.cpr");
-    example.takt80("check main.asm");
+    example.holds("");
     example.shows_its_picture(30);
 }
 

@@ -74,10 +74,16 @@ impl Example {
         assert!(self.read("image.png") == self.picture(40, ""), "{image} shows another picture than its source");
     }
 
+    /// Sees that `check` passes, with a little exploring.
+    #[track_caller]
+    pub fn holds(&self, options: &str) {
+        self.takt80(&format!("check main.asm --explore 300 {options}"));
+    }
+
     /// Sees that `check` fails, and that this contract is among those that do.
     #[track_caller]
     pub fn breaks(&self, contract: &str, options: &str) {
-        let report = self.attempt(&format!("check main.asm {options}")).expect_err("the check passed");
+        let report = self.attempt(&format!("check main.asm --explore off {options}")).expect_err("the check passed");
         assert!(report.lines().any(|line| line.trim().starts_with("failed") && line.contains(contract)), "{report}");
     }
 

@@ -21,6 +21,13 @@ fn only_build_starts_programs() {
 }
 
 #[test]
+fn luas_commands_are_skipped_too() {
+    let project = Project::with(&[("a.asm", " nop\n lua\n os.execute('echo 1 > started')\n endlua")]);
+    assert!(messages(&project, "disasm a.asm --allow-shell").contains("os.execute `echo 1 > started` is skipped"));
+    assert_eq!(project.names(), ["a.asm"]);
+}
+
+#[test]
 fn a_build_that_skips_its_launcher_writes_its_outputs() {
     let project = Project::with(&[("a.asm", LAUNCHER), ("data.bin", "x")]);
     let text = messages(&project, "build a.asm --dialect sjasmplus --msg=err");
@@ -35,8 +42,8 @@ fn a_file_read_after_a_skipped_command_is_named() {
     let text = project.fails(1, "build a.asm");
     assert!(text.contains("`make` is skipped") && text.contains("cannot find `packed`"), "{text}");
     std::fs::write(project.path("packed"), "old").unwrap();
-    assert!(messages(&project, "build a.asm --deps=a.d").contains("out of date: packed [shell]"));
-    assert!(project.text("a.d").contains("early"));
+    assert!(project.fails(1, "build a.asm --dialect sjasmplus").contains("out of date: packed"));
+    assert!(messages(&project, "disasm a.asm").contains("out of date: packed [shell]"));
 }
 
 #[test]

@@ -100,7 +100,7 @@ impl<'a> Assembler<'a> {
         }
         self.pass.observe();
         if !self.host.allows_shell() {
-            self.skip_command(&String::from_utf8_lossy(&command));
+            self.skip_command("SHELLEXEC", &String::from_utf8_lossy(&command));
             return Ok(());
         }
         // A command that packs or starts the output must not be given a broken one.
@@ -115,14 +115,14 @@ impl<'a> Assembler<'a> {
     }
 
     /// Warns that a command is not run. The build's inputs are then the files that it reads after the first such.
-    pub fn skip_command(&mut self, command: &str) {
+    pub fn skip_command(&mut self, starter: &str, command: &str) {
         if !self.is_reporting() {
             return;
         }
         if !std::mem::replace(&mut self.pass.displayed.has_skipped_command, true) {
             self.inputs.forget();
         }
-        let warning = Diagnostic::warning(format!("SHELLEXEC `{command}` is skipped"));
+        let warning = Diagnostic::warning(format!("{starter} `{command}` is skipped"));
         // Unlike `report`, this keeps a warning a warning in a source that turns warnings into errors.
         let _goes_on = self.fatal_error(Diagnostic { id: Some(NEEDS_SHELL), ..warning });
     }

@@ -40,25 +40,23 @@ pub fn new_state(allows_shell: bool) -> Result<Lua> {
 
 pub fn execute(assembler: &mut Assembler, call: &Call) -> Result<MultiValue> {
     let Some(command) = call.get::<Option<String>>(0)? else { return call.reply(assembler.host.allows_shell()) };
-    need_shell(assembler, "os.execute starts another program")?;
+    if !assembler.host.allows_shell() {
+        assembler.skip_command("os.execute", &command);
+        return call.reply((true, "exit", 0));
+    }
     let status = assembler.run_command(&command).map_err(mlua::Error::runtime)?;
     call.reply(((status == 0).then_some(true), "exit", status))
 }
 
 pub fn popen(assembler: &mut Assembler, call: &Call) -> Result<MultiValue> {
-    need_shell(assembler, "io.popen starts another program")?;
+    if !assembler.host.allows_shell() {
+        // It is reported at once, as a script that catches it would otherwise go on without the command's output.
+        let what = "io.popen starts another program";
+        assembler.lua.stop = Some(assembler.fatal_error(needs_shell(what)));
+        return Err(refusal(what));
+    }
     assembler.reveal_outputs().map_err(mlua::Error::runtime)?;
     call.lua.named_registry_value::<Function>(POPEN)?.call(call.from(0))
-}
-
-/// The error is reported at once, as a script that catches it would otherwise go on without the command's work.
-fn need_shell(assembler: &mut Assembler, what: &str) -> Result<()> {
-    if assembler.host.allows_shell() {
-        return Ok(());
-    }
-    let error = refusal(what);
-    assembler.lua.stop = Some(assembler.fatal_error(needs_shell(what)));
-    Err(error)
 }
 
 fn refusal(what: &str) -> mlua::Error {

@@ -6,10 +6,10 @@ use fastrand::Rng;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
+use super::depth::Depth;
 use super::player::Player;
 use super::walk::{Snapshot, unwatched};
 use super::{Course, Explorer};
-use crate::analysis::calls::{Calls, Change};
 use crate::analysis::source_map::is_paged_in;
 use crate::isa::Control;
 use crate::program::contract::Place;
@@ -95,7 +95,7 @@ impl<'p> Explorer<'p> {
         let mut finder = LoopFinder {
             explorer: self,
             monitor: moment.monitor.clone(),
-            calls: Calls::new(),
+            depth: Depth::new(),
             last_seen: vec![0; self.code.instructions.len()],
             step: 0,
             jump: None,
@@ -159,7 +159,7 @@ impl Observer for Arrivals<'_> {
 struct LoopFinder<'a, 'p> {
     explorer: &'a Explorer<'p>,
     monitor: Monitor<'p>,
-    calls: Calls,
+    depth: Depth,
     /// By instruction, the step at which it last ran.
     last_seen: Vec<u64>,
     step: u64,
@@ -169,31 +169,16 @@ struct LoopFinder<'a, 'p> {
     rounds: HashMap<(usize, usize), Vec<Round>>,
 }
 
-impl LoopFinder<'_, '_> {
-    fn follow_calls(&mut self, machine: &Machine, pc: Address, sp: u16) {
-        let change = self.calls.change(&self.explorer.plan.map, machine, pc, sp);
-        if let Change::Returned(depth) | Change::Restarted(_, depth) = change {
-            while self.calls.frames().len() > depth {
-                self.calls.end(0, true);
-            }
-        }
-        if let Change::Called(_) | Change::Restarted(..) = change {
-            self.calls.begin(machine, pc, sp, 0);
-        }
-    }
-}
-
 impl Observer for LoopFinder<'_, '_> {
     fn instruction(&mut self, machine: &mut Machine) {
         let pc = machine.pc();
         self.monitor.instruction(machine);
-        self.follow_calls(machine, pc, machine.cpu().sp());
-        self.calls.watch(machine);
+        self.depth.instruction(&self.explorer.plan.map, machine);
         self.step += 1;
         let has_jumped_back = self.jump.take().is_some_and(|from| pc <= from);
         let Some(index) = self.explorer.code.shown(machine, pc) else { return };
         self.last_seen[index] = self.step;
-        let key = (index, self.calls.frames().len());
+        let key = (index, self.depth.get());
         let is_head =
             has_jumped_back || self.explorer.code.instructions[index].label.is_some() && self.rounds.contains_key(&key);
         if is_head && self.monitor.pace.depth() == 0 {
@@ -216,10 +201,7 @@ impl Observer for LoopFinder<'_, '_> {
 
     fn interrupt(&mut self, machine: &mut Machine, interrupt: &Interrupt) {
         self.monitor.interrupt(machine, interrupt);
-        self.follow_calls(machine, interrupt.return_address, interrupt.stack.0);
-        if !interrupt.stand_in {
-            self.calls.begin_interrupt(machine, interrupt);
-        }
+        self.depth.interrupt(&self.explorer.plan.map, machine, interrupt);
     }
 
     fn frame(&mut self, machine: &mut Machine, length: TStates) {

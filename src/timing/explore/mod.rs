@@ -5,6 +5,7 @@
 
 mod course;
 mod coverage;
+mod depth;
 mod force;
 mod main_loop;
 mod play;

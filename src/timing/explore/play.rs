@@ -13,6 +13,7 @@ use rayon::prelude::*;
 use super::player::Player;
 use super::walk::{DOES_NOT_RETURN, IncidentKind, Outcome, Snapshot, Walk};
 use super::{Explorer, Finder, Progress};
+use crate::sim::Keys;
 use crate::timing::run::Standing;
 
 const WALKERS: usize = 8;
@@ -57,7 +58,12 @@ impl<'p> Explorer<'p> {
                 break;
             }
             if let (None, Some(moment)) = (&player.controls, in_game.last().filter(|_| self.has_laps)) {
-                progress.frames += player.try_keys(moment);
+                let (frames, stoppers) = player.try_keys(moment);
+                progress.frames += frames;
+                let outcomes: Vec<_> = stoppers.par_iter().map(|&key| self.tap(moment, key, &progress.marks)).collect();
+                for outcome in outcomes {
+                    progress.take(outcome, Finder::Play);
+                }
             }
             for (index, walker) in walkers.iter_mut().enumerate().take(count) {
                 let is_hunter = index >= WALKERS - HUNTERS;
@@ -92,7 +98,8 @@ impl<'p> Explorer<'p> {
                     one.machine.memory() == other.machine.memory()
                         && one.machine.registers() == other.machine.registers()
                 };
-                player.is_heard &= !(is_alike(other) && third.at.as_ref().is_some_and(|third| is_alike(third)));
+                player.is_heard &=
+                    player.has_effect || !(is_alike(other) && third.at.as_ref().is_some_and(|third| is_alike(third)));
             }
             for outcome in outcomes {
                 if progress.take(outcome, Finder::Play) {
@@ -102,6 +109,15 @@ impl<'p> Explorer<'p> {
             }
             (self.report_progress)(progress.frames);
         }
+    }
+
+    /// Play seldom presses a key that stops the game, so each gets one walk of its own.
+    fn tap(&self, from: &Snapshot<'p>, key: Keys, marks: &[u8]) -> Outcome<'p> {
+        let mut walk = Walk::new(self, from, marks, Finder::Play);
+        let first = walk.frame() + 1;
+        walk.press(&[(first, key), (first + LEG_FRAMES, 0)]);
+        walk.go(2 * LEG_FRAMES);
+        walk.outcome
     }
 
     fn play_round(&self, walker: &mut Walker<'p>, player: &Player, marks: &[u8], seed: u64) -> Outcome<'p> {

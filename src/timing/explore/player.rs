@@ -3,6 +3,7 @@
 //! Invariant: the keys follow from a seed and from what the program has shown, and never from the host.
 
 use fastrand::Rng;
+use rayon::prelude::*;
 
 use super::Explorer;
 use super::walk::Snapshot;
@@ -31,6 +32,16 @@ pub struct Player {
     enter: Keys,
     /// Whether any key has made a difference.
     pub is_heard: bool,
+    /// Whether one did so in the trial.
+    pub has_effect: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Effect {
+    None,
+    Steers,
+    /// The laps stop, or slow down much: a pause, a menu or a crash.
+    Stops,
 }
 
 impl Player {
@@ -50,16 +61,41 @@ impl Player {
         }
         let keys: Vec<_> = machine.key_names().into_iter().map(|key| key.1).collect();
         let enter = machine.key("enter").or(machine.key("return")).unwrap_or(0);
-        Ok(Self { is_heard: !keys.is_empty(), keys, controls: None, words: words(program, machine), enter })
+        Ok(Self {
+            is_heard: !keys.is_empty(),
+            keys,
+            controls: None,
+            words: words(program, machine),
+            enter,
+            has_effect: false,
+        })
     }
 
-    /// Holds each key in turn, from a moment of the game, and sees which of them change anything. Gives the frames run.
-    pub fn try_keys(&mut self, from: &Snapshot) -> u64 {
-        use rayon::prelude::*;
+    /// Holds each key in turn, from a moment of the game, and sees which of them change anything: first alone, and then
+    /// with those that did. Gives the frames run, and the keys that stop the game.
+    pub fn try_keys(&mut self, from: &Snapshot) -> (u64, Vec<Keys>) {
+        let (mut frames, effects) = Self::trial(from, 0, &self.keys);
+        let with = |wanted| self.keys.iter().zip(&effects).filter(move |pair| *pair.1 == wanted).map(|pair| *pair.0);
+        let mut controls: Vec<_> = with(Effect::Steers).collect();
+        let stoppers: Vec<_> = with(Effect::Stops).collect();
+        if !controls.is_empty() {
+            let others: Vec<_> = with(Effect::None).collect();
+            let (more, effects) = Self::trial(from, controls.iter().fold(0, |all, key| all | key), &others);
+            controls.extend(others.iter().zip(effects).filter(|pair| pair.1 != Effect::None).map(|pair| *pair.0));
+            frames += more;
+        }
+        self.has_effect = !controls.is_empty() || !stoppers.is_empty();
+        self.is_heard |= self.has_effect;
+        self.controls = Some(controls);
+        (frames, stoppers)
+    }
+
+    /// The frames run, and the effect of each key while others are held.
+    fn trial(from: &Snapshot, held: Keys, keys: &[Keys]) -> (u64, Vec<Effect>) {
         let first = from.machine.now().frame + 1;
         let hold = |keys: Keys| {
             let mut run = Run { machine: (*from.machine).clone(), monitor: from.monitor.clone() };
-            run.machine.set_timeline(from.course.keys.continued(&[(first, keys)]));
+            run.machine.set_timeline(from.course.keys.continued(&[(first, held | keys)]));
             run
         };
         let advance = |run: &mut Run, end: u64| {
@@ -82,13 +118,13 @@ impl Player {
             let laps = |run: &Run| run.monitor.pacing.laps - from.monitor.pacing.laps;
             let differs =
                 run.machine.memory() != still.machine.memory() || run.machine.registers() != still.machine.registers();
-            (differs, 2 * laps(&run) >= laps(&still))
+            match (differs, 2 * laps(&run) >= laps(&still)) {
+                (false, _) => Effect::None,
+                (true, true) => Effect::Steers,
+                (true, false) => Effect::Stops,
+            }
         };
-        let effects: Vec<_> = self.keys.par_iter().map(effect).collect();
-        let controls = self.keys.iter().zip(&effects).filter(|(_, effect)| effect.0 && effect.1);
-        self.controls = Some(controls.map(|(&key, _)| key).collect());
-        self.is_heard |= effects.iter().any(|effect| effect.0);
-        (end - first) * (self.keys.len() as u64 + 1)
+        ((end - first) * (keys.len() as u64 + 1), keys.par_iter().map(effect).collect())
     }
 
     /// The changes for some frames. In a game, `pace` is about how many frames a key stays as it is.

@@ -5,9 +5,9 @@ use rayon::prelude::*;
 
 use super::Explorer;
 use super::coverage::IN_GOOD_LAP;
+use super::depth::Depth;
 use super::walk::{Incident, IncidentKind, unwatched};
-use crate::analysis::calls::{Calls, Change};
-use crate::program::{Address, Symbol, TStates};
+use crate::program::{Symbol, TStates};
 use crate::sim::{Interrupt, Limit, Machine, Observer, Watch};
 
 /// A lap that never ended is looked at for this many frames.
@@ -40,7 +40,7 @@ impl<'p> Explorer<'p> {
         };
         machine.watch_all(Watch::Execute, true);
         let labels = vec![Vec::new()];
-        let mut follower = Follower { explorer: self, marks, calls: Calls::new(), labels, ended: Vec::new() };
+        let mut follower = Follower { explorer: self, marks, depth: Depth::new(), labels, ended: Vec::new() };
         // What led to a fault is wanted all the same.
         _ = incident.course.run(&mut machine, limit, &mut follower);
         follower.labels.into_iter().chain([follower.ended]).find(|labels| !labels.is_empty())
@@ -50,38 +50,31 @@ impl<'p> Explorer<'p> {
 struct Follower<'a, 'p> {
     explorer: &'a Explorer<'p>,
     marks: &'a [u8],
-    calls: Calls,
+    depth: Depth,
     /// The rare labels at each depth of calls, and those of the last call which has returned.
     labels: Vec<Vec<&'p Symbol>>,
     ended: Vec<&'p Symbol>,
 }
 
 impl Follower<'_, '_> {
-    fn follow(&mut self, machine: &Machine, pc: Address, sp: u16) {
-        let change = self.calls.change(&self.explorer.plan.map, machine, pc, sp);
-        if let Change::Returned(depth) | Change::Restarted(_, depth) = change {
-            while self.calls.frames().len() > depth {
-                self.calls.end(0, true);
-                if let Some(labels) = self.labels.pop().filter(|labels| !labels.is_empty()) {
-                    self.ended = labels;
-                }
-            }
+    fn follow(&mut self, kept: usize) {
+        if let Some(labels) = self.labels.drain(kept + 1..).find(|labels| !labels.is_empty()) {
+            self.ended = labels;
         }
-        if let Change::Called(_) | Change::Restarted(..) = change {
-            self.calls.begin(machine, pc, sp, 0);
-            self.labels.push(Vec::new());
-        }
+        self.labels.resize(self.depth.get() + 1, Vec::new());
     }
 }
 
 impl Observer for Follower<'_, '_> {
     fn instruction(&mut self, machine: &mut Machine) {
-        self.follow(machine, machine.pc(), machine.cpu().sp());
+        let kept = self.depth.instruction(&self.explorer.plan.map, machine);
+        self.follow(kept);
         let code = &self.explorer.code;
         let rare = code.shown(machine, machine.pc()).filter(|&index| self.marks[index] & IN_GOOD_LAP == 0);
         let is_named = |index: usize| {
             let place = code.instructions[index].place;
-            self.explorer.plan.rules().any(|(_, rule)| rule.excuses().contains(&place))
+            let plan = self.explorer.plan;
+            plan.from == Some(place) || plan.rules().any(|(_, rule)| rule.excuses().contains(&place))
         };
         let label = rare.and_then(|index| code.instructions[index].label.filter(|_| !is_named(index)));
         if let (Some(labels), Some(label)) = (self.labels.last_mut(), label)
@@ -89,14 +82,10 @@ impl Observer for Follower<'_, '_> {
         {
             labels.push(label);
         }
-        self.calls.watch(machine);
     }
 
     fn interrupt(&mut self, machine: &mut Machine, interrupt: &Interrupt) {
-        self.follow(machine, interrupt.return_address, interrupt.stack.0);
-        if !interrupt.stand_in {
-            self.calls.begin_interrupt(machine, interrupt);
-            self.labels.push(Vec::new());
-        }
+        let kept = self.depth.interrupt(&self.explorer.plan.map, machine, interrupt);
+        self.follow(kept);
     }
 }

@@ -96,15 +96,17 @@ impl<'p> Explorer<'p> {
         let first = count(&walk);
         let mut last_lap = (first, walk.frame());
         while !walk.has_ended && last_lap.0 < first + laps && walk.frame() < last_lap.1 + LONGEST_LAP_IN_FRAMES {
-            let next = walk.frame() + 1;
-            let changes = match keys {
-                Some(keys) => vec![(next, keys.at(count(&walk) - first))],
-                None => {
-                    player.press(next..next + LEG_FRAMES, walk.course.keys.at(next - 1), walk.standing(), 8, &mut rng)
-                }
-            };
-            walk.press(&changes);
-            walk.go(if keys.is_some() { 1 } else { LEG_FRAMES });
+            if let Some(keys) = keys {
+                // The first arrival begins lap 0.
+                let lap = (count(&walk) - first).saturating_sub(self.has_laps.into());
+                walk.press(&[(walk.frame(), keys.at(lap))]);
+                walk.go_until(if self.has_laps { LEG_FRAMES } else { 1 }, walk.laps() + 1);
+            } else {
+                let next = walk.frame() + 1;
+                let held = walk.course.keys.at(next - 1);
+                walk.press(&player.press(next..next + LEG_FRAMES, held, walk.standing(), 8, &mut rng));
+                walk.go(LEG_FRAMES);
+            }
             if count(&walk) > last_lap.0 {
                 last_lap = (count(&walk), walk.frame());
             }

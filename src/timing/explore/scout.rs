@@ -34,6 +34,8 @@ pub struct Scout<'a, 'p> {
     pub explorer: &'a Explorer<'p>,
     pub monitor: &'a mut Monitor<'p>,
     pub marks: &'a mut Marks,
+    /// The run stops when the count of laps reaches this.
+    pub last_lap: u64,
 }
 
 impl Marks {
@@ -62,6 +64,12 @@ impl Scout<'_, '_> {
         let code = &self.explorer.code;
         let is_open = |index: usize| code.instructions[index].goal & !self.marks.marks[index] != 0;
         self.monitor.watches.set(machine, address, Reason::Guest, code.at(address).any(is_open));
+    }
+
+    fn stop_at_last_lap(&self, machine: &mut Machine) {
+        if self.monitor.pacing.laps >= self.last_lap {
+            machine.stop();
+        }
     }
 
     #[inline(never)]
@@ -126,6 +134,7 @@ impl Observer for Scout<'_, '_> {
         if self.monitor.watches.has(machine.pc(), Reason::Guest) {
             self.visit(machine);
         }
+        self.stop_at_last_lap(machine);
     }
 
     #[inline]
@@ -147,6 +156,7 @@ impl Observer for Scout<'_, '_> {
 
     fn interrupt(&mut self, machine: &mut Machine, interrupt: &Interrupt) {
         self.monitor.interrupt(machine, interrupt);
+        self.stop_at_last_lap(machine);
     }
 
     fn frame(&mut self, machine: &mut Machine, length: TStates) {

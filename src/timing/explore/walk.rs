@@ -109,7 +109,7 @@ impl<'a, 'p> Walk<'a, 'p> {
     pub fn new(explorer: &'a Explorer<'p>, from: &Snapshot<'p>, marks: &[u8], finder: Finder) -> Self {
         let mut run = Run { machine: (*from.machine).clone(), monitor: from.monitor.clone() };
         let mut marks = Marks::new(marks.to_vec());
-        Scout { explorer, monitor: &mut run.monitor, marks: &mut marks }.attach(&mut run.machine);
+        Scout { explorer, monitor: &mut run.monitor, marks: &mut marks, last_lap: u64::MAX }.attach(&mut run.machine);
         let outcome = Outcome {
             marks,
             branches: Vec::new(),
@@ -154,7 +154,7 @@ impl<'a, 'p> Walk<'a, 'p> {
         })
     }
 
-    /// The changes must lie in frames that have not begun.
+    /// A change in the present frame takes effect at once, though a replay makes it as that frame begins.
     pub fn press(&mut self, changes: &[(u64, Keys)]) {
         self.course.keys = self.course.keys.continued(changes);
         self.run.machine.set_timeline(self.course.keys.clone());
@@ -175,12 +175,17 @@ impl<'a, 'p> Walk<'a, 'p> {
 
     /// Runs one leg.
     pub fn go(&mut self, frames: u64) {
+        self.go_until(frames, u64::MAX);
+    }
+
+    /// The leg also ends when the count of laps reaches `last_lap`.
+    pub fn go_until(&mut self, frames: u64, last_lap: u64) {
         let start = self.snapshot();
         let news = self.outcome.marks.news;
         let first = self.frame();
         let Run { machine, monitor } = &mut self.run;
-        let mut scout = Scout { explorer: self.explorer, monitor, marks: &mut self.outcome.marks };
-        while scout.monitor.ending.is_none() {
+        let mut scout = Scout { explorer: self.explorer, monitor, marks: &mut self.outcome.marks, last_lap };
+        while scout.monitor.ending.is_none() && scout.monitor.pacing.laps < last_lap {
             match machine.run(Limit::frame(first + frames), &mut scout) {
                 Ok(Stop::Limit) => break,
                 Ok(Stop::Requested) => {}
@@ -327,7 +332,7 @@ impl<'a, 'p> Walk<'a, 'p> {
         moments.retain(|&first| first <= to.frame);
         moments.dedup();
         moments.into_iter().any(|first| {
-            let held = self.course.keys.at(first - 1);
+            let held = self.course.keys.at(first.saturating_sub(1));
             never_arrives(first, 0) || held != 0 && never_arrives(first, held)
         })
     }

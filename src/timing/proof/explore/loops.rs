@@ -55,7 +55,8 @@ impl Explorer<'_> {
         let index = running.iter().position(|rounds| rounds.bound == bound && rounds.depth == depth);
         let index = index.unwrap_or_else(|| {
             self.met_loops.insert(self.memory.facts.loops[bound].contract);
-            running.push(Rounds { bound, depth, taken: 0, is_counted: true, is_tested: false });
+            // A lenient search cuts other loops short, so it can know values that the program never has.
+            running.push(Rounds { bound, depth, taken: 0, is_counted: !self.is_lenient(), is_tested: false });
             running.len() - 1
         });
         &mut running[index]

@@ -194,8 +194,11 @@ impl Pace<'_> {
         let plain = Passage { is_declared, ..plain };
         let state = &mut self.polls[polling.poll];
         let has_waited = polling.round.is_some() || poll.halt.is_some();
-        let slack =
-            |chance, interrupted: Ticks| Some(rate.usable(arrival.ticks, chance) - (interrupted - arrival.interrupted));
+        // An interrupt that comes just as a HALT is due is taken before it.
+        let lead = if poll.halt.is_some() { rate.t_state } else { 0 };
+        let slack = |chance, interrupted: Ticks| {
+            Some(rate.usable(arrival.ticks, chance) - (interrupted - arrival.interrupted) - lead)
+        };
         let by_beam = Passage { chances: Chances::EachFrame, period: rate.frame, ..plain };
         let passage = match (state.source?, polling.interrupted.filter(|_| has_waited)) {
             (Source::Beam, Some(interrupted)) if poll.halt.is_some() => {

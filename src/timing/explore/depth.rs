@@ -1,0 +1,47 @@
+//! How deep in calls a run is, where their times do not matter.
+
+use crate::analysis::SourceMap;
+use crate::analysis::calls::{Calls, Change};
+use crate::program::Address;
+use crate::sim::{Interrupt, Machine};
+
+/// Each method gives how many of the calls that were running still are.
+pub struct Depth(Calls);
+
+impl Depth {
+    pub fn new() -> Self {
+        Self(Calls::new())
+    }
+
+    pub fn get(&self) -> usize {
+        self.0.frames().len()
+    }
+
+    pub fn instruction(&mut self, map: &SourceMap, machine: &mut Machine) -> usize {
+        let kept = self.follow(map, machine, machine.pc(), machine.cpu().sp());
+        self.0.watch(machine);
+        kept
+    }
+
+    pub fn interrupt(&mut self, map: &SourceMap, machine: &Machine, interrupt: &Interrupt) -> usize {
+        let kept = self.follow(map, machine, interrupt.return_address, interrupt.stack.0);
+        if !interrupt.stand_in {
+            self.0.begin_interrupt(machine, interrupt);
+        }
+        kept
+    }
+
+    fn follow(&mut self, map: &SourceMap, machine: &Machine, pc: Address, sp: u16) -> usize {
+        let change = self.0.change(map, machine, pc, sp);
+        if let Change::Returned(depth) | Change::Restarted(_, depth) = change {
+            while self.get() > depth {
+                self.0.end(0, false);
+            }
+        }
+        let kept = self.get();
+        if let Change::Called(_) | Change::Restarted(..) = change {
+            self.0.begin(machine, pc, sp, 0);
+        }
+        kept
+    }
+}
