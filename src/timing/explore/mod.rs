@@ -314,9 +314,10 @@ impl<'p> Progress<'p> {
         if finder != Finder::Forced {
             self.has_judged |= outcome.has_judged;
             self.scenarios.extend(outcome.scenarios);
-            let room = MOST_ARCHIVED.saturating_sub(self.archive.len());
-            self.archive
-                .extend(outcome.fresh.into_iter().filter(|at| has_news && at.course.pokes.is_empty()).take(room));
+            if self.archive.len() >= MOST_ARCHIVED {
+                self.archive = self.archive.iter().step_by(2).cloned().collect();
+            }
+            self.archive.extend(outcome.fresh.into_iter().filter(|at| has_news && at.course.pokes.is_empty()));
             let is_tighter = |new: &(i64, Arc<Snapshot>)| {
                 new.1.course.pokes.is_empty() && self.tightest.as_ref().is_none_or(|old| new.0 < old.0)
             };

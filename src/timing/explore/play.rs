@@ -49,8 +49,9 @@ impl<'p> Explorer<'p> {
         progress.archive.extend(starts.iter().cloned());
         for round in 0.. {
             let spent = progress.frames - first_frames;
-            let in_game: Vec<_> =
-                progress.archive.iter().filter(|at| at.standing() == Standing::InLap).cloned().collect();
+            // With no contracts, nothing tells the game from its menus.
+            let is_in_game = |at: &&Arc<Snapshot>| at.standing() == Standing::InLap && !self.plan.contracts.is_empty();
+            let in_game: Vec<_> = progress.archive.iter().filter(is_in_game).cloned().collect();
             // A game that heeds no key plays one way only, and one that has shown nothing new for long is played out.
             let is_played_out = !in_game.is_empty() && spent > effort / 3 && spent > 3 * last_news;
             let count = if player.is_heard || round == 0 { WALKERS } else { 1 };

@@ -141,7 +141,7 @@ impl Player {
             Some(controls) if standing == Standing::InLap && !controls.is_empty() => {
                 self.steer(frames, held, controls, pace, rng)
             }
-            _ => self.tap(frames, rng),
+            _ => self.tap(frames, pace, rng),
         }
     }
 
@@ -177,14 +177,18 @@ impl Player {
         changes
     }
 
-    /// A menu wants one key at a time, or a command.
-    fn tap(&self, frames: std::ops::Range<u64>, rng: &mut Rng) -> Vec<(u64, Keys)> {
+    /// A menu wants one key at a time, or a command. The slower the pace, the more commands are typed.
+    fn tap(&self, frames: std::ops::Range<u64>, pace: u64, rng: &mut Rng) -> Vec<(u64, Keys)> {
         let mut changes = Vec::new();
         let mut frame = frames.start;
         while frame < frames.end {
-            let is_typing = !self.words.is_empty() && rng.u8(..40) == 0;
+            let is_typing = !self.words.is_empty() && rng.u64(..300) < pace;
             let keys = match is_typing {
-                true => [&[self.enter], &self.words[rng.usize(..self.words.len())][..], &[self.enter]].concat(),
+                true => {
+                    // The likeliest words come first.
+                    let word = rng.usize(..self.words.len()).min(rng.usize(..self.words.len()));
+                    [&[self.enter], &self.words[word][..], &[self.enter]].concat()
+                }
                 false => vec![self.keys[rng.usize(..self.keys.len())]],
             };
             for key in keys {
