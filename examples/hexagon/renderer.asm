@@ -81,6 +81,7 @@ render_ring:
         add_wrapping SIDE, TURN
         jr .side                ;@ loop 0..5
 
+        ds 3                    ; so that `details-3` is no address of code, which a proof would take for patched
 ; Below this radius, a block on every so many sixteenths from 2 to 14 makes so many blocks.
 details:
         db 60, 4, 4

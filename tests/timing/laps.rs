@@ -97,6 +97,14 @@ fn every_needs_the_work_to_fit_even_where_nothing_waits() {
 }
 
 #[test]
+fn the_stand_in_may_take_no_time_before_a_poll_of_its_counter_ends() {
+    let poll = " ld hl,23672 : ld a,(hl)\n.wait: cp (hl) : jr z,.wait";
+    let main = format!(" im 1 : ld iy,23610 : ei\nmain:{poll}\n nop ;@ at 1500..2500\n jr main");
+    Project::game("zx48", &main).expect("at", "failed");
+    Project::game("zx48", &main.replace("1500..", "0..")).expect("at", "measured");
+}
+
+#[test]
 fn a_loop_that_only_looks_at_keys_is_no_wait() {
     let main = "main: ld a,$7F ;@ lap <= 34\n in a,(254) : rra : jr c,main\n jr $";
     assert_eq!(range(&Project::game("z80", main).expect("lap", "measured")), (34, 34));

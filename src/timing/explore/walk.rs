@@ -353,12 +353,17 @@ impl<'a, 'p> Walk<'a, 'p> {
         self.report_open_lap(kind);
     }
 
-    /// A program that wants its ROM jumps there. One that has crashed runs or returns into it.
+    /// A program that wants its ROM jumps there. One that has crashed runs or returns into it, or runs bytes that it
+    /// never loaded.
     fn is_crash(&self, fault: &Fault) -> bool {
         let machine = &self.run.machine;
         let is_own = self.explorer.code.shown(machine, fault.instruction).is_some();
         let control = machine.instruction_at(fault.instruction).form.control();
+        let index = machine.physical(fault.instruction).0 as usize;
+        let is_untouched = machine.memory()[index] == self.explorer.start.memory()[index];
+        let has_no_source = self.explorer.plan.map.line(place_at(machine, fault.instruction)).is_none();
         match fault.kind {
+            _ if has_no_source && is_untouched && !machine.is_rom(fault.instruction) => true,
             FaultKind::RomJump(to) => {
                 !is_own
                     || control == Control::Next

@@ -339,10 +339,13 @@ impl<'p> Pace<'p> {
 
     fn pass(&mut self, passage: Passage) {
         self.idle[passage.thread as usize] = passage.passed.ticks - passage.passed.busy;
+        // A wait for a variable ends only after the handler, so the length of its last run still counts.
+        let is_exact = matches!(passage.wait, Wait::Halt(_)) || passage.jitter > 0;
+        let carried = if is_exact { 0 } else { self.load.longest };
         let context = self.context_mut();
         context.last = Some(passage);
         context.first_raise = None;
-        context.stand_in = 0;
+        context.stand_in = context.stand_in.min(carried);
         self.waits += u64::from(passage.thread == Thread::Main);
         self.note_life(passage.passed.ticks);
         self.passages.push(passage);
