@@ -14,7 +14,6 @@
         device zxspectrum128
         include <takt80/zx.asm>
         include <takt80/im2.asm>
-        include <takt80/delay.asm>
 
 COLUMNS         equ 24
 LEVEL_LINES     equ 320
@@ -57,7 +56,7 @@ main:   ei
         call draw_sprites               ;@ time constant
         zx_page COLOUR_BANK
         ld hl,(shown_colours)
-        PADTO colours_earliest-17 using af bc
+        PADTO colours_earliest-17..colours_latest-17 using af bc
         call colours
         zx_page PIXEL_BANK
         ld hl,(top_line)
@@ -68,12 +67,11 @@ main:   ei
         ei
         halt                            ;@ spare >= 300
         ld hl,(top_line)
-        delay 7                         ; so that contention keeps the HALT's phases within the kernel's window
         call level_show_top             ;@ beam ahead
         zx_page COLOUR_BANK
         ld hl,(coming_colours)
         ld (shown_colours),hl
-        PADTO colours_earliest-17 using af bc
+        PADTO colours_earliest-17..colours_latest-17 using af bc
         call colours
         zx_page PIXEL_BANK
         call restore_sprites            ;@ time constant

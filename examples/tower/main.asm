@@ -14,7 +14,6 @@
         device zxspectrum48
         include <takt80/zx.asm>
         include <takt80/im2.asm>
-        include <takt80/delay.asm>
 
 COLUMNS         equ 12
 ROWS            equ 48
@@ -52,7 +51,7 @@ main:   ei
         call spin_coins                 ;@ time constant
         call draw_sprites               ;@ time constant
         ld hl,(shown_colours)
-        PADTO colours_earliest-17 using af bc
+        PADTO colours_earliest-17..colours_latest-17 using af bc
         call colours
         ld hl,(top_line)
         call level_show_bottom          ;@ beam behind
@@ -61,10 +60,9 @@ main:   ei
         ei
         halt                            ;@ spare >= 1000
         ld hl,(top_line)
-        delay 12                        ; so that contention keeps the HALT's phases within the kernel's window
         call level_show_top             ;@ beam ahead
         ld hl,(shown_colours)
-        PADTO colours_earliest-17 using af bc
+        PADTO colours_earliest-17..colours_latest-17 using af bc
         call colours
         call restore_sprites
         call play

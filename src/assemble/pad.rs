@@ -9,9 +9,11 @@ use super::{Assembler, Assembly, Host, Options, Outcome, Record};
 use crate::isa::{self, Cpu, Mnemonic};
 use crate::program::contract::{Pad, PadAdvice, Place};
 use crate::source::{Diagnostic, Span};
+use crate::syntax::Node;
 use crate::target::Target;
 
-/// A delay moves the code after it, which can change that code's timing. A few rounds settle this.
+/// A delay moves the code after it, which can change that code's timing. A few rounds settle this, and
+/// each window may need one more, as it is fitted to the delays before it.
 const ROUNDS: usize = 12;
 
 #[derive(Default)]
@@ -41,7 +43,8 @@ pub fn settle(
         Options { record: Record { symbols: true, lines: true, contracts: true, ..options.record }, ..options.clone() };
     let mut delays = Vec::new();
     let is_fatal = |fault: &Diagnostic| fault.is_error() && fault.id != Some(super::CONTRACT);
-    for round in 1..=ROUNDS {
+    let rounds = ROUNDS + assembly.pads.iter().filter(|(pad, _)| pad.latest.is_some()).count();
+    for round in 1..=rounds {
         assembly = assemble(&recording, host, std::mem::take(&mut delays));
         let (pads, spans): (Vec<_>, Vec<_>) = assembly.pads.iter().cloned().unzip();
         let target = options.target.clone().or_else(|| Target::for_device(assembly.program.memory.device()));
@@ -51,14 +54,14 @@ pub fn settle(
             None => Err("no target has this device; choose one with --target".into()),
         };
         let advice = advice.unwrap_or_else(|refusal| vec![PadAdvice::Refuse(refusal)]);
-        let is_last = round == ROUNDS || advice.iter().any(|advice| matches!(advice, PadAdvice::Refuse(_)));
+        let is_last = round == rounds || advice.iter().any(|advice| matches!(advice, PadAdvice::Refuse(_)));
         let is_settled = advice.iter().all(|advice| matches!(advice, PadAdvice::Keep(_)));
         for ((advice, pad), span) in advice.into_iter().zip(pads).zip(spans) {
             let (bytes, fault) = match advice {
                 PadAdvice::Keep(warning) => (pad.bytes, warning.filter(|_| is_settled).map(Diagnostic::warning)),
                 PadAdvice::Replace(bytes) => (
                     bytes,
-                    (round == ROUNDS).then(|| {
+                    (round == rounds).then(|| {
                         Diagnostic::error("this delay never settled: its own length changes when it is reached")
                     }),
                 ),
@@ -76,9 +79,13 @@ pub fn settle(
 }
 
 impl<'a> Assembler<'a> {
-    /// `PADTO T [using af bc]`
+    /// `PADTO T [using af bc]` or `PADTO A..B [using af bc]`
     pub(super) fn pad_to(&mut self, arguments: &mut Arguments<'a>) -> Outcome {
-        let goal = self.value_in(arguments, 0..=i32::MAX, "the T-state")? as u32;
+        let start = self.start_of_window(arguments)?;
+        let what = if start.is_some() { "the end of the window" } else { "the T-state" };
+        let end = self.value_in(arguments, start.unwrap_or(0)..=i32::MAX, what)? as u32;
+        let goal = start.map_or(end, |start| start as u32);
+        let latest = start.map(|_| end);
         let mut may_use = [false; 2];
         let is_using = arguments.keyword("using");
         while is_using && (may_use == [false; 2] || !arguments.is_empty()) {
@@ -102,9 +109,25 @@ impl<'a> Assembler<'a> {
             emitted.extend(encoded.clone());
             self.emit_instruction(std::array::from_fn(|_| encoded.next().unwrap_or(0)), instruction.form.length())?;
         }
-        let pad = Pad { place, goal, may_use_af: may_use[0], may_use_bc: may_use[1], bytes: emitted };
+        let pad = Pad { place, goal, latest, may_use_af: may_use[0], may_use_bc: may_use[1], bytes: emitted };
         self.pass.pads.met.push((pad, self.statement_span()));
         Ok(())
+    }
+
+    /// Takes `A..`, if there are two dots. A label may hold dots, so the expression is read with the text cut there.
+    fn start_of_window(&mut self, arguments: &mut Arguments<'a>) -> Outcome<Option<i32>> {
+        let ahead = arguments.ahead();
+        let Some(length) = memchr::memmem::find(ahead, b"..") else { return Ok(None) };
+        let node = self.pass.stack.current().node;
+        let text = &node.text[..node.text.len() - ahead.len() + length];
+        let rest = (text.len() - length) as _;
+        let mut start = Arguments::of(&Node { text, rest, ..*node }, None);
+        let value = self.value_in(&mut start, 0..=i32::MAX, "the start of the window")?;
+        self.finish(&mut start)?;
+        arguments.resume_after(&start);
+        arguments.eat(b'.');
+        arguments.eat(b'.');
+        Ok(Some(value))
     }
 }
 

@@ -270,8 +270,10 @@ impl Given {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pad {
     pub place: Place,
-    /// The frame T-state at which the instruction after it is to start.
+    /// The frame T-state at which the instruction after it is to start, in the earliest HALT phase.
     pub goal: u32,
+    /// For a window: that instruction starts from `goal` to this T-state in every phase.
+    pub latest: Option<u32>,
     /// The registers after `using`, which it may change.
     pub may_use_af: bool,
     pub may_use_bc: bool,

@@ -27,7 +27,7 @@ fn a_delay_ends_on_the_t_state_and_keeps_the_registers() {
 #[test]
 fn contended_code_and_many_delays_settle() {
     let main = " jp main\n org $6000\nmain: ei : halt\n dup 20,n\n padto 14500 + 224 * n\n nop ;@ at 14500 + 224 * n\n edup\n jp main";
-    assert_eq!(Project::game("zx48", main).json("check main.asm --halt-phase 0")["passed"], true);
+    assert_eq!(Project::game("zx48", main).json("check main.asm --explore off --halt-phase 0")["passed"], true);
 }
 
 #[test]
@@ -51,6 +51,10 @@ fn what_cannot_be_done_is_explained() {
         (" inc e : bit 0,e : jr z,$+3 : nop\n padto 900".into(), "not come here at a constant time"),
         (" padto 31".into(), "T 33 can be reached"),
         (" padto 70000".into(), "ends at T 69887"),
+        (" im 1 : ei : halt\n padto 9000".into(), ";@ rom"),
+        (" call $0DAF\n padto 9000".into(), ";@ rom"),
+        (" padto 900..901".into(), "the narrowest window that can be met is 900..903"),
+        (" padto 900..899".into(), "the end of the window"),
         (" jr main\n padto 900".into(), "does not come here in 12 frames"),
     ];
     for (code, message) in cases {
@@ -65,4 +69,54 @@ fn a_path_that_the_run_never_took_draws_a_warning() {
     let main = "main: ei : halt : in a,(254) : rra : jr c,$+4 : nop : nop\n padto 900\n jr main";
     let outcome = Project::game("zx48", main).takt80("build main.asm --raw=out.bin");
     assert!(outcome.status == 0 && outcome.stderr.contains("they part at main.asm:5"), "{}", outcome.stderr);
+}
+
+#[test]
+fn a_table_just_under_the_stack_is_no_stack() {
+    let main = "main: ei : halt : ld sp,$BCF0 : pop hl\n padto 3000\n ld sp,$BD00 : jr main ;@ assert {$BCF0} == 0";
+    Project::game("zx48", &format!(" ld bc,$1234 : ld a,b\n{main}")).expect("assert", "measured");
+}
+
+#[test]
+fn sp_is_a_stack_again_once_it_is_back() {
+    // With no stack, a delay this long would be refused.
+    let main =
+        "main: ei : halt : ld ($9000),sp : ld sp,$A000 : ld sp,($9000)\n padto 60000\n jr main ;@ at 60000..60003";
+    Project::game("zx48", main).expect("at", "measured");
+}
+
+#[test]
+fn a_window_pulls_the_phases_together() {
+    for (org, goal) in [(0x8100, 20_000), (0x8100, 65_000), (0x6000, 30_000)] {
+        // The reads find some phases before a contended clock and some after it.
+        let main = format!(
+            " jp main\n org {org}\ngoal equ {goal}\nmain: ei : halt\n padto 14324\n ld a,($4000) : ld a,($4000)\n padto goal..goal+2\n jr main ;@ at goal..goal+2"
+        );
+        Project::game("zx48", &main).expect("at", "measured");
+    }
+}
+
+#[test]
+fn a_handler_meets_its_goal_at_latency_0() {
+    let prologue = PROLOGUE.replace("ret", "jp isr");
+    let project = |main| {
+        let handler = "isr:\n padto 1000\n ei ;@ by 1022\n ret";
+        Project::new(&format!(";@ target zx48\n;@ frames 12\n{prologue} : ei\n{main}\n{handler}"))
+    };
+    let delay = |main| {
+        let project = project(main);
+        project.expect("by", "measured");
+        project.takt80("build main.asm --raw=out.bin --pads pads.inc");
+        let text = String::from_utf8(project.read("pads.inc")).unwrap();
+        text.lines().find(|line| line.contains("DB")).unwrap().to_owned()
+    };
+    // Both loops take three bytes, so the handler does not move.
+    assert_eq!(delay("main: inc (hl) : jr main"), delay("main: halt : jr main"));
+}
+
+#[test]
+fn a_polls_jitter_is_like_a_halt_phase() {
+    let poll = "main: ld bc,$243B : ld a,$1F : out (c),a : inc b\n.poll: in a,(c) : cp 20 : jr nz,.poll";
+    let main = format!("{poll}\n padto 30000..30040\n jr main ;@ at 30000..30040");
+    Project::game("next:mhz=3.5", &main).expect("at", "measured");
 }

@@ -1,151 +1,222 @@
 //! The shortest code that passes the time from one frame T-state to another.
 //!
-//! Invariant: it touches no memory but the stack below SP, and changes no register that the PADTO does not give up.
+//! Invariant: it writes no memory but the stack below SP, and changes no register that the PADTO does not give up.
 
-use crate::isa::{self, BusAddress, Code, Cpu, z80};
+use std::ops::Range;
+
+use crate::delay::DelaySearch;
+use crate::isa::{self, BusAddress, Code, Cpu, CycleKind, Mnemonic, z80};
 use crate::program::Address;
 use crate::program::contract::Pad;
 use crate::sim::Machine;
 
-/// Where the delay runs.
+/// Where the delay runs, and what it can be made of.
 pub struct Site<'a> {
-    pub pad: &'a Pad,
+    pad: &'a Pad,
     /// As it is at the delay's start.
     pub machine: &'a Machine,
-    /// SP points at a stack, and not at data.
-    pub has_stack: bool,
+    /// The pieces that have no loop.
+    pub idioms: Vec<Piece>,
+    loops: Vec<Piece>,
+    /// Pieces that read contended memory. There are none on a machine that has no such memory.
+    pub reads: Vec<Piece>,
+    /// The idioms and loops take the same time wherever the beam is.
+    is_steady: bool,
 }
 
 /// Instructions that leave the registers as they were, but for those given up.
-struct Piece {
-    bytes: Vec<u8>,
-    /// For a loop: where its count goes and how large that can be, and the bytes that repeat.
+pub struct Piece {
+    pub bytes: Vec<u8>,
     counter: Option<Counter>,
 }
 
+/// What makes a piece a loop.
 struct Counter {
+    /// Where in the piece the count goes.
     offset: usize,
     most: u32,
-    body: std::ops::Range<usize>,
+    /// The bytes that repeat.
+    body: Range<usize>,
 }
 
-impl Site<'_> {
-    /// `None` if no code takes exactly that long.
-    pub fn shortest(&self, from: u32, to: u32) -> Option<Vec<u8>> {
-        let (plain, loops) = (self.plain_pieces(), self.loops());
-        // For each time: the fewest bytes that lead to it, the time before, the piece, and its count.
-        let mut best: Vec<Option<(usize, u32, &Piece, u32)>> = vec![None; (to - from) as usize + 1];
-        let offer = |best: &mut Vec<_>, start: u32, end: u32, piece, count| {
-            let size = |way: &Option<(usize, u32, &Piece, u32)>| way.map(|way| way.0);
-            let total = size(&best[(start - from) as usize]).unwrap_or(0) + Piece::size(piece);
-            if end <= to && size(&best[(end - from) as usize]).is_none_or(|size| total < size) {
-                best[(end - from) as usize] = Some((total, start, piece, count));
-            }
-        };
-        for piece in &loops {
-            let Some(Counter { most, body, .. }) = &piece.counter else { continue };
-            let mut t = self.after(&piece.bytes[..body.start], from, false);
-            for count in 1..=*most {
-                if t >= to {
-                    break;
-                }
-                offer(&mut best, from, self.after(&piece.bytes[body.start..], t, false), piece, count);
-                t = self.after(&piece.bytes[body.clone()], t, true);
+/// The shortest delays from one time to each later one, of at most one loop and then idioms.
+pub struct Plain<'a> {
+    site: &'a Site<'a>,
+    pub from: u32,
+    to: u32,
+    /// Each piece goes with its count.
+    search: DelaySearch<(&'a Piece, u32)>,
+}
+
+impl<'a> Plain<'a> {
+    pub fn search(site: &'a Site<'a>, from: u32, to: u32) -> Self {
+        let index = |t: u32| (t - from) as usize;
+        let mut search = DelaySearch::new(index(to));
+        for piece in &site.loops {
+            for (count, end) in (1..).zip(site.loop_ends(piece, from)).take_while(|&(_, end)| end <= to) {
+                search.offer((piece, count), piece.bytes.len(), 0, index(end));
             }
         }
-        let is_steady = self.machine.timing().contention.pages.is_empty();
-        let lengths: Vec<_> = plain.iter().map(|piece| self.after(&piece.bytes, 0, true)).collect();
+        let lengths: Vec<_> = site.idioms.iter().map(|piece| site.end_of(piece, 0)).collect();
         for t in from..to {
-            if t == from || best[(t - from) as usize].is_some() {
-                for (piece, length) in plain.iter().zip(&lengths) {
-                    offer(
-                        &mut best,
-                        t,
-                        if is_steady { t + length } else { self.after(&piece.bytes, t, true) },
-                        piece,
-                        0,
-                    );
+            if search.size(index(t)).is_some() {
+                for (piece, length) in site.idioms.iter().zip(&lengths) {
+                    let end = if site.is_steady { t + length } else { site.end_of(piece, t) };
+                    search.offer((piece, 0), piece.bytes.len(), index(t), index(end));
                 }
             }
         }
-        let (mut t, mut pieces) = (to, Vec::new());
-        while t > from {
-            let (_, before, piece, count) = best[(t - from) as usize]?;
-            pieces.push(piece.counting(count));
-            t = before;
+        Self { site, from, to, search }
+    }
+
+    /// The times that a delay can end at, from `t` on.
+    pub fn ends_from(&self, t: u32) -> impl Iterator<Item = u32> {
+        (t.max(self.from)..=self.to).filter(|end| self.search.size((end - self.from) as usize).is_some())
+    }
+
+    fn pieces(&self, end: u32) -> Option<impl Iterator<Item = (&'a Piece, u32)>> {
+        Some(self.search.pieces((end - self.from) as usize)?.into_iter().rev())
+    }
+
+    /// `None` if no code ends exactly then.
+    pub fn bytes(&self, end: u32) -> Option<Vec<u8>> {
+        Some(self.pieces(end)?.flat_map(|(piece, count)| piece.counting(count)).collect())
+    }
+
+    /// When that same code ends if it starts at `start`.
+    pub fn end_if_started(&self, end: u32, start: u32) -> Option<u32> {
+        self.pieces(end)?.try_fold(start, |t, (piece, count)| match count {
+            0 => Some(self.site.end_of(piece, t)),
+            _ => self.site.loop_ends(piece, t).nth(count as usize - 1),
+        })
+    }
+}
+
+impl<'a> Site<'a> {
+    /// `has_stack` says that SP points at a stack, and not at data.
+    pub fn new(pad: &'a Pad, machine: &'a Machine, has_stack: bool) -> Self {
+        let is_contended = |address| machine.is_contended(CycleKind::Fetch, address);
+        let on_bus = [pad.place.address, refresh_address(machine), stack_address(machine)];
+        let screen = Address(0x4000);
+        Self {
+            pad,
+            machine,
+            idioms: idioms(pad, has_stack, is_contended(pad.place.address)),
+            loops: loops(pad, has_stack),
+            reads: if is_contended(screen) { reads(pad, has_stack, screen) } else { Vec::new() },
+            is_steady: !on_bus.into_iter().any(is_contended),
         }
-        Some(pieces.into_iter().rev().flatten().collect())
     }
 
-    /// Of the two branches on one flag, exactly one is taken.
-    fn plain_pieces(&self) -> Vec<Piece> {
-        let (af, bc, stack) = (self.pad.may_use_af, self.pad.may_use_bc, self.has_stack);
-        let is_uncontended = !self.machine.is_contended(isa::CycleKind::Fetch, self.pad.place.address);
-        let pieces = [
-            (true, z80! { nop; }),
-            (true, z80! { jr next; next: }),
-            (true, z80! { jp next; next: }),
-            (is_uncontended, z80! { jr z,middle; middle: jr nz,next; next: }),
-            (af, z80! { or 0; }),
-            (af, z80! { ld a,i; }),
-            (bc, z80! { inc bc; }),
-            (bc, z80! { ld c,0; }),
-            (stack, z80! { push af; pop af; }),
-            (stack, z80! { push af; ex (sp),hl; ex (sp),hl; pop af; }),
-            (stack, z80! { push af; dec sp; inc sp; pop af; }),
-        ];
-        pieces.iter().filter(|piece| piece.0).map(|piece| Piece { bytes: encoded(&piece.1), counter: None }).collect()
+    /// When a piece that is no loop ends.
+    pub fn end_of(&self, piece: &Piece, start: u32) -> u32 {
+        self.after(&piece.bytes, start, true)
     }
 
-    fn loops(&self) -> Vec<Piece> {
-        let short = |body: Code| (z80! { ld b,0; }, body, z80! { again: djnz again; }, false);
-        let long = (z80! { ld bc,0; }, z80! { dec bc; ld a,b; or c; }, z80! { again: jr nz,again; }, true);
-        let mut shapes = vec![short(Code::default()), short(z80! { nop; }), short(z80! { jr next; next: }), long];
-        shapes.extend(self.has_stack.then(|| short(z80! { push af; pop af; })));
-        let piece = |(load, body, branch, is_long): (Code, Code, Code, bool)| {
-            let (mut before, mut after) = (Code::default(), Vec::new());
-            if is_long && !self.pad.may_use_af {
-                before.append(z80! { push af; });
-                after.push(z80! { pop af; });
-            }
-            if !self.pad.may_use_bc {
-                before.append(z80! { push bc; });
-                after.push(z80! { pop bc; });
-            }
-            let (offset, start) = (before.size() + 1, before.size() + load.size());
-            let (end, is_possible) = (start + body.size() + branch.size(), self.has_stack || after.is_empty());
-            let mut bytes: Vec<_> =
-                [before, load, body, branch].iter().chain(after.iter().rev()).flat_map(encoded).collect();
-            bytes[end - 1] = (start as isize - end as isize) as u8;
-            let counter = Some(Counter { offset, most: if is_long { 0xFFFF } else { 0x100 }, body: start..end });
-            is_possible.then_some(Piece { bytes, counter })
-        };
-        shapes.into_iter().filter_map(piece).collect()
+    /// When a loop ends with a count of 1, of 2, and so on.
+    fn loop_ends(&self, piece: &Piece, start: u32) -> impl Iterator<Item = u32> {
+        let Counter { most, body, .. } = piece.counter.as_ref().expect("the piece is a loop");
+        let first = self.after(&piece.bytes[..body.start], start, false);
+        let rounds = std::iter::successors(Some(first), |&t| Some(self.after(&piece.bytes[body.clone()], t, true)));
+        rounds.take(*most as usize).map(|t| self.after(&piece.bytes[body.start..], t, false))
     }
 
     /// When some instructions end. Only the first branch among them can be taken.
-    fn after(&self, mut bytes: &[u8], mut t: u32, mut is_taken: bool) -> u32 {
-        let cpu = self.machine.cpu();
-        while !bytes.is_empty() {
-            let form = isa::decode(bytes, Cpu::Z80).form;
-            for &cycle in form.cycles(is_taken) {
+    fn after(&self, bytes: &[u8], mut t: u32, mut is_taken: bool) -> u32 {
+        for instruction in isa::instructions(bytes, Cpu::Z80) {
+            for &cycle in instruction.form.cycles(is_taken) {
                 let address = match cycle.address {
-                    BusAddress::Ir => Address(u16::from(cpu.i) << 8),
-                    BusAddress::Sp(_) => Address(cpu.sp().wrapping_sub(1)),
+                    BusAddress::Ir => refresh_address(self.machine),
+                    BusAddress::Sp(_) => stack_address(self.machine),
+                    BusAddress::Absolute(_) => Address(instruction.values[1] as u16),
                     _ => self.pad.place.address,
                 };
                 t = self.machine.cycle_end(cycle, address, t);
             }
-            is_taken &= !form.is_conditional();
-            (bytes, t) = (&bytes[form.length().into()..], t.next_multiple_of(self.machine.waits().alignment));
+            is_taken &= !instruction.form.is_conditional();
+            t = t.next_multiple_of(self.machine.waits().alignment);
         }
         t
     }
 }
 
+pub fn uses_stack(bytes: &[u8]) -> bool {
+    isa::instructions(bytes, Cpu::Z80).any(|instruction| instruction.form.mnemonic == Mnemonic::Push)
+}
+
+fn refresh_address(machine: &Machine) -> Address {
+    Address(u16::from(machine.cpu().i) << 8)
+}
+
+fn stack_address(machine: &Machine) -> Address {
+    Address(machine.cpu().sp().wrapping_sub(1))
+}
+
+fn idioms(pad: &Pad, has_stack: bool, is_contended: bool) -> Vec<Piece> {
+    allowed([
+        (true, z80! { nop; }),
+        (true, z80! { jr next; next: }),
+        (true, z80! { jp next; next: }),
+        // Exactly one of these is taken. Under contention it matters which.
+        (!is_contended, z80! { jr z,middle; middle: jr nz,next; next: }),
+        (pad.may_use_af, z80! { or 0; }),
+        (pad.may_use_af, z80! { ld a,i; }),
+        (pad.may_use_bc, z80! { inc bc; }),
+        (pad.may_use_bc, z80! { ld c,0; }),
+        (has_stack, z80! { push af; pop af; }),
+        (has_stack, z80! { push af; ex (sp),hl; ex (sp),hl; pop af; }),
+        (has_stack, z80! { push af; dec sp; inc sp; pop af; }),
+    ])
+}
+
+fn reads(pad: &Pad, has_stack: bool, Address(address): Address) -> Vec<Piece> {
+    allowed([
+        (pad.may_use_af, z80! { ld a,({address}); }),
+        (pad.may_use_bc, z80! { ld bc,({address}); }),
+        (has_stack, z80! { push af; ld a,({address}); pop af; }),
+        (has_stack, z80! { push hl; ld hl,({address}); pop hl; }),
+    ])
+}
+
+fn allowed(pieces: impl IntoIterator<Item = (bool, Code)>) -> Vec<Piece> {
+    let pieces = pieces.into_iter().filter(|(is_allowed, _)| *is_allowed);
+    pieces.map(|(_, code)| Piece { bytes: encoded(&code), counter: None }).collect()
+}
+
+fn loops(pad: &Pad, has_stack: bool) -> Vec<Piece> {
+    let short = |body| Piece::counted(z80! { ld b,0; }, body, z80! { again: djnz again; }, 0x100);
+    let save_af =
+        |piece: Piece| if pad.may_use_af { piece } else { piece.between(z80! { push af; }, z80! { pop af; }) };
+    let save_bc =
+        |piece: Piece| if pad.may_use_bc { piece } else { piece.between(z80! { push bc; }, z80! { pop bc; }) };
+    let long = Piece::counted(z80! { ld bc,0; }, z80! { dec bc; ld a,b; or c; }, z80! { again: jr nz,again; }, 0xFFFF);
+    let pieces = [
+        save_bc(short(Code::default())),
+        save_bc(short(z80! { nop; })),
+        save_bc(short(z80! { jr next; next: })),
+        save_af(save_bc(long)),
+        save_bc(short(z80! { push af; pop af; })),
+    ];
+    pieces.into_iter().filter(|piece| has_stack || !uses_stack(&piece.bytes)).collect()
+}
+
 impl Piece {
-    fn size(&self) -> usize {
-        self.bytes.len()
+    /// `load` ends with the count. `branch` is a relative jump, which is made to lead back to `body`.
+    fn counted(load: Code, body: Code, branch: Code, most: u32) -> Self {
+        let mut bytes = [&load, &body, &branch].map(encoded).concat();
+        let body = load.size()..bytes.len();
+        bytes[body.end - 1] = (body.len() as u8).wrapping_neg();
+        Self { bytes, counter: Some(Counter { offset: 1, most, body }) }
+    }
+
+    fn between(self, before: Code, after: Code) -> Self {
+        let shift = before.size();
+        let moved = |Counter { offset, most, body }| Counter {
+            offset: offset + shift,
+            most,
+            body: body.start + shift..body.end + shift,
+        };
+        Self { bytes: [encoded(&before), self.bytes, encoded(&after)].concat(), counter: self.counter.map(moved) }
     }
 
     fn counting(&self, count: u32) -> Vec<u8> {
