@@ -58,3 +58,12 @@ fn sprites_and_other_screens_are_judged() {
     cpc("ahead").expect("beam", "measured");
     cpc("behind").expect("beam", "failed");
 }
+
+#[test]
+fn multicolour_by_screen_flips_must_flip_between_bands() {
+    // On a 128K, line 8 is first read at about T 16188, and the 100 T before that are border.
+    let flip = "ld bc,$7FFD : ld a,e : xor 8 : ld e,a : and 8 : or $10 : out (c),a";
+    racing("zx128", "multicolour 8x4", 16_090, flip).expect("beam", "measured");
+    racing("zx128", "multicolour 8x4", 16_090 - 2 * 228, flip).expect("beam", "failed");
+    racing("zx128", "multicolour 8x4", 16_090 + 110, flip).expect("beam", "failed");
+}

@@ -4,6 +4,7 @@ mod beam;
 mod contracts;
 mod explore;
 mod frames;
+mod games;
 mod laps;
 mod manual;
 mod pad;

@@ -73,7 +73,7 @@ fn a_path_that_the_run_never_took_draws_a_warning() {
 
 #[test]
 fn a_table_just_under_the_stack_is_no_stack() {
-    let main = "main: ei : halt : ld sp,$BCF0 : pop hl\n padto 3000\n ld sp,$BD00 : jr main ;@ assert {$BCF0} == 0";
+    let main = "main: ei : halt : ld sp,$BCF0 : pop hl\n padto 3000\n ld sp,$BD00 : jp main ;@ assert {$BCF0} == 0";
     Project::game("zx48", &format!(" ld bc,$1234 : ld a,b\n{main}")).expect("assert", "measured");
 }
 
@@ -111,7 +111,7 @@ fn a_handler_meets_its_goal_at_latency_0() {
         text.lines().find(|line| line.contains("DB")).unwrap().to_owned()
     };
     // Both loops take three bytes, so the handler does not move.
-    assert_eq!(delay("main: inc (hl) : jr main"), delay("main: halt : jr main"));
+    assert_eq!(delay("main: inc hl : jr main"), delay("main: halt : jr main"));
 }
 
 #[test]
