@@ -21,7 +21,7 @@ use delay::{Plain, Site};
 use passes::Passes;
 use trial::{Delays, Trial};
 
-const LONGEST_DELAY: usize = 2048;
+const LONGEST_DELAY: usize = 4096;
 /// For how many PADTOs the paths that no run took are looked into.
 const PADS_PROVED: usize = 16;
 /// Any time is this close to one that a delay can reach.

@@ -228,7 +228,10 @@ impl Pace<'_> {
                 let has_wrapped = plain.chance - arrival.ticks > LONGEST_COUNT_IN_FRAMES * rate.frame;
                 let counts = !poll.is_relative && !(has_ticked && polling.was_reset) && !has_wrapped;
                 let chances = if counts { Chances::Count } else { Chances::EachInterrupt };
-                Passage { chances, slack: slack(plain.chance, interrupted), stays_open: counts && has_ticked, ..plain }
+                // The interrupt can meet any instruction of a round, so more work can move the exit by a round.
+                let round = polling.round.filter(|_| poll.halt.is_none()).unwrap_or(0);
+                let slack = slack(plain.chance, interrupted).map(|slack| (slack - round).max(slack.min(0)));
+                Passage { chances, slack, stays_open: counts && has_ticked, ..plain }
             }
             // No interrupt ends it. That is a wait only if one did before, or if a contract says so.
             (Source::Variable, None) if !has_waited && (state.chance.is_some() || is_declared && plain.chance > 0) => {
