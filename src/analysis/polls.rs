@@ -276,8 +276,15 @@ impl Dependence {
 struct Values {
     held: Vec<(RegisterSet, Dependence)>,
     changed: RegisterSet,
-    /// What each PUSH saved, and the values at that time.
-    pushed: Vec<(RegisterSet, Vec<(RegisterSet, Dependence)>, RegisterSet)>,
+    pushed: Vec<Pushed>,
+}
+
+/// What a PUSH saved, and the values at that time.
+#[derive(Clone)]
+struct Pushed {
+    registers: RegisterSet,
+    held: Vec<(RegisterSet, Dependence)>,
+    changed: RegisterSet,
 }
 
 impl Values {
@@ -303,10 +310,11 @@ impl Values {
         let written = form.writes() - Register::Sp;
         let read = form.reads() - Register::Sp;
         if form.mnemonic == Mnemonic::Push {
-            return self.pushed.push((read, self.held.clone(), self.changed));
+            return self.pushed.push(Pushed { registers: read, held: self.held.clone(), changed: self.changed });
         }
         if form.mnemonic == Mnemonic::Pop
-            && let Some((_, saved, changed)) = self.pushed.pop().filter(|pushed| pushed.0 == written)
+            && let Some(Pushed { held: saved, changed, .. }) =
+                self.pushed.pop().filter(|pushed| pushed.registers == written)
         {
             for (held, saved) in self.held.iter_mut().zip(saved).filter(|(held, _)| written.intersects(held.0)) {
                 *held = saved;

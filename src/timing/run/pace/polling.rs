@@ -226,7 +226,7 @@ impl Pace<'_> {
                 state.chance = Some((plain.chance, 0));
                 let has_ticked = plain.first_raise.is_some_and(|raise| raise < arrival.ticks);
                 let has_wrapped = plain.chance - arrival.ticks > LONGEST_COUNT_IN_FRAMES * rate.frame;
-                let counts = !poll.is_relative && !(has_ticked && polling.was_reset) && !has_wrapped;
+                let counts = !(poll.is_relative || has_wrapped || has_ticked && polling.was_reset);
                 let chances = if counts { Chances::Count } else { Chances::EachInterrupt };
                 // The interrupt can meet any instruction of a round, so more work can move the exit by a round.
                 let round = polling.round.filter(|_| poll.halt.is_none()).unwrap_or(0);
