@@ -4,6 +4,7 @@
 
 mod baseline;
 mod formats;
+mod page;
 mod section;
 
 use std::path::{Path, PathBuf};
@@ -19,6 +20,7 @@ use super::{Failure, output, replay};
 use crate::project::{Loaded, Setup};
 use crate::sim::Machine;
 use crate::source::Diagnostic;
+use crate::timing::profile::Comparison;
 use crate::timing::{self, Report, Witness};
 use section::{Row, Section};
 
@@ -47,6 +49,9 @@ pub struct Arguments {
     /// Write which lines ran, in the format of lcov
     #[arg(long, value_name = "FILE")]
     lcov: Option<PathBuf>,
+    /// Write a page with the verdicts, the worst lap beside a usual one, and the source with its costs
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     /// Check again whenever a file that the check read changes
     #[arg(long)]
     watch: bool,
@@ -92,6 +97,7 @@ fn check(arguments: &Arguments) -> Result<(), Failure> {
     let setup = arguments.setup.options();
     let mut sections = Vec::new();
     let mut explanations = Vec::new();
+    let mut comparisons = Vec::new();
     for loaded in &programs {
         let options = timing::Options { explore: arguments.explore, ..options(loaded, &setup, &arguments.frames, 1)? };
         let start = setup.machine_to_check(loaded)?;
@@ -101,6 +107,9 @@ fn check(arguments: &Arguments) -> Result<(), Failure> {
         keys = keys.filter(|_| !passed(&sections)).or(key_script(&report, &start));
         let replay = |witness: &Witness| replay::command(&arguments.input, &setup, &loaded.target, &start, witness);
         sections.push(Section::of(loaded, &report, &replay));
+        if arguments.html.is_some() {
+            comparisons.push(Comparison::of_check(&loaded.program, &loaded.target, &start, &report));
+        }
         explanations.extend(report.verdicts.iter().filter_map(|verdict| section::explain(loaded, verdict)));
     }
     if let Some(last) = sections.last_mut() {
@@ -112,6 +121,7 @@ fn check(arguments: &Arguments) -> Result<(), Failure> {
     let files = [
         arguments.save_keys.as_ref().map(|path| (path, keys.unwrap_or_else(|| "version 1\n".into()))),
         arguments.lcov.as_ref().map(|path| (path, formats::lcov(&sections, &programs[0].program.sources))),
+        arguments.html.as_ref().map(|file| (file, page::html(path, &programs, &sections, comparisons))),
     ];
     output::write_all(files.iter().flatten().map(|(path, text)| (path.as_path(), text.as_bytes())))?;
     let messages = arguments.input.source.messages;

@@ -8,6 +8,7 @@ mod games;
 mod laps;
 mod manual;
 mod pad;
+mod page;
 mod profile;
 mod project;
 mod proofs;

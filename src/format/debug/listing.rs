@@ -1,6 +1,8 @@
 //! The listing: each statement with its line, address and bytes, and if asked its cost.
 
 use super::{LineFinder, push_hex};
+use crate::isa::Cost;
+use crate::program::TStates;
 use crate::source::{Sources, Span};
 use crate::target::Target;
 
@@ -53,13 +55,23 @@ pub fn write(rows: &[Row], stream: &[u8], sources: &Sources, costs: Option<&Targ
             let path = sources.file(row.place.file).path();
             listing.extend(format!("# file {event}: {}\n", path.display()).bytes());
         } else if !(is_off || only_bytes && bytes.is_empty() || only_active && row.kind == RowKind::Skipped) {
-            let cost = costs.map(|target| {
-                if row.kind == RowKind::Code { target.cost_of_code(bytes).to_string() } else { String::new() }
-            });
+            let cost =
+                costs.map(
+                    |target| {
+                        if row.kind == RowKind::Code { cost_of(bytes, target).to_string() } else { String::new() }
+                    },
+                );
             write_row(&mut listing, row, lines.line_of(row.place, sources), bytes, cost.as_deref());
         }
     }
     listing
+}
+
+/// The CPC rounds each instruction up to whole NOPs, so there it is counted in those.
+fn cost_of(bytes: &[u8], target: &Target) -> Cost {
+    let Cost { taken, not_taken } = target.cost_of_code(bytes);
+    let unit = u64::from(target.waits().alignment);
+    Cost { taken: TStates(taken.0 / unit), not_taken: TStates(not_taken.0 / unit) }
 }
 
 #[inline]

@@ -13,6 +13,7 @@ mod player;
 mod rare;
 mod scenario;
 mod scout;
+mod scripted_loop;
 mod sources;
 mod walk;
 
@@ -24,6 +25,7 @@ use foldhash::HashSet;
 pub use course::{Course, Poke};
 pub use coverage::{Coverage, Reach};
 pub use main_loop::MainLoop;
+pub use scripted_loop::scripted_loop;
 pub use walk::{Incident, IncidentKind};
 
 use super::Options;

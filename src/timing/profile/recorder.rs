@@ -2,11 +2,12 @@
 //!
 //! Invariant: time is booked when the next event comes, to the instruction and the call stack of the one before.
 
-use std::collections::BTreeMap;
+mod summary;
 
 use foldhash::HashMap;
 
-use super::{Figures, Frame, Profile, Routine, Source};
+use super::owners::Owners;
+use super::{Figures, Node, Period, Routine};
 use crate::analysis::calls::{Calls, Change};
 use crate::analysis::polls::Poll;
 use crate::analysis::source_map::{is_paged_in, place_at};
@@ -14,21 +15,22 @@ use crate::program::contract::Place;
 use crate::program::{Address, Symbol, TStates};
 use crate::sim::{Interrupt, Machine, Moment, Observer, Watch};
 use crate::timing::plan::Plan;
-
-const WORST_FRAMES: usize = 5;
+use crate::timing::run::Interval;
 
 /// The routines that are no code of the program's, and the root of the tree of calls.
 const HALTED: usize = 0;
 const INTERRUPT: usize = 1;
 const ROOT: usize = 0;
 
-pub struct Recorder<'p> {
-    plan: &'p Plan<'p>,
+pub struct Recorder<'a, 'p> {
+    plan: &'a Plan<'p>,
+    owners: &'a Owners<'p>,
+    keeps_timeline: bool,
     /// The frame at which the run ends, once `from` has been reached.
     pub end: Option<u64>,
     calls: Calls,
-    /// For each frame of `calls`: its node, the spot of its call, and whether a routine called a part of itself.
-    nodes_called: Vec<(usize, Option<usize>, bool)>,
+    /// One for each frame of `calls`.
+    nodes_called: Vec<Call>,
     nodes: Vec<Node>,
     children: HashMap<(usize, usize), usize>,
     routines: Vec<Routine>,
@@ -38,16 +40,29 @@ pub struct Recorder<'p> {
     spot_at: Vec<u32>,
     spots_by_place: HashMap<(u32, Address), usize>,
     running: Running,
-    frame: Frame,
-    shares: Vec<u32>,
-    frames: Vec<Frame>,
-    worst: Vec<usize>,
+    /// By routine, the clocks so far in which it did not idle.
+    busy: Vec<u64>,
+    /// When the frame began, and `busy` then.
+    frame_began: Moment,
+    before_frame: Vec<u64>,
+    frames: Vec<Period>,
+    /// The laps that have not ended, and `busy` as the first of them began.
+    coming_laps: &'a [Interval],
+    before_lap: Option<Vec<u64>>,
+    /// The clock at which a lap next begins or ends.
+    next_boundary: u64,
+    laps: Vec<Period>,
+    timeline: Vec<(Moment, usize, bool)>,
 }
 
-struct Node {
-    parent: usize,
-    routine: usize,
-    own: u64,
+struct Call {
+    node: usize,
+    /// The spot of the call instruction.
+    site: Option<usize>,
+    /// A routine has called a part of itself.
+    is_inner: bool,
+    /// The clocks that it took before the lap began.
+    earlier: u64,
 }
 
 /// An address from which an instruction has been run.
@@ -72,45 +87,87 @@ struct Running {
     waited: u64,
 }
 
-impl<'p> Recorder<'p> {
-    pub fn new(plan: &'p Plan<'p>, machine: &Machine) -> Self {
-        let (nodes_called, children, routines, routines_by_name, spots, spots_by_place) = Default::default();
-        let (running, frame, shares, frames, worst) = Default::default();
-        let (nodes, spot_at) =
-            (vec![Node { parent: ROOT, routine: INTERRUPT, own: 0 }], vec![0; machine.memory().len()]);
+impl<'a, 'p> Recorder<'a, 'p> {
+    pub fn new(plan: &'a Plan<'p>, owners: &'a Owners<'p>, laps: &'a [Interval], machine: &Machine) -> Self {
         let mut recorder = Self {
             plan,
+            owners,
+            keeps_timeline: false,
             end: None,
             calls: Calls::new(),
-            nodes_called,
-            nodes,
-            children,
-            routines,
-            routines_by_name,
-            spots,
-            spot_at,
-            spots_by_place,
-            running,
-            frame,
-            shares,
-            frames,
-            worst,
+            nodes_called: Vec::new(),
+            nodes: vec![Node { parent: ROOT, routine: INTERRUPT, ..Node::default() }],
+            children: HashMap::default(),
+            routines: Vec::new(),
+            routines_by_name: HashMap::default(),
+            spots: Vec::new(),
+            spot_at: vec![0; machine.memory().len()],
+            spots_by_place: HashMap::default(),
+            running: Running::default(),
+            busy: Vec::new(),
+            frame_began: Moment::default(),
+            before_frame: Vec::new(),
+            frames: Vec::new(),
+            coming_laps: laps,
+            before_lap: None,
+            next_boundary: 0,
+            laps: Vec::new(),
+            timeline: Vec::new(),
         };
-        ["[halt]", "[interrupt]"].into_iter().for_each(|name| _ = recorder.routine_named(name.into(), None));
+        for name in ["[halt]", "[interrupt]"] {
+            recorder.routine_named(name.into(), None);
+        }
         recorder
     }
 
     pub fn begin(&mut self, machine: &mut Machine) {
         let now = machine.now();
-        (self.end, self.frame.number) = (Some(now.frame + u64::from(self.plan.frames)), now.frame);
+        self.end = Some(now.frame + u64::from(self.plan.frames));
+        self.frame_began = now;
         self.running = Running { booked: now.clock.0, waited: machine.waited().0, ..Running::default() };
+        self.coming_laps = &self.coming_laps[self.coming_laps.partition_point(|lap| lap.from.clock < now.clock)..];
+        self.pass_boundaries(now.clock.0);
+        if machine.cpu().halted {
+            self.start_halt(now);
+        }
         machine.watch_all(Watch::Execute, true);
+    }
+
+    pub fn begin_endless(&mut self, machine: &mut Machine) {
+        self.begin(machine);
+        self.end = Some(u64::MAX);
+    }
+
+    /// Forgets all figures, but not the calls that are under way. A timeline is kept from here on.
+    pub fn begin_lap(&mut self, machine: &Machine) {
+        let now = machine.now();
+        self.book(now.clock.0, machine.waited().0);
+        for node in &mut self.nodes {
+            *node = Node { parent: node.parent, routine: node.routine, ..Node::default() };
+        }
+        for routine in &mut self.routines {
+            routine.figures = Figures::default();
+            routine.idle = 0;
+        }
+        for spot in &mut self.spots {
+            spot.figures = Figures::default();
+        }
+        let mut interrupted = 0;
+        for (call, frame) in self.nodes_called.iter_mut().zip(self.calls.frames()).rev() {
+            interrupted += frame.interrupted;
+            call.earlier = (now.clock.0 - frame.began).saturating_sub(interrupted);
+        }
+        self.frames.clear();
+        self.frame_began = now;
+        self.before_frame.clone_from(&self.busy);
+        self.keeps_timeline = true;
+        self.timeline.push((now, self.nodes[self.running.node].routine, self.running.is_idle));
     }
 
     fn routine_named(&mut self, name: String, origin: Option<crate::source::Origin>) -> usize {
         *self.routines_by_name.entry(name.clone()).or_insert_with(|| {
             self.routines.push(Routine { name, origin, figures: Figures::default(), idle: 0 });
-            self.shares.push(0);
+            self.busy.push(0);
             self.routines.len() - 1
         })
     }
@@ -127,13 +184,15 @@ impl<'p> Recorder<'p> {
     /// Code with no label before it is named by the call that led to it.
     fn find_spot(&mut self, machine: &Machine, address: Address, physical: u32) -> usize {
         let spot = self.spots_by_place.get(&(physical, address)).copied().unwrap_or_else(|| {
-            let (place, map) = (place_at(machine, address), &self.plan.map);
-            let (label, entry) = (map.label_before(place), self.calls.frames().last().map(|frame| frame.entry));
+            let map = &self.plan.map;
+            let place = place_at(machine, address);
+            let label = map.label_before(place);
+            let entry = self.calls.frames().last().map(|frame| frame.entry);
             // Code that the program has unpacked over data has nothing to do with that data's label.
             let is_unpacked = map.line(place).is_some_and(|line| !line.is_code)
                 && map.instruction(place) != Some(machine.instruction_at(address));
             let is_called = |label: &&Symbol| entry.is_some_and(|entry| label.value == i32::from(entry.0));
-            let label = label.filter(|label| !is_unpacked || is_called(label));
+            let label = label.filter(|label| !is_unpacked || is_called(label)).map(|label| self.owners.of(label));
             let name = match (label, entry) {
                 (None, None) if is_unpacked => "[unpacked code]".into(),
                 _ if machine.is_rom(address) && map.line(place).is_none() => "[ROM]".into(),
@@ -141,12 +200,11 @@ impl<'p> Recorder<'p> {
                 (None, Some(entry)) => entry.to_string(),
                 (None, None) => "[start]".into(),
             };
-            let (routine, instruction) =
-                (self.routine_named(name, label.and_then(|label| label.origin)), machine.instruction_at(address));
+            let routine = self.routine_named(name, label.and_then(|label| label.origin));
             let is_idle = Poll::is_idle(map, place);
             self.spots.push(Spot {
                 place,
-                text: instruction.to_string(),
+                text: machine.instruction_at(address).to_string(),
                 routine,
                 is_entry: label.is_none_or(|label| label.value == i32::from(address.0)),
                 is_idle,
@@ -160,7 +218,7 @@ impl<'p> Recorder<'p> {
 
     fn child(&mut self, parent: usize, routine: usize) -> usize {
         *self.children.entry((parent, routine)).or_insert_with(|| {
-            self.nodes.push(Node { parent, routine, own: 0 });
+            self.nodes.push(Node { parent, routine, ..Node::default() });
             self.nodes.len() - 1
         })
     }
@@ -168,7 +226,8 @@ impl<'p> Recorder<'p> {
     /// The node of the innermost call, or one below it for code that was jumped to.
     #[inline]
     fn node_for(&mut self, routine: usize) -> usize {
-        let (called, last) = (self.nodes_called.last().map_or(ROOT, |called| called.0), &self.nodes[self.running.node]);
+        let called = self.nodes_called.last().map_or(ROOT, |called| called.node);
+        let last = &self.nodes[self.running.node];
         match () {
             () if called != ROOT && self.nodes[called].routine == routine => called,
             () if self.running.node != ROOT && (last.parent, last.routine) == (called, routine) => self.running.node,
@@ -179,19 +238,54 @@ impl<'p> Recorder<'p> {
     #[inline]
     fn book(&mut self, clock: u64, waited: u64) {
         let Running { spot, node, is_idle, .. } = self.running;
-        let (time, lost) = (clock.saturating_sub(self.running.booked), waited - self.running.waited);
-        (self.running.booked, self.running.waited) = (self.running.booked + time, waited);
-        self.nodes[node].own += time;
-        let (routine, lost) = (self.nodes[node].routine, lost.min(time));
-        self.routines[routine].figures.waited += lost;
+        let time = clock.saturating_sub(self.running.booked);
+        let lost = (waited - self.running.waited).min(time);
+        self.running.booked += time;
+        self.running.waited = waited;
+        let node = &mut self.nodes[node];
+        let routine = &mut self.routines[node.routine];
+        node.own += time;
+        routine.figures.waited += lost;
         if is_idle {
-            self.routines[routine].idle += time
+            node.idle += time;
+            routine.idle += time;
         } else {
-            self.shares[routine] += time as u32
+            self.busy[node.routine] += time;
         }
         if let Some(figures) = spot.map(|spot| &mut self.spots[spot].figures) {
-            (figures.own, figures.waited) = (figures.own + time, figures.waited + lost);
+            figures.own += time;
+            figures.waited += lost;
         }
+        if clock >= self.next_boundary {
+            self.pass_boundaries(clock);
+        }
+    }
+
+    /// Begins and ends the laps that are due.
+    #[cold]
+    fn pass_boundaries(&mut self, clock: u64) {
+        while let Some((&lap, later)) = self.coming_laps.split_first() {
+            self.next_boundary = if self.before_lap.is_some() { lap.to.clock.0 } else { lap.from.clock.0 };
+            if clock < self.next_boundary {
+                return;
+            }
+            match self.before_lap.take() {
+                None => self.before_lap = Some(self.busy.clone()),
+                Some(before) => {
+                    self.laps.push(self.period(lap, lap.to.clock.0 - lap.from.clock.0, &before));
+                    self.coming_laps = later;
+                }
+            }
+        }
+        self.next_boundary = u64::MAX;
+    }
+
+    /// `before` is `busy` as it began.
+    fn period(&self, interval: Interval, length: u64, before: &[u64]) -> Period {
+        let since = |(routine, busy): (usize, &u64)| (routine, busy - before.get(routine).unwrap_or(&0));
+        let mut shares: Vec<_> = self.busy.iter().enumerate().map(since).filter(|share| share.1 > 0).collect();
+        shares.sort_by_key(|share| std::cmp::Reverse(share.1));
+        Period { interval, length, busy: shares.iter().map(|share| share.1).sum(), shares }
     }
 
     /// Ends what was running, and follows the call or return that it made.
@@ -199,7 +293,9 @@ impl<'p> Recorder<'p> {
     fn end_instruction(&mut self, machine: &Machine, pc: Address, sp: u16, clock: u64) {
         self.book(clock, machine.waited().0);
         let site = self.running.spot.take();
-        site.into_iter().for_each(|spot| self.spots[spot].figures.count(clock - self.running.began));
+        if let Some(spot) = site {
+            self.spots[spot].figures.count(clock - self.running.began);
+        }
         let change = self.calls.change(&self.plan.map, machine, pc, sp);
         if let Change::Returned(depth) | Change::Restarted(_, depth) = change {
             while self.nodes_called.len() > depth {
@@ -210,14 +306,15 @@ impl<'p> Recorder<'p> {
             let caller = site.map_or(ROOT, |site| self.node_for(self.spots[site].routine));
             self.calls.begin(machine, pc, sp, clock);
             let callee = self.spot(machine, pc);
-            let node = self.child(caller, self.spots[callee].routine);
             let is_inner = self.nodes[caller].routine == self.spots[callee].routine && !self.spots[callee].is_entry;
-            self.nodes_called.push((node, site, is_inner));
+            let node = if is_inner { caller } else { self.child(caller, self.spots[callee].routine) };
+            self.nodes[node].calls += u64::from(!is_inner);
+            self.nodes_called.push(Call { node, site, is_inner, earlier: 0 });
         }
     }
 
     fn end_call(&mut self, clock: u64, has_returned: bool, is_outermost: bool) {
-        let (Some(frame), Some((node, site, is_inner))) =
+        let (Some(frame), Some(Call { node, site, is_inner, earlier })) =
             (self.calls.frames().last().copied(), self.nodes_called.pop())
         else {
             return;
@@ -226,8 +323,10 @@ impl<'p> Recorder<'p> {
         if has_returned && !is_inner {
             self.routines[self.nodes[node].routine].figures.count(time);
         }
-        let is_recursive = self.nodes_called.iter().any(|called| called.1 == site);
-        site.filter(|_| !is_recursive).into_iter().for_each(|site| self.spots[site].figures.total += time);
+        let is_recursive = self.nodes_called.iter().any(|called| called.site == site);
+        if let Some(site) = site.filter(|_| !is_recursive) {
+            self.spots[site].figures.total += time.saturating_sub(earlier);
+        }
         self.calls.end(clock, has_returned && is_outermost);
     }
 
@@ -235,78 +334,24 @@ impl<'p> Recorder<'p> {
     fn start(&mut self, spot: Option<usize>, node: usize, is_idle: bool, at: Moment) {
         self.running = Running { spot, node, is_idle, began: at.clock.0, ..self.running };
         let routine = self.nodes[node].routine;
-        if self.frame.timeline.last().is_none_or(|last| (last.1, last.2) != (routine, is_idle)) {
-            self.frame.timeline.push((at.t, routine, is_idle));
+        if self.keeps_timeline && self.timeline.last().is_none_or(|last| (last.1, last.2) != (routine, is_idle)) {
+            self.timeline.push((at, routine, is_idle));
         }
     }
 
-    fn end_frame(&mut self, length: u32) {
-        let next = Frame { number: self.frame.number + 1, ..Frame::default() };
-        let mut frame = std::mem::replace(&mut self.frame, next);
-        frame.shares = self.shares.iter_mut().map(std::mem::take).enumerate().filter(|share| share.1 > 0).collect();
-        frame.shares.sort_by_key(|share| std::cmp::Reverse(share.1));
-        (frame.length, frame.busy) = (length, frame.shares.iter().map(|share| share.1).sum());
-        self.frame.timeline.extend(frame.timeline.last().map(|&(_, routine, is_idle)| (0, routine, is_idle)));
-        self.worst
-            .insert(self.worst.partition_point(|&index| self.frames[index].busy >= frame.busy), self.frames.len());
-        self.frames.push(frame);
-        self.worst
-            .drain(WORST_FRAMES.min(self.worst.len())..)
-            .for_each(|index| self.frames[index].timeline = Vec::new());
+    fn start_halt(&mut self, at: Moment) {
+        let node = self.child(self.nodes_called.last().map_or(ROOT, |called| called.node), HALTED);
+        self.start(None, node, true, at);
     }
 
-    pub fn finish(mut self, machine: &Machine) -> Profile {
-        let now = machine.now();
-        if self.end.is_some_and(|end| now.frame < end) {
-            self.book(now.clock.0, machine.waited().0);
-            self.end_frame(machine.timing().frame());
-        }
-        let mut stacks = Vec::new();
-        for (index, node) in self.nodes.iter().enumerate().filter(|(index, node)| *index != ROOT && node.own > 0) {
-            let path = std::iter::successors(Some(index), |&index| {
-                Some(self.nodes[index].parent).filter(|&parent| parent != ROOT)
-            });
-            let mut stack: Vec<_> = path.map(|index| self.nodes[index].routine).collect();
-            stack.reverse();
-            self.routines[node.routine].figures.own += node.own;
-            std::collections::BTreeSet::from_iter(&stack)
-                .into_iter()
-                .for_each(|&routine| self.routines[routine].figures.total += node.own);
-            stacks.push((stack, node.own));
-        }
-        let (map, mut lines) = (&self.plan.map, BTreeMap::<_, Figures>::new());
-        for spot in &self.spots {
-            let origin = map.origin(spot.place);
-            let written =
-                origin.map(|origin| String::from_utf8_lossy(map.program.sources.file(origin.file).line(origin.line)));
-            let text = written.map(|text| text.split_whitespace().collect::<Vec<_>>().join(" "));
-            let text = text
-                .filter(|text| !text.is_empty())
-                .unwrap_or_else(|| if origin.is_some() { String::new() } else { spot.text.clone() });
-            let figures = Figures { total: spot.figures.total + spot.figures.own, ..spot.figures };
-            lines.entry(Source { origin, place: map.describe(spot.place), text }).or_default().add(&figures);
-        }
-        let idle: std::collections::BTreeSet<_> =
-            self.spots.iter().filter(|spot| spot.is_idle).map(|spot| map.describe(spot.place)).collect();
-        let mut lines = Vec::from_iter(lines);
-        lines.sort_by_key(|(source, figures)| (idle.contains(&source.place), std::cmp::Reverse(figures.own)));
-        Profile {
-            target: self.plan.target.name().into(),
-            family: self.plan.target.family,
-            timing: machine.timing().clone(),
-            t_states: stacks.iter().map(|stack| stack.1).sum(),
-            routines: self.routines,
-            lines,
-            frames: self.frames,
-            worst: self.worst,
-            stacks,
-            breakdown: None,
-            stand_in: machine.stand_in().map(|(_, cost)| cost),
-        }
+    fn end_frame(&mut self, at: Moment, length: u64) {
+        self.frames.push(self.period(Interval::between(self.frame_began, at), length, &self.before_frame));
+        self.frame_began = at;
+        self.before_frame.clone_from(&self.busy);
     }
 }
 
-impl Observer for Recorder<'_> {
+impl Observer for Recorder<'_, '_> {
     #[inline]
     fn instruction(&mut self, machine: &mut Machine) {
         if self.end.is_none() {
@@ -315,7 +360,8 @@ impl Observer for Recorder<'_> {
             }
             self.begin(machine);
         }
-        let (pc, now) = (machine.pc(), machine.now());
+        let pc = machine.pc();
+        let now = machine.now();
         self.end_instruction(machine, pc, machine.cpu().sp(), now.clock.0);
         let spot = self.spot(machine, pc);
         let node = self.node_for(self.spots[spot].routine);
@@ -326,8 +372,7 @@ impl Observer for Recorder<'_> {
     fn halt(&mut self, machine: &mut Machine) {
         if self.end.is_some() {
             self.end_instruction(machine, machine.pc(), machine.cpu().sp(), machine.now().clock.0);
-            let node = self.child(self.nodes_called.last().map_or(ROOT, |called| called.0), HALTED);
-            self.start(None, node, true, machine.now());
+            self.start_halt(machine.now());
         }
     }
 
@@ -339,7 +384,8 @@ impl Observer for Recorder<'_> {
             self.calls.begin_interrupt(machine, interrupt);
             let handler = (!interrupt.stand_in).then(|| self.spot(machine, machine.pc()));
             let node = handler.map_or(entry, |handler| self.child(entry, self.spots[handler].routine));
-            self.nodes_called.push((node, None, false));
+            self.nodes[node].calls += 1;
+            self.nodes_called.push(Call { node, site: None, is_inner: false, earlier: 0 });
             if interrupt.stand_in {
                 self.end_call(machine.now().clock.0, true, true);
             }
@@ -349,8 +395,9 @@ impl Observer for Recorder<'_> {
     fn frame(&mut self, machine: &mut Machine, length: TStates) {
         if self.end.is_some() {
             let now = machine.now();
-            self.book(now.clock.0.saturating_sub(now.t.into()), self.running.waited);
-            self.end_frame(length.0 as u32);
+            let clock = now.clock.0.saturating_sub(now.t.into());
+            self.book(clock, self.running.waited);
+            self.end_frame(Moment { clock: TStates(clock), frame: self.frame_began.frame + 1, t: 0 }, length.0);
         }
     }
 }
