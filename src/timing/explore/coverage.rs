@@ -135,7 +135,7 @@ impl<'p> Code<'p> {
             if reach != Reach::Unreferenced {
                 *own.entry(statement).or_default() |= reach >= Reach::Forced;
             }
-            if let Some(routine) = map.label_before(entry.place).filter(|_| reach < Reach::Forced) {
+            if let Some(routine) = map.label_before(entry.place).filter(|_| reach == Reach::Missed) {
                 missed.entry(&routine.name).or_default().insert(statement);
             }
         }
