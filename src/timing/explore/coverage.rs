@@ -110,6 +110,7 @@ impl<'p> Code<'p> {
     /// `played` and `reached` are the marks before and after forcing. `pointers` are the addresses that the source takes.
     pub fn coverage(&self, map: &SourceMap, played: &[u8], reached: &[u8], pointers: &HashSet<Address>) -> Coverage {
         let referenced = self.referenced(map, reached, pointers);
+        let tests = crate::timing::unit_test_labels(map.program);
         let mut coverage = Coverage { instructions: self.instructions.len() as u64, ..Coverage::default() };
         let mut own = HashMap::<_, bool>::default();
         let mut missed = BTreeMap::<_, HashSet<_>>::new();
@@ -135,7 +136,9 @@ impl<'p> Code<'p> {
             if reach != Reach::Unreferenced {
                 *own.entry(statement).or_default() |= reach >= Reach::Forced;
             }
-            if let Some(routine) = map.label_before(entry.place).filter(|_| reach == Reach::Missed) {
+            if let Some(routine) =
+                map.label_before(entry.place).filter(|label| reach < Reach::Forced && !tests.contains(label))
+            {
                 missed.entry(&routine.name).or_default().insert(statement);
             }
         }
