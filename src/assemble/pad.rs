@@ -105,6 +105,15 @@ impl<'a> Assembler<'a> {
             if instruction.form.mnemonic == Mnemonic::Jp {
                 instruction.values[0] = (self.pass.emitter.address() + 3) & 0xFFFF;
             }
+            if instruction.form.mnemonic == Mnemonic::Ld && instruction.form.writes_memory() {
+                // BC is kept in the operand of the `ld bc,nn` that follows the loop.
+                let rest = isa::instructions(&bytes[emitted.len()..], Cpu::Z80);
+                let mut has_looped = false;
+                let through_loop =
+                    rest.take_while(|next| !std::mem::replace(&mut has_looped, next.form.is_conditional()));
+                let length: i32 = through_loop.map(|next| next.encode().count() as i32).sum();
+                instruction.values[0] = (self.pass.emitter.address() + length + 1) & 0xFFFF;
+            }
             let mut encoded = instruction.encode();
             emitted.extend(encoded.clone());
             self.emit_instruction(std::array::from_fn(|_| encoded.next().unwrap_or(0)), instruction.form.length())?;

@@ -45,6 +45,17 @@ fn the_stack_is_spared_while_it_points_at_data() {
 }
 
 #[test]
+fn a_long_delay_with_no_stack_is_short_and_keeps_the_registers() {
+    for goal in [3000, 14_000, 60_000] {
+        let main = format!(
+            "main: ei : halt : ld sp,data : ld bc,$1234 : scf\n padto {goal}
+ nop ;@ at {goal}..{goal}+3; assert bc == $1234 && cf\n ld sp,$BD00 : jr main\n ds 4 ; WPMEM, 4\ndata:"
+        );
+        assert_eq!(Project::game("zx48", &main).json("check main.asm --explore off")["passed"], true, "{goal}");
+    }
+}
+
+#[test]
 fn what_cannot_be_done_is_explained() {
     let cases = [
         (format!("{}\n padto 100", wait(10)), "194 T too late"),
@@ -79,9 +90,8 @@ fn a_table_just_under_the_stack_is_no_stack() {
 
 #[test]
 fn sp_is_a_stack_again_once_it_is_back() {
-    // With no stack, a delay this long would be refused.
-    let main =
-        "main: ei : halt : ld ($9000),sp : ld sp,$A000 : ld sp,($9000)\n padto 60000\n jr main ;@ at 60000..60003";
+    // With no stack, a delay this long takes more than 50 bytes.
+    let main = "main: ei : halt : ld ($9000),sp : ld sp,$A000 : ld sp,($9000)\nfirst: padto 60000\n assert $-first < 40\n jr main ;@ at 60000..60003";
     Project::game("zx48", main).expect("at", "measured");
 }
 

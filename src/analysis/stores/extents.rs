@@ -1,6 +1,7 @@
 //! How far a store reaches when its address or its length is not known, and which copies put DISP code in place.
 
 use std::ops::Range;
+use std::sync::Mutex;
 
 use foldhash::{HashMap, HashSet};
 
@@ -23,6 +24,8 @@ pub struct Extents<'a> {
     labels: HashMap<Address, Vec<Option<Page>>>,
     referenced: HashSet<Address>,
     displaced: Vec<Displaced>,
+    /// Where `forward` has ended from each line that it passed. Many stores aim at one long unrolled routine.
+    ends: Mutex<HashMap<(Place, bool), u32>>,
 }
 
 /// Instructions under DISP that follow each other.
@@ -51,7 +54,7 @@ impl<'a> Extents<'a> {
             }
         }
         let referenced = program.references.iter().map(|reference| reference.value).collect();
-        Self { map, labels, referenced, displaced }
+        Self { map, labels, referenced, displaced, ends: Mutex::default() }
     }
 
     /// From a place to the next label that is not local, and on through a table of jumps.
@@ -67,20 +70,27 @@ impl<'a> Extents<'a> {
     fn forward(&self, place: Place, passes_labels: bool) -> Vec<Extent> {
         let is_jump = |line: &Line| line.is_code && stored_bytes(self.map.program, line).first() == Some(&JP);
         let mut extents = Vec::<Extent>::new();
+        let mut ends = self.ends.lock().expect("nothing panics while it is held");
         for first in self.lines_at(place) {
+            let mut passed = Vec::new();
             let mut at = Place { address: place.address, ..place_of(first) };
             let mut line = first;
             let mut is_jump_table = true;
             loop {
-                let end = u32::from(line.location.address.0) + line.length;
+                let known = ends.get(&(at, passes_labels)).copied().filter(|_| !is_jump_table);
+                let end = known.unwrap_or(u32::from(line.location.address.0) + line.length);
                 let length = end - u32::from(at.address.0);
                 match extents.last_mut() {
                     Some(last) if last.0.page == at.page && u32::from(last.0.address.0) + last.1 + length == end => {
                         last.1 += length;
                     }
-                    _ => extents.push((at, length)),
+                    _ => {
+                        passed.clear();
+                        extents.push((at, length));
+                    }
                 }
-                let Ok(end) = u16::try_from(end) else { break };
+                passed.extend(Some(at).filter(|_| !is_jump_table));
+                let (Ok(end), None) = (u16::try_from(end), known) else { break };
                 at = self.map.near(at, Address(end));
                 let Some(next) = self.map.line(at) else { break };
                 is_jump_table &= is_jump(line) && is_jump(next);
@@ -89,6 +99,8 @@ impl<'a> Extents<'a> {
                 }
                 line = next;
             }
+            let end = extents.last().map_or(0, |last| u32::from(last.0.address.0) + last.1);
+            ends.extend(passed.into_iter().map(|place| ((place, passes_labels), end)));
         }
         if extents.is_empty() || place.page.is_none() && self.map.line(self.as_loaded(place)).is_none() {
             let first = u32::from(place.address.0);

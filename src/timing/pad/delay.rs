@@ -1,6 +1,6 @@
 //! The shortest code that passes the time from one frame T-state to another.
 //!
-//! Invariant: it writes no memory but the stack below SP, and changes no register that the PADTO does not give up.
+//! Invariant: it writes no memory but the stack below SP or its own bytes, and changes no register that the PADTO does not give up.
 
 use std::ops::Range;
 
@@ -102,7 +102,7 @@ impl<'a> Site<'a> {
             pad,
             machine,
             idioms: idioms(pad, has_stack, is_contended(pad.place.address)),
-            loops: loops(pad, has_stack),
+            loops: loops(pad, has_stack, !machine.is_rom(pad.place.address)),
             reads: if is_contended(screen) { reads(pad, has_stack, screen) } else { Vec::new() },
             is_steady: !on_bus.into_iter().any(is_contended),
         }
@@ -128,7 +128,9 @@ impl<'a> Site<'a> {
                 let address = match cycle.address {
                     BusAddress::Ir => refresh_address(self.machine),
                     BusAddress::Sp(_) => stack_address(self.machine),
-                    BusAddress::Absolute(_) => Address(instruction.values[1] as u16),
+                    BusAddress::Absolute(_) if !instruction.form.writes_memory() => {
+                        Address(instruction.values[1] as u16)
+                    }
                     _ => self.pad.place.address,
                 };
                 t = self.machine.cycle_end(cycle, address, t);
@@ -183,13 +185,25 @@ fn allowed(pieces: impl IntoIterator<Item = (bool, Code)>) -> Vec<Piece> {
     pieces.map(|(_, code)| Piece { bytes: encoded(&code), counter: None }).collect()
 }
 
-fn loops(pad: &Pad, has_stack: bool) -> Vec<Piece> {
-    let short = |body| Piece::counted(z80! { ld b,0; }, body, z80! { again: djnz again; }, 0x100);
+fn loops(pad: &Pad, has_stack: bool, is_in_ram: bool) -> Vec<Piece> {
+    let repeated = |body: Code, times| {
+        Piece::counted(z80! { ld b,0; }, &encoded(&body).repeat(times), z80! { again: djnz again; }, 0x100)
+    };
+    let short = |body| repeated(body, 1);
     let save_af =
         |piece: Piece| if pad.may_use_af { piece } else { piece.between(z80! { push af; }, z80! { pop af; }) };
-    let save_bc =
-        |piece: Piece| if pad.may_use_bc { piece } else { piece.between(z80! { push bc; }, z80! { pop bc; }) };
-    let long = Piece::counted(z80! { ld bc,0; }, z80! { dec bc; ld a,b; or c; }, z80! { again: jr nz,again; }, 0xFFFF);
+    let save_bc = |piece: Piece| match () {
+        () if pad.may_use_bc => piece,
+        // The assembler points the store at the operand of the load.
+        () if !has_stack && is_in_ram => piece.between(z80! { ld (0),bc; }, z80! { ld bc,0; }),
+        () => piece.between(z80! { push bc; }, z80! { pop bc; }),
+    };
+    let long = Piece::counted(
+        z80! { ld bc,0; },
+        &encoded(&z80! { dec bc; ld a,b; or c; }),
+        z80! { again: jr nz,again; },
+        0xFFFF,
+    );
     let pieces = [
         save_bc(short(Code::default())),
         save_bc(short(z80! { nop; })),
@@ -197,13 +211,16 @@ fn loops(pad: &Pad, has_stack: bool) -> Vec<Piece> {
         save_af(save_bc(long)),
         save_bc(short(z80! { push af; pop af; })),
     ];
-    pieces.into_iter().filter(|piece| has_stack || !uses_stack(&piece.bytes)).collect()
+    // With no stack the flags cannot be saved, so a long delay needs a long body.
+    let stretched = [4, 10, 22].map(|times| save_bc(repeated(z80! { jr next; next: }, times)));
+    let pieces = pieces.into_iter().chain(stretched.into_iter().filter(|_| !has_stack));
+    pieces.filter(|piece| has_stack || !uses_stack(&piece.bytes)).collect()
 }
 
 impl Piece {
     /// `load` ends with the count. `branch` is a relative jump, which is made to lead back to `body`.
-    fn counted(load: Code, body: Code, branch: Code, most: u32) -> Self {
-        let mut bytes = [&load, &body, &branch].map(encoded).concat();
+    fn counted(load: Code, body: &[u8], branch: Code, most: u32) -> Self {
+        let mut bytes = [&encoded(&load), body, &encoded(&branch)].concat();
         let body = load.size()..bytes.len();
         bytes[body.end - 1] = (body.len() as u8).wrapping_neg();
         Self { bytes, counter: Some(Counter { offset: 1, most, body }) }

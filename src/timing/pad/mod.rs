@@ -21,7 +21,7 @@ use delay::{Plain, Site};
 use passes::Passes;
 use trial::{Delays, Trial};
 
-const LONGEST_DELAY: usize = 4096;
+const LONGEST_DELAY: usize = 2048;
 /// For how many PADTOs the paths that no run took are looked into.
 const PADS_PROVED: usize = 16;
 /// Any time is this close to one that a delay can reach.
@@ -88,10 +88,12 @@ fn changes_something(fits: &[Result<Fit, String>], pads: &[Pad]) -> bool {
     !fits.iter().zip(pads).all(|(fit, pad)| fit.as_ref().is_ok_and(|fit| is_same(fit, pad)))
 }
 
-/// The opcodes and counts of a delay, whose jumps differ with its address.
+/// The opcodes and counts of a delay, whose jumps and stores differ with its address.
 fn without_jumps(bytes: &[u8]) -> impl Iterator<Item = u8> {
     isa::instructions(bytes, Cpu::Z80).flat_map(|instruction| {
-        instruction.encode().take(if instruction.form.mnemonic == Mnemonic::Jp { 1 } else { usize::MAX })
+        let form = instruction.form;
+        let has_address = form.mnemonic == Mnemonic::Jp || form.mnemonic == Mnemonic::Ld && form.writes_memory();
+        instruction.encode().take(usize::from(form.length()) - if has_address { 2 } else { 0 })
     })
 }
 
