@@ -50,7 +50,7 @@ fn the_rom_of_the_source_is_fitted_unless_another_is_chosen() {
 
 #[test]
 fn generate_and_padto_need_no_host_of_the_caller() {
-    let source = ";@ target zx48\n org $8000\nstart: di\n padto 2000\ndone: jr done\n generate ldpush blank.scr --effort 0 --name draw";
+    let source = ";@ target zx48\n org $8000\nstart: di\n padto 2000\ndone: nop : jr $\n generate ldpush blank.scr --effort 0 --name draw";
     let files = MemoryFiles::default().with("blank.scr", [0; 6912]);
     let loaded = load(source, &Options::default(), files).unwrap().remove(0);
     assert!(loaded.address("done").unwrap() > Address(0x8002));

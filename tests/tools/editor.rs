@@ -151,7 +151,7 @@ fn a_broken_contract_is_a_diagnostic() {
 #[test]
 fn padto_is_worked_out_as_in_a_build() {
     let mut editor = Editor::start();
-    editor.open("pad.asm", " device zxspectrum48\n org $8000\nstart: di\n nop\n padto 3000\n jr $\n");
+    editor.open("pad.asm", " device zxspectrum48\n org $8000\nstart: di\n nop\n padto 3000\n nop\n jr $\n");
     editor.diagnostics("pad.asm", true);
     assert!(editor.ask_at("hover", "pad.asm", (4, 3))["contents"]["value"].as_str().unwrap().starts_with("$8002: "));
 }
