@@ -22,6 +22,8 @@ const MOST_MOMENTS: usize = 32;
 const T_STATES_FOLLOWED: u64 = 8_000_000;
 const FEWEST_FRAMES: u64 = 40;
 const FEWEST_ROUNDS: usize = 6;
+/// In T-states. A quicker loop that never waits is a menu's or a routine's, and a budget on it would say nothing.
+const SHORTEST_ROUND: u64 = 10_000;
 const MOST_ROUNDS_KEPT: usize = 2000;
 
 #[derive(Clone, Debug)]
@@ -119,7 +121,8 @@ impl<'p> Explorer<'p> {
                 waits: 10 * with_waits >= 9 * lengths.len(),
             };
             let rank = (in_usual_rounds / (8 * frame), std::cmp::Reverse(depth), usual, head);
-            (2 * in_usual_rounds > lengths.iter().sum()).then_some((rank, main_loop))
+            let is_long = main_loop.waits || usual >= SHORTEST_ROUND;
+            (is_long && 2 * in_usual_rounds > lengths.iter().sum()).then_some((rank, main_loop))
         };
         let mut candidates: Vec<_> = rounds.iter().filter_map(judge).collect();
         candidates.sort_by_key(|candidate| std::cmp::Reverse(candidate.0));
