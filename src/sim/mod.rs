@@ -6,7 +6,7 @@
 //! with an [`Observer`]. Whatever is not watched costs nothing.
 
 mod board;
-mod chips;
+pub(crate) mod chips;
 pub mod cpu;
 mod event;
 mod keys;

@@ -92,7 +92,7 @@ pub fn dma(port: u8, wr2: &str, wr4: u8) -> String {
 #[test]
 fn the_dma_holds_the_cpu_for_a_read_and_a_write_a_byte() {
     for (spec, port, bytes, each) in
-        [("next:mhz=14", 0x6B, 100, 6), ("next:mhz=14", 0x0B, 101, 6), ("next", 0x6B, 100, 7)]
+        [("next:mhz=14", 0x6B, 100, 6), ("next:mhz=14", 0x0B, 101, 6), ("next", 0x6B, 100, 6)]
     {
         let mut machine = machine(spec, &dma(port, "$10", 0xAD));
         for address in 0x9000..0x9100 {
@@ -105,10 +105,24 @@ fn the_dma_holds_the_cpu_for_a_read_and_a_write_a_byte() {
 }
 
 #[test]
+fn only_a_read_of_two_clocks_waits_at_28_mhz() {
+    let waited =
+        |timing: u8| finish(machine("next", &dma(0x6B, &format!("$54,{timing},$50,{timing}"), 0xAD))).waited().0;
+    assert_eq!([2, 1, 0].map(waited), [5, 6, 8].map(|each| 4 + 100 * each));
+}
+
+#[test]
+fn turning_the_dma_round_after_load_keeps_the_source() {
+    let mut machine = machine("next", &dma(0x6B, "$10", 0xAD).replace("$CF,", "$CF,$01,"));
+    machine.poke(Address(0x9000), 7);
+    assert_eq!(finish(machine).peek(Address(0xA000)), 7);
+}
+
+#[test]
 fn the_prescaler_paces_the_dma_and_burst_mode_frees_the_cpu() {
-    // 875 kHz / 10 is one byte in 160 T at 14 MHz.
+    // 875 kHz / 10 is 160 T at 14 MHz, and the state machine adds 3. The last byte has its pause too.
     let waited = |mode| finish(machine("next:mhz=14", &dma(0x6B, "$50,$21,10", mode))).waited().0;
-    assert_eq!([waited(0xAD), waited(0xCD)], [4 + 99 * 160 + 6, 4 + 6]);
+    assert_eq!([waited(0xAD), waited(0xCD)], [4 + 99 * 163 + 162, 4 + 6]);
 }
 
 #[test]

@@ -176,6 +176,11 @@ impl Board {
         self.route_all();
     }
 
+    /// The clocks that a read of `address` waits, apart from contention.
+    pub fn read_wait_at(&self, address: u16) -> u32 {
+        self.waits_in(self.slot(address).read).read
+    }
+
     fn waits_in(&self, block: usize) -> Waits {
         if self.blocks.all[block].exempt_from_read_wait { Waits { read: 0, ..self.waits } } else { self.waits }
     }

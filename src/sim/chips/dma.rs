@@ -3,7 +3,24 @@
 //! Invariant: it says which byte moves next, and when. The machine moves it. Times are ticks of 28 MHz.
 
 /// The prescaler counts at 875 kHz.
-const TICKS_PER_PRESCALER_STEP: u32 = 32;
+const T_STATES_PER_PRESCALER_STEP: u32 = 4;
+
+/// Clocks to ask for the bus, be granted it and give it back, once for each time that it is taken. Counted from the
+/// core's state machine, not measured.
+pub(crate) const HANDOVER: u32 = 4;
+
+/// The CPU clocks from the start of one byte to the start of the next, without contention (the core's `dma.vhd`).
+///
+/// `read` and `write` are the lengths of the two cycles, from 2 to 4. `read_wait` is the wait that the CPU would have
+/// for the same read, and `speed` is the CPU's clock as a multiple of 3.5 MHz.
+pub(crate) fn byte_clocks(read: u32, write: u32, read_wait: u32, prescaler: u8, speed: u32) -> u32 {
+    // The wait comes in a cycle's second clock, and the DMA looks for it only in the last.
+    let moving = read.max(2 + read_wait) + write;
+    // The timer starts a clock into the byte, and is a clock old when it is compared.
+    let paced = u32::from(prescaler) * T_STATES_PER_PRESCALER_STEP * speed + 2;
+    // After a pause, the DMA spends one clock on making sure that it has the bus.
+    if paced > moving { paced + 1 } else { moving }
+}
 
 const A: usize = 0;
 const B: usize = 1;
@@ -26,7 +43,6 @@ enum Parameter {
 pub struct Port {
     start: u16,
     step: i16,
-    pub address: u16,
     pub is_io: bool,
     pub clocks: u32,
 }
@@ -35,6 +51,8 @@ pub struct Port {
 pub struct Dma {
     ports: [Port; 2],
     source: usize,
+    /// Those of the source and the destination. LOAD sets them, and a later change of direction does not swap them.
+    addresses: [u16; 2],
     length: u16,
     counter: u16,
     prescaler: u8,
@@ -54,8 +72,9 @@ pub struct Dma {
 impl Dma {
     pub fn new() -> Self {
         Self {
-            ports: [Port { start: 0, address: 0, step: 0, is_io: false, clocks: 3 }; 2],
+            ports: [Port { start: 0, step: 0, is_io: false, clocks: 3 }; 2],
             source: B,
+            addresses: [0; 2],
             length: 0,
             counter: 0,
             prescaler: 0,
@@ -75,6 +94,19 @@ impl Dma {
         self.enabled
     }
 
+    /// Whether it still needs the bus at `tick`. Unless it is in burst mode, it also sits out the last byte's pause.
+    pub fn is_busy(&self, tick: u32) -> bool {
+        self.enabled || !self.is_burst && tick < self.due
+    }
+
+    pub fn prescaler(&self) -> u8 {
+        self.prescaler
+    }
+
+    pub fn pause_until(&mut self, tick: u32) {
+        self.due = tick;
+    }
+
     /// Only in burst mode does the CPU have the bus between bytes.
     pub fn is_burst(&self) -> bool {
         self.is_burst
@@ -85,10 +117,9 @@ impl Dma {
         self.due
     }
 
-    /// Counts a byte that starts to move at `tick`, and gives its source and its destination.
-    pub fn take_byte(&mut self, tick: u32) -> [Port; 2] {
-        let ends = [self.ports[self.source], self.ports[1 - self.source]];
-        self.due = tick + u32::from(self.prescaler) * TICKS_PER_PRESCALER_STEP;
+    /// Counts a byte that starts to move, and gives its source and its destination with their addresses.
+    pub fn take_byte(&mut self) -> [(Port, u16); 2] {
+        let ends = [0, 1].map(|end| (self.ports[end ^ self.source], self.addresses[end]));
         self.count();
         ends
     }
@@ -104,7 +135,8 @@ impl Dma {
         self.next_read = chosen + 1;
         match usize::from(chosen).checked_sub(1) {
             Some(byte) => {
-                [self.counter, self.ports[A].address, self.ports[B].address][byte / 2].to_le_bytes()[byte % 2]
+                let [a, b] = [A, B].map(|port| self.addresses[port ^ self.source]);
+                [self.counter, a, b][byte / 2].to_le_bytes()[byte % 2]
             }
             None => u8::from(!self.has_ended) << 5 | 0x1A | u8::from(self.enabled),
         }
@@ -172,6 +204,7 @@ impl Dma {
             0xC3 => {
                 (self.enabled, self.has_ended, self.restarts) = (false, false, false);
                 self.prescaler = 0;
+                self.due = 0;
                 (self.ports[A].clocks, self.ports[B].clocks) = (3, 3);
             }
             0xC7 => self.ports[A].clocks = 3,
@@ -200,16 +233,14 @@ impl Dma {
     }
 
     fn rewind(&mut self) {
-        for port in &mut self.ports {
-            port.address = port.start;
-        }
+        self.addresses = [0, 1].map(|end| self.ports[end ^ self.source].start);
         self.counter = self.first_count();
     }
 
     /// Counts a byte that has moved.
     fn count(&mut self) {
-        for port in &mut self.ports {
-            port.address = port.address.wrapping_add_signed(port.step);
+        for (end, address) in self.addresses.iter_mut().enumerate() {
+            *address = address.wrapping_add_signed(self.ports[end ^ self.source].step);
         }
         self.counter = self.counter.wrapping_add(1);
         if self.counter >= self.length {
