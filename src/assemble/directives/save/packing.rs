@@ -1,14 +1,20 @@
 //! ZX0 compression: INCZX0 for a file, and ZX0BLOCK ... ENDZX0 for what the source assembles.
+//!
+//! A label on the packed data gets two more: `.zx0_size`, unpacked, and `.zx0_margin`, for unpacking in place.
 
 use super::ADDRESSES;
 use crate::assemble::directives::arguments::Arguments;
+use crate::assemble::emit::relocation::Movement;
+use crate::assemble::symbols::table::{Kind, Meaning};
 use crate::assemble::{Assembler, Outcome};
 use crate::format::zx0::{self, Direction};
 use crate::source::{Diagnostic, Span};
+use crate::syntax::{Extent, Name};
 
 pub struct PackedBlock {
     opened_at: Span,
     direction: Direction,
+    label: Option<Name>,
 }
 
 impl<'a> Assembler<'a> {
@@ -18,7 +24,7 @@ impl<'a> Assembler<'a> {
         let name = self.file_name(arguments)?;
         let contents = self.read_input(&name).map(|file| file.1);
         let part = self.part_of(contents, arguments)?;
-        self.emit_packed(part, direction)
+        self.emit_packed(part, direction, self.label_here())
     }
 
     /// `ZX0BLOCK [BACKWARDS] [address]`, where the address is the one at which the block runs once it is unpacked.
@@ -34,7 +40,8 @@ impl<'a> Assembler<'a> {
         } else {
             self.value_in(arguments, ADDRESSES, "the address")
         };
-        self.pass.saves.packed_block = Some(PackedBlock { opened_at: self.statement_span(), direction });
+        self.pass.saves.packed_block =
+            Some(PackedBlock { opened_at: self.statement_span(), direction, label: self.label_here() });
         self.pass.emitter.divert(address.unwrap_or(0));
         address.map(drop)
     }
@@ -49,7 +56,7 @@ impl<'a> Assembler<'a> {
                 self.report(error.with_related(block.opened_at, "it begins here").with_help("fill a gap with DS"))
             );
         }
-        self.emit_packed(&bytes, block.direction)
+        self.emit_packed(&bytes, block.direction, block.label)
     }
 
     pub(super) fn refuse_open_packed_block(&mut self) {
@@ -74,10 +81,30 @@ impl<'a> Assembler<'a> {
         diverted
     }
 
-    fn emit_packed(&mut self, bytes: &[u8], direction: Direction) -> Outcome {
+    /// The last label, if nothing has been emitted since.
+    fn label_here(&self) -> Option<Name> {
+        let is_here =
+            |it: Meaning| matches!(it.kind, Kind::Label | Kind::LocalLabel) && it.value == self.pass.emitter.address();
+        self.pass.scope.last_label().filter(|&label| self.symbols.get(label).meaning.is_some_and(is_here))
+    }
+
+    fn emit_packed(&mut self, bytes: &[u8], direction: Direction, label: Option<Name>) -> Outcome {
         let packed = zx0::compress(bytes, direction, self.cache());
         let packed = self.reported(packed)?;
+        if let Some(label) = label {
+            self.define_below(label, b"zx0_size", bytes.len());
+            self.define_below(label, b"zx0_margin", zx0::margin(&packed, direction));
+        }
         self.emit_data(&packed)
+    }
+
+    fn define_below(&mut self, label: Name, suffix: &'static [u8], value: usize) {
+        let suffix = self.parser.names.intern(suffix);
+        let name = self.parser.names.join(label, suffix);
+        let meaning = Meaning { value: value as i32, relocation: Movement::Fixed, ..self.meaning_here(Kind::Constant) };
+        if !self.symbols.is_defined_in_this_pass(name) {
+            self.define_symbol(name, meaning, Extent::default());
+        }
     }
 }
 
