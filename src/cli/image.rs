@@ -37,6 +37,10 @@ pub struct ImageArgs {
     #[arg(long, value_name = "KIND", requires = "screen")]
     screen_kind: Option<ScreenKindName>,
 
+    /// Let the loading screen's colours merge where the machine cannot tell them apart
+    #[arg(long, requires = "screen")]
+    lossy: bool,
+
     /// The palette of a NEX loading screen: a picture, or 512 bytes
     #[arg(long, value_name = "FILE", requires = "screen")]
     palette: Option<PathBuf>,
@@ -128,6 +132,7 @@ impl ImageArgs {
             target,
             screen: self.screen.as_deref().map(read).transpose()?,
             screen_kind: self.screen_kind.map(ScreenKind::from),
+            is_lossy: self.lossy,
             palette: self.palette.as_deref().map(read).transpose()?,
             copper: self.copper.as_deref().map(read).transpose()?,
             core: self.core,

@@ -48,7 +48,14 @@ pub fn write_image(program: &Program, path: &Path, options: &ImageOptions) -> Re
     }
     let name = options.name_for(format, path)?;
     let in_screen = |error| FormatError::Unsupported(format!("the loading screen: {error}"));
-    let screen = || options.screen.as_deref().map(spectrum::screen::from_file).transpose().map_err(in_screen);
+    let screen = || {
+        options
+            .screen
+            .as_deref()
+            .map(|file| spectrum::screen::from_file(file, options.is_lossy))
+            .transpose()
+            .map_err(in_screen)
+    };
     let spectrum_tape = || spectrum::tap::blocks(program, &name, screen()?.as_deref());
     match format {
         Format::SpectrumTap => Ok(spectrum::tap::encode(&spectrum_tape()?)),

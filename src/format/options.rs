@@ -14,9 +14,11 @@ pub struct ImageOptions<'a> {
     /// The name on the tape or disc; by default, the stem of the image's own.
     pub name: Option<String>,
     pub target: Option<&'a Target>,
-    /// A PNG, a BMP or a dump of screen memory.
+    /// A picture, or a dump of screen memory.
     pub screen: Option<Vec<u8>>,
     pub screen_kind: Option<ScreenKind>,
+    /// Whether the screen's colours may merge.
+    pub is_lossy: bool,
     /// A picture or 512 bytes, in place of a NEX screen's own palette.
     pub palette: Option<Vec<u8>>,
     pub copper: Option<Vec<u8>>,

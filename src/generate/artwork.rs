@@ -1,200 +1,267 @@
-//! Pictures and screen dumps as the bytes that a machine shows.
+//! How the generators read pictures and palettes, and what they write beside their main output.
 //!
-//! Invariant: a picture is never dithered or reduced. What the screen cannot show is an error that gives the place.
+//! Invariant: every generator takes a picture through [`PictureOptions`], so all take the same files and options.
 
-use super::screen::{Layout, Screen, Window};
+use std::path::{Path, PathBuf};
+
+use super::options::{colour, number_in, numbers, scale};
+use super::screen::{Screen, Window};
 use super::text::SourceText;
-use crate::format::cpc::amsdos;
-use crate::format::spectrum::{plus3dos, screen as ula};
-use crate::picture::palette::{brightness, cpc, cpc_plus, next};
-use crate::picture::{Picture, Rgb};
+use super::{Context, GenerateError};
+use crate::format::picture::{palette_from_file, without_header};
+use crate::picture::palette::{Gamut, cpc};
+use crate::picture::raster::Raster;
+use crate::picture::{Artwork, Border, Palette, Pens, Picture, Rgb, preview_png};
+
+/// For `--use-palette`, in place of a file.
+const NEXT_PALETTE: &str = "rgb332";
+
+#[derive(Clone, Debug, clap::Args)]
+#[group(skip)]
+pub struct PictureOptions {
+    /// Use only this frame of a GIF or Aseprite file, counted from 1
+    #[arg(long, value_name = "N", value_parser = number_in::<usize>(1..=4096), help_heading = "Pictures")]
+    frame: Option<usize>,
+    /// Use only this part of the file
+    #[arg(long, value_name = "X,Y,W,H", value_parser = numbers::<4>, help_heading = "Pictures")]
+    crop: Option<[usize; 4]>,
+    /// The picture was drawn enlarged by this much, such as 2, or 2x1 for the CPC's mode 0
+    #[arg(long, value_name = "N|XxY", value_parser = scale, help_heading = "Pictures")]
+    scale: Option<(usize, usize)>,
+    /// Show transparent pixels in this colour
+    #[arg(long, value_name = "#RRGGBB", value_parser = colour, help_heading = "Pictures")]
+    backdrop: Option<Rgb>,
+    /// Take the pens from this palette: a picture, GPL, JASC, HEX, ACT, the machine's own bytes, or `rgb332`
+    #[arg(long, value_name = "FILE", help_heading = "Pictures")]
+    use_palette: Option<PathBuf>,
+    /// Let colours merge, and take the nearest for one that the palette lacks
+    #[arg(long, help_heading = "Pictures")]
+    lossy: bool,
+}
 
 /// A file as read: which it is must be known before the screen is.
 pub enum Input {
-    Picture(Picture),
+    /// There is at least one.
+    Frames(Vec<Picture>),
     Dump(Vec<u8>),
 }
 
-impl Input {
-    pub fn decode(file: Vec<u8>) -> Result<Self, String> {
-        match Picture::is_picture(&file) {
-            true => Ok(Self::Picture(Picture::from_file(&file)?)),
-            false => Ok(Self::Dump(file)),
-        }
+impl PictureOptions {
+    pub(super) fn palette_file(&self) -> Option<&Path> {
+        self.use_palette.as_deref().filter(|&path| path != Path::new(NEXT_PALETTE))
     }
 
+    /// For a second file, whose frames and size are not the first one's.
+    pub(super) fn for_sprites(&self) -> Self {
+        Self { frame: None, crop: None, backdrop: None, ..self.clone() }
+    }
+
+    pub(super) fn input(&self, file: Vec<u8>) -> Result<Input, String> {
+        if Picture::is_picture(&file) {
+            return self.frames(&file).map(Input::Frames);
+        }
+        let is_edited = self.frame.is_some() || self.crop.is_some() || self.scale.is_some() || self.backdrop.is_some();
+        super::options::refuse_misfits("a dump", &[("--frame, --crop, --scale or --backdrop", is_edited)])?;
+        Ok(Input::Dump(file))
+    }
+
+    pub(super) fn frames(&self, file: &[u8]) -> Result<Vec<Picture>, String> {
+        let mut frames = Picture::frames_from_file(file)?;
+        if let Some(number) = self.frame {
+            let missing = || format!("it has no frame {number}; its last is {}", frames.len());
+            frames = vec![frames.get(number - 1).ok_or_else(missing)?.clone()];
+        }
+        for frame in &mut frames {
+            if let Some(rectangle) = self.crop {
+                *frame = frame.cropped(rectangle)?;
+            }
+            if let Some(scale) = self.scale {
+                *frame = frame.shrunk(scale)?;
+            }
+            if let Some(backdrop) = self.backdrop {
+                frame.fill_transparent(backdrop);
+            }
+        }
+        Ok(frames)
+    }
+
+    /// The frames one below the other, and the size of each.
+    pub(super) fn sheet(&self, file: &[u8]) -> Result<(Picture, (usize, usize)), String> {
+        let frames = self.frames(file)?;
+        Ok((Picture::stacked(&frames), (frames[0].width, frames[0].height)))
+    }
+
+    /// These pens, with the palette that was given.
+    pub(super) fn pens(&self, mut pens: Pens, context: &Context) -> Result<Pens, GenerateError> {
+        pens.is_lossy = self.lossy;
+        let mut palette = match (self.palette_file(), &self.use_palette) {
+            (_, None) => return Ok(pens),
+            _ if pens.gamut == Gamut::Fixed => {
+                return Err(GenerateError::Options("these pixels have no palette, so no use for --use-palette".into()));
+            }
+            (None, Some(_)) => Palette::of_next(),
+            (Some(path), _) => context.read_as(path, |file| palette_from_file(&file, pens.gamut))?,
+        };
+        // The ASIC has no entry for its sprites' transparent pen.
+        if palette.is_raw && pens.transparent == Some(0) && palette.colours.len() < pens.count {
+            palette.colours.insert(0, [0; 3]);
+        }
+        pens.fix(&palette);
+        Ok(pens)
+    }
+}
+
+impl Input {
     pub fn size(&self) -> Option<(usize, usize)> {
         match self {
-            Self::Picture(picture) => Some((picture.width, picture.height)),
+            Self::Frames(frames) => Some((frames[0].width, frames[0].height)),
             Self::Dump(_) => None,
         }
     }
-}
 
-/// Everything is row by row from the top left.
-pub struct Artwork {
-    pub columns: usize,
-    pub lines: usize,
-    pub pixels: Vec<u8>,
-    /// The ULA's: a row for each `cell_height` lines. Other screens have none.
-    pub attributes: Vec<u8>,
-    pub cell_height: usize,
+    /// Chooses the screen that the picture fills, and brings it to that size. Any other picture stays as it is, for the
+    /// first screen; but one that is too large is refused if it should have had a border.
+    pub fn fit<'s>(
+        &mut self,
+        screens: &'s [Screen],
+        border: Border,
+        notes: &mut Vec<String>,
+    ) -> Result<&'s Screen, String> {
+        let usual = &screens[0];
+        let Self::Frames(frames) = self else { return Ok(usual) };
+        let is_larger = frames[0].width > usual.width() || frames[0].height > usual.lines;
+        let border = if is_larger { border } else { Border::Kept };
+        let rasters: Vec<_> = screens.iter().map(|screen| screen.raster).collect();
+        match Picture::fit(frames, &rasters, border) {
+            Ok(fitted) => {
+                *frames = fitted.frames;
+                notes.extend(fitted.note);
+                Ok(&screens[fitted.choice])
+            }
+            Err(problem) if border == Border::Removed => Err(problem),
+            Err(_) => Ok(usual),
+        }
+    }
+
+    /// The one picture that it holds.
+    pub fn artwork(&self, screen: &Screen, pens: &mut Pens) -> Result<Artwork, String> {
+        match self {
+            Self::Frames(frames) => Artwork::from_frames(frames, screen, pens),
+            Self::Dump(file) => {
+                let is_whole = file.len() == screen.size();
+                Artwork::from_dump(if is_whole { file } else { without_header(file) }, screen).ok_or_else(|| {
+                    let size = screen.size();
+                    let name = screen.target.name();
+                    format!("a picture or a dump of {size} bytes is needed for {name}, but this has {}", file.len())
+                })
+            }
+        }
+    }
+
+    /// Each step of an animation, or the one picture.
+    pub fn artworks(&self, screen: &Screen, pens: &mut Pens) -> Result<Vec<Artwork>, String> {
+        match self {
+            Self::Frames(frames) if frames.len() > 1 => {
+                // Together, the frames get the same pens, inks and backdrop.
+                let all = Artwork::from_picture(&Picture::stacked(frames), screen, pens);
+                let lines = frames[0].height;
+                if screen.has_attributes() && !lines.is_multiple_of(screen.cell_height) {
+                    return frames.iter().map(|frame| Artwork::from_picture(frame, screen, pens)).collect();
+                }
+                let all = all?;
+                let frame = |number| all.part(Window { column: 0, line: number * lines, columns: all.columns, lines });
+                Ok((0..frames.len()).map(frame).collect())
+            }
+            _ => Ok(vec![self.artwork(screen, pens)?]),
+        }
+    }
 }
 
 impl Artwork {
-    pub fn new(input: &Input, screen: &Screen, cell_height: usize, pens: &mut Pens) -> Result<Self, String> {
-        let picture = match input {
-            Input::Picture(picture) => picture,
-            Input::Dump(file) => return Self::from_dump(file, screen, cell_height),
-        };
-        let (columns, lines) = (screen.columns_in(picture.width)?, picture.height);
-        let (pixels, attributes) = if screen.layout == Layout::Ula {
-            ula::cells(picture, cell_height).map_err(|error| error.to_string())?
-        } else {
-            let pack =
-                |pens: &[u8]| pens.iter().enumerate().map(|(place, &pen)| screen.pixel_bits(place, pen)).sum::<u8>();
-            (pens.of(picture, screen)?.chunks(screen.pixels_per_byte()).map(pack).collect(), Vec::new())
-        };
-        Ok(Self { columns, lines, pixels, attributes, cell_height })
-    }
-
-    pub fn blank(columns: usize, lines: usize) -> Self {
-        Self { columns, lines, pixels: vec![0; columns * lines], attributes: Vec::new(), cell_height: 8 }
-    }
-
-    fn from_dump(file: &[u8], screen: &Screen, cell_height: usize) -> Result<Self, String> {
-        let whole = Window { column: 0, line: 0, columns: screen.columns, lines: screen.lines };
-        let offset = |(column, line)| screen.address(column, line) - screen.base;
-        // Editors often leave out what follows the last byte shown; for the ULA, that is the attributes.
-        let (least, most) = match screen.layout {
-            Layout::Ula => (ula::BITMAP_SIZE, ula::BITMAP_SIZE + ula::BITMAP_SIZE / cell_height),
-            _ => (whole.places().map(offset).max().unwrap_or(0) + 1, screen.size()),
-        };
-        let bytes = match amsdos::File::decode(file) {
-            _ if file.len() == most => file,
-            Ok(Some(headed)) if matches!(screen.layout, Layout::Cpc { .. }) => headed.bytes,
-            _ => plus3dos::contents(file),
-        };
-        let is_ula = screen.layout == Layout::Ula;
-        if !(least..=most).contains(&bytes.len()) || is_ula && ![least, most].contains(&bytes.len()) {
-            let name = screen.target.name();
-            let length = bytes.len();
-            return Err(format!("a PNG, a BMP or a dump of {most} bytes is needed for {name}, but this has {length}"));
-        }
-        let attributes = if is_ula { bytes[least..].to_vec() } else { Vec::new() };
-        let pixels = whole.places().map(|place| bytes[offset(place)]).collect();
-        Ok(Self { columns: screen.columns, lines: screen.lines, pixels, attributes, cell_height })
-    }
-
-    pub fn pixel(&self, column: usize, line: usize) -> u8 {
-        self.pixels[line * self.columns + column]
-    }
-
-    pub fn attribute(&self, column: usize, line: usize) -> Option<u8> {
-        self.attributes.get(line / self.cell_height * self.columns + column).copied()
-    }
-
     /// What belongs in a window: all of this if it has the window's size, and else that part of a whole screen.
-    pub fn part_for(self, window: Window, screen: &Screen) -> Result<Self, String> {
+    pub(super) fn part_for(self, window: Window, screen: &Screen) -> Result<Self, String> {
         let Window { columns, lines, .. } = window;
-        let is_whole = (self.columns, self.lines) == (screen.columns, screen.lines);
-        if !is_whole && (self.columns, self.lines) != (columns, lines) {
-            let per_byte = screen.pixels_per_byte();
-            return Err(format!(
-                "the picture is {}x{}, and neither the {}x{lines} to be shown nor the screen's {}x{}",
-                self.columns * per_byte,
-                self.lines,
-                columns * per_byte,
-                screen.columns * per_byte,
-                screen.lines
-            ));
+        if (self.columns, self.lines) == (screen.columns, screen.lines) {
+            return Ok(self.part(window));
         }
-        let part = if is_whole { window } else { Window { column: 0, line: 0, ..window } };
+        if (self.columns, self.lines) == (columns, lines) {
+            return Ok(self);
+        }
+        let per_byte = screen.pixels_per_byte();
+        Err(format!(
+            "the picture is {}x{}, and neither the {}x{lines} to be shown nor the screen's {}x{}",
+            self.columns * per_byte,
+            self.lines,
+            columns * per_byte,
+            screen.width(),
+            screen.lines
+        ))
+    }
+
+    fn part(&self, part: Window) -> Self {
         let cells = part.places().filter(|&(_, line)| line == part.line || line.is_multiple_of(self.cell_height));
         let attributes = cells.filter_map(|(column, line)| self.attribute(column, line)).collect();
         let pixels = part.places().map(|(column, line)| self.pixel(column, line)).collect();
-        Ok(Self { columns, lines, pixels, attributes, cell_height: self.cell_height })
+        Self { columns: part.columns, lines: part.lines, pixels, attributes, ..*self }
+    }
+
+    /// What the machine will show, as a PNG file.
+    pub(super) fn preview(&self, raster: &Raster, pens: &Pens) -> Vec<u8> {
+        preview_png(self.columns * raster.pixels_per_byte(), &self.shown(raster, &pens.colours()), raster.pixel_shape())
     }
 }
 
-/// The colours of a screen with a palette. All the pictures of one run share them.
-#[derive(Default)]
-pub struct Pens {
-    colours: Vec<Rgb>,
+#[derive(Clone, Debug, clap::Args)]
+#[group(skip)]
+pub struct SideOptions {
+    /// Also draw what the machine will show
+    #[arg(long, value_name = "PNG", help_heading = "Pictures")]
+    preview: Option<PathBuf>,
+    /// Also write the palette as bare data, as the hardware takes it
+    #[arg(long, value_name = "FILE", help_heading = "Pictures")]
+    save_palette: Option<PathBuf>,
+}
+
+impl SideOptions {
+    /// `palette` is as the hardware takes it.
+    pub(super) fn files(
+        &self,
+        palette: &[u8],
+        preview: impl FnOnce() -> Vec<u8>,
+    ) -> Result<Vec<(PathBuf, Vec<u8>)>, String> {
+        if self.save_palette.is_some() && palette.is_empty() {
+            return Err("there is no palette for --save-palette to write".into());
+        }
+        let palette = self.save_palette.clone().map(|path| (path, palette.to_vec()));
+        Ok(self.preview.clone().map(|path| (path, preview())).into_iter().chain(palette).collect())
+    }
 }
 
 impl Pens {
-    /// An indexed picture keeps its indices. Other colours take the next free pens, from dark to light.
-    fn of(&mut self, picture: &Picture, screen: &Screen) -> Result<Vec<u8>, String> {
-        let place = |at: usize| (at % picture.width, at / picture.width);
-        let colours: Vec<_> = picture.rgb_pixels().collect();
-        let pens = if screen.layout == Layout::Ondra {
-            let pens = Self::default().number(&colours, screen);
-            let is_one_colour = pens.iter().all(|&pen| pen == 0);
-            let is_light = colours[0].iter().any(|&channel| channel > 127);
-            if is_one_colour { vec![usize::from(is_light); pens.len()] } else { pens }
-        } else if picture.is_indexed {
-            let count = picture.pixels.iter().max().map_or(0, |&highest| highest as usize + 1);
-            self.adopt(&Vec::from_iter(picture.colours[..count].iter().map(|colour| colour.rgb)));
-            picture.pixels.iter().map(|&index| index as usize).collect()
-        } else {
-            self.number(&colours, screen)
-        };
-        if let Some(at) = pens.iter().position(|&pen| pen >= screen.pens()) {
-            let (x, y) = place(at);
-            let needed = pens.iter().max().map_or(0, |highest| highest + 1);
-            let [red, green, blue] = picture.colour_at(x, y);
-            return Err(format!(
-                "it needs {needed} pens and the screen has {}; one too many is #{red:02X}{green:02X}{blue:02X}, at x={x}, y={y}",
-                screen.pens()
-            ));
-        }
-        Ok(pens.into_iter().map(|pen| pen as u8).collect())
-    }
-
-    /// Takes an indexed picture's entries for the pens that have no colour yet.
-    pub fn adopt(&mut self, palette: &[Rgb]) {
-        self.colours.extend(palette.iter().skip(self.colours.len()));
-    }
-
-    /// The pen of each colour. Colours that the machine cannot tell apart share one.
-    pub fn number(&mut self, colours: &[Rgb], screen: &Screen) -> Vec<usize> {
-        let mut pens: foldhash::HashMap<_, _> =
-            self.colours.iter().enumerate().map(|(pen, &colour)| (palette_entry(colour, screen), pen)).collect();
-        let mut distinct = colours.to_vec();
-        distinct.sort_unstable_by_key(|&colour| (brightness(colour), colour));
-        distinct.dedup();
-        for colour in distinct {
-            pens.entry(palette_entry(colour, screen)).or_insert_with(|| {
-                self.colours.push(colour);
-                self.colours.len() - 1
-            });
-        }
-        colours.iter().map(|&colour| pens[&palette_entry(colour, screen)]).collect()
+    /// As the hardware takes them.
+    pub(super) fn bytes(&self) -> Vec<u8> {
+        self.gamut.encode(&self.colours())
     }
 
     /// Adds `NAME_palette`, if any pen has a colour.
-    pub fn write(&self, text: &mut SourceText, name: &str, screen: &Screen) {
-        let (size, meaning) = match screen.layout {
-            _ if self.colours.is_empty() => return,
-            Layout::Layer2 => (2, "From index 0, two bytes each for NextReg $44."),
-            _ if screen.is_plus() => (2, "From pen 0, two bytes each. Copy to $6400."),
-            _ => (1, "From pen 0, the firmware's numbers of the colours."),
-        };
-        text.table(format_args!("{name}_palette"), meaning);
-        let entries = self.colours.iter().flat_map(|&colour| palette_entry(colour, screen).into_iter().take(size));
-        text.bytes(&entries.collect::<Vec<_>>(), 16);
-        text.constant(format_args!("{name}_palette_count"), self.colours.len());
+    pub(super) fn write(&self, text: &mut SourceText, name: &str) {
+        write_palette(text, name, self.gamut, &self.colours());
     }
 }
 
-/// The nearest colour that the machine has, in the bytes of its palette.
-fn palette_entry(colour: Rgb, screen: &Screen) -> [u8; 3] {
-    let [low, high] = match screen.layout {
-        Layout::Layer2 => next::entry(next::opaque(next::nearest(colour))),
-        _ if screen.is_plus() => cpc_plus::nearest(colour),
-        Layout::Cpc { .. } => [cpc::nearest(colour), 0],
-        Layout::Ula | Layout::Ondra => return colour,
-    };
-    [low, high, 0]
+pub fn write_palette(text: &mut SourceText, name: &str, gamut: Gamut, colours: &[Rgb]) {
+    let palette = format!("{name}_palette");
+    match gamut {
+        _ if colours.is_empty() => return,
+        Gamut::Fixed => return,
+        Gamut::Next | Gamut::Layer2 => text.table(palette, "From index 0, two bytes each for NextReg $44."),
+        Gamut::CpcPlus => text.table(palette, "From pen 0, two bytes each. Copy to $6400."),
+        Gamut::Cpc => {
+            text.table(palette, "From pen 0, the firmware's numbers of the colours.");
+            text.bytes(&Vec::from_iter(colours.iter().copied().map(cpc::nearest)), 16);
+            text.table(format_args!("{name}_inks"), "The same colours, as the gate array takes them.");
+        }
+    }
+    text.bytes(&gamut.encode(colours), 16);
+    text.constant(format_args!("{name}_palette_count"), colours.len());
 }

@@ -5,6 +5,8 @@
 use crate::picture::{Rgb, quick_png};
 
 pub const BACKGROUND: Rgb = [24, 24, 32];
+/// For transparent pixels.
+pub const CHEQUER: [Rgb; 2] = [[84, 92, 104], [96, 104, 116]];
 pub const LETTERING: Rgb = [200, 200, 210];
 
 /// The height of [`Canvas::write`]'s letters.

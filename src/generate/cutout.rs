@@ -2,43 +2,37 @@
 
 use std::str::FromStr;
 
-use super::options::number;
-use crate::picture::{Picture, Rgb};
+use super::options::{colour, number};
+use crate::picture::{Picture, Rgb, hex};
 
 impl Picture {
-    /// The colours that are in use and are not background. A guess at the background leaves a note.
-    pub(super) fn drawn_colours(
-        &self,
-        named: Option<Transparent>,
-        notes: &mut Vec<String>,
-    ) -> Result<Vec<usize>, String> {
-        let mut used = vec![false; self.colours.len()];
-        for &index in &self.pixels {
-            used[index as usize] = true;
-        }
-        let used: Vec<_> = (0..used.len()).filter(|&index| used[index]).collect();
-        let mut drawn: Vec<_> = used.iter().copied().filter(|&index| self.colours[index].is_opaque).collect();
-        match named {
-            Some(Transparent::Index(_)) if !self.is_indexed => {
-                return Err("it has no palette, so give --transparent as #RRGGBB".to_owned());
-            }
-            Some(Transparent::Index(background)) => drawn.retain(|&index| index != usize::from(background)),
-            Some(Transparent::Colour(background)) => drawn.retain(|&index| self.colours[index].rgb != background),
-            None if drawn.len() > 1 && self.colours.iter().all(|colour| colour.is_opaque) => {
-                let (right, bottom) = (self.width - 1, self.height - 1);
-                let corner = self.index_at(0, 0);
-                if [(right, 0), (0, bottom), (right, bottom)].iter().all(|&(x, y)| self.index_at(x, y) == corner) {
-                    drawn.retain(|&index| index != corner);
-                    let [red, green, blue] = self.colours[corner].rgb;
-                    notes.push(format!(
-                        "The PNG has no transparency, so the corners' #{red:02X}{green:02X}{blue:02X} is the \
-                         background; --transparent names another."
-                    ));
+    /// With its background made transparent. A guess at the background leaves a note.
+    pub(super) fn cut_out(&self, named: Option<Transparent>, notes: &mut Vec<String>) -> Result<Self, String> {
+        let mut picture = self.clone();
+        let corners = [(0, 0), (self.width - 1, 0), (0, self.height - 1), (self.width - 1, self.height - 1)];
+        let corners = corners.map(|(x, y)| self.index_at(x, y));
+        let is_guessed = named.is_none()
+            && self.drawn().len() > 1
+            && self.colours.iter().all(|colour| colour.is_opaque)
+            && corners == [corners[0]; 4];
+        for (index, colour) in picture.colours.iter_mut().enumerate() {
+            let is_background = match named {
+                Some(Transparent::Index(_)) if !self.is_indexed => {
+                    return Err("it has no palette, so give --transparent as #RRGGBB".to_owned());
                 }
-            }
-            Some(Transparent::Nothing) | None => {}
+                Some(Transparent::Index(background)) => index == usize::from(background),
+                Some(Transparent::Colour(background)) => colour.rgb == background,
+                Some(Transparent::Nothing) | None => is_guessed && index == corners[0],
+            };
+            colour.is_opaque &= !is_background;
         }
-        if drawn.is_empty() { Err("every pixel is transparent".to_owned()) } else { Ok(drawn) }
+        if is_guessed {
+            notes.push(format!(
+                "The picture has no transparency, so the corners' {} is the background; --transparent names another.",
+                hex(self.colours[corners[0]].rgb)
+            ));
+        }
+        if picture.drawn().is_empty() { Err("every pixel is transparent".to_owned()) } else { Ok(picture) }
     }
 
     /// The top left corner of each cell of a sheet, row by row.
@@ -63,13 +57,9 @@ impl FromStr for Transparent {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        if text == "none" {
-            Ok(Self::Nothing)
-        } else if text.len() == "#RRGGBB".len() && text.starts_with(['#', '$']) {
-            let [_, colour @ ..] = number::<u32>(text)?.to_be_bytes();
-            Ok(Self::Colour(colour))
-        } else {
-            number(text).map(Self::Index)
+        match text {
+            "none" => Ok(Self::Nothing),
+            _ => colour(text).map(Self::Colour).or_else(|_| number(text).map(Self::Index)),
         }
     }
 }

@@ -3,11 +3,11 @@
 //! Invariant: the key covers all that a result depends on, so a refusal can be kept as well as a success.
 
 use std::any::TypeId;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Arg, Command, CommandFactory, Parser};
 
-use super::{Context, GenerateError, Generated, Progress, Request};
+use super::{Context, GenerateError, Generated, Progress, Request, tiles};
 use crate::assemble::{Generation, Refusal, Surroundings};
 use crate::cache::Key;
 use crate::source::MemoryFiles;
@@ -25,10 +25,18 @@ pub fn run(
     let settings = format!("generate {} {build_id} {words:?} {target:?}", env!("CARGO_PKG_VERSION"));
     let mut key = Key::of(&[settings.as_bytes()]);
     let mut files = MemoryFiles::default();
-    for path in request.inputs() {
-        let bytes = surroundings.read(path)?;
+    let mut paths: Vec<_> = request.inputs().into_iter().map(Path::to_owned).collect();
+    let mut done = 0;
+    while let Some(path) = paths.get(done).cloned() {
+        let bytes = surroundings.read(&path)?;
+        for named in tiles::files_named_by(&path, &bytes) {
+            if !paths.contains(&named) {
+                paths.push(named);
+            }
+        }
         key = Key::of(&[&key.0, &bytes]);
         files = files.with(path, bytes);
+        done += 1;
     }
 
     let known = surroundings.cache().get(&key).and_then(|stored| serde_json::from_slice(&stored).ok());

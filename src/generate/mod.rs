@@ -7,8 +7,10 @@ mod artwork;
 mod beatmap;
 mod canvas;
 mod cutout;
+mod data;
 mod delay;
 pub mod directive;
+mod kept;
 mod ldpush;
 mod multicolour;
 mod options;
@@ -20,22 +22,41 @@ mod sheet;
 mod sprite;
 mod stores;
 mod text;
+mod tiles;
 
 use std::path::{Path, PathBuf};
 
 use clap::Subcommand;
 
+use crate::format::{extension, zx0};
 use crate::source::Files;
 use crate::target::Target;
 
 pub fn run(request: &Request, context: &Context) -> Result<Generated, GenerateError> {
-    match request {
+    let mut generated = match request {
+        Request::Screen(options) => data::screen::generate(options, context),
+        Request::Tiles(options) => tiles::generate(options, context),
         Request::Ldpush(options) => ldpush::generate(options, context),
         Request::Sprite(options) => sprite::generate(options, context),
         Request::Multicolour(options) => multicolour::generate(options, context),
         Request::Rotate(options) => rotate::generate(options, context),
         Request::Beatmap(options) => beatmap::generate(options, context),
+    }?;
+    for (path, bytes) in generated.side_files.iter_mut().filter(|file| is_packed_file(&file.0)) {
+        *bytes = packed(bytes, path)?;
     }
+    Ok(generated)
+}
+
+/// Whether what is written under this name is packed with ZX0.
+pub fn is_packed_file(path: &Path) -> bool {
+    extension(path) == "zx0"
+}
+
+/// Bytes for such a file.
+pub fn packed(bytes: &[u8], path: &Path) -> Result<Vec<u8>, GenerateError> {
+    let packed = zx0::pack(bytes, zx0::Direction::Forwards);
+    packed.map_err(|error| GenerateError::Options(format!("{}: {error}", path.display())))
 }
 
 /// Whether `takt80 gen` or `takt80 disasm` wrote this source, as its first line tells.
@@ -56,10 +77,14 @@ fn has_mark(text: &[u8], mark: &str) -> bool {
 /// A generator with its input and options.
 #[derive(Clone, Debug, Subcommand)]
 pub enum Request {
+    /// Turn a picture into a screen's bytes and palette
+    Screen(data::screen::Options),
+    /// Turn pictures or Tiled maps into tiles, maps and metatiles, or a font
+    Tiles(Box<tiles::Options>),
     /// Draw a picture with the fastest ld/push code, or make a buffer of such code that scrolls
     Ldpush(Box<ldpush::Options>),
-    /// Compile sprites into code, or into uploads of the CPC Plus's hardware sprites
-    Sprite(sprite::Options),
+    /// Turn sprites into data, or compile them into code or into uploads of the CPC Plus's hardware sprites
+    Sprite(Box<sprite::Options>),
     /// Make a kernel that changes the Spectrum's attributes as the beam passes
     Multicolour(multicolour::Options),
     /// Turn a sprite, or each cell of a sheet, into pre-rotated patterns
@@ -69,13 +94,15 @@ pub enum Request {
 }
 
 impl Request {
-    /// Every file that the result is made from.
+    /// The files that the options name. A Tiled map names more.
     pub fn inputs(&self) -> Vec<&Path> {
         match self {
+            Self::Screen(options) => options.inputs(),
+            Self::Tiles(options) => options.inputs(),
             Self::Ldpush(options) => options.inputs(),
             Self::Multicolour(options) => options.inputs(),
             Self::Sprite(options) => options.inputs(),
-            Self::Rotate(options) => vec![&options.input],
+            Self::Rotate(options) => options.inputs(),
             Self::Beatmap(options) => options.input.as_deref().into_iter().collect(),
         }
     }
@@ -88,8 +115,10 @@ impl Request {
     }
 
     /// The label of what is made.
-    fn name(&self) -> &str {
+    pub fn name(&self) -> &str {
         match self {
+            Self::Screen(options) => &options.name,
+            Self::Tiles(options) => &options.name,
             Self::Ldpush(options) => &options.name,
             Self::Multicolour(options) => &options.name,
             Self::Sprite(options) => &options.name,
@@ -132,6 +161,10 @@ pub struct Generated {
     pub source: String,
     /// The bare data, for INCBIN. Empty for code that must be assembled at its address.
     pub data: Vec<u8>,
+    /// The length of each piece of the data, if it is to be written as several files.
+    pub pieces: Vec<usize>,
+    /// Whether each piece is packed already.
+    pub is_packed: bool,
     /// Pictures, sounds and tables that the options asked for.
     pub side_files: Vec<(PathBuf, Vec<u8>)>,
     /// What was made, in lines for the user.
@@ -148,7 +181,23 @@ impl Generated {
         source
             .comment("Call each routine with interrupts off. Times are for code in uncontended memory, with the RET.");
         source.append_shielded(code);
-        Self { source: source.finish(), data, side_files: Vec::new(), report: report.join("\n") + "\n" }
+        Self { source: source.finish(), data, report: report.join("\n") + "\n", ..Self::default() }
+    }
+
+    /// Makes the data what the source assembles to at this address, and reports where `name` then is.
+    pub fn assemble_at(&mut self, address: u16, name: &str) -> Result<(), GenerateError> {
+        // Generated code has only the Z80's own instructions.
+        let assembly = rehearsal::assemble_at(address.into(), &self.source, &Target::bare());
+        if let Some(error) = assembly.diagnostics.iter().find(|diagnostic| diagnostic.is_error()) {
+            return Err(GenerateError::Options(format!("it does not assemble at ${address:04X}: {}", error.message)));
+        }
+        if let Some(symbol) = assembly.program.symbol(name) {
+            self.report += &format!("{name} is at ${:04X}.\n", symbol.value);
+        }
+        self.data = assembly.stream.bytes;
+        self.pieces.clear();
+        self.is_packed = false;
+        Ok(())
     }
 }
 

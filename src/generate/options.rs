@@ -4,6 +4,7 @@
 
 use std::ops::RangeInclusive;
 
+use crate::picture::Rgb;
 use crate::syntax;
 
 /// A whole number as a source would write it.
@@ -46,6 +47,29 @@ pub fn pair<T>(
 pub fn numbers<const N: usize>(text: &str) -> Result<[usize; N], String> {
     let values: Vec<_> = text.split(',').map(number_in(0..=0xFFFF)).collect::<Result<_, _>>()?;
     values.try_into().map_err(|_| format!("expected {N} numbers with commas between"))
+}
+
+/// `N`, or `XxY`.
+pub fn scale(text: &str) -> Result<(usize, usize), String> {
+    let factor = number_in::<usize>(1..=64);
+    factor(text).map(|both| (both, both)).or_else(|_| pair('x', &factor)(text))
+}
+
+/// `#RRGGBB` or `$RRGGBB`.
+pub fn colour(text: &str) -> Result<Rgb, String> {
+    if text.len() != "#RRGGBB".len() || !text.starts_with(['#', '$']) {
+        return Err(format!("`{text}` is not a colour such as #FF8000"));
+    }
+    let [_, colour @ ..] = number::<u32>(text)?.to_be_bytes();
+    Ok(colour)
+}
+
+/// A number of bytes, or of kilobytes with a `K`.
+pub fn byte_count(text: &str) -> Result<usize, String> {
+    match text.strip_suffix(['K', 'k']) {
+        Some(kilobytes) => number_in::<usize>(1..=64)(kilobytes).map(|count| 1024 * count),
+        None => number_in(64..=0x10000)(text),
+    }
 }
 
 /// How many lines share an attribute.

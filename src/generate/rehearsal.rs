@@ -5,8 +5,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
+use super::kept::Saved;
 use super::text::SourceText;
-use crate::assemble::{Options, Record, Sealed, Source, assemble};
+use crate::assemble::{Assembly, Options, Record, Sealed, Source, assemble};
 use crate::isa::{Form, Mnemonic, Operand};
 use crate::picture::Screenshot;
 use crate::program::{Address, Program, TStates};
@@ -15,7 +16,7 @@ use crate::source::MemoryFiles;
 use crate::target::Target;
 
 /// Below the code: the return address, and what a routine may push.
-const STACK_SIZE: usize = 16;
+const STACK_SIZE: usize = 32;
 /// Far longer than any generated routine takes.
 const MAX_CLOCKS: u64 = 20_000_000;
 
@@ -45,13 +46,17 @@ pub struct Call {
     pub changed: BTreeSet<Register>,
 }
 
+pub fn assemble_at(origin: usize, source: &str, target: &Target) -> Assembly {
+    let text = format!(" org {origin}\n{source}");
+    let record = Record { symbols: true, ..Record::default() };
+    let options = Options { target: Some(target.clone()), dialect_is_chosen: true, record, ..Options::default() };
+    assemble(&[Source::new("generated", text)], &options, &MemoryFiles::default(), &mut Sealed)
+}
+
 impl Rehearsal {
     pub fn new(source: &SourceText, target: &Target, room: Range<usize>) -> Result<Self, String> {
         let origin = room.start + STACK_SIZE;
-        let text = format!(" org {origin}\n{}", source.as_str());
-        let record = Record { symbols: true, ..Record::default() };
-        let options = Options { target: Some(target.clone()), dialect_is_chosen: true, record, ..Options::default() };
-        let assembly = assemble(&[Source::new("generated", text)], &options, &MemoryFiles::default(), &mut Sealed);
+        let assembly = assemble_at(origin, source.as_str(), target);
         let size = assembly.stream.bytes.len();
         let free = room.end - origin;
         if size > free {
@@ -77,6 +82,11 @@ impl Rehearsal {
 
     /// Registers that `inputs` leaves out hold junk.
     pub fn call(&mut self, label: &str, inputs: &[(Register, u16)]) -> Result<Call, String> {
+        self.call_saving(label, inputs, &Saved::default())
+    }
+
+    /// The same, for a routine that must give these pairs back.
+    pub fn call_saving(&mut self, label: &str, inputs: &[(Register, u16)], saved: &Saved) -> Result<Call, String> {
         let exit = Address(self.own.start as u16);
         let stack = (self.own.start + STACK_SIZE) as u16;
         let junk = PAIRS.into_iter().zip((0xA5FF..).step_by(0x0700));
@@ -86,6 +96,7 @@ impl Rehearsal {
         }
         self.poke(stack - 2, &exit.0.to_le_bytes());
 
+        let before: Vec<_> = saved.0.iter().map(|&pair| (pair, self.machine.register(pair))).collect();
         let busy = |machine: &Machine| machine.now().clock.0 - machine.waited().0;
         let start = busy(&self.machine);
         let mut recorder = CallRecorder { call: Call::default(), own: self.own.clone(), next: exit };
@@ -94,7 +105,14 @@ impl Rehearsal {
         if self.machine.pc() != exit || self.machine.register(Register::Sp) != stack {
             return Err(failed(label, "it does not return"));
         }
-        Ok(Call { time: busy(&self.machine) - start, changed: changed_pairs(&recorder.call.path), ..recorder.call })
+        let mut changed = changed_pairs(&recorder.call.path);
+        for (pair, value) in before {
+            if self.machine.register(pair) != value {
+                return Err(failed(label, format_args!("it changes {}", pair.name())));
+            }
+            changed.remove(&pair);
+        }
+        Ok(Call { time: busy(&self.machine) - start, changed, ..recorder.call })
     }
 
     /// Goes back to the start of frame 0, with the code and its data as they are now.

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 
+use super::kept::Saved;
 use super::rehearsal::Call;
 use super::text::SourceText;
 use crate::isa::{BusAddress, Form};
@@ -25,11 +26,25 @@ pub struct Routine {
     /// T-states added to the bound for a path that no input takes, but that a proof cannot rule out.
     pub slack: u64,
     pub calls: Vec<Call>,
+    /// The pairs that it uses and gives back.
+    pub saved: Saved,
 }
 
 impl Routine {
     pub fn new(name: impl Into<String>, purpose: impl Into<String>) -> Self {
         Self { name: name.into(), purpose: purpose.into(), ..Self::default() }
+    }
+
+    /// Opens the body by pushing these pairs.
+    pub fn begin(&mut self, saved: Saved) {
+        saved.push(&mut self.body);
+        self.saved = saved;
+    }
+
+    /// Closes it by popping them, and returns.
+    pub fn end(&mut self) {
+        self.saved.pop(&mut self.body);
+        self.body.code("ret");
     }
 
     /// Without a header, for the trial run.

@@ -1,17 +1,20 @@
-//! Where each machine keeps its pixels.
+//! The screen that a generator draws on: which machine's, and where it is in memory.
 //!
 //! Invariant: a column is one byte of a line, counted from the left, whichever way the addresses run.
 
-use std::ops::Range;
+use std::ops::{Deref, Range};
 use std::path::Path;
 
-use super::options::{number, number_in, pair};
+use super::options::{number, number_in, pair, refuse_misfits};
 use super::{Context, GenerateError};
 use crate::format::spectrum::screen as ula;
+use crate::picture::Pens;
+use crate::picture::palette::Gamut;
+pub use crate::picture::raster::Layout;
+use crate::picture::raster::Raster;
 use crate::program::Family;
 use crate::target::Target;
 
-const CPC_BLOCK: usize = 0x800;
 const ONDRA_SCREEN: usize = 0xD800;
 /// Layer 2 is written a third at a time, through the place of the ROM.
 pub const LAYER_2_WINDOW: usize = 0x4000;
@@ -25,31 +28,46 @@ pub struct ScreenOptions {
     /// Where the screen is in the address space [default: $4000, or $C000 on the CPC]
     #[arg(long, value_name = "ADDRESS", value_parser = number::<u16>)]
     screen: Option<u16>,
-    /// The CPC's screen mode [default: 0 for a picture of 160x200, 2 for 640x200, else 1]
+    /// The CPC's screen mode [default: by the size and colours of a whole screen, else 1]
     #[arg(long, value_name = "N", value_parser = number_in::<u8>(0..=2))]
     mode: Option<u8>,
     /// The CPC screen's bytes and lines, if the CRTC is set up otherwise than the target says
     #[arg(long, value_name = "WxH", value_parser = pair('x', number_in::<usize>(2..=312)))]
     screen_size: Option<(usize, usize)>,
-    /// On the Next, draw on the 256x192 Layer 2 instead of the ULA's screen
+    /// On the Next, use Layer 2
     #[arg(long, conflicts_with = "screen")]
     layer2: bool,
 }
 
 impl ScreenOptions {
-    /// `picture_size` may tell the CPC's mode.
-    pub(super) fn screen(
-        &self,
-        context: &Context,
-        picture_size: Option<(usize, usize)>,
-    ) -> Result<Screen, GenerateError> {
+    /// The one to use if no picture says otherwise.
+    pub(super) fn screen(&self, context: &Context) -> Result<Screen, GenerateError> {
+        Ok(self.screens_for_code(context)?.swap_remove(0))
+    }
+
+    /// Those of [`Self::screens`], if code can draw on them.
+    pub(super) fn screens_for_code(&self, context: &Context) -> Result<Vec<Screen>, GenerateError> {
+        let screens = self.screens(context)?;
+        if screens[0].is_overscan() {
+            let Raster { columns, lines, .. } = screens[0].raster;
+            return Err(GenerateError::Options(format!("a screen of {columns}x{lines} bytes must fit 16K")));
+        }
+        Ok(screens)
+    }
+
+    /// Those that a picture may be for, the usual one first. Only the CPC's modes make more than one.
+    pub(super) fn screens(&self, context: &Context) -> Result<Vec<Screen>, GenerateError> {
         let built_for = context.target.filter(|target| target.family != Family::Bare);
         let target = match (&self.target, built_for) {
             (None, Some(target)) => Ok(target.clone()),
             (name, _) => Target::load(name.as_deref().unwrap_or("zx48"), context.files),
         };
         let target = target.map_err(|error| GenerateError::Options(error.to_string()))?;
-        self.screen_of(target, picture_size).map_err(GenerateError::Options)
+        self.screens_of(&target).map_err(GenerateError::Options)
+    }
+
+    pub(super) fn has_address(&self) -> bool {
+        self.screen.is_some()
     }
 
     pub(super) fn target_file(&self) -> Option<&Path> {
@@ -57,55 +75,57 @@ impl ScreenOptions {
         Some(Path::new(&spec[..spec.find(".toml")? + ".toml".len()]))
     }
 
-    fn screen_of(&self, target: Target, picture_size: Option<(usize, usize)>) -> Result<Screen, String> {
+    fn screens_of(&self, target: &Target) -> Result<Vec<Screen>, String> {
         let misfits = [
             ("--mode", self.mode.is_some() && target.family != Family::Cpc),
             ("--screen-size", self.screen_size.is_some() && target.family != Family::Cpc),
             ("--layer2", self.layer2 && target.family != Family::Next),
             ("--screen", self.screen.is_some() && target.family == Family::Ondra),
         ];
-        super::options::refuse_misfits(target.name(), &misfits)?;
+        refuse_misfits(target.name(), &misfits)?;
         let lines = target.timing().screen_lines as usize;
-        let (layout, base, (columns, lines)) = match (target.family, &target.cpc) {
+        let (rasters, base) = match (target.family, &target.cpc) {
             (_, Some(cpc)) => {
-                let by_size = picture_size
-                    .and_then(|size| [(160, 200), (320, 200), (640, 200)].iter().position(|&it| it == size));
-                let mode = self.mode.or(by_size.map(|mode| mode as u8)).unwrap_or(cpc.mode.min(2));
-                (Layout::Cpc { mode }, 0xC000, self.screen_size.unwrap_or((2 * usize::from(cpc.crtc[1]), lines)))
+                let (columns, lines) = self.screen_size.unwrap_or((2 * usize::from(cpc.crtc[1]), lines));
+                let usual = self.mode.unwrap_or(cpc.mode.min(2));
+                let others = (0..=2).filter(|&mode| self.mode.is_none() && mode != usual);
+                let raster = |mode| Raster { columns, lines, ..Raster::of(Layout::Cpc { mode }) };
+                ([usual].into_iter().chain(others).map(raster).collect(), 0xC000)
             }
-            (Family::Next, _) if self.layer2 => (Layout::Layer2, 0, (256, 192)),
-            (Family::Spectrum | Family::Next, _) => (Layout::Ula, ula::AREA.start, (32, 192)),
-            (Family::Ondra, _) => (Layout::Ondra, ONDRA_SCREEN, (40, lines)),
+            (Family::Next, _) if self.layer2 => (vec![Raster::of(Layout::Layer2)], 0),
+            (Family::Spectrum | Family::Next, _) => (vec![Raster::of(Layout::Ula)], ula::AREA.start),
+            (Family::Ondra, _) => (vec![Raster { lines, ..Raster::of(Layout::Ondra) }], ONDRA_SCREEN),
             _ => return Err(format!("{} has no screen", target.name())),
         };
         let base = self.screen.map_or(base, usize::from);
+        let Raster { layout, columns, lines, .. } = rasters[0];
         match layout {
             Layout::Ula if base < ula::AREA.start || !base.is_multiple_of(0x2000) => {
                 Err("--screen must be a multiple of $2000, from $4000 up".into())
             }
             Layout::Cpc { .. } if !base.is_multiple_of(0x4000) => Err("--screen must be a multiple of $4000".into()),
-            Layout::Cpc { .. } if columns * lines.div_ceil(8) > CPC_BLOCK || !columns.is_multiple_of(2) => {
-                Err(format!("a screen of {columns}x{lines} bytes must have an even width and fit 16K"))
+            Layout::Cpc { .. } if !rasters[0].fits_cpc() => {
+                Err(format!("a screen of {columns}x{lines} bytes must have an even width below 128, and fit 32K"))
             }
-            _ => Ok(Screen { target, layout, base, columns, lines }),
+            _ => Ok(rasters.into_iter().map(|raster| Screen { target: target.clone(), raster, base }).collect()),
         }
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Layout {
-    Ula,
-    Layer2,
-    Cpc { mode: u8 },
-    Ondra,
-}
-
+/// A raster, at an address of a machine.
+#[derive(Clone)]
 pub struct Screen {
     pub target: Target,
-    pub layout: Layout,
+    pub raster: Raster,
     pub base: usize,
-    pub columns: usize,
-    pub lines: usize,
+}
+
+impl Deref for Screen {
+    type Target = Raster;
+
+    fn deref(&self) -> &Raster {
+        &self.raster
+    }
 }
 
 /// A part of a screen, in bytes across and lines down.
@@ -120,58 +140,44 @@ pub struct Window {
 impl Screen {
     /// For Layer 2, the offset in its 48K.
     pub fn address(&self, column: usize, line: usize) -> usize {
-        self.base
-            + match self.layout {
-                Layout::Ula => ula::line_offset(line) + column,
-                Layout::Layer2 => line * self.columns + column,
-                Layout::Cpc { .. } => line % 8 * CPC_BLOCK + line / 8 * self.columns + column,
-                Layout::Ondra => {
-                    (self.columns - 1 - column) << 8 | usize::from(((self.lines - line) as u8).rotate_right(1))
-                }
-            }
+        self.base + self.offset(column, line)
     }
 
+    /// Where the hardware reads it, however many lines the picture gives each attribute.
     pub fn attribute_address(&self, column: usize, line: usize) -> usize {
-        self.base + ula::BITMAP_SIZE + line / 8 * self.columns + column
+        self.base + Raster::of(Layout::Ula).attribute_offset(column, line)
     }
 
-    /// The bytes in a dump of it.
-    pub fn size(&self) -> usize {
-        match self.layout {
-            Layout::Ula => ula::AREA.len(),
-            Layout::Layer2 => self.columns * self.lines,
-            Layout::Cpc { .. } => 8 * CPC_BLOCK,
-            Layout::Ondra => self.columns << 8,
-        }
+    /// For pictures that give this many lines each attribute.
+    pub fn with_cell_height(&self, cell_height: usize) -> Self {
+        Self { raster: Raster { cell_height, ..self.raster }, ..self.clone() }
     }
 
     pub fn is_plus(&self) -> bool {
         self.target.cpc.as_ref().is_some_and(|cpc| cpc.plus)
     }
 
-    pub fn pixels_per_byte(&self) -> usize {
-        match self.layout {
-            Layout::Ula | Layout::Ondra => 8,
-            Layout::Layer2 => 1,
-            Layout::Cpc { mode } => 2 << mode,
-        }
-    }
-
-    /// How many values a pixel has.
-    pub fn pens(&self) -> usize {
-        1 << (8 / self.pixels_per_byte())
-    }
-
-    /// The bits of a byte that give its pixel number `place`, from the left, this pen.
-    pub fn pixel_bits(&self, place: usize, pen: u8) -> u8 {
-        // Where the leftmost pixel keeps each bit of its pen.
-        let planes: &[u8] = match self.pixels_per_byte() {
-            1 => return pen,
-            2 => &[0x80, 0x08, 0x20, 0x02],
-            4 => &[0x80, 0x08],
-            _ => &[0x80],
+    /// None of them has a colour yet.
+    pub fn new_pens(&self) -> Pens {
+        let gamut = match self.layout {
+            Layout::Ula | Layout::HiColour | Layout::HiRes | Layout::Ondra => Gamut::Fixed,
+            Layout::Cpc { .. } if self.is_plus() => Gamut::CpcPlus,
+            Layout::Cpc { .. } => Gamut::Cpc,
+            _ => Gamut::Layer2,
         };
-        planes.iter().enumerate().map(|(bit, plane)| (pen >> bit & 1) * (plane >> place)).sum()
+        Pens::new(gamut, self.pens())
+    }
+
+    /// For a report.
+    pub fn describe(&self) -> String {
+        let name = self.target.name();
+        match self.layout {
+            Layout::Ula if self.cell_height < 8 => format!("{name} with attributes of 8x{}", self.cell_height),
+            Layout::Ula | Layout::Ondra => name.to_owned(),
+            Layout::Cpc { mode } => format!("mode {mode} of {name}"),
+            Layout::Layer2 | Layout::Layer2Wide | Layout::Layer2Fine => "Layer 2".into(),
+            other => format!("{other:?}"),
+        }
     }
 
     /// The longest stretch of RAM beside the screen, where code can be tried out.
@@ -210,15 +216,6 @@ impl Screen {
             ));
         }
         Ok(Window { column, line, columns, lines })
-    }
-
-    pub fn columns_in(&self, pixels: usize) -> Result<usize, String> {
-        match self.pixels_per_byte() {
-            per_byte if pixels.is_multiple_of(per_byte) => Ok(pixels / per_byte),
-            per_byte => Err(format!(
-                "widths and left edges are in pixels, and {pixels} is not a multiple of a byte's {per_byte}"
-            )),
-        }
     }
 }
 

@@ -2,26 +2,32 @@
 //!
 //! Invariant: a pixel's bits are clear wherever its mask's are set, so drawing is an AND and then an OR.
 
-use super::artwork::Pens;
+use super::artwork::PictureOptions;
+use super::canvas::{BACKGROUND, CHEQUER};
 use super::cutout::Transparent;
 use super::options::{number_in, pair};
 use super::rotate::{Format, Inks};
 use super::screen::{Layout, Screen};
-use crate::picture::Picture;
+use super::text::counted;
+use crate::picture::palette::Gamut;
+use crate::picture::{Pens, Picture, Rgb, preview_png};
 
 pub const LARGEST_CELL: i64 = 96;
-const MOST_FRAMES: usize = 256;
+const MOST_FRAMES: usize = 8192;
+/// Code takes the frame's number in a register.
+const MOST_CODE_FRAMES: usize = 256;
+const PREVIEW_COLUMNS: usize = 16;
 
 #[derive(Clone, Debug, clap::Args)]
 #[group(skip)]
 pub struct SheetOptions {
-    /// The size of each sprite in a sheet [default: 16x16 for the CPC Plus or with no sheet, else the whole picture]
+    /// The size of each sprite in a sheet [default: 16x16 for hardware sprites or with no sheet, else the whole picture]
     #[arg(long, value_name = "WxH", value_parser = pair('x', number_in::<usize>(1..=LARGEST_CELL)))]
     pub(super) cell: Option<(usize, usize)>,
     /// How many pre-shifted copies of each sprite: 1, 2, 4 or 8 [default: one for each pixel of a byte]
     #[arg(long, value_name = "N", value_parser = number_in::<usize>(1..=8))]
     pub(super) shifts: Option<usize>,
-    /// The sprites' background: a palette index, #RRGGBB or `none` [default: the PNG's transparency, else the
+    /// The sprites' background: a palette index, #RRGGBB or `none` [default: the file's transparency, else the
     /// colour of the corners]
     #[arg(long, value_name = "COLOUR")]
     pub(super) transparent: Option<Transparent>,
@@ -65,39 +71,36 @@ impl Masked {
 }
 
 impl Sheet {
-    /// From a PNG, or from the 1-bit patterns that `gen rotate` writes.
-    pub fn read(file: &[u8], options: &SheetOptions, screen: &Screen, pens: &mut Pens) -> Result<Self, String> {
+    /// From a picture, or from the 1-bit patterns that `gen rotate` writes.
+    pub fn read(
+        file: &[u8],
+        options: &SheetOptions,
+        reading: &PictureOptions,
+        screen: &Screen,
+        pens: &mut Pens,
+    ) -> Result<Self, String> {
         if let Some(cell) = options.cell.filter(|_| !Picture::is_picture(file) && screen.pens() == 2) {
             return Self::from_patterns(file, cell, screen.layout == Layout::Ondra);
         }
-        let picture = Picture::from_file(file)?;
-        if screen.pens() == 2 && !matches!(screen.layout, Layout::Cpc { .. }) {
-            let inks = Inks::new(&picture, Format::Zx, options.transparent, options.invert)?;
-            return Self::cut(&picture, options.cell, |colour| inks.of(colour), inks.notes.clone());
+        let (picture, frame_size) = reading.sheet(file)?;
+        let cell = options.cell.unwrap_or(frame_size);
+        if pens.gamut == Gamut::Fixed {
+            let inks = Inks::new(&picture, Format::Zx, options.transparent, options.invert, pens.clone())?;
+            return Self::cut(&picture, cell, |colour| inks.of(colour), inks.notes.clone());
         }
-        let mut notes = Vec::new();
-        let drawn = picture.drawn_colours(options.transparent, &mut notes)?;
-        let colour = |index: usize| picture.colours[index].rgb;
-        let numbers = if picture.is_indexed {
-            pens.adopt(&(0..=drawn[drawn.len() - 1]).map(colour).collect::<Vec<_>>());
-            drawn.clone()
-        } else {
-            pens.number(&drawn.iter().map(|&index| colour(index)).collect::<Vec<_>>(), screen)
-        };
-        if let Some(highest) = numbers.iter().max().filter(|&&highest| highest >= screen.pens()) {
-            return Err(format!("it needs {} pens, and the screen has {}", highest + 1, screen.pens()));
-        }
-        Self::cut(&picture, options.cell, |index| Some(numbers[drawn.binary_search(&index).ok()?] as u8), notes)
+        let picture = picture.cut_out(options.transparent, &mut pens.notes)?;
+        let numbers = pens.assign(&picture)?;
+        let pen = |index: usize| numbers[index].filter(|_| picture.colours[index].is_opaque);
+        Self::cut(&picture, cell, pen, std::mem::take(&mut pens.notes))
     }
 
     /// Cuts the frames out row by row. `pen` is given an index of the picture's colours.
     pub fn cut(
         picture: &Picture,
-        cell: Option<(usize, usize)>,
+        (width, height): (usize, usize),
         pen: impl Fn(usize) -> Option<u8>,
         notes: Vec<String>,
     ) -> Result<Self, String> {
-        let (width, height) = cell.unwrap_or((picture.width, picture.height));
         if width.max(height) > LARGEST_CELL as usize {
             return Err(format!("a sprite of {width}x{height} is over {LARGEST_CELL}x{LARGEST_CELL}; give --cell"));
         }
@@ -123,11 +126,11 @@ impl Sheet {
         let columns = width.div_ceil(8);
         let size = 2 * width.div_ceil(8) * height;
         if !file.len().is_multiple_of(size) {
-            return Err(format!("it is no PNG, and its {} bytes are not patterns of {size} each", file.len()));
+            return Err(format!("it is no picture, and its {} bytes are not patterns of {size} each", file.len()));
         }
         if let Some(pair) = file.chunks(2).position(|pair| pair[0] & pair[1] != 0) {
             let offset = 2 * pair;
-            return Err(format!("it is no PNG, BMP or 1-bit patterns: at offset {offset}, a transparent pixel is set"));
+            return Err(format!("it is no picture or 1-bit patterns: at offset {offset}, a transparent pixel is set"));
         }
         let pixel = |pattern: &[u8], x: usize, y: usize| {
             let pair = &pattern[2 * if by_columns { x / 8 * height + y } else { y * columns + x / 8 }..];
@@ -135,6 +138,48 @@ impl Sheet {
         };
         let frame = |pattern| (0..width * height).map(|at| pixel(pattern, at % width, at / width)).collect();
         Self::new((width, height), file.chunks(size).map(frame), Vec::new())
+    }
+
+    pub fn for_code(self) -> Result<Self, String> {
+        match self.frames.len() {
+            ..=MOST_CODE_FRAMES => Ok(self),
+            count => Err(format!("it has {count} frames, and code can have {MOST_CODE_FRAMES}")),
+        }
+    }
+
+    /// `2 frames of 16x16`
+    pub fn describe(&self) -> String {
+        format!("{} of {}x{}", counted(self.frames.len(), "frame"), self.width, self.height)
+    }
+
+    /// The frames as square patterns. A frame that is larger than one takes several, row by row.
+    pub fn patterns(&self, side: usize) -> Vec<Vec<Option<u8>>> {
+        let mut patterns = Vec::new();
+        for frame in &self.frames {
+            let pen = |x: usize, y: usize| (x < self.width && y < self.height).then(|| frame[y * self.width + x])?;
+            for top in (0..self.height).step_by(side) {
+                for left in (0..self.width).step_by(side) {
+                    patterns.push((0..side * side).map(|at| pen(left + at % side, top + at / side)).collect());
+                }
+            }
+        }
+        patterns
+    }
+
+    /// The frames on a chequer, as a PNG file. With no palette they are black and white.
+    pub fn preview(&self, palette: &[Rgb], pixel_shape: (usize, usize)) -> Vec<u8> {
+        let columns = self.frames.len().min(PREVIEW_COLUMNS);
+        let width = columns * (self.width + 1) + 1;
+        let mut pixels = vec![BACKGROUND; width * (self.frames.len().div_ceil(columns) * (self.height + 1) + 1)];
+        for (number, frame) in self.frames.iter().enumerate() {
+            let corner = (number / columns * (self.height + 1) + 1) * width + number % columns * (self.width + 1) + 1;
+            for (at, pen) in frame.iter().enumerate() {
+                let (x, y) = (at % self.width, at / self.width);
+                let colour = |pen: u8| palette.get(usize::from(pen)).copied().unwrap_or([pen.wrapping_neg(); 3]);
+                pixels[corner + y * width + x] = pen.map_or(CHEQUER[(x + y) % 2], colour);
+            }
+        }
+        preview_png(width, &pixels, pixel_shape)
     }
 
     /// The bytes across that the furthest shift reaches.

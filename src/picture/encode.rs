@@ -15,6 +15,13 @@ pub(crate) fn quick_png(width: usize, pixels: &[Rgb]) -> Vec<u8> {
     png(width, pixels, Compression::Fast)
 }
 
+/// Each pixel is drawn as a block of `shape`.
+pub(crate) fn preview_png(width: usize, pixels: &[Rgb], shape: (usize, usize)) -> Vec<u8> {
+    let rows = pixels.chunks(width).flat_map(|row| std::iter::repeat_n(row, shape.1));
+    let pixels: Vec<_> = rows.flatten().flat_map(|&pixel| std::iter::repeat_n(pixel, shape.0)).collect();
+    png(width * shape.0, &pixels, Compression::default())
+}
+
 pub(super) fn png(width: usize, pixels: &[Rgb], compression: Compression) -> Vec<u8> {
     let mut file = Vec::new();
     let mut encoder = encoder(&mut file, width, pixels.len() / width);

@@ -4,6 +4,42 @@
 
 use super::Rgb;
 
+/// The colours from which a palette is chosen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Gamut {
+    /// The screen has no palette.
+    Fixed,
+    /// For sprites and tiles, which have a transparent index.
+    Next,
+    /// For Layer 2 and LoRes, which have a transparent colour.
+    Layer2,
+    Cpc,
+    CpcPlus,
+}
+
+impl Gamut {
+    /// What the machine shows for a colour.
+    pub fn nearest(self, colour: Rgb) -> Rgb {
+        match self {
+            Self::Fixed => colour,
+            Self::Next | Self::Layer2 => next::rgb(next::nearest(colour)),
+            Self::Cpc => cpc::rgb(cpc::levels(cpc::nearest(colour))),
+            Self::CpcPlus => cpc_plus::rgb(cpc_plus::nearest(colour)),
+        }
+    }
+
+    /// A palette as the hardware takes it.
+    pub fn encode(self, colours: &[Rgb]) -> Vec<u8> {
+        let colours = colours.iter().copied();
+        match self {
+            Self::Fixed => Vec::new(),
+            Self::Next | Self::Layer2 => colours.map(next::nearest).flat_map(next::entry).collect(),
+            Self::Cpc => colours.map(cpc::nearest).map(cpc::hardware).collect(),
+            Self::CpcPlus => colours.flat_map(cpc_plus::nearest).collect(),
+        }
+    }
+}
+
 /// Luma, by ITU-R BT.601.
 pub fn brightness([red, green, blue]: Rgb) -> u32 {
     299 * u32::from(red) + 587 * u32::from(green) + 114 * u32::from(blue)
@@ -18,25 +54,29 @@ fn nearest_levels(colour: Rgb, highest: u16) -> [u8; 3] {
 pub mod spectrum {
     use super::Rgb;
 
-    /// The bit of an attribute.
+    // Bits of an attribute.
     pub const BRIGHT: u8 = 0x40;
+    pub const FLASH: u8 = 0x80;
 
     #[inline]
     pub fn rgb(colour: u8, is_bright: bool) -> Rgb {
         [2, 4, 1].map(|bit| u8::from(colour & bit != 0) * if is_bright { 0xFF } else { 0xD7 })
     }
 
-    /// A colour, perhaps with [`BRIGHT`]. Paint programs put a channel that is not bright between $A0 and $E0.
-    pub fn nearest([red, green, blue]: Rgb) -> u8 {
-        let lit = |channel: u8| u8::from(channel >= 0x60);
-        let bright = if red.max(green).max(blue) > 0xE8 { BRIGHT } else { 0 };
-        bright | lit(green) << 2 | lit(red) << 1 | lit(blue)
+    /// The colour without its brightness. Which level is bright depends on the rest of the picture.
+    pub fn hue([red, green, blue]: Rgb) -> u8 {
+        let least = (red.max(green).max(blue) / 2).max(0x60);
+        let lit = |channel: u8| u8::from(channel >= least);
+        lit(green) << 2 | lit(red) << 1 | lit(blue)
     }
 }
 
 /// The Next. A colour is `RRRGGGBBB`.
 pub mod next {
     use super::{Rgb, nearest_levels};
+
+    /// After a reset: the transparent `RRRGGGBB` of Layer 2, and the transparent index of sprites.
+    pub const TRANSPARENT: u8 = 0xE3;
 
     /// Bits above the ninth are ignored.
     #[inline]
@@ -66,7 +106,7 @@ pub mod next {
 
     /// After a reset the magenta $E3 is transparent, so this gives it a trace of green.
     pub fn opaque(colour: u16) -> u16 {
-        if colour >> 1 == 0xE3 { colour | 1 << 3 } else { colour }
+        if colour >> 1 == u16::from(TRANSPARENT) { colour | 1 << 3 } else { colour }
     }
 
     fn from_levels(levels: [u8; 3]) -> u16 {
@@ -77,6 +117,30 @@ pub mod next {
 /// The CPC's gate array. Red, green and blue each have a level: 0 for off, 1 for half and 2 for full.
 pub mod cpc {
     use super::Rgb;
+
+    /// What the gate array takes for each of the firmware's numbers.
+    const HARDWARE: [u8; 27] = [
+        0x54, 0x44, 0x55, 0x5C, 0x58, 0x5D, 0x4C, 0x45, 0x4D, 0x56, 0x46, 0x57, 0x5E, 0x40, 0x5F, 0x4E, 0x47, 0x4F,
+        0x52, 0x42, 0x53, 0x5A, 0x59, 0x5B, 0x4A, 0x43, 0x4B,
+    ];
+    /// Its other five values repeat these numbers.
+    const REPEATS: [(u8, u8); 5] = [(0x41, 13), (0x48, 7), (0x49, 25), (0x50, 1), (0x51, 19)];
+
+    /// For one of the firmware's numbers.
+    pub fn levels(number: u8) -> [u8; 3] {
+        [number / 3 % 3, number / 9, number % 3]
+    }
+
+    /// What the gate array takes for one of the firmware's numbers.
+    pub fn hardware(number: u8) -> u8 {
+        HARDWARE[usize::from(number)]
+    }
+
+    /// For a value of the gate array. Only its low five bits count.
+    pub fn hardware_levels(value: u8) -> [u8; 3] {
+        let mut numbers = HARDWARE.into_iter().zip(0..).chain(REPEATS);
+        levels(numbers.find(|known| known.0 & 0x1F == value & 0x1F).map_or(0, |known| known.1))
+    }
 
     #[inline]
     pub fn rgb(levels: [u8; 3]) -> Rgb {

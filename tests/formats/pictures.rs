@@ -60,8 +60,7 @@ fn a_colour_that_a_machine_shows_is_nearest_to_itself() {
         assert_eq!(cpc::nearest(cpc::rgb([colour / 3 % 3, colour / 9, colour % 3])), colour);
     }
     for colour in 1..8 {
-        let nearest = [false, true].map(|is_bright| spectrum::nearest(spectrum::rgb(colour, is_bright)));
-        assert_eq!(nearest, [colour, colour | spectrum::BRIGHT]);
+        assert_eq!([false, true].map(|is_bright| spectrum::hue(spectrum::rgb(colour, is_bright))), [colour; 2]);
     }
 }
 
@@ -102,5 +101,5 @@ fn a_screen_saved_by_a_plus_3_loses_its_header() {
     file.resize(128, 0);
     file.resize(7040, 7);
     file.resize(7168, 0xE5);
-    assert_eq!(takt80::format::spectrum::screen::from_file(&file).unwrap(), [7; 6912]);
+    assert_eq!(takt80::format::spectrum::screen::from_file(&file, false).unwrap(), [7; 6912]);
 }

@@ -91,14 +91,14 @@ fn a_plain_tape_starts_where_its_basic_says() {
 
 #[test]
 fn a_picture_becomes_bitmap_and_attributes() {
-    let screen = screen::from_file(&png(256, 192, |x, y| if (x, y) == (9, 1) { [255, 0, 0] } else { [0; 3] })).unwrap();
+    let screen =
+        screen::from_file(&png(256, 192, |x, y| if (x, y) == (9, 1) { [255, 0, 0] } else { [0; 3] }), false).unwrap();
     let (bitmap, attributes) = screen.split_at(6144);
     let set: Vec<_> = bitmap.iter().copied().enumerate().filter(|&(_, byte)| byte != 0).collect();
     assert_eq!(set, [(0x101, 0x40)]);
     assert_eq!(attributes, [0x42; 768], "two colours need only one attribute: bright red on black");
-    let clash = screen::from_file(&png(256, 192, |x, y| {
-        if y == 8 { [x as u8 & 1, x as u8 >> 1 & 1, 0].map(|on| on * 200) } else { [0; 3] }
-    }));
+    let stripes = |x, y| if y == 8 { [x as u8 & 1, x as u8 >> 1 & 1, 0].map(|on| on * 200) } else { [0; 3] };
+    let clash = screen::from_file(&png(256, 192, stripes), false);
     assert!(clash.unwrap_err().to_string().contains("x=0, y=8"));
 }
 

@@ -4,18 +4,17 @@ use std::ops::Range;
 
 use super::{EXTENDED_SCREEN, SCREEN_COLOUR, SCREEN_FLAGS, TILEMAP_REGISTERS};
 use crate::format::fields::{Reader, padded, put};
-use crate::format::spectrum::screen::{self as ula, BITMAP_SIZE};
+use crate::format::picture::palette_from_file;
+use crate::format::spectrum::screen as ula;
 use crate::format::window::{BANK_SIZE, Window};
 use crate::format::{FormatError, ImageOptions, Result};
-use crate::picture::palette::{next, spectrum};
-use crate::picture::{Picture, Rgb};
+use crate::picture::palette::{Gamut, next};
+use crate::picture::raster::{BITMAP_SIZE, Layout, Raster};
+use crate::picture::{Artwork, Border, Pens, Picture};
 use crate::program::{Memory, Page};
 
 /// 256 colours, each as `RRRGGGBB` and then the lowest bit of blue.
 pub type Palette = [u8; 512];
-
-/// Chooses the Next's colour for one in a picture.
-type Rounding = fn(Rgb) -> u16;
 
 const EXTENDED_FLAG: u8 = 0x40;
 const NO_PALETTE_FLAG: u8 = 0x80;
@@ -90,12 +89,19 @@ impl ScreenKind {
     }
 
     fn dimensions(self) -> (usize, usize) {
+        (self.raster().width(), self.raster().lines)
+    }
+
+    fn raster(self) -> Raster {
         match self {
-            Layer2 | Ula | Hicolour => (256, 192),
-            Lores => (128, 96),
-            Hires => (512, 192),
-            Layer2Wide | Tilemap => (320, 256),
-            Layer2Fine => (640, 256),
+            Layer2 => Raster::of(Layout::Layer2),
+            Ula => Raster::of(Layout::Ula),
+            Lores => Raster::of(Layout::LoRes),
+            Hires => Raster::of(Layout::HiRes),
+            Hicolour => Raster::of(Layout::HiColour),
+            Layer2Wide => Raster::of(Layout::Layer2Wide),
+            Layer2Fine => Raster::of(Layout::Layer2Fine),
+            Tilemap => Raster { columns: 160, ..Raster::of(Layout::Layer2Fine) },
         }
     }
 
@@ -127,47 +133,50 @@ impl Screen {
         Self { kind, pixels, palette: None, colour: 0, tilemap_registers: [0; 4] }
     }
 
-    /// For SAVENEX, which truncates colours so as to give sjasmplus's bytes.
+    /// For SAVENEX, which truncates colours so as to give sjasmplus's bytes. The picture has the kind's size.
     pub fn from_picture(picture: &Picture, kind: ScreenKind) -> Result<Self> {
-        Self::convert(picture, kind, next::truncated)
+        if !kind.takes_palette() {
+            return Self::convert(std::slice::from_ref(picture), kind, false).map_err(FormatError::Unsupported);
+        }
+        let raster = kind.raster();
+        let (indices, palette) = indexed(picture)?;
+        let artwork =
+            Artwork { pixels: raster.pack(&indices, picture.width), ..Artwork::blank(raster.columns, raster.lines) };
+        Ok(Self { palette: Some(palette), ..Self::holding(&artwork, kind).map_err(FormatError::Unsupported)? })
     }
 
-    fn convert(picture: &Picture, kind: ScreenKind, rounding: Rounding) -> Result<Self> {
-        let (width, height) = kind.dimensions();
-        picture.require_size(width, height)?;
-        match kind {
-            Ula => return Ok(Self::new(kind, ula::from_picture(picture, 8)?)),
-            Hicolour => return Ok(Self::new(kind, ula::from_picture(picture, 1)?)),
-            Hires => return hires(picture),
-            _ => {}
+    fn convert(frames: &[Picture], kind: ScreenKind, is_lossy: bool) -> std::result::Result<Self, String> {
+        let raster = kind.raster();
+        let mut pens = Pens::new(if kind == Tilemap { Gamut::Next } else { Gamut::Layer2 }, raster.pens());
+        pens.is_lossy = is_lossy;
+        // What lies below a loading screen is not the artist's to choose, so nothing stays transparent.
+        let frames: Vec<_> =
+            frames.iter().map(|it| it.flattened(&mut Vec::new())).collect::<std::result::Result<_, _>>()?;
+        let artwork = Artwork::from_frames(&frames, &raster, &mut pens)?;
+        let palette = kind.takes_palette().then(|| padded(&pens.gamut.encode(&pens.all_colours()), 0));
+        Ok(Self { palette, ..Self::holding(&artwork, kind)? })
+    }
+
+    fn holding(artwork: &Artwork, kind: ScreenKind) -> std::result::Result<Self, String> {
+        if kind == Tilemap {
+            return tilemap(artwork);
         }
-        let (indices, palette) = indexed(picture, rounding)?;
-        let at = |x: usize, y: usize| indices[y * width + x];
-        let pair = |x: usize, y: usize| at(2 * x, y) << 4 | at(2 * x + 1, y) & 15;
-        let columns = || (0..320).flat_map(|x| (0..height).map(move |y| (x, y)));
-        let screen = match kind {
-            Layer2Wide => Self::new(kind, columns().map(|(x, y)| at(x, y)).collect()),
-            Layer2Fine => Self::new(kind, columns().map(|(x, y)| pair(x, y)).collect()),
-            Tilemap => tilemap(pair)?,
-            _ => Self::new(kind, indices.clone()),
-        };
-        Ok(Self { palette: Some(palette), ..screen })
+        let colour = if kind == Hires { artwork.ink << 3 } else { 0 };
+        Ok(Self { colour, ..Self::new(kind, artwork.dump(&kind.raster(), (0, 0))) })
+    }
+
+    fn from_file(file: &[u8], options: &ImageOptions) -> std::result::Result<Self, String> {
+        let kinds = options.screen_kind.map_or(vec![Layer2, Lores, Hires, Layer2Wide, Layer2Fine], |kind| vec![kind]);
+        let rasters: Vec<_> = kinds.iter().map(|kind| kind.raster()).collect();
+        let fitted = Picture::fit(&Picture::frames_from_file(file)?, &rasters, Border::Removed)?;
+        // The picture's own colours do not count if another palette replaces them.
+        Self::convert(&fitted.frames, kinds[fitted.choice], options.is_lossy || options.palette.is_some())
     }
 
     /// A picture's size or a dump's length chooses the kind, unless the options do.
     pub(super) fn from_options(file: &[u8], options: &ImageOptions) -> Result<Self> {
         let mut screen = if Picture::is_picture(file) {
-            let picture = Picture::decode(file)?;
-            let kind = options.screen_kind.map_or_else(|| ScreenKind::of(&picture), Ok)?;
-            let screen = Self::convert(&picture, kind, next::nearest)?;
-            if matches!(kind, Layer2Fine | Tilemap)
-                && indexed(&picture, next::nearest)?.0.iter().any(|&index| index > 15)
-            {
-                return Err(FormatError::unsupported(
-                    "this screen has 16 colours, but the picture uses more than its first 16",
-                ));
-            }
-            screen
+            Self::from_file(file, options).map_err(FormatError::Unsupported)?
         } else {
             let file = crate::format::spectrum::plus3dos::contents(file);
             let fits =
@@ -178,7 +187,7 @@ impl Screen {
                     if kinds.is_empty() { "does not fit" } else { "fits several kinds; choose with --screen-kind" };
                 let length = file.len();
                 return Err(FormatError::Unsupported(format!(
-                    "the screen is no PNG or BMP, and its {length} bytes {fault}"
+                    "the screen is no picture, and its {length} bytes {fault}"
                 )));
             };
             Self::new(kind, file.to_vec())
@@ -187,7 +196,7 @@ impl Screen {
             if !screen.kind.takes_palette() {
                 return Err(FormatError::unsupported("a NEX file holds no palette for a ULA or Timex screen"));
             }
-            screen.palette = Some(palette_from_file(file)?);
+            screen.palette = Some(given_palette(file)?);
         }
         Ok(screen)
     }
@@ -298,25 +307,26 @@ pub fn default_palette() -> Palette {
 
 /// For SAVENEX, which truncates colours so as to give sjasmplus's bytes.
 pub fn palette_of(picture: &Picture) -> Result<Palette> {
-    Ok(indexed(picture, next::truncated)?.1)
+    Ok(indexed(picture)?.1)
 }
 
-fn palette_from_file(file: &[u8]) -> Result<Palette> {
-    if Picture::is_picture(file) {
-        return Ok(indexed(&Picture::decode(file)?, next::nearest)?.1);
+fn given_palette(file: &[u8]) -> Result<Palette> {
+    // The hardware's own form is kept as it is, with its bits for priority.
+    if let Some(palette) = file.try_into().ok().filter(|_| !Picture::is_picture(file)) {
+        return Ok(palette);
     }
-    file.try_into().map_err(|_| {
-        FormatError::Unsupported(format!("a palette is a PNG, a BMP or 512 bytes, but this file has {}", file.len()))
-    })
+    let colours = palette_from_file(file, Gamut::Next).map_err(FormatError::Unsupported)?.colours;
+    Ok(padded(&Gamut::Next.encode(&colours), 0))
 }
 
 /// A picture without a palette gets one, in the order in which its colours appear.
-fn indexed(picture: &Picture, rounding: Rounding) -> Result<(Vec<u8>, Palette)> {
+fn indexed(picture: &Picture) -> Result<(Vec<u8>, Palette)> {
     let (indices, colours) = if picture.is_indexed {
         let indices = picture.pixels.iter().map(|&index| index as u8).collect();
-        (indices, picture.colours.iter().map(|colour| rounding(colour.rgb)).collect())
+        (indices, picture.colours.iter().map(|colour| next::truncated(colour.rgb)).collect())
     } else {
-        numbered(picture.rgb_pixels().map(rounding).map(next::opaque))
+        let picture = picture.flattened(&mut Vec::new()).map_err(FormatError::Unsupported)?;
+        numbered(picture.rgb_pixels().map(next::truncated).map(next::opaque))
             .ok_or_else(|| FormatError::unsupported("the picture has more than 256 of the Next's 512 colours"))?
     };
     Ok((indices, palette_from_colours(colours)))
@@ -340,29 +350,12 @@ fn numbered<T: PartialEq>(items: impl Iterator<Item = T>) -> Option<(Vec<u8>, Ve
     Some((items.map(number).collect::<Option<_>>()?, distinct))
 }
 
-fn tilemap(pixel_pair: impl Fn(usize, usize) -> u8) -> Result<Screen> {
+fn tilemap(artwork: &Artwork) -> std::result::Result<Screen, String> {
     const ON_WITHOUT_ATTRIBUTES: u8 = 0xA0;
-    let tile =
-        |cell: usize| -> [u8; 32] { std::array::from_fn(|n| pixel_pair(cell % 40 * 4 + n % 4, cell / 40 * 8 + n / 4)) };
-    let (map, tiles) = numbered((0..MAP_SIZE).map(tile))
-        .ok_or_else(|| FormatError::unsupported("the picture has more than 256 different 8x8 tiles"))?;
+    let tile = |cell: usize| -> [u8; 32] {
+        std::array::from_fn(|n| artwork.pixel(cell % 40 * 4 + n % 4, cell / 40 * 8 + n / 4))
+    };
+    let (map, tiles) = numbered((0..MAP_SIZE).map(tile)).ok_or("the picture has more than 256 different 8x8 tiles")?;
     let tilemap_registers = [ON_WITHOUT_ATTRIBUTES, 0, 0, (SECOND_HALF >> 8) as u8];
     Ok(Screen { tilemap_registers, ..Screen::new(Tilemap, [&map, tiles.as_flattened()].concat()) })
-}
-
-/// The hardware shows an ink and its complement, with columns of bytes taken from each half in turn.
-fn hires(picture: &Picture) -> Result<Screen> {
-    let colour = |x, y| spectrum::nearest(picture.colour_at(x, y)) & 7;
-    let paper = colour(0, 0);
-    let mut pixels = vec![0; Hires.size()];
-    for (x, y) in (0..picture.height).flat_map(|y| (0..picture.width).map(move |x| (x, y))) {
-        if colour(x, y) == paper ^ 7 {
-            pixels[x / 8 % 2 * BITMAP_SIZE + ula::line_offset(y) + x / 16] |= 0x80 >> (x % 8);
-        } else if colour(x, y) != paper {
-            let fault =
-                format!("a HiRes screen has one colour and its complement, but the pixel at x={x}, y={y} has a third");
-            return Err(FormatError::Unsupported(fault));
-        }
-    }
-    Ok(Screen { colour: (paper ^ 7) << 3, ..Screen::new(Hires, pixels) })
 }

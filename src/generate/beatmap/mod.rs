@@ -215,6 +215,8 @@ fn write(beats: &Beats, options: &Options, input: &Path) -> Result<Generated, St
         options.clicks.clone().map(|path| (path, preview::clicks(&map, &beats.music))),
     ];
     Ok(Generated {
+        pieces: Vec::new(),
+        is_packed: false,
         source: source(&map, &summary, options, input),
         data: map.frames.iter().chain([&TERMINATOR]).flat_map(|frame| frame.to_le_bytes()).collect(),
         side_files: side_files.into_iter().flatten().collect(),

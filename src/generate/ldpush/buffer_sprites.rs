@@ -1,6 +1,8 @@
 //! Routines that draw masked sprites into a buffer's operands, and put back what they covered.
 //!
 //! Invariant: both take the same time wherever the sprite is. A slot that was never drawn restores nothing.
+//!
+//! To clip, rows above and below the buffer go to spare lines, and columns beside it are drawn from a transparent one.
 
 use super::BufferOptions;
 use super::buffer::{Buffer, LINE_HEAD};
@@ -23,6 +25,7 @@ pub struct Sprites<'a> {
     columns: usize,
     slots: usize,
     is_ring: bool,
+    is_clipped: bool,
     pub draw: Routine,
     pub restore: Routine,
 }
@@ -30,8 +33,8 @@ pub struct Sprites<'a> {
 impl<'a> Sprites<'a> {
     /// `None` if none are wanted, or if the default size does not fit.
     pub fn new(buffer: &'a Buffer, options: &BufferOptions, sheet: Option<Sheet>) -> Result<Option<Self>, String> {
-        let Buffer { name, screen, window, content } = buffer;
-        let is_asked_for = sheet.is_some() || options.sheet.cell.is_some();
+        let Buffer { name, screen, window, content, .. } = buffer;
+        let is_asked_for = sheet.is_some() || options.sheet.cell.is_some() || options.clip;
         let (width, height) = options.sheet.cell.unwrap_or((16, 16));
         let sheet = sheet.unwrap_or(Sheet { width, height, frames: Vec::new(), notes: Vec::new() });
         let fits = sheet.width <= window.columns * screen.pixels_per_byte() && sheet.height <= content.lines;
@@ -41,9 +44,11 @@ impl<'a> Sprites<'a> {
         let step = options.sheet.step(screen)?;
         let last_line = content.lines.saturating_sub(if options.ring { 1 } else { sheet.height });
         let last_x = (window.columns * screen.pixels_per_byte()).saturating_sub(sheet.width);
+        let lines = if options.clip && !options.ring { "signed".into() } else { format!("0 to {last_line}") };
+        let places = if options.clip { "signed".into() } else { format!("0 to {last_x}") };
         let draw = format!(
             "Draws a sprite of {}x{} into the buffer, and keeps what it covers.\n\
-             HL: the line, 0 to {last_line}. BC: the x, 0 to {last_x}. DE: the frame. IX: a slot.",
+             HL: the line, {lines}. BC: the x, {places}. DE: the frame. IX: a slot.",
             sheet.width, sheet.height
         );
         let restore =
@@ -55,6 +60,7 @@ impl<'a> Sprites<'a> {
             step,
             slots: options.slots.unwrap_or(5),
             is_ring: options.ring,
+            is_clipped: options.clip,
             draw: Routine::new(format!("{name}_draw"), draw),
             restore: Routine::new(format!("{name}_restore"), restore),
         };
@@ -62,7 +68,15 @@ impl<'a> Sprites<'a> {
         if size > 0x10000 {
             return Err(format!("the sprites would take {size} bytes; use fewer frames or --shifts"));
         }
-        (sprites.draw.body, sprites.restore.body) = (sprites.draw_code(), sprites.restore_code());
+        use Register::*;
+        let drawing = [Af, Bc, De, Hl, Ix, BcAlt, DeAlt, HlAlt].into_iter().chain(options.ring.then_some(AfAlt));
+        sprites.draw.begin(buffer.saved(&Vec::from_iter(drawing)));
+        sprites.restore.begin(buffer.saved(&[Af, Bc, De, Hl, BcAlt]));
+        let bodies = [sprites.draw_code(), sprites.restore_code()];
+        for (routine, body) in [&mut sprites.draw, &mut sprites.restore].into_iter().zip(bodies) {
+            routine.body.append(&body);
+            routine.end();
+        }
         if options.ring {
             // A proof cannot know that the buffer wraps only once in each column.
             let (falls, jumps) = cost_of(&screen.target, Mnemonic::Djnz, &[Operand::Relative]);
@@ -71,6 +85,44 @@ impl<'a> Sprites<'a> {
             sprites.restore.slack = sprites.draw.slack;
         }
         Ok(Some(sprites).filter(|sprites| fits && sprites.slots > 0))
+    }
+
+    /// How many lines above and below the buffer may be drawn into.
+    pub fn spare_lines(&self) -> usize {
+        if self.is_clipped && !self.is_ring { self.sheet.height - 1 } else { 0 }
+    }
+
+    /// The pixels by which a sprite can be to the left of the buffer before it is wholly outside.
+    fn left_reach(&self) -> usize {
+        if self.is_clipped { self.columns * self.buffer.screen.pixels_per_byte() } else { 0 }
+    }
+
+    /// Makes the line in HL and the x in BC count from the furthest places. What is further still goes to those.
+    fn clamp(&self, code: &mut SourceText) {
+        let Buffer { screen, window, content, .. } = self.buffer;
+        let reach = self.left_reach();
+        let places = reach + window.columns * screen.pixels_per_byte();
+        code.code("ld sp,hl : ld h,b : ld l,c");
+        code.code(format_args!(
+            "ld bc,{reach} : add hl,bc : ld b,h : ld c,l
+            ld a,c : sub {} : ld a,b : sbc a,{} : sbc a,a ; $FF if the x is within reach
+            ld h,a : and b : ld b,a : ld a,h : and c : ld c,a
+            ld hl,{} : add hl,sp",
+            places & 0xFF,
+            places >> 8,
+            self.spare_lines()
+        ));
+        if !self.is_ring {
+            let lines = self.spare_lines() + content.lines;
+            code.code(format_args!(
+                "ld a,l : sub {} : ld a,h : sbc a,{} : sbc a,a ; $FF if the line is
+                ld (.inside+1),a : and h : ld h,a
+                .inside: : ld a,0 : and l : ld l,a
+                ld a,(.inside+1) : and b : ld b,a : ld a,(.inside+1) : and c : ld c,a",
+                lines & 0xFF,
+                lines >> 8
+            ));
+        }
     }
 
     fn column_size(&self) -> usize {
@@ -101,6 +153,15 @@ impl<'a> Sprites<'a> {
         let height = self.sheet.height;
         let mut code = SourceText::default();
         code.code(format_args!("ld ({name}_sp),sp"));
+        let mut lines = format!("{name}_lines");
+        let mut columns = format!("{name}_columns");
+        let mut halve = column_from_x(screen);
+        if self.is_clipped {
+            self.clamp(&mut code);
+            lines += &format!("-{}", 2 * self.spare_lines());
+            columns = format!("{name}_clipped_columns");
+            halve = "srl b : rr c\n".repeat(screen.pixels_per_byte().ilog2() as usize);
+        }
         if self.is_ring {
             code.code(format_args!(
                 "ld sp,hl : exx : ld hl,-{} : add hl,sp : sbc a,a : and l ; the rows that lie past the last line
@@ -113,21 +174,34 @@ impl<'a> Sprites<'a> {
             }
         }
         code.code(format_args!(
-            "add hl,hl : ld sp,{name}_lines : add hl,sp : ld sp,hl : exx : pop de : exx
+            "add hl,hl : ld sp,{lines} : add hl,sp : ld sp,hl : exx : pop de : exx
             ld a,c : and {} : add a,a : ld l,a : ld h,0
             ld sp,{name}_shifts : add hl,sp : ld sp,hl : pop hl : add hl,de : ex de,hl ; the copy for this x
-            {}
-            ld hl,{name}_columns : add hl,bc : ld sp,hl : exx : ld hl,0 : add hl,sp : ld b,{} : exx
+            {halve}
+            ld hl,{columns} : add hl,bc : ld sp,hl : exx : ld hl,0 : add hl,sp : ld b,{} : exx
             ex de,hl : ld sp,hl",
             screen.pixels_per_byte() - 1,
-            column_from_x(screen),
             self.columns,
         ));
         if !self.is_ring {
             code.code(format_args!("ld bc,{}", self.buffer.stride()));
         }
+        if self.is_clipped {
+            code.code(format_args!(
+                "ld (.column+1),hl
+                .column: : ld hl,0 : ld sp,hl : ld de,{} : add hl,de : ld (.column+1),hl
+                exx : ld a,(hl) : exx : cp {} : jp z,.outside
+                jp .draw ; as long as the load
+                .outside: : ld sp,{name}_clear
+                .draw:",
+                2 * height,
+                LINE_HEAD - 1
+            ));
+        } else {
+            code.label(".column");
+        }
         code.code(
-            ".column: : exx : ld a,(hl) : inc hl : add a,e : ld (ix+0),a : ld c,a : adc a,d : sub c : ld (ix+1),a
+            "exx : ld a,(hl) : inc hl : add a,e : ld (ix+0),a : ld c,a : adc a,d : sub c : ld (ix+1),a
             exx : ld h,a : ld l,(ix+0)",
         );
         if self.is_ring {
@@ -139,7 +213,7 @@ impl<'a> Sprites<'a> {
         }
         code.code(format_args!(
             "ld de,{} : add ix,de : exx : dec b : exx : jp nz,.column
-            ld sp,({name}_sp) : ret",
+            ld sp,({name}_sp)",
             self.column_size()
         ));
         code
@@ -161,7 +235,7 @@ impl<'a> Sprites<'a> {
             });
             code.code(self.step_down(row));
         }
-        code.code(format_args!("exx : dec b : exx : jp nz,.column : ld sp,({name}_sp) : ret"));
+        code.code(format_args!("exx : dec b : exx : jp nz,.column : ld sp,({name}_sp)"));
         code
     }
 
@@ -182,14 +256,23 @@ impl<'a> Sprites<'a> {
         text.table(format_args!("{name}_shifts"), "For each pixel of a byte, where in a frame its copy is.");
         text.values("dw", (0..screen.pixels_per_byte()).map(|x| x / self.step * self.copy_size()), 8);
 
+        if self.is_clipped {
+            text.table(format_args!("{name}_clear"), "A transparent column.");
+            text.bytes(&[Masked::CLEAR.mask, Masked::CLEAR.bits].repeat(height), 16);
+            text.table(format_args!("{name}_clipped_columns"), "As for the buffer's columns, and those on each side.");
+            let outside = std::iter::repeat_n(LINE_HEAD, self.columns);
+            let offsets = outside.clone().chain((0..window.columns).map(|it| self.buffer.operand(it))).chain(outside);
+            text.values("db", offsets.map(|offset| offset - 1), 16);
+        }
+
         text.table(
             format_args!("{name}_slots"),
             "What each sprite covers. At first that is a column of opcodes, as they are.",
         );
-        let opcode = if window.columns.is_multiple_of(2) { "$11" } else { "$16" };
+        let opcode = self.buffer.first_opcode();
         let steps = if self.is_ring { height << 8 } else { self.buffer.stride() };
         text.code(format_args!(
-            "dup {}*{} : dw {name}_code+{LINE_HEAD},{steps} : ds {},{opcode} : edup",
+            "dup {}*{} : dw {name}_code+{LINE_HEAD},{steps} : ds {},${opcode:02X} : edup",
             self.slots,
             self.columns,
             self.column_size() - COLUMN_HEAD
@@ -208,7 +291,7 @@ impl<'a> Sprites<'a> {
 
     /// Draws at the extremes and at every shift, and each time shows the buffer before and after restoring.
     pub fn rehearse(&mut self, rehearsal: &mut Rehearsal) -> Result<(), String> {
-        let Buffer { name, screen, window, content } = self.buffer;
+        let Buffer { name, screen, window, content, .. } = self.buffer;
         let &Sheet { width, height, .. } = &self.sheet;
         let per_byte = screen.pixels_per_byte();
         let pattern = (0..width * height).map(|at| (at % 7 != 0).then_some((at % 3 % 2) as u8)).collect();
@@ -231,22 +314,33 @@ impl<'a> Sprites<'a> {
             rehearsal.call(name, &[(Register::Hl, top as u16)])?.require_writes(&format!("{name}_draw"), &wanted)
         };
         let mut draws = Vec::new();
-        let mut restores = vec![rehearsal.call(&self.restore.name, &[slot])?];
-        for (x, line) in (0..per_byte).map(|x| (x.min(last_x), x * last_line / per_byte)).chain([(last_x, last_line)]) {
+        let mut restores = vec![rehearsal.call_saving(&self.restore.name, &[slot], &self.restore.saved)?];
+        let inside = (0..per_byte).map(|x| (x.min(last_x), x * last_line / per_byte)).chain([(last_x, last_line)]);
+        let mut places: Vec<_> = inside.map(|(x, line)| (x as isize, line as isize)).collect();
+        if self.is_clipped {
+            let (right, bottom) = ((last_x + width) as isize, content.lines as isize);
+            let lines =
+                if self.is_ring { [0, 0, bottom - 1, 0, 0] } else { [1 - height as isize, -1, bottom - 1, 0, bottom] };
+            places.extend([-1, 1 - width as isize, right - 1, -1000, 0].into_iter().zip(lines));
+        }
+        for (x, line) in places {
             rehearsal.poke(data, &self.copies(sheet, frame));
             let inputs = [(Register::Hl, line as u16), (Register::Bc, x as u16), (Register::De, data), slot];
-            draws.push(rehearsal.call(&self.draw.name, &inputs)?);
+            draws.push(rehearsal.call_saving(&self.draw.name, &inputs, &self.draw.saved)?);
             let mut pixels = content.pixels.clone();
-            let rows = sheet.shifted(frame, x % per_byte / self.step * self.step, self.columns, screen);
-            for (row, bytes) in (line..).zip(rows) {
-                let covered = &mut pixels[row % content.lines * window.columns..][x / per_byte..window.columns];
-                for (pixel, byte) in covered.iter_mut().zip(bytes) {
-                    *pixel = byte.over(*pixel);
+            let shift = x.rem_euclid(per_byte as isize) as usize / self.step * self.step;
+            for (row, bytes) in (line..).zip(sheet.shifted(frame, shift, self.columns, screen)) {
+                let row = if self.is_ring { row as usize % content.lines } else { row as usize };
+                for (column, byte) in (x.div_euclid(per_byte as isize)..).map(|it| it as usize).zip(bytes) {
+                    if row < content.lines && column < window.columns {
+                        pixels[row * window.columns + column] = byte.over(pixels[row * window.columns + column]);
+                    }
                 }
             }
-            require_shown(rehearsal, &pixels, line)?;
-            restores.push(rehearsal.call(&self.restore.name, &[slot])?);
-            require_shown(rehearsal, &content.pixels, line)?;
+            let top = line.clamp(0, content.lines as isize - 1) as usize;
+            require_shown(rehearsal, &pixels, top)?;
+            restores.push(rehearsal.call_saving(&self.restore.name, &[slot], &self.restore.saved)?);
+            require_shown(rehearsal, &content.pixels, top)?;
         }
         (self.draw.calls, self.restore.calls) = (draws, restores);
         Ok(())

@@ -7,7 +7,6 @@ use std::path::Path;
 
 use super::Options;
 use super::pieces::{Piece, Splitter};
-use crate::generate::artwork::{Artwork, Input, Pens};
 use crate::generate::delay::form_of;
 use crate::generate::rehearsal::Call;
 use crate::generate::routine::{Routine, duration};
@@ -16,6 +15,7 @@ use crate::generate::stores::{Spot, naive_and_floor};
 use crate::generate::text::{SourceText, counted};
 use crate::generate::{Context, GenerateError, Generated};
 use crate::isa::{Mnemonic, Operand};
+use crate::picture::{Artwork, Border, Pens};
 use crate::program::Address;
 
 /// The bytes of a picture by address, each with the line before which it is needed.
@@ -23,23 +23,43 @@ type Bytes = BTreeMap<usize, (u8, usize)>;
 
 pub fn generate(options: &Options, context: &Context) -> Result<Generated, GenerateError> {
     let paths: Vec<&Path> = options.over.iter().chain(&options.inputs).map(AsRef::as_ref).collect();
-    let size = context.read_as(paths[0], Input::decode)?.size();
-    let screen = options.screen.screen(context, size)?;
-    let window = window_for(options, &screen, size).map_err(GenerateError::Options)?;
-    let mut pens = Pens::default();
-    let read = |&path: &&Path| {
-        context.read_as(path, |file| {
-            let artwork = Artwork::new(&Input::decode(file)?, &screen, 8, &mut pens)?;
-            bytes_of(artwork, window, &screen, !options.no_attributes)
-        })
-    };
-    let pictures: Vec<_> = paths.iter().map(read).collect::<Result<_, _>>()?;
+    let mut screens = options.screen.screens_for_code(context)?;
+    let mut notes = Vec::new();
+    let mut inputs = Vec::new();
+    for &path in &paths {
+        let mut input = context.read_as(path, |file| options.picture.input(file))?;
+        // The first picture chooses the screen for all.
+        let screen = input.fit(&screens, Border::Removed, &mut notes).map_err(|it| GenerateError::input(path, it))?;
+        screens = vec![screen.clone()];
+        inputs.push(input);
+    }
+    let screen = &screens[0];
+    let window = window_for(options, screen, inputs[0].size()).map_err(GenerateError::Options)?;
+    let mut pens = options.picture.pens(screen.new_pens(), context)?;
+    let mut pictures = Vec::new();
+    let mut first = None;
+    for (number, (path, input)) in paths.iter().zip(&inputs).enumerate() {
+        let blame = |problem| GenerateError::input(path, problem);
+        let is_previous = number == 0 && options.over.is_some();
+        let artworks = match is_previous {
+            true => input.artwork(screen, &mut pens).map(|artwork| vec![artwork]),
+            false => input.artworks(screen, &mut pens),
+        };
+        for artwork in artworks.map_err(blame)? {
+            first = first.or_else(|| (!is_previous).then(|| artwork.clone()));
+            pictures.push(bytes_of(artwork, window, screen, !options.no_attributes).map_err(blame)?);
+        }
+    }
+    let preview = || first.unwrap_or(Artwork::blank(1, 8)).preview(screen, &pens);
+    let side_files = options.side.files(&pens.bytes(), preview).map_err(GenerateError::Options)?;
+    notes.append(&mut pens.notes);
+    notes.dedup();
 
     let (previous, frames) = pictures.split_at(usize::from(options.over.is_some()));
     let befores = std::iter::once(previous.first()).chain(frames.iter().map(Some));
     let steps: Vec<_> = befores.zip(frames.iter().chain(frames.first().filter(|_| options.loops))).collect();
-    let mut drawing = Drawing { options, screen: &screen, pieces: Vec::new(), naive: 0, floor: 0 };
-    let mut splitter = Splitter::new(options, &screen).map_err(GenerateError::Options)?;
+    let mut drawing = Drawing { options, screen, pieces: Vec::new(), naive: 0, floor: 0 };
+    let mut splitter = Splitter::new(options, screen, frames.len() > 1).map_err(GenerateError::Options)?;
     for (frame, &(before, after)) in steps.iter().enumerate() {
         let progress =
             |done, total| (context.progress)(100 * frame as u64 + 100 * done / total, 100 * steps.len() as u64);
@@ -54,7 +74,7 @@ pub fn generate(options: &Options, context: &Context) -> Result<Generated, Gener
         let problem = format!("the code takes {size} bytes, more than fit beside the screen; give it --pages");
         return Err(GenerateError::Options(problem));
     }
-    Ok(drawing.finish(window, steps.len(), &pens, splitter.origin))
+    Ok(Generated { side_files, ..drawing.finish(window, steps.len(), &pens, splitter.origin, notes) })
 }
 
 fn window_for(options: &Options, screen: &Screen, size: Option<(usize, usize)>) -> Result<Window, String> {
@@ -123,7 +143,7 @@ impl Drawing<'_> {
         parts
     }
 
-    fn finish(mut self, window: Window, frames: usize, pens: &Pens, origin: Address) -> Generated {
+    fn finish(mut self, window: Window, frames: usize, pens: &Pens, origin: Address, notes: Vec<String>) -> Generated {
         let Options { name, inputs, relocatable, .. } = self.options;
         let target = &self.screen.target;
         let (time, size) =
@@ -150,6 +170,7 @@ impl Drawing<'_> {
             ),
         ];
         report.truncate(if self.naive == 0 { 1 } else { 2 });
+        report.extend(notes);
 
         let mut code = SourceText::default();
         let is_single = self.pieces.len() == 1 && self.pieces[0].page.is_none();
@@ -167,7 +188,7 @@ impl Drawing<'_> {
             code.table(format_args!("{name}_sp"), "SP, while a routine has another use for it.");
             code.statement("dw 0");
         }
-        pens.write(&mut code, name, self.screen);
+        pens.write(&mut code, name);
         let mut page = None;
         for piece in self.pieces.iter().filter(|_| !is_single) {
             if let Some(number) = piece.page.filter(|_| std::mem::replace(&mut page, piece.page) != piece.page) {

@@ -9,6 +9,7 @@ mod pieces;
 
 use std::path::{Path, PathBuf};
 
+use super::artwork::{PictureOptions, SideOptions};
 use super::options::{AttributeCell, label, number, number_in, numbers};
 use super::screen::ScreenOptions;
 use super::sheet::SheetOptions;
@@ -22,7 +23,7 @@ pub fn generate(options: &Options, context: &Context) -> Result<Generated, Gener
 #[derive(Clone, Debug, clap::Args)]
 #[group(skip)]
 pub struct Options {
-    /// A PNG, a BMP or a dump of the screen, such as an SCR file. Several make an animation
+    /// A picture, or a dump of the screen such as an SCR file. Several, or several frames, make an animation
     #[arg(value_name = "IMAGE", required_unless_present = "buffer")]
     inputs: Vec<PathBuf>,
     /// The label of the routine, and the start of every other name
@@ -65,6 +66,10 @@ pub struct Options {
     /// Keep SP in IX, so that the code runs at any address and from ROM. A .bin output implies it
     #[arg(long, conflicts_with = "buffer")]
     pub(super) relocatable: bool,
+    #[command(flatten)]
+    picture: PictureOptions,
+    #[command(flatten)]
+    side: SideOptions,
     #[command(flatten, next_help_heading = "Buffer")]
     buffer: BufferOptions,
 }
@@ -72,10 +77,10 @@ pub struct Options {
 #[derive(Clone, Debug, clap::Args)]
 #[group(skip)]
 #[command(group = clap::ArgGroup::new("of_buffer").multiple(true).requires("buffer")
-    .args(["lines", "show", "width", "split", "attributes", "sprites", "slots", "ring", "cell", "shifts", "transparent", "invert"]))]
+    .args(["lines", "show", "width", "split", "attributes", "sprites", "slots", "ring", "clip", "cell", "shifts", "transparent", "invert"]))]
 struct BufferOptions {
     /// Make a buffer that is patched and scrolled as the program runs, instead of the fastest code for one picture
-    #[arg(long, conflicts_with_all = ["keep", "effort"])]
+    #[arg(long, conflicts_with = "effort")]
     buffer: bool,
     /// The buffer's height [default: the picture's]
     #[arg(long, value_name = "N", value_parser = number_in::<usize>(1..=4096))]
@@ -93,7 +98,7 @@ struct BufferOptions {
     #[arg(long, value_name = "CELL")]
     attributes: Option<AttributeCell>,
     /// A sheet of sprites to draw into the buffer
-    #[arg(long, value_name = "PNG")]
+    #[arg(long, value_name = "SHEET")]
     sprites: Option<PathBuf>,
     /// How many sprites can be in the buffer at once; 0 leaves their routines out [default: 5]
     #[arg(long, value_name = "N", value_parser = number_in::<usize>(0..=64))]
@@ -101,6 +106,9 @@ struct BufferOptions {
     /// Let sprites cross from the last line to the first, for endless scrolling
     #[arg(long)]
     ring: bool,
+    /// Let sprites lie partly or wholly outside the buffer, at any signed x and line
+    #[arg(long)]
+    clip: bool,
     #[command(flatten)]
     sheet: SheetOptions,
 }
@@ -108,6 +116,6 @@ struct BufferOptions {
 impl Options {
     pub(super) fn inputs(&self) -> Vec<&Path> {
         let pictures = self.inputs.iter().chain(&self.over).chain(&self.buffer.sprites).map(PathBuf::as_path);
-        pictures.chain(self.screen.target_file()).collect()
+        pictures.chain(self.screen.target_file()).chain(self.picture.palette_file()).collect()
     }
 }

@@ -6,12 +6,14 @@ use std::collections::BTreeMap;
 
 use super::Options;
 use crate::generate::Progress;
+use crate::generate::data::{page_window, require_pages};
+use crate::generate::kept::{Kept, Saved};
 use crate::generate::rehearsal::Rehearsal;
 use crate::generate::routine::{Routine, longest_time};
 use crate::generate::screen::{Layout, Screen};
-use crate::generate::stores::{self, Budget, Found, Kept, Rules, Spot};
+use crate::generate::stores::{self, Budget, Found, Rules, Spot};
 use crate::generate::text::SourceText;
-use crate::program::{Address, Family};
+use crate::program::Address;
 
 /// Layer 2's code is twice the size of its pixels at worst, which is more than the address space.
 const USUAL_LAYER_2_PIECE: u32 = 0x4000;
@@ -29,6 +31,7 @@ pub struct Splitter<'a> {
     options: &'a Options,
     screen: &'a Screen,
     rules: Rules<'a>,
+    is_animation: bool,
     pub origin: Address,
     page_size: usize,
     /// The index among the pages of the one being filled, and its bytes in use.
@@ -36,9 +39,8 @@ pub struct Splitter<'a> {
 }
 
 impl<'a> Splitter<'a> {
-    pub fn new(options: &'a Options, screen: &'a Screen) -> Result<Self, String> {
+    pub fn new(options: &'a Options, screen: &'a Screen, is_animation: bool) -> Result<Self, String> {
         let target = &screen.target;
-        let device = screen.target.device();
         let mut kept = options.search.kept(target);
         let is_layer_2 = screen.layout == Layout::Layer2;
         if is_layer_2 && (kept.contains(&Kept::Af) || kept.contains(&Kept::Bc)) {
@@ -48,13 +50,10 @@ impl<'a> Splitter<'a> {
             return Err("relocatable code holds SP in IX, so that cannot be kept".into());
         }
         kept.extend(options.relocatable.then_some(Kept::Ix));
-        if let Some(page) = options.pages.iter().find(|&&page| page >= device.page_count) {
-            return Err(format!("there is no page {page}; {} has {}", target.name(), device.page_count));
-        }
-        let origin = options.origin.unwrap_or(if target.family == Family::Cpc { 0x4000 } else { 0xC000 });
-        let page_size = (device.page_size - u32::from(origin) % device.page_size) as usize;
+        require_pages(&options.pages, target)?;
+        let (origin, page_size) = page_window(options.origin, target);
         let rules = Rules { target, kept, effort: options.search.effort(), can_read: !is_layer_2, relative_to: None };
-        Ok(Self { options, screen, rules, origin: Address(origin), page_size, filled: (0, 0) })
+        Ok(Self { options, screen, rules, is_animation, origin, page_size, filled: (0, 0) })
     }
 
     pub fn pieces(
@@ -84,7 +83,7 @@ impl<'a> Splitter<'a> {
         }
         let count = pieces.len();
         for (number, piece) in pieces.iter_mut().enumerate() {
-            let what = if self.options.inputs.len() > 1 { format!("frame {frame}") } else { "the picture".into() };
+            let what = if self.is_animation { format!("frame {frame}") } else { "the picture".into() };
             let part =
                 third.map(|third| format!(", in third {third} of Layer 2, which it leaves shown")).unwrap_or_default();
             let share = if count > 1 { format!("part {} of {count} of ", number + 1) } else { String::new() };
@@ -155,6 +154,7 @@ impl<'a> Splitter<'a> {
         };
         let paging = |value: u8| format!("ld bc,$123B : ld a,${value:02X} : out (c),a");
         let mut routine = Routine::new(name, "");
+        routine.begin(Saved::around(&found.code, &self.rules.kept, &screen.target));
         routine.body.code(saving);
         if let Some(third) = third {
             routine.body.code(paging(third << 6 | LAYER_2_SHOWN | LAYER_2_WRITABLE));
@@ -163,14 +163,15 @@ impl<'a> Splitter<'a> {
         if third.is_some() {
             routine.body.code(paging(LAYER_2_SHOWN));
         }
-        routine.body.code(format_args!("{restoring}\nret"));
+        routine.body.code(restoring);
+        routine.end();
 
         let mut bare = SourceText::default();
         routine.write_bare(&mut bare);
         bare.code(format_args!("{name}_sp: : dw 0"));
         let rehearsal = Rehearsal::new(&bare, &screen.target, screen.room());
         let mut rehearsal = rehearsal.map_err(|problem| format!("{problem}; try --max-bytes"))?;
-        let call = rehearsal.call(name, &[])?;
+        let call = rehearsal.call_saving(name, &[], &routine.saved)?;
         let mut wanted = BTreeMap::new();
         for spot in spots {
             let neighbours = [(spot.address.wrapping_sub(1), spot.below), (spot.address.wrapping_add(1), spot.above)];

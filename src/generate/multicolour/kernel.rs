@@ -8,14 +8,14 @@ use super::schedule::Schedule;
 use super::timeline::{Cells, Step, Timeline};
 use super::{FAST_RAM, Options};
 use crate::generate::Generated;
-use crate::generate::artwork::Artwork;
 use crate::generate::delay::{Delays, cost_of};
 use crate::generate::rehearsal::{Rehearsal, failed};
 use crate::generate::routine::{Routine, on};
 use crate::generate::screen::{Screen, Window};
 use crate::generate::text::SourceText;
 use crate::isa::{Mnemonic, Operand};
-use crate::picture::palette::spectrum::nearest;
+use crate::picture::Artwork;
+use crate::picture::palette::spectrum;
 use crate::program::Address;
 use crate::sim::Register;
 
@@ -238,8 +238,8 @@ impl Kernel<'_> {
             let attribute =
                 attributes[(line - window.line) / content.cell_height * content.columns + column - window.column];
             [(0, attribute & 7), (7, attribute >> 3 & 7)].into_iter().any(|(x, colour)| {
-                let bright = if colour == 0 { 0 } else { attribute & 0x40 };
-                nearest(picture.pixel(border_x + 8 * column + x, border_y + line)) != colour | bright
+                picture.pixel(border_x + 8 * column + x, border_y + line)
+                    != spectrum::rgb(colour, attribute & spectrum::BRIGHT != 0)
             })
         };
         match window.places().find(is_wrong) {

@@ -10,12 +10,13 @@ mod timeline;
 
 use std::path::{Path, PathBuf};
 
-use super::artwork::{Artwork, Input, Pens};
+use super::artwork::{PictureOptions, SideOptions};
 use super::options::{AttributeCell, label, number_in, numbers};
 use super::rehearsal::Rehearsal;
 use super::screen::{Screen, ScreenOptions, Window};
 use super::text::SourceText;
 use super::{Context, GenerateError, Generated};
+use crate::picture::{Artwork, Border};
 use crate::program::Family;
 use kernel::Kernel;
 use schedule::{Colours, Schedule};
@@ -25,21 +26,31 @@ use timeline::Timeline;
 const FAST_RAM: std::ops::Range<usize> = 0x8000..0x10000;
 
 pub fn generate(options: &Options, context: &Context) -> Result<Generated, GenerateError> {
-    let screen = options.screen.screen(context, None)?;
+    let screen = options.screen.screen(context)?;
     if screen.target.family != Family::Spectrum || screen.base != 0x4000 || options.cell == AttributeCell::Eight {
         let message =
             "multicolour is for cells of 8x1, 8x2 or 8x4, on the screen at $4000 of zx48, zx128, zxplus3 or pentagon";
         return Err(GenerateError::Options(message.into()));
     }
-    let read = |file| Artwork::new(&Input::decode(file)?, &screen, options.cell as usize, &mut Pens::default());
+    let banded = [screen.with_cell_height(options.cell as usize)];
+    let mut pens = options.picture.pens(screen.new_pens(), context)?;
+    let read = |file| {
+        let mut input = options.picture.input(file)?;
+        let screen = input.fit(&banded, Border::Kept, &mut pens.notes)?;
+        input.artwork(screen, &mut pens)
+    };
     let picture = options.input.as_deref().map(|path| context.read_as(path, read)).transpose()?;
-    kernel_for(options, &screen, picture).and_then(Kernel::finish).map_err(GenerateError::Options)
+    let preview = || picture.clone().unwrap_or(Artwork::blank(1, 8)).preview(&screen, &pens);
+    let side_files = options.side.files(&[], preview).map_err(GenerateError::Options)?;
+    let generated = kernel_for(options, &screen, picture).and_then(Kernel::finish).map_err(GenerateError::Options)?;
+    let notes: String = pens.notes.iter().map(|note| note.clone() + "\n").collect();
+    Ok(Generated { side_files, report: generated.report + &notes, ..generated })
 }
 
 #[derive(Clone, Debug, clap::Args)]
 #[group(skip)]
 pub struct Options {
-    /// A PNG, a BMP, or a bitmap followed by a row of attributes for each band (MLT, IFL) [default: black on white]
+    /// A picture, or a bitmap followed by a row of attributes for each band (MLT, IFL) [default: black on white]
     #[arg(value_name = "IMAGE")]
     input: Option<PathBuf>,
     /// The label of the kernel, and the start of every other name
@@ -74,6 +85,10 @@ pub struct Options {
     /// Leave out the picture's pixels and the routine that draws them, as `gen ldpush` has them
     #[arg(long)]
     no_pixels: bool,
+    #[command(flatten)]
+    picture: PictureOptions,
+    #[command(flatten)]
+    side: SideOptions,
 }
 
 impl Options {
@@ -140,7 +155,7 @@ fn content_for(
         None => {
             let (columns, lines) = (options.stride.unwrap_or(window.columns), options.lines.unwrap_or(window.lines));
             let attributes = vec![BLACK_ON_WHITE; columns * lines.div_ceil(cell_height)];
-            Artwork { columns, lines, pixels: Vec::new(), attributes, cell_height }
+            Artwork { pixels: Vec::new(), attributes, cell_height, ..Artwork::blank(columns, lines) }
         }
     };
     if content.columns < window.columns || content.lines < window.lines {

@@ -3,13 +3,11 @@
 //! Invariant: each step is drawn from its stored pattern and placement, so a wrong fold would show.
 
 use super::{Rotations, readable};
-use crate::generate::canvas::{Canvas, LETTER_HEIGHT};
-use crate::picture::Rgb;
+use crate::generate::canvas::{CHEQUER, Canvas, LETTER_HEIGHT};
 
 const GAP: usize = 6;
 /// Wide enough for a caption.
 const LEAST_WIDTH: usize = 96;
-const CHEQUER: [Rgb; 2] = [[84, 92, 104], [96, 104, 116]];
 
 /// Each caption gives the angle, the pattern number and the Next's rotate and mirror bits.
 pub fn draw(rotations: &Rotations) -> Vec<u8> {

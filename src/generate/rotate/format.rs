@@ -3,19 +3,16 @@
 //! Invariant: these facts are stated nowhere else in the generator.
 
 use std::fmt;
-use std::ops::RangeInclusive;
 
 use clap::ValueEnum;
 
-use crate::picture::Rgb;
-use crate::picture::palette::{cpc_plus, next};
+use crate::picture::Pens;
+use crate::picture::palette::{Gamut, next};
 use crate::program::Family;
 use crate::target::Target;
 
-const NEXT_PATTERN_RAM: usize = 16384;
-/// NextReg $4B after reset. 4-bit patterns use its low nibble.
-const NEXT_TRANSPARENT: u8 = 0xE3;
-const HARDWARE_SIDE: usize = 16;
+pub const NEXT_PATTERN_RAM: usize = 16384;
+pub const HARDWARE_SIDE: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -54,44 +51,27 @@ impl Format {
         (!self.is_one_bit()).then_some(HARDWARE_SIDE)
     }
 
-    /// The values of a pixel, the transparent one among them.
-    pub(super) fn pixel_values(self) -> RangeInclusive<u8> {
+    fn transparent(self) -> u8 {
         match self {
-            Self::Next8 => 0..=255,
-            Self::Next4 | Self::Cpcplus => 0..=15,
-            Self::Zx | Self::Ondra => 0..=2,
+            Self::Next8 => next::TRANSPARENT,
+            Self::Next4 => next::TRANSPARENT & 15,
+            Self::Cpcplus | Self::Zx | Self::Ondra => 0,
         }
     }
 
-    pub(super) fn transparent(self) -> u8 {
-        match self {
-            Self::Next8 => NEXT_TRANSPARENT,
-            Self::Next4 => NEXT_TRANSPARENT & 15,
-            Self::Cpcplus => 0,
-            Self::Zx | Self::Ondra => 2,
-        }
+    /// None of them has a colour yet.
+    pub(in crate::generate) fn pens(self) -> Pens {
+        let mut pens = match self {
+            Self::Next8 => Pens::new(Gamut::Next, 256),
+            Self::Next4 => Pens::new(Gamut::Next, 16),
+            Self::Cpcplus => Pens::new(Gamut::CpcPlus, 16),
+            Self::Zx | Self::Ondra => return Pens::new(Gamut::Fixed, 2),
+        };
+        pens.transparent = Some(self.transparent());
+        pens
     }
 
-    /// The nearest colour that the machine has.
-    pub(super) fn nearest(self, colour: Rgb) -> Rgb {
-        match self {
-            Self::Next8 | Self::Next4 => next::rgb(next::nearest(colour)),
-            Self::Cpcplus => cpc_plus::rgb(cpc_plus::nearest(colour)),
-            Self::Zx | Self::Ondra => colour,
-        }
-    }
-
-    /// `colours` is indexed by pixel value.
-    pub(super) fn encode_palette(self, colours: &[Rgb]) -> Vec<u8> {
-        let stored = colours.iter().skip(usize::from(self == Self::Cpcplus)).filter(|_| !self.is_one_bit());
-        stored.flat_map(|&colour| self.palette_entry(colour)).collect()
-    }
-
-    fn palette_entry(self, colour: Rgb) -> [u8; 2] {
-        if self.is_next() { next::entry(next::nearest(colour)) } else { cpc_plus::nearest(colour) }
-    }
-
-    pub(in crate::generate) fn palette_layout(self) -> Option<&'static str> {
+    pub(super) fn palette_layout(self) -> Option<&'static str> {
         match self {
             Self::Next8 | Self::Next4 => Some("From index 0, two bytes each for NextReg $44. Load at 16 * the offset."),
             Self::Cpcplus => Some("From ink 1, two bytes each. Copy to $6422."),
@@ -99,7 +79,7 @@ impl Format {
         }
     }
 
-    pub(super) fn encode(self, pixels: &[Option<u8>], width: usize) -> Vec<u8> {
+    pub(in crate::generate) fn encode(self, pixels: &[Option<u8>], width: usize) -> Vec<u8> {
         let value = |pixel: &Option<u8>| pixel.unwrap_or(self.transparent());
         let (rows, columns) = (pixels.len() / width, width.div_ceil(8));
         let masked = |row: usize, column: usize| {
@@ -114,7 +94,7 @@ impl Format {
         }
     }
 
-    pub(super) fn layout(self) -> &'static str {
+    pub(in crate::generate) fn layout(self) -> &'static str {
         match self {
             Self::Next8 => "For port $5B: a byte a pixel, $E3 transparent.",
             Self::Next4 => "For port $5B: the left pixel in the high nibble, 3 transparent.",

@@ -1,15 +1,16 @@
-//! From a picture's colours to a format's pixel values.
+//! From a sprite's colours to a format's pixel values.
 //!
 //! Invariant: no opaque colour gets the transparent value, and every guess or renumbering leaves a note.
 
 use super::Format;
 use crate::generate::cutout::Transparent;
-use crate::picture::palette::brightness;
-use crate::picture::{Picture, Rgb};
+use crate::generate::text::SourceText;
+use crate::picture::palette::{Gamut, next};
+use crate::picture::{Pens, Picture, Rgb, one_bit};
 
 pub struct Inks {
     format: Format,
-    /// For each of the picture's colours; `None` if transparent or unused.
+    /// For each of the picture's colours; `None` if transparent.
     values: Vec<Option<u8>>,
     /// By pixel value, as the machine shows them.
     pub colours: Vec<Rgb>,
@@ -17,46 +18,27 @@ pub struct Inks {
 }
 
 impl Inks {
+    /// `pens` are the format's own, perhaps with a given palette.
     pub fn new(
         picture: &Picture,
         format: Format,
         transparent: Option<Transparent>,
         invert: bool,
+        mut pens: Pens,
     ) -> Result<Self, String> {
-        let mut inks =
-            Self { format, values: vec![None; picture.colours.len()], colours: Vec::new(), notes: Vec::new() };
-        let drawn = picture.drawn_colours(transparent, &mut inks.notes)?;
-        let shown = |index: usize| format.nearest(picture.colours[index].rgb);
-        let mut distinct: Vec<_> = drawn.iter().map(|&index| shown(index)).collect();
-        distinct.sort_unstable_by_key(|&colour| (brightness(colour), colour));
-        distinct.dedup();
-        let usable: Vec<_> = format.pixel_values().filter(|&value| value != format.transparent()).collect();
-        let keeps_indices = picture.is_indexed && !format.is_one_bit();
-        let needed = if keeps_indices { drawn.len() } else { distinct.len() };
-        if needed > usable.len() {
-            return Err(format!("it has {needed} colours, and {format} has {} beside transparency", usable.len()));
+        let transparent = transparent.or_else(|| next_background(picture).filter(|_| format == Format::Next8));
+        let picture = picture.cut_out(transparent, &mut pens.notes)?;
+        if !format.is_one_bit() {
+            let values = pens.assign(&picture)?;
+            return Ok(Self { format, values, colours: pens.colours(), notes: pens.notes });
         }
-
-        if keeps_indices {
-            inks.keep_indices(picture, &drawn, &usable);
-        } else {
-            // Dark to light from the lowest value: up to 16 colours then share a row of the Next's palette, and
-            // another row's ramp recolours them.
-            for &index in &drawn {
-                let rank = distinct.iter().take_while(|&&colour| colour != shown(index)).count();
-                let lightest = rank + 1 == distinct.len();
-                inks.values[index] =
-                    Some(if format.is_one_bit() { u8::from(lightest != invert) } else { usable[rank] });
-            }
+        let values: Vec<_> =
+            one_bit(&picture, pens.is_lossy)?.iter().map(|&bit| Some(bit? ^ u8::from(invert))).collect();
+        let mut colours = vec![[0; 3]; 2];
+        for index in picture.drawn() {
+            colours[usize::from(values[index].unwrap_or(0))] = picture.colours[index].rgb;
         }
-        // An indexed file's unused entries keep their colours too, as other sprites may share the palette.
-        let highest = inks.values.iter().flatten().max().map_or(0, |&value| usize::from(value));
-        let unused = |value| if keeps_indices && value < picture.colours.len() { shown(value) } else { [0; 3] };
-        inks.colours = (0..=highest).map(unused).collect();
-        for (index, value) in inks.values.iter().enumerate().filter_map(|(index, value)| Some((index, (*value)?))) {
-            inks.colours[usize::from(value)] = shown(index);
-        }
-        Ok(inks)
+        Ok(Self { format, values, colours, notes: pens.notes })
     }
 
     /// The pixel value for one of the picture's colours.
@@ -64,23 +46,29 @@ impl Inks {
         self.values[colour]
     }
 
-    pub fn palette_bytes(&self) -> Vec<u8> {
-        self.format.encode_palette(&self.colours)
+    pub fn gamut(&self) -> Gamut {
+        self.format.pens().gamut
     }
 
-    /// An index that the format cannot show moves to the lowest free one.
-    fn keep_indices(&mut self, picture: &Picture, drawn: &[usize], usable: &[u8]) {
-        let mut free = usable.iter().copied().filter(|&value| !drawn.contains(&usize::from(value)));
-        for &index in drawn {
-            let kept = u8::try_from(index).ok().filter(|value| usable.contains(value));
-            self.values[index] = kept.or_else(|| free.next());
-            if let (None, Some(value)) = (kept, self.values[index]) {
-                let [red, green, blue] = picture.colours[index].rgb;
-                self.notes.push(format!(
-                    "Index {index} (#{red:02X}{green:02X}{blue:02X}) is not an opaque one in {}, so it became {value}.",
-                    self.format
-                ));
-            }
-        }
+    /// The ASIC has no entry for the transparent pen.
+    pub fn palette_bytes(&self) -> Vec<u8> {
+        self.gamut().encode(&self.colours[usize::from(self.format == Format::Cpcplus)..])
     }
+
+    /// Adds `NAME_palette`, if the format has one.
+    pub fn write_palette(&self, text: &mut SourceText, name: &str) {
+        let Some(layout) = self.format.palette_layout() else { return };
+        let palette = self.palette_bytes();
+        text.table(format_args!("{name}_palette"), layout);
+        text.bytes(&palette, 16);
+        text.constant(format_args!("{name}_palette_count"), palette.len() / 2);
+    }
+}
+
+/// A sheet in the Next's own palette marks its background with the transparent index.
+fn next_background(picture: &Picture) -> Option<Transparent> {
+    let index = usize::from(next::TRANSPARENT);
+    let is_used = picture.is_indexed && picture.used().contains(&index);
+    let is_magenta = is_used && next::nearest(picture.colours[index].rgb) >> 1 == u16::from(next::TRANSPARENT);
+    is_magenta.then_some(Transparent::Index(next::TRANSPARENT))
 }

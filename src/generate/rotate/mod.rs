@@ -12,16 +12,18 @@ mod tables;
 mod topology;
 mod turn;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use super::artwork::PictureOptions;
 use super::cutout::Transparent;
 use super::options::{label, number, number_in, pair, real_in, refuse_misfits};
 use super::text::{SourceText, counted};
 use super::{Context, GenerateError, Generated};
-use crate::picture::Picture;
+use crate::picture::{Pens, Picture};
 use fold::Patterns;
-pub use format::Format;
+pub use format::{Format, HARDWARE_SIDE, NEXT_PATTERN_RAM};
 pub(super) use inks::Inks;
+pub(super) use shape::Orientation;
 use shape::{Cell, Shape};
 use tables::Table;
 use turn::Rotator;
@@ -34,18 +36,16 @@ const MOST_TABLE_ENTRIES: usize = 1 << 16;
 pub fn generate(options: &Options, context: &Context) -> Result<Generated, GenerateError> {
     let format = options.format.unwrap_or_else(|| Format::for_target(context.target));
     options.check(format).map_err(GenerateError::Options)?;
-    let file = context.read(&options.input)?;
-    let rotations =
-        Picture::from_file(&file).map_err(String::from).and_then(|picture| Rotations::new(&picture, options, format));
-    Ok(rotations.map_err(|problem| GenerateError::input(&options.input, problem))?.write())
+    let pens = options.picture.pens(format.pens(), context)?;
+    Ok(context.read_as(&options.input, |file| Rotations::new(&file, options, format, pens))?.write())
 }
 
 #[derive(Clone, Debug, clap::Args)]
 #[group(skip)]
 pub struct Options {
-    /// A PNG: one sprite, or a sheet of equal cells
-    #[arg(value_name = "PNG")]
-    pub input: PathBuf,
+    /// One sprite, a sheet of equal cells, or an animation
+    #[arg(value_name = "PICTURE")]
+    input: PathBuf,
     /// How many directions, clockwise
     #[arg(long, default_value = "16", value_name = "N", value_parser = number_in::<usize>(1..=1024))]
     steps: usize,
@@ -56,7 +56,7 @@ pub struct Options {
     #[arg(long)]
     fold: bool,
     /// Also draw a contact sheet
-    #[arg(long, value_name = "PNG")]
+    #[arg(long, visible_alias = "preview", value_name = "PNG")]
     sheet: Option<PathBuf>,
     /// The label of the patterns, and the start of every other name
     #[arg(long, default_value = "sprite", value_name = "LABEL", value_parser = label)]
@@ -88,7 +88,7 @@ pub struct Options {
     /// Drop pixels that leave the cell
     #[arg(long)]
     clip: bool,
-    /// The background: a palette index, #RRGGBB or `none` [default: the PNG's transparency, else the colour of
+    /// The background: a palette index, #RRGGBB or `none` [default: the file's transparency, else the colour of
     /// the corners]
     #[arg(long, value_name = "COLOUR")]
     transparent: Option<Transparent>,
@@ -105,11 +105,13 @@ pub struct Options {
     #[arg(long, default_value = "0", value_name = "N", value_parser = number_in::<u8>(0..=15))]
     palette_offset: u8,
     /// Also write the palette as bare data
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, visible_alias = "save-palette", value_name = "FILE")]
     palette: Option<PathBuf>,
     /// Also write the tables as bare data, one after another
     #[arg(long, value_name = "FILE")]
     tables: Option<PathBuf>,
+    #[command(flatten)]
+    pub(super) picture: PictureOptions,
 }
 
 fn magnification(text: &str) -> Result<u32, String> {
@@ -117,6 +119,10 @@ fn magnification(text: &str) -> Result<u32, String> {
 }
 
 impl Options {
+    pub(super) fn inputs(&self) -> Vec<&Path> {
+        [&*self.input].into_iter().chain(self.picture.palette_file()).collect()
+    }
+
     fn check(&self, format: Format) -> Result<(), String> {
         let misfits = [
             ("--palette-offset", self.palette_offset != 0 && !format.is_next()),
@@ -148,9 +154,10 @@ struct Rotations<'a> {
 }
 
 impl<'a> Rotations<'a> {
-    fn new(picture: &Picture, options: &'a Options, format: Format) -> Result<Self, String> {
-        let inks = Inks::new(picture, format, options.transparent, options.invert)?;
-        let (cell, sprites) = cut(picture, &inks, options, format)?;
+    fn new(file: &[u8], options: &'a Options, format: Format, pens: Pens) -> Result<Self, String> {
+        let (picture, frame_size) = options.picture.sheet(file)?;
+        let inks = Inks::new(&picture, format, options.transparent, options.invert, pens)?;
+        let (cell, sprites) = cut(&picture, frame_size, &inks, options, format)?;
         let mut rotator = Rotator::new(cell.lattice(options.pixel_size()));
         let mut patterns = Patterns::new(options.fold, format, &cell);
         for (number, sprite) in sprites.iter().enumerate() {
@@ -198,14 +205,15 @@ impl<'a> Rotations<'a> {
             options.tables.clone().map(|path| (path, tables.iter().flat_map(Table::bytes).collect())),
         ];
         Generated {
-            source: self.source(&summary, &patterns, &palette, &tables),
+            source: self.source(&summary, &patterns, &tables),
             data,
             side_files: side_files.into_iter().flatten().collect(),
             report: summary.join("\n") + "\n",
+            ..Generated::default()
         }
     }
 
-    fn source(&self, summary: &[String], patterns: &[Vec<u8>], palette: &[u8], tables: &[Table]) -> String {
+    fn source(&self, summary: &[String], patterns: &[Vec<u8>], tables: &[Table]) -> String {
         let Self { options, format, cell, .. } = self;
         let name = &options.name;
         let mut text = SourceText::new("rotate", &options.input);
@@ -225,13 +233,7 @@ impl<'a> Rotations<'a> {
             text.comment(format_args!("pattern {number}"));
             text.bytes(pattern, (pattern.len() / cell.height).max(2));
         }
-        if let Some(layout) = format.palette_layout() {
-            text.blank_line();
-            text.comment(layout);
-            text.constant(format_args!("{name}_palette_count"), palette.len() / 2);
-            text.label(format_args!("{name}_palette"));
-            text.bytes(palette, 16);
-        }
+        self.inks.write_palette(&mut text, name);
         for table in tables {
             text.blank_line();
             text.comment(format_args!("By cell, then angle: {}", table.meaning));
@@ -243,10 +245,16 @@ impl<'a> Rotations<'a> {
 }
 
 /// Cuts a sheet into its sprites, row by row, and centres each in the pattern's cell.
-fn cut(picture: &Picture, inks: &Inks, options: &Options, format: Format) -> Result<(Cell, Vec<Shape>), String> {
+fn cut(
+    picture: &Picture,
+    frame_size: (usize, usize),
+    inks: &Inks,
+    options: &Options,
+    format: Format,
+) -> Result<(Cell, Vec<Shape>), String> {
     let longest = format.side().unwrap_or(LONGEST_SIDE);
     let fit = |side: usize| format.side().map_or(side, |fixed| fixed.min(side));
-    let (width, height) = options.cell.unwrap_or((fit(picture.width), fit(picture.height)));
+    let (width, height) = options.cell.unwrap_or((fit(frame_size.0), fit(frame_size.1)));
     if width.max(height) > longest {
         return Err(format!(
             "a cell of {width}x{height} is over {format}'s {longest}x{longest}; give a smaller --cell"

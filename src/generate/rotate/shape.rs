@@ -41,7 +41,7 @@ impl Shape {
 }
 
 /// As the Next applies them: a quarter turn clockwise first, then the mirrors, on the screen's axes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Orientation {
     pub rotate: bool,
     pub mirror_x: bool,
@@ -71,6 +71,11 @@ impl Orientation {
 
     pub fn is_mirror_image(self) -> bool {
         self.mirror_x != self.mirror_y
+    }
+
+    /// As they are in the attribute of one of the Next's sprites or tiles.
+    pub fn next_bits(self) -> u8 {
+        u8::from(self.mirror_x) << 3 | u8::from(self.mirror_y) << 2 | u8::from(self.rotate) << 1
     }
 
     pub fn inverse(self) -> Self {

@@ -28,9 +28,7 @@ pub fn build(rotations: &Rotations) -> Vec<Table> {
     let mut tables = vec![table("pattern", "the pattern number.", &number)];
     if format.is_next() {
         tables.push(table("attr2", "attribute byte 2, to which bit 8 of X is added.", &|entry| {
-            let Orientation { rotate, mirror_x, mirror_y } = entry.orientation;
-            let bits = u8::from(mirror_x) << 3 | u8::from(mirror_y) << 2 | u8::from(rotate) << 1;
-            i32::from(options.palette_offset << 4 | bits)
+            i32::from(options.palette_offset << 4 | entry.orientation.next_bits())
         }));
     }
     if format == Format::Next8 {

@@ -1,13 +1,16 @@
-//! `gen sprite`: sprites compiled into code, and uploads of the CPC Plus's hardware sprites.
+//! `gen sprite`: sprites as data or compiled into code, and uploads of the CPC Plus's hardware sprites.
 //!
-//! Invariant: every frame, at every shift, has been run in the simulator over a background that shows any stray bit.
+//! Invariant: compiled code has been run for every frame and shift, in the simulator over a background that shows any stray bit.
 
 mod compiled;
+mod data;
 mod software;
 mod uploads;
 
 use std::path::{Path, PathBuf};
 
+use super::artwork::{PictureOptions, SideOptions};
+use super::data::DataOptions;
 use super::options::{label, number, number_in, pair, refuse_misfits};
 use super::screen::{Layout, ScreenOptions};
 use super::sheet::SheetOptions;
@@ -15,7 +18,13 @@ use super::stores::SearchOptions;
 use super::{Context, GenerateError, Generated};
 
 pub fn generate(options: &Options, context: &Context) -> Result<Generated, GenerateError> {
-    let screen = options.screen.screen(context, None)?;
+    let screen = options.screen.screen(context)?;
+    if options.bytes.data {
+        return data::generate(options, &screen, context);
+    }
+    if options.output.is_given() {
+        return Err(GenerateError::Options("--pack, --split and pages are for --data; put code in a ZX0BLOCK".into()));
+    }
     let is_hardware = screen.is_plus() && !options.software;
     let checked = if is_hardware {
         let misfits = [
@@ -26,7 +35,7 @@ pub fn generate(options: &Options, context: &Context) -> Result<Generated, Gener
         ];
         refuse_misfits("without --software, a hardware sprite", &misfits)
     } else if screen.layout == Layout::Layer2 {
-        Err("sprites are compiled for the screens of the Spectrum, the CPC and the Ondra".into())
+        Err("sprites are compiled for the screens of the Spectrum, the CPC and the Ondra; see --data".into())
     } else {
         let misfits = [
             ("--rotate", options.rotate.is_some()),
@@ -46,10 +55,10 @@ pub fn generate(options: &Options, context: &Context) -> Result<Generated, Gener
 #[derive(Clone, Debug, clap::Args)]
 #[group(skip)]
 pub struct Options {
-    /// A PNG of one sprite or a sheet of frames, or the bare patterns that `gen rotate` writes
+    /// One sprite, a sheet of frames or an animation; or the bare patterns that `gen rotate` writes
     #[arg(value_name = "SHEET")]
     input: PathBuf,
-    /// The label of the routine, and the start of every other name
+    /// The label of the routine or data, and the start of every other name
     #[arg(long, default_value = "sprite", value_name = "LABEL", value_parser = label)]
     pub name: String,
     #[command(flatten)]
@@ -71,7 +80,7 @@ pub struct Options {
     /// Use another sprite's NAME_lines instead of a table of this one's own
     #[arg(long, value_name = "LABEL", value_parser = label)]
     line_table: Option<String>,
-    /// On the CPC Plus, draw into the screen instead of uploading hardware sprites
+    /// Make sprites for the screen, and not for the hardware of the CPC Plus or, with --data, of the Next
     #[arg(long)]
     software: bool,
     /// Which uploads to make: whole frames, and steps to the next frame or the one before [default: whole,forward]
@@ -85,11 +94,19 @@ pub struct Options {
     zoom: Option<(u8, u8)>,
     #[command(flatten, next_help_heading = "CPC Plus")]
     search: SearchOptions,
+    #[command(flatten)]
+    picture: PictureOptions,
+    #[command(flatten)]
+    side: SideOptions,
+    #[command(flatten)]
+    bytes: data::ByteOptions,
+    #[command(flatten)]
+    output: DataOptions,
 }
 
 impl Options {
     pub(super) fn inputs(&self) -> Vec<&Path> {
-        [self.input.as_path()].into_iter().chain(self.screen.target_file()).collect()
+        [self.input.as_path()].into_iter().chain(self.screen.target_file()).chain(self.picture.palette_file()).collect()
     }
 }
 

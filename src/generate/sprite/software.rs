@@ -7,7 +7,6 @@ use std::ops::Range;
 
 use super::compiled::{Action, compile};
 use super::{Options, padding};
-use crate::generate::artwork::Pens;
 use crate::generate::delay::Delays;
 use crate::generate::rehearsal::{Call, Rehearsal};
 use crate::generate::routine::Routine;
@@ -15,11 +14,13 @@ use crate::generate::screen::{Layout, Screen};
 use crate::generate::sheet::{Masked, Sheet, column_from_x};
 use crate::generate::text::{SourceText, counted};
 use crate::generate::{Context, GenerateError, Generated};
+use crate::picture::Pens;
 use crate::sim::Register;
 
 pub fn generate(options: &Options, screen: &Screen, context: &Context) -> Result<Generated, GenerateError> {
-    let mut pens = Pens::default();
-    let sheet = context.read_as(&options.input, |file| Sheet::read(&file, &options.sheet, screen, &mut pens))?;
+    let mut pens = options.picture.pens(screen.new_pens(), context)?;
+    let read = |file: Vec<u8>| Sheet::read(&file, &options.sheet, &options.picture, screen, &mut pens)?.for_code();
+    let sheet = context.read_as(&options.input, read)?;
     let sprites = options.sheet.step(screen).map(|step| Sprites { options, screen, sheet, step });
     sprites.and_then(|sprites| sprites.finish(&pens)).map_err(GenerateError::Options)
 }
@@ -71,20 +72,19 @@ impl Sprites<'_> {
         }
         self.write_tables(&mut code, options.line_table.is_none());
         code.constant(format_args!("{name}_frames"), sheet.frames.len());
-        pens.write(&mut code, name, screen);
+        pens.write(&mut code, name);
         let mut report = vec![
             format!(
-                "{} of {}x{} in {} on {}: {size} bytes of code",
-                counted(sheet.frames.len(), "frame"),
-                sheet.width,
-                sheet.height,
+                "{} in {} on {}: {size} bytes of code",
+                sheet.describe(),
                 counted(self.shifts(), "shift"),
                 screen.target.name()
             ),
             costs.join(", "),
         ];
         report.extend_from_slice(&sheet.notes);
-        Ok(Generated::code("sprite", &options.input, &report, &code, Vec::new()))
+        let side_files = options.side.files(&pens.bytes(), || sheet.preview(&pens.colours(), screen.pixel_shape()))?;
+        Ok(Generated { side_files, ..Generated::code("sprite", &options.input, &report, &code, Vec::new()) })
     }
 
     fn shifts(&self) -> usize {

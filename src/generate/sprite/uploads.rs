@@ -9,18 +9,19 @@ use rayon::prelude::*;
 use super::{Options, padding};
 use crate::generate::cutout::Transparent;
 use crate::generate::delay::Delays;
+use crate::generate::kept::{Kept, Saved};
 use crate::generate::rehearsal::Rehearsal;
-use crate::generate::rotate::{Format, Inks};
+use crate::generate::rotate::{Format, HARDWARE_SIDE, Inks};
 use crate::generate::routine::{Routine, duration};
 use crate::generate::screen::Screen;
 use crate::generate::sheet::Sheet;
-use crate::generate::stores::{self, Kept, Rules, Spot, commonest};
+use crate::generate::stores::{self, Rules, Spot, commonest};
 use crate::generate::text::{SourceText, counted};
 use crate::generate::{Context, GenerateError, Generated, Request};
-use crate::picture::Picture;
+use crate::picture::{Picture, hex};
 use crate::sim::Register;
 
-const SIDE: usize = 16;
+const SIDE: usize = HARDWARE_SIDE;
 const PIXELS: usize = SIDE * SIDE;
 /// The ASIC keeps only these bits of a pixel's byte.
 const PEN: u8 = 0x0F;
@@ -35,8 +36,8 @@ pub enum Upload {
 }
 
 pub fn generate(options: &Options, screen: &Screen, context: &Context) -> Result<Generated, GenerateError> {
-    let (sheet, palette) = read(options, context)?;
-    let frames: Vec<Vec<u8>> = sheet.frames.iter().map(|frame| on_sprite(frame, sheet.width)).collect();
+    let (sheet, inks) = read(options, context)?;
+    let frames: Vec<_> = sheet.patterns(SIDE).iter().map(|frame| Format::Cpcplus.encode(frame, SIDE)).collect();
     let mut kept = options.search.kept(&screen.target);
     if kept.iter().any(|pair| !matches!(pair, Kept::Iy | Kept::Alternates | Kept::None)) {
         return Err(GenerateError::Options("an upload can --keep only iy and the alternates".into()));
@@ -46,18 +47,21 @@ pub fn generate(options: &Options, screen: &Screen, context: &Context) -> Result
     let rules = Rules { target: &screen.target, kept, effort: options.search.effort(), can_read: false, relative_to };
     let wholes = frames.par_iter().map(|frame| whole(frame, &rules)).collect();
     let uploads = Uploads { options, screen, frames, wholes };
-    uploads.finish(&palette, &sheet.notes).map_err(GenerateError::Options)
+    uploads.finish(&sheet, inks.as_ref()).map_err(GenerateError::Options)
 }
 
-/// The frames, and their palette if they come from a PNG.
-fn read(options: &Options, context: &Context) -> Result<(Sheet, Vec<u8>), GenerateError> {
+/// The frames, and their inks if they come from a picture.
+fn read(options: &Options, context: &Context) -> Result<(Sheet, Option<Inks>), GenerateError> {
     let from_patterns = |patterns: &[u8], notes| {
         if !patterns.len().is_multiple_of(PIXELS) {
-            return Err(format!("it is no PNG, and its {} bytes are not patterns of {PIXELS} each", patterns.len()));
+            return Err(format!(
+                "it is no picture, and its {} bytes are not patterns of {PIXELS} each",
+                patterns.len()
+            ));
         }
         if let Some(offset) = patterns.iter().position(|&pen| pen > PEN) {
             let pen = patterns[offset];
-            return Err(format!("it is no PNG, BMP or patterns: offset {offset} has {pen}, and the last pen is {PEN}"));
+            return Err(format!("it is no picture or patterns: offset {offset} has {pen}, and the last pen is {PEN}"));
         }
         Sheet::new(
             (SIDE, SIDE),
@@ -66,19 +70,20 @@ fn read(options: &Options, context: &Context) -> Result<(Sheet, Vec<u8>), Genera
         )
     };
     let turned = options.rotate.map(|steps| rotated(options, steps, context)).transpose()?;
+    let pens = options.picture.pens(Format::Cpcplus.pens(), context)?;
     context.read_as(&options.input, |file| {
         if !Picture::is_picture(&file) {
-            return Ok((from_patterns(&file, Vec::new())?, Vec::new()));
+            return Ok((from_patterns(&file, Vec::new())?.for_code()?, None));
         }
-        let picture = Picture::from_file(&file)?;
-        let inks = Inks::new(&picture, Format::Cpcplus, options.sheet.transparent, false)?;
-        let cell = options.sheet.cell.unwrap_or((picture.width.min(SIDE), picture.height.min(SIDE)));
+        let (picture, size) = options.picture.sheet(&file)?;
+        let inks = Inks::new(&picture, Format::Cpcplus, options.sheet.transparent, false, pens)?;
+        let cell = options.sheet.cell.unwrap_or((size.0.min(SIDE), size.1.min(SIDE)));
         let sheet = match turned {
             Some(patterns) => from_patterns(&patterns, inks.notes.clone()),
             None if cell.0.max(cell.1) > SIDE => Err(format!("a hardware sprite has at most {SIDE}x{SIDE} pixels")),
-            None => Sheet::cut(&picture, Some(cell), |colour| inks.of(colour), inks.notes.clone()),
+            None => Sheet::cut(&picture, cell, |colour| inks.of(colour), inks.notes.clone()),
         };
-        Ok((sheet?, inks.palette_bytes()))
+        Ok((sheet?.for_code()?, Some(inks)))
     })
 }
 
@@ -89,16 +94,14 @@ fn rotated(options: &Options, steps: usize, context: &Context) -> Result<Vec<u8>
     words.extend(options.sheet.transparent.map(|colour| match colour {
         Transparent::Nothing => "--transparent=none".to_owned(),
         Transparent::Index(index) => format!("--transparent={index}"),
-        Transparent::Colour([red, green, blue]) => format!("--transparent=#{red:02X}{green:02X}{blue:02X}"),
+        Transparent::Colour(colour) => format!("--transparent={}", hex(colour)),
     }));
     words.extend(["--".to_owned(), options.input.to_string_lossy().into_owned()]);
-    Ok(crate::generate::run(&Request::parse_words(&words)?, context)?.data)
-}
-
-/// A frame in the top left corner of a sprite.
-fn on_sprite(frame: &[Option<u8>], width: usize) -> Vec<u8> {
-    let pen = |at: usize| frame.get(at / SIDE * width + at % SIDE).copied().flatten().filter(|_| at % SIDE < width);
-    (0..PIXELS).map(|at| pen(at).unwrap_or(0)).collect()
+    let mut request = Request::parse_words(&words)?;
+    if let Request::Rotate(rotation) = &mut request {
+        rotation.picture = options.picture.clone();
+    }
+    Ok(crate::generate::run(&request, context)?.data)
 }
 
 fn spots(frame: &[u8]) -> Vec<Spot> {
@@ -111,12 +114,16 @@ fn spots(frame: &[u8]) -> Vec<Spot> {
     (0..PIXELS).rev().map(spot).collect()
 }
 
-fn whole(frame: &[u8], rules: &Rules) -> SourceText {
+fn whole(frame: &[u8], rules: &Rules) -> (SourceText, Saved) {
+    let found = stores::search(&spots(frame), rules, false, &|_, _| {}).1;
+    let saved = Saved::around(&found.code, &rules.kept, rules.target);
     let mut code = SourceText::default();
+    saved.push(&mut code);
     code.code("ld ix,0 : add ix,sp : ld h,d : inc h : ld l,0 : ld sp,hl");
-    code.instructions(&stores::search(&spots(frame), rules, false, &|_, _| {}).1.code);
+    code.instructions(&found.code);
     code.code("ld sp,ix");
-    code
+    saved.pop(&mut code);
+    (code, saved)
 }
 
 /// Stores the pixels that differ through HL, with the commonest pens in registers.
@@ -162,11 +169,11 @@ struct Uploads<'a> {
     options: &'a Options,
     screen: &'a Screen,
     frames: Vec<Vec<u8>>,
-    wholes: Vec<SourceText>,
+    wholes: Vec<(SourceText, Saved)>,
 }
 
 impl Uploads<'_> {
-    fn finish(&self, palette: &[u8], notes: &[String]) -> Result<Generated, String> {
+    fn finish(&self, sheet: &Sheet, inks: Option<&Inks>) -> Result<Generated, String> {
         let name = &self.options.name;
         let target = &self.screen.target;
         let count = self.frames.len();
@@ -218,13 +225,14 @@ impl Uploads<'_> {
             duration(naive, target),
             duration(floor, target)
         ));
-        report.extend_from_slice(notes);
-        if !palette.is_empty() {
-            code.table(format_args!("{name}_palette"), Format::Cpcplus.palette_layout().unwrap_or_default());
-            code.bytes(palette, 16);
-            code.constant(format_args!("{name}_palette_count"), palette.len() / 2);
+        report.extend_from_slice(&sheet.notes);
+        if let Some(inks) = inks {
+            inks.write_palette(&mut code, name);
         }
-        Ok(Generated::code("sprite", &self.options.input, &report, &code, Vec::new()))
+        let greys: Vec<_> = (0..=PEN).map(|pen| [0x11 * pen; 3]).collect();
+        let preview = || sheet.preview(inks.map_or(&greys, |inks| &inks.colours), (1, 1));
+        let side_files = self.options.side.files(&inks.map(Inks::palette_bytes).unwrap_or_default(), preview)?;
+        Ok(Generated { side_files, ..Generated::code("sprite", &self.options.input, &report, &code, Vec::new()) })
     }
 
     /// The faster way to `frame`, and its size. `source` is the frame that the sprite holds, if that is known.
@@ -241,8 +249,8 @@ impl Uploads<'_> {
             source.map_or_else(|| after.iter().map(|pen| pen ^ PEN).collect(), |source| self.frames[source].clone());
         let purpose = source
             .map_or(format!("Uploads frame {frame}."), |source| format!("Turns frame {source} into frame {frame}."));
-        let stepped = source.map(|_| difference(&before, after));
-        let rehearse = |body: &SourceText| {
+        let stepped = source.map(|_| (difference(&before, after), Saved::default()));
+        let rehearse = |(body, saved): &(SourceText, Saved)| {
             let mut routine = Routine::new(&name, &purpose);
             let mut bare = SourceText::default();
             routine.body.append(body);
@@ -250,7 +258,7 @@ impl Uploads<'_> {
             routine.body.statement("ret");
             routine.write_bare(&mut bare);
             let mut rehearsal = Rehearsal::new(&bare, target, 0x8000..0xC000)?;
-            let mut call = rehearsal.call(&name, &[(Register::De, TRIAL_SPRITE as u16)])?;
+            let mut call = rehearsal.call_saving(&name, &[(Register::De, TRIAL_SPRITE as u16)], saved)?;
             for byte in call.writes.values_mut() {
                 *byte &= PEN;
             }

@@ -12,9 +12,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rayon::prelude::*;
 
 use super::Progress;
+use super::kept::{self, Kept};
 use super::options::number_in;
 use crate::isa::Instruction;
-use crate::program::Family;
 use crate::target::Target;
 use moves::Prices;
 pub use resident::commonest;
@@ -34,7 +34,8 @@ const TRIAL_NARROWING: usize = 20;
 #[derive(Clone, Debug, clap::Args)]
 #[group(skip)]
 pub struct SearchOptions {
-    /// Register pairs to leave alone, or `none` [default: iy on the Spectrum, whose ROM needs it]
+    /// Register pairs to leave alone, or `none` [default: iy on the Spectrum, whose ROM needs it]. On the CPC, all but
+    /// `none` also keep BC' and AF' for the firmware
     #[arg(long, value_name = "PAIR", value_delimiter = ',', ignore_case = true)]
     keep: Option<Vec<Kept>>,
     /// How hard to search, from 0 to 5; each step takes several times as long [default: 2]
@@ -42,23 +43,9 @@ pub struct SearchOptions {
     effort: Option<usize>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Kept {
-    Bc,
-    De,
-    Hl,
-    /// All of the other set
-    Alternates,
-    Ix,
-    Iy,
-    Af,
-    None,
-}
-
 impl SearchOptions {
     pub(super) fn kept(&self, target: &Target) -> Vec<Kept> {
-        let has_rom_handler = matches!(target.family, Family::Spectrum | Family::Next);
-        self.keep.clone().unwrap_or(if has_rom_handler { vec![Kept::Iy] } else { Vec::new() })
+        kept::named_or_usual(self.keep.as_deref(), target)
     }
 
     pub(super) fn is_given(&self) -> bool {
