@@ -52,18 +52,17 @@ draw_changes:
 
 ; Draws tile A with its top at HL. Even lines lie in the lower half of a column's page, and odd ones in the upper.
 draw_tile:
-        rlca : rlca : rlca : rlca
+        rlca : rlca : rlca
         ld d,a
-        and $F0
+        and $F8
         ld e,a
         xor d
         add a,high tiles
         ld d,a
         dup 4
-        inc e                   ; past the mask
         ld a,(de)
         ld (hl),a
-        inc e : inc e
+        inc e
         dec l
         set 7,l
         ld a,(de)
@@ -153,4 +152,4 @@ draw_letter:
         ret
 
         align 256
-        generate rotate tiles.png --steps 1 --cell 8x8 --format ondra --transparent none --name tiles
+        generate tiles tiles.png --keep-repeats

@@ -34,15 +34,15 @@ build_level:
 .row:   ld c,0                          ; the column
 .tile:  ldi a,(iy)
         ld hl,tiles-TILE_SIZE
-        ld de,TILE_SIZE
-.find:  add hl,de
+        ld ix,shapes-shapes_tile_size
+.find:  ld de,shapes_tile_size
+        add ix,de
+        ld e,TILE_SIZE
+        add hl,de
         cp (hl)
         jr nz,.find
         inc hl
-        push hl
         call draw_half
-        pop hl
-        inc hl
         call draw_half
         ld a,c
         cp COLUMNS
@@ -61,11 +61,11 @@ build_level:
         ldir
         ret
 
-; Draws one column of a tile from HL at band B and column C, and steps C.
+; Draws one column of a tile at band B and column C, with pixels from IX and colours from HL. It steps IX and C.
 draw_half:
+        push hl
         push bc
         push hl
-        pop ix
         ld a,b
         call band_offset
         ld e,c
@@ -80,23 +80,19 @@ draw_half:
         ld de,level_stride
         ld b,16
 .line:  ldi a,(ix)
-        inc ix
         ld (hl),a
         add hl,de
         djnz .line
         pop hl
-        pop bc
-        push bc
-        bit 0,c                         ; both columns have the same colours
-        jr z,1F
-        dec ix
-1       ld e,COLUMNS
-        ld b,8
-.band:  ldi a,(ix)
+        pop de
+        ld bc,COLUMNS
+        dup 8
+        ldi a,(de)
         ld (hl),a
-        add hl,de
-        djnz .band
+        add hl,bc
+        edup
         pop bc
+        pop hl
         inc c
         ret
 
@@ -109,123 +105,15 @@ bulb:   dg ........
         dg ........
         dg ..###...
 
-; A tile is its letter, 16 lines, and 8 colours in octal: bright, paper and ink.
-TILE_SIZE       equ 1+32+8
+; A tile's letter, and its 8 colours in octal: bright, paper and ink. `tiles.png` has the shapes in this order.
+TILE_SIZE       equ 1+8
 tiles:
-        db ' '
-        ds 32
-        db 007q, 007q, 007q, 007q, 007q, 007q, 007q, 007q
+        db ' ',    007q, 007q, 007q, 007q, 007q, 007q, 007q, 007q
+        db WALL,   060q, 120q, 020q, 020q, 060q, 120q, 020q, 020q
+        db LAMP,   157q, 010q, 010q, 010q, 075q, 105q, 005q, 001q
+        db LADDER, 006q, 106q, 006q, 002q, 006q, 106q, 006q, 002q
+        db '.',    001q, 001q, 001q, 101q, 001q, 001q, 001q, 001q
+        db 'w',    107q, 105q, 105q, 005q, 005q, 101q, 007q, 001q
+        db 't',    102q, 102q, 106q, 107q, 007q, 005q, 005q, 001q
 
-        db WALL
-        dg .......#........
-        dg .......#........
-        dg .......#...#....
-        dg ..#....#........
-        dg .......#......#.
-        dg #.#.#.###.#.#.#.
-        dg .#.#.#.#.#.#.#.#
-        dg ################
-        dg ...............#
-        dg ...............#
-        dg ...#...........#
-        dg ..........#....#
-        dg ......#........#
-        dg #.#.#.#.#.#.#.##
-        dg .#.#.#.#.#.#.#.#
-        dg ################
-        db 060q, 120q, 020q, 020q, 060q, 120q, 020q, 020q
-
-        db LAMP
-        dg ################
-        dg #.#.#.#.#.#.#.#.
-        dg ................
-        dg ..####....####..
-        dg .######..######.
-        dg .######..######.
-        dg ..####....####..
-        dg ................
-        dg ################
-        dg .#.#.#.#.#.#.#.#
-        dg ################
-        dg ##....####....##
-        dg .##..##..##..##.
-        dg ..####....####..
-        dg ...##......##...
-        dg ................
-        db 157q, 010q, 010q, 010q, 075q, 105q, 005q, 001q
-
-        db LADDER
-        dg ..##........##..
-        dg ..##........##..
-        dg ..############..
-        dg ..############..
-        dg ..##........##..
-        dg ..##........##..
-        dg ..##........##..
-        dg ..##........##..
-        dg ..##........##..
-        dg ..##........##..
-        dg ..############..
-        dg ..############..
-        dg ..##........##..
-        dg ..##........##..
-        dg ..##........##..
-        dg ..##........##..
-        db 006q, 106q, 006q, 002q, 006q, 106q, 006q, 002q
-
-        db '.'
-        dg ................
-        dg .######..#.#.#..
-        dg .#.#.#..........
-        dg .##.............
-        dg ................
-        dg ................
-        dg .....######.....
-        dg .....#.#.#......
-        dg .....##.........
-        dg ................
-        dg ................
-        dg ###.......#####.
-        dg #.........#.#...
-        dg ..........#.....
-        dg ................
-        dg ................
-        db 001q, 001q, 001q, 101q, 001q, 001q, 001q, 001q
-
-        db 'w'
-        dg ......####......
-        dg ....##....##....
-        dg ...#..#..#..#...
-        dg ..#..##..##..#..
-        dg ..#.###..###.#..
-        dg ..#.###..###.#..
-        dg ..#..........#..
-        dg ..#.###..###.#..
-        dg ..#.###..###.#..
-        dg ..#.###..###.#..
-        dg ..#.###..###.#..
-        dg ..#..........#..
-        dg .##############.
-        dg .##############.
-        dg ..#.#.#..#.#.#..
-        dg ................
-        db 107q, 105q, 105q, 005q, 005q, 101q, 007q, 001q
-
-        db 't'
-        dg ........#.......
-        dg .......##.......
-        dg ......###.#.....
-        dg ......#####.....
-        dg .....###.###....
-        dg .....##...##....
-        dg .....##...##....
-        dg ......##.##.....
-        dg ....#########...
-        dg .....#######....
-        dg .......###......
-        dg .......###......
-        dg ......#####.....
-        dg .......###......
-        dg ........#.......
-        dg ................
-        db 102q, 102q, 106q, 107q, 007q, 005q, 005q, 001q
+        GENERATE tiles tiles.png --cell 16x16 --keep-repeats --order columns --name shapes

@@ -70,10 +70,10 @@ frame:  ask_for_line 200
         include "game.asm"
         include "sound.asm"
         include "scores.asm"
-        generate sprite rock.png --rotate ROCK_STEPS --zoom 2x1 --uploads forward --name upload_rock
+        generate sprite rock.png --rotate ROCK_STEPS --zoom 2x1 --uploads forward --keep none --name upload_rock
         assert $ <= PLUS_SPRITE_PIXELS, the ASIC's registers would hide this
 
         org $8000
-        generate sprite ship.png --rotate HEADINGS --zoom 2x1 --uploads whole --name upload_ship
+        generate sprite ship.png --rotate HEADINGS --zoom 2x1 --uploads whole --keep none --name upload_ship
 
-        include "backdrop.asm"
+        generate screen backdrop.png --first-page 3 --origin CPC_SCREEN --name backdrop

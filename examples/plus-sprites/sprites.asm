@@ -6,8 +6,11 @@ LOGO_INK        equ 11
 ROCK_STEPS      equ 16
 
 set_up_sprites:
-        ld hl,palette
+        ld hl,backdrop_palette
         ld de,PLUS_PALETTE
+        ld bc,2*backdrop_palette_count
+        ldir
+        ld hl,palette
         ld bc,palette.end-palette
         ldir
         dup 3, number
@@ -136,12 +139,8 @@ to_pixels:
         plus_colour one? : plus_colour two? : plus_colour three?
         endm
 
+; These follow the backdrop's 15 pens.
 palette:
-        colours $001, $002, $013        ; the sky, downwards
-        colours $114, $215, $426
-        colours $636, $946, $C65
-        colours $F95, $FFF, $FD7        ; its last, the stars and the sun
-        colours $525, $313, $101        ; the hills
         plus_colour $9EF                ; the scores
         plus_colour $000                ; the border
         colours $101, $544, $877        ; the sprites: outlines, and the rocks
@@ -163,6 +162,6 @@ wave:   lua allpass
         end
         endlua
 
-        generate rotate rock.png --steps 1 --name rock
-        generate rotate letters.png --steps 1 --name letters
-        generate rotate gem.png --steps 1 --name gem
+        generate sprite rock.png --data --name rock
+        generate sprite letters.png --data --name letters
+        generate sprite gem.png --data --name gem

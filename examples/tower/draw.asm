@@ -32,7 +32,7 @@ spin_coins:
 ; The hero eats whatever is in his cell, before anything keeps a copy of it.
 draw_sprites:
         ld hl,(hero_operand)
-        ld de,tiles+1
+        ld de,shapes
         ld bc,level_stride
         stamp
         dup SPRITES, index
@@ -192,15 +192,20 @@ draw_level:
         ex de,hl
 1       push hl
         ld hl,tiles-TILE_SIZE
-        ld de,TILE_SIZE
-.find:  add hl,de
+        ld de,shapes-shapes_tile_size
+.find:  ld bc,TILE_SIZE
+        add hl,bc
+        ex de,hl
+        ld c,shapes_tile_size
+        add hl,bc
+        ex de,hl
         cp (hl)
         jr nz,.find
         inc hl
-        ex de,hl
-        pop hl
+        ex (sp),hl
         ld bc,level_stride
         stamp
+        pop de
         pop hl
         ld c,COLUMNS
         stamp
