@@ -9,6 +9,8 @@ use super::{Palette, Picture, Rgb, hex};
 
 /// How far a colour may be from a given palette's in a channel. Programs spread the Next's four blues this differently.
 const TOLERANCE: u8 = 24;
+/// A picture with more colours than this has shades.
+const MOST_CHOSEN_COLOURS: usize = 16;
 
 #[derive(Clone)]
 pub struct Pens {
@@ -68,7 +70,14 @@ impl Pens {
         }
         if !self.is_lossy {
             let shown: Vec<_> = pens.iter().map(|pen| pen.map(|pen| self.colour(pen))).collect();
-            refuse_merges(picture, &shown, WHOLE_PICTURE, hex)?;
+            let merges = refuse_merges(picture, &shown, WHOLE_PICTURE, hex);
+            if merges.is_err() && has_own_pens_for_shades(picture, &pens) {
+                let count = shown.iter().flatten().collect::<foldhash::HashSet<_>>().len();
+                let drawn = picture.drawn_colours().len();
+                self.notes.push(format!("Its {drawn} shades keep their indices, and are shown as {count} colours."));
+            } else {
+                merges?;
+            }
         }
         Ok(pens)
     }
@@ -184,6 +193,12 @@ impl Pens {
             hex(given[pen]),
         ))
     }
+}
+
+/// Such a picture loses nothing in its bytes, and rounding its gradients is what the artist expects.
+fn has_own_pens_for_shades(picture: &Picture, pens: &[Option<u8>]) -> bool {
+    let keeps_indices = picture.drawn().into_iter().all(|index| pens[index].map(usize::from) == Some(index));
+    picture.is_indexed && keeps_indices && picture.drawn_colours().len() > MOST_CHOSEN_COLOURS
 }
 
 /// For each of the picture's colours: 1 for the lighter or only one, 0 for the darker, and `None` for transparency.

@@ -69,8 +69,8 @@ fn wide_screens_are_stored_by_columns_and_keep_their_indices() {
 #[test]
 fn a_picture_that_the_screen_cannot_show_is_refused() {
     let refusal = |file, kind| with_screen(&plain(), file, kind).unwrap_err();
-    assert!(refusal(bmp(640, 256, |_, _| 16), None).contains("16 colours"));
-    assert!(refusal(png(256, 192, |x, y| [x as u8, (x << 5) as u8, (y << 5) as u8]), None).contains("more than 256"));
+    assert!(refusal(bmp(640, 256, |x, _| (x % 17) as u8 * 15), None).contains("would both be shown as"));
+    assert!(refusal(png(256, 192, |x, y| [x as u8, (x << 5) as u8, (y << 5) as u8]), None).contains("there are 256"));
     assert!(refusal(png(100, 100, |_, _| [0; 3]), None).contains("100x100"));
     assert!(refusal(vec![0; 12288], None).contains("--screen-kind"));
 }

@@ -233,11 +233,11 @@ fn refusals_give_the_numbers() {
     assert_refused("rotate a.png --steps 8", &full, "turned by 45 degrees, cell 0 has");
     assert_eq!(steps("--steps 8 --clip", &full).len(), 8);
     assert_refused("rotate a.png --steps 41 --first-pattern 24", &indexed(SHIP), "need 16640 bytes");
-    assert_refused("rotate a.png --format zx", &indexed(SHIP), "3 colours, and zx has 2");
+    assert_refused("rotate a.png --format zx", &indexed(SHIP), "3 colours, and a pixel of one bit has 2");
     assert_refused("rotate a.png --cell 5x5", &full, "16x16 pixels do not divide into cells of 5x5");
     assert_refused("rotate a.png", &drawn(|_, _| false), "every pixel is transparent");
-    assert_refused("rotate a.png", b"GIF89a", "neither a PNG nor a BMP");
+    assert_refused("rotate a.png", b"RIFF", "a PNG, GIF, BMP or Aseprite file is needed");
     let greys: Vec<_> = (0..=255).collect();
-    assert_refused("rotate a.png --format cpcplus", &encode(16, png::ColorType::Grayscale, &greys), "16 colours");
+    assert_refused("rotate a.png --format cpcplus", &encode(16, png::ColorType::Grayscale, &greys), "needs 16 pens");
     survives_damage("rotate a.png --steps 3", &indexed(SHIP));
 }

@@ -78,7 +78,7 @@ fn uploads_put_each_rotation_into_the_asic() {
 #[test]
 fn a_sheet_that_cannot_be_shown_is_refused() {
     assert_refused("sprite a", &indexed(SHIP), "it has 3 colours");
-    assert_refused("sprite a --target cpc464", &indexed(SHIP), "needs 5 pens, and the screen has 4");
+    assert_refused("sprite a --target cpc464 --mode 2", &indexed(SHIP), "needs 3 pens, and there are 2");
     assert_refused("sprite a --target cpcplus --erase", &indexed(SHIP), "no use for --erase");
     assert_refused("sprite a --target cpcplus", &[0; 300], "300 bytes are not patterns of 256");
 }
