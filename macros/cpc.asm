@@ -1,5 +1,5 @@
-; The Amstrad CPC without its firmware: ports, paging, colours, keys, sound and the screen's layout.
-; Take the interrupts over first, as the firmware's handler would undo these settings. Costs are in NOPs of 1 us.
+; The Amstrad CPC: ports, paging, colours, keys, sound, the screen's layout, and names for the firmware's calls.
+; The macros bypass the firmware, whose interrupt handler would undo their settings. Costs are in NOPs of 1 us.
 
         ifndef _TAKT80_CPC
         define _TAKT80_CPC
@@ -63,6 +63,15 @@ CPC_PASTEL_CYAN             equ $5B
 CPC_BRIGHT_YELLOW           equ $4A
 CPC_PASTEL_YELLOW           equ $43
 CPC_BRIGHT_WHITE            equ $4B
+        defarray _CPC_INKS CPC_BLACK, CPC_BLUE, CPC_BRIGHT_BLUE
+        defarray+ _CPC_INKS CPC_RED, CPC_MAGENTA, CPC_MAUVE
+        defarray+ _CPC_INKS CPC_BRIGHT_RED, CPC_PURPLE, CPC_BRIGHT_MAGENTA
+        defarray+ _CPC_INKS CPC_GREEN, CPC_CYAN, CPC_SKY_BLUE
+        defarray+ _CPC_INKS CPC_YELLOW, CPC_WHITE, CPC_PASTEL_BLUE
+        defarray+ _CPC_INKS CPC_ORANGE, CPC_PINK, CPC_PASTEL_MAGENTA
+        defarray+ _CPC_INKS CPC_BRIGHT_GREEN, CPC_SEA_GREEN, CPC_BRIGHT_CYAN
+        defarray+ _CPC_INKS CPC_LIME, CPC_PASTEL_GREEN, CPC_PASTEL_CYAN
+        defarray+ _CPC_INKS CPC_BRIGHT_YELLOW, CPC_PASTEL_YELLOW, CPC_BRIGHT_WHITE
 
 ; A key is its row and its bit.
 CPC_KEY_UP                  equ $0001
@@ -145,6 +154,232 @@ CPC_KEY_JOY_FIRE            equ $0910
 CPC_KEY_JOY_FIRE2           equ $0920
 CPC_KEY_DELETE              equ $0980
 
+; The firmware's calls, by Amstrad's names. They need its interrupts, and BC' as it has left it.
+CPC_KL_U_ROM_ENABLE         equ $B900
+CPC_KL_U_ROM_DISABLE        equ $B903
+CPC_KL_L_ROM_ENABLE         equ $B906
+CPC_KL_L_ROM_DISABLE        equ $B909
+CPC_KL_ROM_RESTORE          equ $B90C
+CPC_KL_ROM_SELECT           equ $B90F
+CPC_KL_CURR_SELECTION       equ $B912
+CPC_KL_PROBE_ROM            equ $B915
+CPC_KL_ROM_DESELECT         equ $B918
+CPC_KL_LDIR                 equ $B91B
+CPC_KL_LDDR                 equ $B91E
+CPC_KL_POLL_SYNCHRONOUS     equ $B921
+
+CPC_KM_INITIALISE           equ $BB00
+CPC_KM_RESET                equ $BB03
+CPC_KM_WAIT_CHAR            equ $BB06
+CPC_KM_READ_CHAR            equ $BB09
+CPC_KM_CHAR_RETURN          equ $BB0C
+CPC_KM_SET_EXPAND           equ $BB0F
+CPC_KM_GET_EXPAND           equ $BB12
+CPC_KM_EXP_BUFFER           equ $BB15
+CPC_KM_WAIT_KEY             equ $BB18
+CPC_KM_READ_KEY             equ $BB1B
+CPC_KM_TEST_KEY             equ $BB1E
+CPC_KM_GET_STATE            equ $BB21
+CPC_KM_GET_JOYSTICK         equ $BB24
+CPC_KM_SET_TRANSLATE        equ $BB27
+CPC_KM_GET_TRANSLATE        equ $BB2A
+CPC_KM_SET_SHIFT            equ $BB2D
+CPC_KM_GET_SHIFT            equ $BB30
+CPC_KM_SET_CONTROL          equ $BB33
+CPC_KM_GET_CONTROL          equ $BB36
+CPC_KM_SET_REPEAT           equ $BB39
+CPC_KM_GET_REPEAT           equ $BB3C
+CPC_KM_SET_DELAY            equ $BB3F
+CPC_KM_GET_DELAY            equ $BB42
+CPC_KM_ARM_BREAK            equ $BB45
+CPC_KM_DISARM_BREAK         equ $BB48
+CPC_KM_BREAK_EVENT          equ $BB4B
+
+CPC_TXT_INITIALISE          equ $BB4E
+CPC_TXT_RESET               equ $BB51
+CPC_TXT_VDU_ENABLE          equ $BB54
+CPC_TXT_VDU_DISABLE         equ $BB57
+CPC_TXT_OUTPUT              equ $BB5A
+CPC_TXT_WR_CHAR             equ $BB5D
+CPC_TXT_RD_CHAR             equ $BB60
+CPC_TXT_SET_GRAPHIC         equ $BB63
+CPC_TXT_WIN_ENABLE          equ $BB66
+CPC_TXT_GET_WINDOW          equ $BB69
+CPC_TXT_CLEAR_WINDOW        equ $BB6C
+CPC_TXT_SET_COLUMN          equ $BB6F
+CPC_TXT_SET_ROW             equ $BB72
+CPC_TXT_SET_CURSOR          equ $BB75
+CPC_TXT_GET_CURSOR          equ $BB78
+CPC_TXT_CUR_ENABLE          equ $BB7B
+CPC_TXT_CUR_DISABLE         equ $BB7E
+CPC_TXT_CUR_ON              equ $BB81
+CPC_TXT_CUR_OFF             equ $BB84
+CPC_TXT_VALIDATE            equ $BB87
+CPC_TXT_PLACE_CURSOR        equ $BB8A
+CPC_TXT_REMOVE_CURSOR       equ $BB8D
+CPC_TXT_SET_PEN             equ $BB90
+CPC_TXT_GET_PEN             equ $BB93
+CPC_TXT_SET_PAPER           equ $BB96
+CPC_TXT_GET_PAPER           equ $BB99
+CPC_TXT_INVERSE             equ $BB9C
+CPC_TXT_SET_BACK            equ $BB9F
+CPC_TXT_GET_BACK            equ $BBA2
+CPC_TXT_GET_MATRIX          equ $BBA5
+CPC_TXT_SET_MATRIX          equ $BBA8
+CPC_TXT_SET_M_TABLE         equ $BBAB
+CPC_TXT_GET_M_TABLE         equ $BBAE
+CPC_TXT_GET_CONTROLS        equ $BBB1
+CPC_TXT_STR_SELECT          equ $BBB4
+CPC_TXT_SWAP_STREAMS        equ $BBB7
+
+CPC_GRA_INITIALISE          equ $BBBA
+CPC_GRA_RESET               equ $BBBD
+CPC_GRA_MOVE_ABSOLUTE       equ $BBC0
+CPC_GRA_MOVE_RELATIVE       equ $BBC3
+CPC_GRA_ASK_CURSOR          equ $BBC6
+CPC_GRA_SET_ORIGIN          equ $BBC9
+CPC_GRA_GET_ORIGIN          equ $BBCC
+CPC_GRA_WIN_WIDTH           equ $BBCF
+CPC_GRA_WIN_HEIGHT          equ $BBD2
+CPC_GRA_GET_W_WIDTH         equ $BBD5
+CPC_GRA_GET_W_HEIGHT        equ $BBD8
+CPC_GRA_CLEAR_WINDOW        equ $BBDB
+CPC_GRA_SET_PEN             equ $BBDE
+CPC_GRA_GET_PEN             equ $BBE1
+CPC_GRA_SET_PAPER           equ $BBE4
+CPC_GRA_GET_PAPER           equ $BBE7
+CPC_GRA_PLOT_ABSOLUTE       equ $BBEA
+CPC_GRA_PLOT_RELATIVE       equ $BBED
+CPC_GRA_TEST_ABSOLUTE       equ $BBF0
+CPC_GRA_TEST_RELATIVE       equ $BBF3
+CPC_GRA_LINE_ABSOLUTE       equ $BBF6
+CPC_GRA_LINE_RELATIVE       equ $BBF9
+CPC_GRA_WR_CHAR             equ $BBFC
+
+CPC_SCR_INITIALISE          equ $BBFF
+CPC_SCR_RESET               equ $BC02
+CPC_SCR_SET_OFFSET          equ $BC05
+CPC_SCR_SET_BASE            equ $BC08
+CPC_SCR_GET_LOCATION        equ $BC0B
+CPC_SCR_SET_MODE            equ $BC0E
+CPC_SCR_GET_MODE            equ $BC11
+CPC_SCR_CLEAR               equ $BC14
+CPC_SCR_CHAR_LIMITS         equ $BC17
+CPC_SCR_CHAR_POSITION       equ $BC1A
+CPC_SCR_DOT_POSITION        equ $BC1D
+CPC_SCR_NEXT_BYTE           equ $BC20
+CPC_SCR_PREV_BYTE           equ $BC23
+CPC_SCR_NEXT_LINE           equ $BC26
+CPC_SCR_PREV_LINE           equ $BC29
+CPC_SCR_INK_ENCODE          equ $BC2C
+CPC_SCR_INK_DECODE          equ $BC2F
+CPC_SCR_SET_INK             equ $BC32
+CPC_SCR_GET_INK             equ $BC35
+CPC_SCR_SET_BORDER          equ $BC38
+CPC_SCR_GET_BORDER          equ $BC3B
+CPC_SCR_SET_FLASHING        equ $BC3E
+CPC_SCR_GET_FLASHING        equ $BC41
+CPC_SCR_FILL_BOX            equ $BC44
+CPC_SCR_FLOOD_BOX           equ $BC47
+CPC_SCR_CHAR_INVERT         equ $BC4A
+CPC_SCR_HW_ROLL             equ $BC4D
+CPC_SCR_SW_ROLL             equ $BC50
+CPC_SCR_UNPACK              equ $BC53
+CPC_SCR_REPACK              equ $BC56
+CPC_SCR_ACCESS              equ $BC59
+CPC_SCR_PIXELS              equ $BC5C
+CPC_SCR_HORIZONTAL          equ $BC5F
+CPC_SCR_VERTICAL            equ $BC62
+
+CPC_CAS_INITIALISE          equ $BC65
+CPC_CAS_SET_SPEED           equ $BC68
+CPC_CAS_NOISY               equ $BC6B
+CPC_CAS_START_MOTOR         equ $BC6E
+CPC_CAS_STOP_MOTOR          equ $BC71
+CPC_CAS_RESTORE_MOTOR       equ $BC74
+CPC_CAS_IN_OPEN             equ $BC77
+CPC_CAS_IN_CLOSE            equ $BC7A
+CPC_CAS_IN_ABANDON          equ $BC7D
+CPC_CAS_IN_CHAR             equ $BC80
+CPC_CAS_IN_DIRECT           equ $BC83
+CPC_CAS_RETURN              equ $BC86
+CPC_CAS_TEST_EOF            equ $BC89
+CPC_CAS_OUT_OPEN            equ $BC8C
+CPC_CAS_OUT_CLOSE           equ $BC8F
+CPC_CAS_OUT_ABANDON         equ $BC92
+CPC_CAS_OUT_CHAR            equ $BC95
+CPC_CAS_OUT_DIRECT          equ $BC98
+CPC_CAS_CATALOG             equ $BC9B
+CPC_CAS_WRITE               equ $BC9E
+CPC_CAS_READ                equ $BCA1
+CPC_CAS_CHECK               equ $BCA4
+
+CPC_SOUND_RESET             equ $BCA7
+CPC_SOUND_QUEUE             equ $BCAA
+CPC_SOUND_CHECK             equ $BCAD
+CPC_SOUND_ARM_EVENT         equ $BCB0
+CPC_SOUND_RELEASE           equ $BCB3
+CPC_SOUND_HOLD              equ $BCB6
+CPC_SOUND_CONTINUE          equ $BCB9
+CPC_SOUND_AMPL_ENVELOPE     equ $BCBC
+CPC_SOUND_TONE_ENVELOPE     equ $BCBF
+CPC_SOUND_A_ADDRESS         equ $BCC2
+CPC_SOUND_T_ADDRESS         equ $BCC5
+
+CPC_KL_CHOKE_OFF            equ $BCC8
+CPC_KL_ROM_WALK             equ $BCCB
+CPC_KL_INIT_BACK            equ $BCCE
+CPC_KL_LOG_EXT              equ $BCD1
+CPC_KL_FIND_COMMAND         equ $BCD4
+CPC_KL_NEW_FRAME_FLY        equ $BCD7
+CPC_KL_ADD_FRAME_FLY        equ $BCDA
+CPC_KL_DEL_FRAME_FLY        equ $BCDD
+CPC_KL_NEW_FAST_TICKER      equ $BCE0
+CPC_KL_ADD_FAST_TICKER      equ $BCE3
+CPC_KL_DEL_FAST_TICKER      equ $BCE6
+CPC_KL_ADD_TICKER           equ $BCE9
+CPC_KL_DEL_TICKER           equ $BCEC
+CPC_KL_INIT_EVENT           equ $BCEF
+CPC_KL_EVENT                equ $BCF2
+CPC_KL_SYNC_RESET           equ $BCF5
+CPC_KL_DEL_SYNCHRONOUS      equ $BCF8
+CPC_KL_NEXT_SYNC            equ $BCFB
+CPC_KL_DO_SYNC              equ $BCFE
+CPC_KL_DONE_SYNC            equ $BD01
+CPC_KL_EVENT_DISABLE        equ $BD04
+CPC_KL_EVENT_ENABLE         equ $BD07
+CPC_KL_DISARM_EVENT         equ $BD0A
+CPC_KL_TIME_PLEASE          equ $BD0D
+CPC_KL_TIME_SET             equ $BD10
+
+CPC_MC_BOOT_PROGRAM         equ $BD13
+CPC_MC_START_PROGRAM        equ $BD16
+CPC_MC_WAIT_FLYBACK         equ $BD19
+CPC_MC_SET_MODE             equ $BD1C
+CPC_MC_SCREEN_OFFSET        equ $BD1F
+CPC_MC_CLEAR_INKS           equ $BD22
+CPC_MC_SET_INKS             equ $BD25
+CPC_MC_RESET_PRINTER        equ $BD28
+CPC_MC_PRINT_CHAR           equ $BD2B
+CPC_MC_BUSY_PRINTER         equ $BD2E
+CPC_MC_SEND_PRINTER         equ $BD31
+CPC_MC_SOUND_REGISTER       equ $BD34
+CPC_JUMP_RESTORE            equ $BD37
+
+; The 464 lacks these.
+CPC_KM_SET_LOCKS            equ $BD3A
+CPC_KM_FLUSH                equ $BD3D
+CPC_TXT_ASK_STATE           equ $BD40
+CPC_GRA_DEFAULT             equ $BD43
+CPC_GRA_SET_BACK            equ $BD46
+CPC_GRA_SET_FIRST           equ $BD49
+CPC_GRA_SET_LINE_MASK       equ $BD4C
+CPC_GRA_FROM_USER           equ $BD4F
+CPC_GRA_FILL                equ $BD52
+CPC_SCR_SET_POSITION        equ $BD55
+CPC_MC_PRINT_TRANSLATION    equ $BD58
+CPC_KL_BANK_SWITCH          equ $BD5B
+
 ; Sets the screen mode, with both ROMs off.
 ; Clobbers: bc
 ; Cost:     7 NOPs
@@ -161,6 +396,23 @@ CPC_KEY_DELETE              equ $0980
         out (c),c
         ld c,+(colour?)
         out (c),c
+        endm
+
+; Sets a pen or CPC_BORDER to one of the firmware's colours, from 0 to 26, as BASIC's INK does.
+; Clobbers: bc
+; Cost:     13 NOPs
+        macro cpc_ink_number pen?, number?
+        cpc_ink pen?, _CPC_INKS[number?]
+        endm
+
+; The gate array's value for each of the firmware's colours. CPIR in it gives the number of a value.
+; Size:     27 bytes
+        macro cpc_ink_table
+.number = 0
+        dup 27
+        db _CPC_INKS[.number]
+.number = .number+1
+        edup
         endm
 
 ; Chooses a RAM configuration: 0 is the base 64K, and 4 to 7 show that bank at $4000.

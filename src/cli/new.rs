@@ -93,6 +93,7 @@ impl NewProject {
             Family::Bare => include_str!("new/bare.asm"),
             Family::Spectrum => include_str!("new/spectrum.asm"),
             Family::Next => include_str!("new/next.asm"),
+            Family::Cpc if self.is_plus() => include_str!("new/plus.asm"),
             Family::Cpc => include_str!("new/cpc.asm"),
             Family::Ondra => include_str!("new/ondra.asm"),
         };
@@ -106,8 +107,13 @@ impl NewProject {
             Family::Ondra if self.target.ondra.is_some_and(|ondra| ondra.rom == OndraRom::Tesla) => "game.wav",
             Family::Spectrum | Family::Ondra => "game.tap",
             Family::Next => "game.nex",
+            Family::Cpc if self.is_plus() => "game.cpr",
             Family::Cpc => "game.dsk",
         }
+    }
+
+    fn is_plus(&self) -> bool {
+        self.target.cpc.as_ref().is_some_and(|cpc| cpc.plus)
     }
 
     /// Fills in a template.

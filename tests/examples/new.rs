@@ -48,7 +48,7 @@ fn every_contract_notices_a_dropped_frame() {
 
 #[test]
 fn something_moves_until_space_is_held() {
-    for target in ["zx48", "next", "cpc464", "ondra"] {
+    for target in ["zx48", "next", "cpc464", "cpcplus", "ondra"] {
         let project = project(target);
         assert!(project.picture(20, "") != project.picture(30, ""), "{target}");
         assert!(project.picture(20, "0.. space") == project.picture(30, "0.. space"), "{target}");

@@ -137,6 +137,17 @@ fn cpc() {
                 );
             }
         }
+        "cpc_ink_number" => {
+            for number in 0..27 {
+                let end = trial.call(&format!("CPC_BORDER, {number}")).run(&[]);
+                let levels = [3, 9, 1].map(|weight| [0, 0x66, 0xFF][number / weight % 3]);
+                assert_eq!(picture(end.machine).pixel(0, 0), levels);
+            }
+        }
+        "cpc_ink_table" => {
+            let values = colours.clone().map(|line| u8::from_str_radix(&line[line.len() - 2..], 16).unwrap());
+            assert_eq!(trial.data(""), values.collect::<Vec<_>>());
+        }
         "cpc_page" => assert_eq!(trial.call("5").run(&[]).machine.physical(Address(0x4000)).0, 5 * 0x4000),
         "cpc_crtc" => assert_eq!(trial.call("CPC_CRTC_WIDTH, 32").run(&[]).sent, [(0xBC01, 1), (0xBD20, 32)]),
         "cpc_bare_interrupts" => {
