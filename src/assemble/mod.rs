@@ -37,16 +37,19 @@ use typed_arena::Arena;
 use crate::cache::{Cache, MemoryCache};
 use crate::expand::Substitution;
 use crate::source::{Files, SourceFile, Sources};
-use crate::syntax::{Parser, Rules};
+use crate::syntax::{Parser, Rules, Scoping};
+use directives::rasm::spaces::Forecast;
 use emit::devices::Devices;
 use emit::outputs::Outputs;
 use engine::inputs::Inputs;
 use engine::interpreter::ParseCache;
 use engine::pass::Pass;
 use engine::passes::Plan;
+use symbols::annex::Annexes;
 use symbols::sizes::Sizes;
 use symbols::table::Symbols;
 
+pub(crate) use contracts::file::{add_contracts, contracts_header};
 pub use contracts::{CONTRACT, Header, header};
 pub use directives::generate::{Generation, Generator, Refusal, Surroundings};
 pub use directives::messages::NEEDS_SHELL;
@@ -56,13 +59,14 @@ pub use options::{Host, Options, Record, Sealed};
 pub use record::assembly::Assembly;
 pub(crate) use record::index::spans_of_words;
 pub use record::index::{Emitted, Index, Item, ItemKind};
+pub use record::products::{Container, ContainerKind, Products};
 pub use symbols::evaluate::evaluate;
 
 pub use crate::source::{WARNINGS, Warning};
 
 /// Assembles the sources one after another, as one program.
 pub fn assemble(sources: &[Source], options: &Options, files: &dyn Files, host: &mut dyn Host) -> Assembly {
-    pad::settle(options, host, |options, host, delays| {
+    let mut assembly = pad::settle(options, host, |options, host, delays| {
         let mut attempt = |plan| {
             let arenas = Arenas::default();
             let mut assembler = Assembler::new(&arenas, options, files, &mut *host);
@@ -71,7 +75,9 @@ pub fn assemble(sources: &[Source], options: &Options, files: &dyn Files, host: 
             is_done.then(|| assembler.into_assembly())
         };
         attempt(Plan::ThreePasses).or_else(|| attempt(Plan::UntilSettled)).expect("the second plan ends")
-    })
+    });
+    diagnostics::other_dialects::advise(&mut assembly, sources, options, files);
+    assembly
 }
 
 /// A file given to the assembler directly, as opposed to one that it includes.
@@ -105,7 +111,10 @@ struct Arenas {
 struct Assembler<'a> {
     arenas: &'a Arenas,
     options: &'a Options,
+    /// Those of the block that is running. In a free-form source, that may be a guest.
     rules: &'static Rules,
+    /// The main source's.
+    scoping: Scoping,
     host: &'a mut (dyn Host + 'a),
     /// For a host that has no cache of its own.
     cache: MemoryCache,
@@ -122,6 +131,10 @@ struct Assembler<'a> {
     substitution: Substitution,
     symbols: Symbols,
     sizes: Sizes,
+    annexes: Annexes,
+    forecast: Forecast,
+    /// The pass before met something that only rasm 1.8 takes.
+    was_for_version_1: bool,
     devices: Devices,
     outputs: Outputs,
     lua: lua::Scripts,
@@ -146,6 +159,7 @@ impl<'a> Assembler<'a> {
             arenas,
             options,
             rules: options.syntax.rules(),
+            scoping: options.syntax.rules().scoping,
             host,
             cache: MemoryCache::default(),
             start_time: SystemTime::now(),
@@ -158,6 +172,9 @@ impl<'a> Assembler<'a> {
             substitution: Substitution::default(),
             symbols: Symbols::default(),
             sizes: Sizes::default(),
+            annexes: Annexes::default(),
+            forecast: Forecast::default(),
+            was_for_version_1: false,
             devices: Devices::new(options),
             outputs: Outputs::default(),
             lua: lua::Scripts::default(),

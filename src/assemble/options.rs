@@ -32,6 +32,12 @@ pub struct Options {
     pub keeps_going: bool,
     /// Where EXPORT writes. The default is the name of the file with the first EXPORT, ending in `.exp`.
     pub exports: Option<PathBuf>,
+    /// The address before the first ORG.
+    pub origin: u16,
+    /// rasm's `-v2`: BUILDSNA makes a snapshot of version 2.
+    pub snapshot_version_2: bool,
+    /// rasm without `-eo`: SAVE does not replace a file on a disc.
+    pub keeps_files_on_discs: bool,
     /// As after `-W`: `all`, `no-fake`, ...
     pub warnings: Vec<String>,
     pub record: Record,
@@ -40,6 +46,16 @@ pub struct Options {
     pub lua_time_limit: Duration,
     /// Reuse parses and leave out passes that would change nothing. Off only to test that both are sound.
     pub takes_shortcuts: bool,
+}
+
+impl Options {
+    /// For expressions over the symbols of a program that has been built.
+    pub(super) fn for_names_of(program: &Program) -> Self {
+        Self {
+            syntax: Syntax { labels_in_any_case: program.names_ignore_case, ..Syntax::default() },
+            ..Self::default()
+        }
+    }
 }
 
 impl Default for Options {
@@ -56,6 +72,9 @@ impl Default for Options {
             saves_stream: false,
             keeps_going: false,
             exports: None,
+            origin: 0,
+            snapshot_version_2: false,
+            keeps_files_on_discs: false,
             warnings: Vec::new(),
             record: Record::default(),
             path_style: PathStyle::default(),
@@ -111,6 +130,11 @@ pub trait Host {
     /// What carries out GENERATE.
     fn generator(&self) -> Option<super::Generator> {
         None
+    }
+
+    /// Whether a generator wrote this file, which is then in takt80's dialect whatever includes it.
+    fn is_generated(&self, _text: &[u8]) -> bool {
+        false
     }
 
     /// Runs the program, and says of each PADTO whether its delay is right.

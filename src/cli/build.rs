@@ -1,5 +1,8 @@
 //! `takt80 build`
 
+pub(super) mod pasmo;
+pub(super) mod rasm;
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -15,6 +18,7 @@ use crate::format::hex;
 use crate::project::{Project, take_skipped_commands};
 use crate::source::{Diagnostic, Severity};
 use crate::source::{PathStyle, normalised};
+use crate::syntax::{Dialect, Product};
 
 #[derive(Args, Debug)]
 #[command(after_help = "Example:\n  takt80 build game.asm -o game.tap --sld")]
@@ -31,6 +35,12 @@ pub struct Arguments {
 
     #[command(flatten)]
     source: SourceArgs,
+
+    #[command(flatten)]
+    rasm: rasm::RasmArgs,
+
+    #[command(flatten)]
+    pasmo: pasmo::PasmoArgs,
 
     /// Build again whenever a file that the build read changes
     #[arg(long, help_heading = "Source")]
@@ -53,7 +63,7 @@ pub struct Arguments {
 #[derive(Args, Debug)]
 #[command(next_help_heading = "Other files")]
 struct FileArgs {
-    /// Write every byte in the order emitted; `-` is the standard output
+    /// Write every byte in the order emitted, or the binary that rasm or pasmo writes; `-` is the standard output
     #[arg(long, value_name = "FILE")]
     raw: Option<PathBuf>,
 
@@ -121,10 +131,12 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
 }
 
 fn build(arguments: &Arguments) -> Result<(), Failure> {
-    let sources = arguments.sources.iter().map(|path| arguments.source.read(path)).collect::<Result<Vec<_>, _>>()?;
+    let (source_paths, objects) = arguments.sources_and_objects()?;
+    let sources = source_paths.iter().map(|path| arguments.source.read(path)).collect::<Result<Vec<_>, _>>()?;
     let project_options = arguments.source.options()?;
     let project = Project::of_source(sources[0].clone(), &project_options, arguments.source.disk.clone())?;
-    let options = arguments.options(project.assembler_options(0)?);
+    let mut options = arguments.options(project.assembler_options(0)?);
+    options.record.symbols |= objects.len() > 1;
     let mut host = arguments.source.host_for_build();
     let mut assembly = assemble::assemble(&sources, &options, &*arguments.source.disk, &mut host);
     let help = "to run it, add `--allow-shell`, or set SJASMPLUSOPTS=--allow-shell";
@@ -149,9 +161,35 @@ fn build(arguments: &Arguments) -> Result<(), Failure> {
         return Err(Failure::Reported);
     }
     outputs.extend(arguments.images.outputs(&assembly.program, project.target(0), &*arguments.source.disk)?);
-    outputs.extend(arguments.files.outputs(&mut assembly, sources[0].path()));
+    let inputs = source_paths.iter().chain(&assembly.inputs).cloned();
+    if !arguments.rasm.writes_files() {
+        return output::print(arguments.rasm.dependencies(inputs).unwrap_or_default());
+    }
+    match (&assembly.products, options.syntax.rules().product) {
+        (Some(products), Product::Spaces) => {
+            outputs.extend(arguments.rasm.outputs(
+                products,
+                sources[0].path(),
+                !arguments.images.outputs.is_empty(),
+            )?);
+        }
+        (Some(products), _) => {
+            let at_zero = || Options { origin: 0, ..options.clone() };
+            let moved = arguments
+                .pasmo
+                .relocatable_origin()
+                .map(|_| assemble::assemble(&sources, &at_zero(), &*arguments.source.disk, &mut host));
+            outputs.extend(arguments.pasmo.outputs(objects, products, moved.as_ref().map(Assembly::binary))?);
+        }
+        (None, _) => {}
+    }
+    outputs.extend(arguments.files.outputs(
+        &mut assembly,
+        sources[0].path(),
+        arguments.pasmo.has_format() && arguments.sources.len() == 1,
+    ));
     if let Some(path) = &arguments.files.deps {
-        outputs.push(Output::new(Writer::Flag("--deps"), path, make_rule(&outputs, &arguments.sources).into_bytes()));
+        outputs.push(Output::new(Writer::Flag("--deps"), path, make_rule(&outputs, source_paths).into_bytes()));
     }
     output::write(&outputs)?;
     host.keep_files();
@@ -170,6 +208,18 @@ fn make_rule(outputs: &[Output], sources: &[PathBuf]) -> String {
 }
 
 impl Arguments {
+    /// pasmo's command line has the files to write after the source. Without them, its format is that of `--raw`.
+    fn sources_and_objects(&self) -> Result<(&[PathBuf], &[PathBuf]), Failure> {
+        let has_objects = self.source.dialect == Some(Dialect::Pasmo)
+            && self.sources.get(1).is_some_and(|path| !output::has_source_extension(path));
+        match &self.files.raw {
+            _ if has_objects => Ok(self.sources.split_at(1)),
+            _ if !self.pasmo.has_format() => Ok((&self.sources, &[])),
+            Some(raw) if self.sources.len() == 1 => Ok((&self.sources, std::slice::from_ref(raw))),
+            _ => Err(Failure::Usage("pasmo's format needs a file to write: put its name after the source's".into())),
+        }
+    }
+
     fn options(&self, options: Options) -> Options {
         let files = &self.files;
         let prints_listing = matches!(self.msg, Verbosity::Lst | Verbosity::Lstlab);
@@ -193,14 +243,17 @@ impl Arguments {
             None if options.syntax.dialect.rules().names_files_without_folder => PathStyle::NameOnly,
             None => PathStyle::AsGiven,
         };
-        Options {
+        let mut options = Options {
+            origin: self.pasmo.relocatable_origin().unwrap_or(0),
             record,
             path_style,
             saves_stream,
             keeps_going: self.keep_going,
             exports: files.exp.clone(),
             ..options
-        }
+        };
+        self.rasm.apply(&mut options);
+        options
     }
 
     /// `skipped` is shown at every level of --msg, because the outputs may lack its command's work.
@@ -224,18 +277,27 @@ impl Arguments {
 }
 
 impl FileArgs {
-    fn outputs(&self, assembly: &mut Assembly, source: &Path) -> Vec<Output<'static>> {
+    /// With `raw_is_taken`, `--raw` has been written in another format.
+    fn outputs(&self, assembly: &mut Assembly, source: &Path, raw_is_taken: bool) -> Vec<Output<'static>> {
         let source = if source == Path::new("<stdin>") { Path::new("asm") } else { source };
         let or_beside =
             |path: &Option<PathBuf>, extension| path.clone().unwrap_or_else(|| source.with_extension(extension));
         let listing = self.lst.as_ref().or(self.lstcost.then_some(&None)).map(|path| or_beside(path, "lst"));
         let sld = self.sld.as_ref().map(|path| or_beside(path, "sld.txt"));
+        let hex = |assembly: &Assembly| match &assembly.products {
+            Some(products) => {
+                hex::from_runs([(products.address.into(), &products.binary[..])].into_iter(), assembly.end_address)
+            }
+            None => hex::from_runs(assembly.stream.runs(0), assembly.end_address),
+        };
+        let binary = |assembly: &mut Assembly| {
+            std::mem::take(
+                assembly.products.as_mut().map_or(&mut assembly.stream.bytes, |products| &mut products.binary),
+            )
+        };
         let files = [
-            (
-                "--hex",
-                self.hex.clone().map(|path| (path, hex::from_runs(assembly.stream.runs(0), assembly.end_address))),
-            ),
-            ("--raw", self.raw.clone().map(|path| (path, std::mem::take(&mut assembly.stream.bytes)))),
+            ("--hex", self.hex.clone().map(|path| (path, hex(assembly)))),
+            ("--raw", self.raw.clone().filter(|_| !raw_is_taken).map(|path| (path, binary(assembly)))),
             ("--lst", listing.map(|path| (path, std::mem::take(&mut assembly.listing)))),
             ("--sym", self.sym.clone().map(|path| (path, std::mem::take(&mut assembly.symbol_file)))),
             ("--pads", self.pads.clone().map(|path| (path, assembly.pads_for_sjasmplus().into_bytes()))),

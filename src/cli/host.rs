@@ -45,6 +45,10 @@ impl Host for SystemHost {
         Some(super::generate::directive)
     }
 
+    fn is_generated(&self, text: &[u8]) -> bool {
+        self.built_in.is_generated(text)
+    }
+
     fn advise_on_pads(&self, program: &Program, target: &Target, pads: &[Pad]) -> Result<Vec<PadAdvice>, String> {
         self.built_in.advise_on_pads(program, target, pads)
     }

@@ -17,13 +17,17 @@ pub struct Input {
     #[arg(value_name = "INPUT")]
     pub path: PathBuf,
 
-    /// The labels of an image, as `build --sym` writes them
+    /// The labels of an image, from takt80, sjasmplus, rasm, pasmo, z88dk, SDCC or ZX BASIC
     #[arg(long, value_name = "FILE")]
     sym: Option<PathBuf>,
 
+    /// Contracts for an image: settings, and lines of `LABEL: contract`
+    #[arg(long, value_name = "FILE")]
+    pub contracts: Option<PathBuf>,
+
     /// The labels and source lines of an image, as `build --sld` writes them
     #[arg(long, value_name = "FILE", conflicts_with = "sym")]
-    sld: Option<PathBuf>,
+    pub sld: Option<PathBuf>,
 
     /// INPUT is bare code, for this address
     #[arg(long, value_name = "ADDR", value_parser = origin)]
@@ -58,7 +62,17 @@ impl From<LoadFailure> for Failure {
 impl Input {
     /// For the first target, where the source names several. A bad contract is only a warning.
     pub fn load(&self) -> Result<Loaded, Failure> {
-        let options = project::Options { allows_bad_contracts: true, ..self.options()? };
+        self.load_with(|options| options.finds_code = false)
+    }
+
+    /// Likewise, for a command that must know which bytes of an image are code.
+    pub fn load_to_analyse(&self) -> Result<Loaded, Failure> {
+        self.load_with(|_| {})
+    }
+
+    pub fn load_with(&self, change: impl FnOnce(&mut project::Options)) -> Result<Loaded, Failure> {
+        let mut options = project::Options { allows_bad_contracts: true, ..self.options()? };
+        change(&mut options);
         Ok(self.load_and_report(&self.open(&options)?)?)
     }
 
@@ -72,6 +86,7 @@ impl Input {
     /// Adds the words that give this input again, but for --target.
     pub fn spell(&self, line: &mut CommandLine) {
         line.word(&self.path);
+        line.option("--contracts", &self.contracts);
         line.option("--sym", &self.sym);
         line.option("--sld", &self.sld);
         line.option("--org", self.org.map(|org| format!("{:#06X}", org.0)));
@@ -79,7 +94,7 @@ impl Input {
     }
 
     fn options(&self) -> Result<project::Options, Failure> {
-        let options = self.source.options()?;
+        let options = project::Options { contracts_file: self.contracts.clone(), ..self.source.options()? };
         Ok(project::Options { org: self.org, symbol_file: self.sym.clone(), sld_file: self.sld.clone(), ..options })
     }
 

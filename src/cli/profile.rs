@@ -44,7 +44,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<(), Failure> {
-    let loaded = arguments.input.load()?;
+    let loaded = arguments.input.load_to_analyse()?;
     let setup = arguments.setup.options();
     let frames = options(&loaded, &setup, &arguments.frames, 1)?.frames;
     let start = setup.machine_to_run(&loaded)?;

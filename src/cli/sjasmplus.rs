@@ -1,21 +1,31 @@
-//! The ways of sjasmplus's command line that clap does not have: its name, SJASMPLUSOPTS and a few spellings.
+//! The ways of other assemblers' command lines that clap does not have: their names, SJASMPLUSOPTS and a few spellings.
 
 use std::ffi::OsString;
 use std::path::Path;
 
 use clap::Args;
 
+use super::Failure;
+use super::build::{pasmo, rasm};
 use super::source::SourceArgs;
 use crate::assemble::WARNINGS;
+use crate::syntax::Dialect;
 
 /// The process's arguments as takt80's own parser takes them.
 pub fn arguments() -> Vec<OsString> {
     let mut arguments: Vec<_> = std::env::args_os().collect();
     let name = arguments.first().and_then(|path| Path::new(path).file_stem());
-    if name.is_some_and(|name| name.eq_ignore_ascii_case("sjasmplus"))
-        && !arguments.iter().any(|argument| argument == "--version")
-    {
-        arguments.splice(1..1, ["build", "--dialect=sjasmplus"].map(OsString::from));
+    let called_as = name.and_then(|name| Dialect::named(name.to_str()?)).filter(|&dialect| dialect != Dialect::Takt80);
+    if let Some(dialect) = called_as.filter(|_| !arguments.iter().any(|argument| argument == "--version")) {
+        let default_name = (dialect == Dialect::Rasm && !arguments.iter().any(|argument| argument == "-oa"))
+            .then_some(["-o", "rasmoutput"]);
+        let words = ["build", "--dialect", dialect.name()].into_iter().chain(default_name.into_iter().flatten());
+        arguments.splice(1..1, words.map(OsString::from));
+    }
+    match chosen_dialect(&arguments) {
+        Some(Dialect::Rasm) => return rasm::respelled(arguments, called_as.is_some()).unwrap_or_else(refuse),
+        Some(Dialect::Pasmo) => return pasmo::respelled(arguments, called_as.is_some()).unwrap_or_else(refuse),
+        Some(Dialect::Takt80 | Dialect::Sjasmplus) | None => {}
     }
     if let (Ok(options), Some(command)) = (std::env::var("SJASMPLUSOPTS"), arguments.get(1)) {
         let words = respelled(options.split_whitespace().map(OsString::from));
@@ -27,6 +37,19 @@ pub fn arguments() -> Vec<OsString> {
         arguments.splice(2..2, words);
     }
     respelled(arguments.into_iter())
+}
+
+/// Ends the program as clap does for any other wrong flag.
+fn refuse(failure: Failure) -> Vec<OsString> {
+    clap::Error::raw(clap::error::ErrorKind::UnknownArgument, format!("{failure}\n")).exit()
+}
+
+fn chosen_dialect(arguments: &[OsString]) -> Option<Dialect> {
+    let name = |pair: &[OsString]| match pair[1].to_str()? {
+        name if pair[0] == "--dialect" => Dialect::named(name),
+        word => Dialect::named(word.strip_prefix("--dialect=")?),
+    };
+    arguments.windows(2).rev().find_map(name)
 }
 
 /// `--inc= PATH` takes the next word, and `--inc` alone empties the list.

@@ -1,7 +1,7 @@
 //! The flags that every command with a source takes.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,8 +15,12 @@ use super::replay::CommandLine;
 use super::report::MessageArgs;
 use super::watch::WatchedDisk;
 use crate::assemble::{Source, Warning};
+use crate::format::debug::symbols;
+use crate::program::Device;
 use crate::project::{Options, read_file};
-use crate::syntax::{Dialect, Fakes, InstructionSet, Syntax};
+use crate::syntax::{Brackets, Dialect, Fakes, InstructionSet, Syntax};
+
+const FREE_FORM: &str = "rasm and pasmo (after `--dialect`, their own flags work too)";
 
 #[derive(Args, Debug)]
 #[command(next_help_heading = "Source")]
@@ -29,8 +33,8 @@ pub struct SourceArgs {
     #[arg(long, value_parser = dialect_parser(), ignore_case = true)]
     pub dialect: Option<Dialect>,
 
-    /// Define NAME, as DEFINE does
-    #[arg(short = 'D', long = "define", value_name = "NAME[=TEXT]", allow_hyphen_values = true)]
+    /// Define NAME, as DEFINE does; in rasm it is a variable, and in pasmo a constant
+    #[arg(short = 'D', long = "define", alias = "equ", value_name = "NAME[=TEXT]", allow_hyphen_values = true)]
     defines: Vec<String>,
 
     /// Search this folder for included files, before those named earlier; `--inc` alone empties the list
@@ -93,6 +97,34 @@ pub struct SourceArgs {
     #[arg(long, value_name = "N", default_value_t = default_lua_seconds())]
     lua_seconds: u32,
 
+    /// rasm's -m: calculate from left to right, in unsigned 16 bits
+    #[arg(long, help_heading = FREE_FORM)]
+    maxam: bool,
+
+    /// rasm's -pasmo: in a list of data, `$` is the address of the first item
+    #[arg(long, help_heading = FREE_FORM)]
+    fixed_dollar: bool,
+
+    /// rasm's -msep: what joins a module's name to a label's [default: _]
+    #[arg(long, value_name = "SIGN", value_parser = ["_", ".", "@"], help_heading = FREE_FORM)]
+    module_separator: Option<String>,
+
+    /// rasm's -l: define each symbol of this symbol file
+    #[arg(long = "import", value_name = "FILE", help_heading = FREE_FORM)]
+    imports: Vec<PathBuf>,
+
+    /// pasmo: a label that begins with `_` lasts to the next label that does not
+    #[arg(long, help_heading = FREE_FORM)]
+    alocal: bool,
+
+    /// pasmo: labels match in any letter case
+    #[arg(long, help_heading = FREE_FORM)]
+    nocase: bool,
+
+    /// pasmo: only square brackets mean memory
+    #[arg(long, help_heading = FREE_FORM)]
+    bracket: bool,
+
     #[command(flatten)]
     pub messages: MessageArgs,
 
@@ -116,6 +148,12 @@ impl SourceArgs {
             reverse_pop: self.reversepop,
             directives_in_column_0: self.dirbol,
             to_cp866: self.dos866,
+            maxam: self.maxam,
+            fixed_dollar: self.fixed_dollar,
+            module_separator: self.module_separator.as_ref().map(|sign| sign.as_bytes()[0]),
+            auto_local: self.alocal,
+            labels_in_any_case: self.nocase,
+            brackets: if self.bracket { Brackets::SquareIsMemory } else { Brackets::Relaxed },
             ..Syntax::default()
         };
         syntax.apply_letters(&self.syntax.concat()).expect("the letters have been checked");
@@ -137,7 +175,7 @@ impl SourceArgs {
                 None => None,
             },
             syntax,
-            defines: self.defines.iter().map(define).collect(),
+            defines: self.imported()?.into_iter().chain(self.defines.iter().map(define)).collect(),
             include_paths,
             entry: self.entry.clone(),
             warnings: self.warnings.clone(),
@@ -146,6 +184,17 @@ impl SourceArgs {
             lua_time_limit: Duration::from_secs(self.lua_seconds.into()),
             ..Options::default()
         })
+    }
+
+    fn imported(&self) -> Result<Vec<(String, String)>, Failure> {
+        let mut defines = Vec::new();
+        for path in &self.imports {
+            let file = symbols::read(&String::from_utf8_lossy(&read_file(path, &*self.disk)?), &Device::none());
+            let file = file
+                .map_err(|line| Failure::input(format!("{}:{line}: expected {}", path.display(), symbols::EXPECTED)))?;
+            defines.extend(file.symbols.into_iter().map(|symbol| (symbol.name, symbol.value.to_string())));
+        }
+        Ok(defines)
     }
 
     /// Adds the flags that give the same program again, but for --target.
@@ -170,6 +219,13 @@ impl SourceArgs {
             longptr,
             outprefix,
             lua_seconds,
+            maxam,
+            fixed_dollar,
+            module_separator,
+            imports,
+            alocal,
+            nocase,
+            bracket,
             messages: _,
             disk: _,
         } = self;
@@ -190,6 +246,13 @@ impl SourceArgs {
         line.switch("--dirbol", *dirbol);
         line.switch("--dos866", *dos866);
         line.switch("--longptr", *longptr);
+        line.switch("--maxam", *maxam);
+        line.switch("--fixed-dollar", *fixed_dollar);
+        line.option("--module-separator", module_separator);
+        line.option("--import", imports);
+        line.switch("--alocal", *alocal);
+        line.switch("--nocase", *nocase);
+        line.switch("--bracket", *bracket);
         line.option("--outprefix", (!outprefix.is_empty()).then_some(outprefix));
         line.option("--lua-seconds", (*lua_seconds != default_lua_seconds()).then(|| lua_seconds.to_string()));
     }

@@ -11,8 +11,9 @@ use super::input::Input;
 use super::output::{self, print};
 use super::setup::SetupArgs;
 use crate::assemble::{self, Source};
-use crate::project::read_file;
-use crate::timing;
+use crate::project::{Loaded, read_file};
+use crate::source::SourceFile;
+use crate::timing::{self, Suggestion};
 
 /// How many lines a diff shows on each side of a change.
 const CONTEXT: usize = 3;
@@ -21,7 +22,7 @@ const CONTEXT: usize = 3;
 pub struct Arguments {
     #[command(flatten)]
     input: Input,
-    /// Add the contracts to the source
+    /// Add the contracts to the source; for an image, to the --contracts file [default: INPUT with the ending .contracts]
     #[arg(long)]
     write: bool,
     /// How many frames each round of exploring may simulate [default: as `check` does]
@@ -32,8 +33,11 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
-    let loaded = arguments.input.load()?;
     let main = &arguments.input.path;
+    let contracts_file = arguments.input.contracts.clone().unwrap_or_else(|| main.with_extension("contracts"));
+    let loaded = arguments.input.load_with(|options| {
+        options.contracts_file.take_if(|path| !path.exists());
+    })?;
     let setup = arguments.setup.options();
     let start = setup.machine_to_check(&loaded)?;
     let options = options(&loaded, &setup, &None, 1)?;
@@ -47,6 +51,21 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     });
     let suggestion = suggestion.map_err(|cause| Failure::input(format!("{}: {cause}", main.display())))?;
 
+    let report =
+        if arguments.input.contracts.is_some() || loaded.program.has_guessed_lines || arguments.input.sld.is_some() {
+            add_to_file(arguments, &loaded, &suggestion, &contracts_file)?
+        } else {
+            add_to_source(arguments, &loaded, &suggestion)?
+        };
+    print(report)?;
+    suggestion
+        .trouble
+        .map_or(Ok(()), |trouble| Err(Failure::input(format!("`takt80 check` will still fail: {trouble}"))))
+}
+
+/// Returns the diff.
+fn add_to_source(arguments: &Arguments, loaded: &Loaded, suggestion: &Suggestion) -> Result<String, Failure> {
+    let main = &arguments.input.path;
     // A later `check` must build and run the same program without these flags.
     let header = assemble::header(&Source::new(main, read_file(main, &*loaded.files)?));
     let source = &arguments.input.source;
@@ -69,10 +88,50 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
             output::rewrite(path, &inserted(&old, &insertions))?;
         }
     }
-    print(report)?;
-    suggestion
-        .trouble
-        .map_or(Ok(()), |trouble| Err(Failure::input(format!("`takt80 check` will still fail: {trouble}"))))
+    Ok(report)
+}
+
+/// Adds lines to the end of a file of contracts, and returns the diff.
+fn add_to_file(
+    arguments: &Arguments,
+    loaded: &Loaded,
+    suggestion: &Suggestion,
+    path: &Path,
+) -> Result<String, Failure> {
+    if path.exists() && arguments.input.contracts.is_none() {
+        return Err(Failure::Usage(format!(
+            "{0} is there already; to add to it, give `--contracts {0}`",
+            path.display()
+        )));
+    }
+    let mut text = if path.exists() { read_file(path, &*loaded.files)? } else { Vec::new() };
+    if encoding_rs::Encoding::for_bom(&text).is_some_and(|(encoding, _)| encoding != encoding_rs::UTF_8) {
+        return Err(Failure::input(format!("{} is UTF-16; save it as UTF-8", path.display())));
+    }
+    let old = SourceFile::decode(path.into(), text.clone()).map_err(Failure::input)?;
+    let target = arguments.input.source.target.as_ref().filter(|_| assemble::contracts_header(&old).targets.is_empty());
+    let (budget, settings) = suggestion.contracts.split_last().expect("a budget is always suggested");
+    let added = target.map(|target| format!("target {target}")).into_iter().chain(settings.iter().cloned());
+    let added: Vec<_> = added.chain([format!("{}: {budget}", suggestion.label)]).collect();
+    let count = lines(&text).1.len();
+    let mut report = format!("--- {0}\n+++ {0}\n@@ -{count},0 +{1},{2} @@\n", path.display(), count + 1, added.len());
+    let end = line_ending(&text);
+    if count > 0 && !text.ends_with(end) {
+        text.extend(end);
+    }
+    for line in added {
+        let _ = writeln!(report, "+{line}");
+        text.extend([line.as_bytes(), end].concat());
+    }
+    if arguments.write {
+        output::rewrite(path, &text)?;
+    }
+    Ok(report)
+}
+
+fn line_ending(text: &[u8]) -> &'static [u8] {
+    let first = lines(text).1.first().copied().unwrap_or_default();
+    [&b"\r\n"[..], b"\r"].into_iter().find(|end| first.ends_with(end)).unwrap_or(b"\n")
 }
 
 /// With their ends, after any byte-order mark.
@@ -85,8 +144,7 @@ fn lines(text: &[u8]) -> (&[u8], Vec<&[u8]>) {
 /// Each insertion is the number of a line, and the contracts that go above it.
 fn inserted(old: &[u8], insertions: &[(usize, &Vec<String>)]) -> Vec<u8> {
     let (mark, lines) = lines(old);
-    let first = lines.first().copied().unwrap_or_default();
-    let end = [&b"\r\n"[..], b"\r"].into_iter().find(|end| first.ends_with(end)).unwrap_or(b"\n");
+    let end = line_ending(old);
     let mut new = mark.to_vec();
     for (number, line) in (1..).zip(lines) {
         for contract in insertions.iter().filter(|insertion| insertion.0 == number).flat_map(|insertion| insertion.1) {

@@ -43,7 +43,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<(), Failure> {
-    let loaded = arguments.input.load()?;
+    let loaded = arguments.input.load_to_analyse()?;
     let setup = arguments.setup.options();
     let map = SourceMap::new(&loaded.program);
     let stretches: Vec<_> = match &arguments.routines[..] {

@@ -92,10 +92,39 @@ pub fn split_values<'a>(text: &'a [u8], arena: &'a Bump) -> Result<Vec<&'a [u8]>
 }
 
 impl<'a> Bindings<'a> {
+    /// For a free-form macro, which may have more or fewer values than names.
+    pub fn by_position(names: &'a [&'a [u8]], values: &'a [&'a [u8]], outer: Option<&'a Bindings<'a>>) -> Self {
+        Self { names, values, outer, filter: u64::MAX, longest: usize::MAX }
+    }
+
+    /// With each value moved to the name before its own.
+    pub fn shifted(&self) -> Self {
+        Self { values: self.values.get(1..).unwrap_or_default(), ..*self }
+    }
+
+    pub fn names(&self) -> &'a [&'a [u8]] {
+        self.names
+    }
+
+    pub fn values(&self) -> &'a [&'a [u8]] {
+        self.values
+    }
+
+    pub fn get_in_any_case(&self, name: &[u8]) -> Option<&'a [u8]> {
+        self.find(|known| known.eq_ignore_ascii_case(name))
+    }
+
     #[inline]
     pub fn get(&self, name: &[u8]) -> Option<&'a [u8]> {
-        std::iter::successors(Some(self), |bindings| bindings.outer)
-            .find_map(|bindings| Some(bindings.values[bindings.names.iter().position(|&known| known == name)?]))
+        self.find(|known| known == name)
+    }
+
+    #[inline]
+    fn find(&self, is_wanted: impl Fn(&[u8]) -> bool) -> Option<&'a [u8]> {
+        std::iter::successors(Some(self), |bindings| bindings.outer).find_map(|bindings| {
+            let index = bindings.names.iter().position(|known| is_wanted(known))?;
+            Some(bindings.values.get(index).copied().unwrap_or_default())
+        })
     }
 
     /// False for most words that are not parameters.

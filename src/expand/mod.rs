@@ -5,6 +5,7 @@
 
 mod arguments;
 mod defines;
+pub(crate) mod free_form;
 
 use std::ops::Range;
 

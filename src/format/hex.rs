@@ -3,15 +3,18 @@
 use std::fmt::Write;
 
 use super::fields::byte_sum;
-use super::window::{ALL, Window};
-use crate::program::{Address, Program};
+use super::window::{ALL, Window, store};
+use super::{FormatError, Result, switched_on};
+use crate::program::{Address, Device, EntrySource, Program, Start};
 
 const RECORD_LENGTH: usize = 16;
 
 const DATA: u8 = 0;
 const END_OF_FILE: u8 = 1;
+const UPPER_SEGMENT: u8 = 2;
 const START_ADDRESS: u8 = 3;
 const UPPER_ADDRESS: u8 = 4;
+const LINEAR_START_ADDRESS: u8 = 5;
 
 /// A program that the CPU sees whole at its entry gets CPU addresses; any other gets offsets into its device's pages.
 pub(super) fn write(program: &Program) -> Vec<u8> {
@@ -35,6 +38,47 @@ pub(super) fn write(program: &Program) -> Vec<u8> {
         }
     }
     hex.finish(Some(program.start.entry))
+}
+
+/// As a linker such as SDCC's writes it. Without a start address, the program starts at its lowest byte.
+pub(super) fn read(file: &[u8], device: Device) -> Result<Program> {
+    let mut memory = switched_on(device);
+    let mut lowest = None;
+    let mut entry = None;
+    let text = encoding_rs::UTF_8.decode(file).0;
+    for (number, line) in
+        (1..).zip(text.lines().flat_map(|line| line.split('\r'))).filter(|line| !line.1.trim().is_empty())
+    {
+        let fault = |what: &str| FormatError::Malformed(format!("line {number} {what}"));
+        let record = record_in(line.trim()).ok_or_else(|| fault("is not a record of Intel HEX"))?;
+        if byte_sum(&record) != 0 {
+            return Err(fault("has a wrong checksum"));
+        }
+        let address = u16::from_be_bytes([record[1], record[2]]);
+        match (record[3], &record[4..record.len() - 1]) {
+            (DATA, []) | (UPPER_SEGMENT | UPPER_ADDRESS, [0, 0]) => {}
+            (DATA, bytes) => {
+                store(&mut memory, address.into(), bytes)?;
+                lowest = Some(lowest.unwrap_or(address).min(address));
+            }
+            (START_ADDRESS | LINEAR_START_ADDRESS, &[0, 0, high, low]) => entry = Some(u16::from_be_bytes([high, low])),
+            (END_OF_FILE, _) => {
+                let lowest = lowest.ok_or_else(|| FormatError::malformed("the file holds no bytes"))?;
+                let chosen_by = if entry.is_some() { EntrySource::Image } else { EntrySource::FirstByte };
+                return Ok(Program::new(memory, Start::at(Address(entry.unwrap_or(lowest)), chosen_by)));
+            }
+            _ => return Err(fault("is for memory beyond 64K; give the machine's own image instead")),
+        }
+    }
+    Err(FormatError::malformed("the file is cut short: it has no end record"))
+}
+
+/// Its length, address, kind, data and checksum.
+fn record_in(line: &str) -> Option<Vec<u8>> {
+    let digits = line.strip_prefix(':').filter(|digits| digits.bytes().all(|digit| digit.is_ascii_hexdigit()))?;
+    let byte = |at: usize| u8::from_str_radix(digits.get(at..at + 2)?, 16).ok();
+    let record: Vec<_> = (0..digits.len()).step_by(2).map(byte).collect::<Option<_>>()?;
+    (record.len() == usize::from(*record.first()?) + 5).then_some(record)
 }
 
 /// Runs of bytes, each with its address, in the order in which they were emitted.

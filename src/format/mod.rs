@@ -13,7 +13,9 @@ pub mod map;
 pub mod nex;
 mod ondra;
 mod options;
+pub(crate) mod pasmo;
 pub(crate) mod picture;
+pub(crate) mod rasm;
 pub mod spectrum;
 pub(crate) mod tzx;
 mod window;
@@ -124,8 +126,9 @@ pub fn read_image(bytes: &[u8], path: &Path, target: Option<&Target>) -> Result<
         "dsk" => cpc::dsk::Disc::open(bytes.to_vec())?.program(&options::stem(path), device_of(Family::Cpc)),
         "bin" => ondra::stream::read(bytes),
         "elf" => elf::read(bytes, target.map_or_else(Device::none, Target::device)),
+        "hex" | "ihx" => hex::read(bytes, target.map_or_else(Device::none, Target::device)),
         other => Err(FormatError::Unsupported(format!(
-            "a .{other} file cannot be read; .sna, .tap, .tzx, .nex, .dsk, .cpr, .elf and the Ondra's .bin can"
+            "a .{other} file cannot be read; .sna, .tap, .tzx, .nex, .dsk, .cpr, .elf, .hex and the Ondra's .bin can"
         ))),
     }
 }
@@ -180,7 +183,7 @@ enum Format {
 
 /// Each format's extension and machine, and the device to assume for a program that names none.
 /// The first row with an extension is the one that such a program gets.
-const FORMATS: [(Format, &str, Option<Family>, Option<&str>); 14] = [
+const FORMATS: [(Format, &str, Option<Family>, Option<&str>); 15] = [
     (Format::SpectrumTap, "tap", Some(Family::Spectrum), Some("ZXSPECTRUM48")),
     (Format::SpectrumSna, "sna", Some(Family::Spectrum), Some("ZXSPECTRUM48")),
     (Format::Tzx, "tzx", Some(Family::Spectrum), Some("ZXSPECTRUM48")),
@@ -195,6 +198,7 @@ const FORMATS: [(Format, &str, Option<Family>, Option<&str>); 14] = [
     (Format::OndraStream, "bin", Some(Family::Ondra), None),
     (Format::Elf, "elf", None, None),
     (Format::Hex, "hex", None, None),
+    (Format::Hex, "ihx", None, None),
 ];
 
 impl Format {

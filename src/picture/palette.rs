@@ -136,10 +136,26 @@ pub mod cpc {
         HARDWARE[usize::from(number)]
     }
 
-    /// For a value of the gate array. Only its low five bits count.
+    /// The firmware's number for a value of the gate array. Only its low five bits count.
+    #[inline]
+    pub fn number(value: u8) -> u8 {
+        const NUMBERS: [u8; 32] = {
+            let mut numbers = [0; 32];
+            let mut at = 0;
+            while at < numbers.len() {
+                let (value, number) =
+                    if at < HARDWARE.len() { (HARDWARE[at], at as u8) } else { REPEATS[at - HARDWARE.len()] };
+                numbers[value as usize & 0x1F] = number;
+                at += 1;
+            }
+            numbers
+        };
+        NUMBERS[usize::from(value & 0x1F)]
+    }
+
+    #[inline]
     pub fn hardware_levels(value: u8) -> [u8; 3] {
-        let mut numbers = HARDWARE.into_iter().zip(0..).chain(REPEATS);
-        levels(numbers.find(|known| known.0 & 0x1F == value & 0x1F).map_or(0, |known| known.1))
+        levels(number(value))
     }
 
     #[inline]

@@ -26,8 +26,12 @@ pub struct Program {
     pub start: Start,
     /// In order of definition.
     pub symbols: Vec<Symbol>,
+    /// Its assembler takes `Draw` and `DRAW` for one name.
+    pub names_ignore_case: bool,
     /// In order of emission. Empty unless the line map was asked for.
     pub lines: Vec<Line>,
+    /// The lines are the code that a search found in an image. There may be more.
+    pub has_guessed_lines: bool,
     /// In order of their lines.
     pub references: Vec<Reference>,
     pub contracts: Vec<Contract>,
@@ -41,7 +45,9 @@ impl Program {
             memory,
             start,
             symbols: Vec::new(),
+            names_ignore_case: false,
             lines: Vec::new(),
+            has_guessed_lines: false,
             references: Vec::new(),
             contracts: Vec::new(),
             sources: Sources::default(),
@@ -49,7 +55,14 @@ impl Program {
     }
 
     pub fn symbol(&self, name: &str) -> Option<&Symbol> {
-        self.symbols.iter().find(|symbol| symbol.name == name)
+        let is_named =
+            |symbol: &&Symbol| self.names_ignore_case && symbol.name.eq_ignore_ascii_case(name) || symbol.name == name;
+        self.symbols.iter().find(is_named)
+    }
+
+    /// Whether the lines hold every instruction.
+    pub fn knows_its_code(&self) -> bool {
+        !self.lines.is_empty() && !self.has_guessed_lines
     }
 }
 

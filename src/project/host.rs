@@ -35,6 +35,10 @@ impl Host for BuiltInHost {
         Some(|words, surroundings| generate(words, surroundings, &|_, _| {}))
     }
 
+    fn is_generated(&self, text: &[u8]) -> bool {
+        crate::generate::is_generator_output(text)
+    }
+
     fn advise_on_pads(&self, program: &Program, target: &Target, pads: &[Pad]) -> Result<Vec<PadAdvice>, String> {
         let loaded = Loaded::new(program.clone(), target.clone(), self.files.clone());
         let start = self.cancel.check().and_then(|()| Setup::machine_for_build(&loaded));

@@ -25,10 +25,7 @@ pub(super) fn read(
 
     let text = |path: &Path| read_file(path, files).map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.into_owned());
     let bad_line = |path: &Path, line, wanted| Error::input(format!("{}:{line}: expected {wanted}", path.display()));
-    if let Some(path) = &options.symbol_file {
-        program.symbols =
-            debug::labels::read_symbol_file(&text(path)?).map_err(|line| bad_line(path, line, "`NAME: EQU VALUE`"))?;
-    }
+    super::companions::add_symbols(&mut program, &bytes, options, files)?;
     if let Some(path) = &options.sld_file {
         // Without its sources the data is still good for names and line numbers.
         let read_source = |name: &str| {

@@ -3,8 +3,10 @@
 //! Invariant: the command line, the editor and other programs all load through this module, so `;@ target`,
 //! `;@ dialect`, `;@ rom` and `;@ keys` mean the same to each. Nothing here prints or writes a file.
 
+mod companions;
 mod host;
 mod image;
+mod image_code;
 mod loaded;
 mod options;
 mod setup;
@@ -24,7 +26,7 @@ pub(crate) use skipped::take_skipped_commands;
 use crate::assemble::{self, Header, Host, Record, Source};
 use crate::format;
 use crate::program::Program;
-use crate::source::{Diagnostic, Files, Severity, Sources};
+use crate::source::{Diagnostic, Files, Severity, SourceFile, Sources};
 use crate::target::Target;
 
 /// Files that a loaded program keeps, to read what its contracts name.
@@ -45,6 +47,7 @@ pub struct Project<'o> {
     /// `None` for an image.
     source: Option<Source>,
     header: Header,
+    contracts: Option<Arc<SourceFile>>,
     /// Empty if the program's device chooses the target.
     targets: Vec<Target>,
     options: &'o Options,
@@ -71,8 +74,13 @@ impl<'o> Project<'o> {
 
     fn new(path: PathBuf, source: Option<Source>, options: &'o Options, files: SharedFiles) -> Result<Self, Error> {
         let header = source.as_ref().map(assemble::header).unwrap_or_default();
-        let targets = options.targets(&header, &path, &*files)?;
-        Ok(Self { path, source, header, targets, options, files })
+        let contracts =
+            options.contracts_file.as_ref().map(|path| companions::read_contracts(path, &*files)).transpose()?;
+        let mut targets = options.targets(&header, &path, &*files)?;
+        if let Some(file) = contracts.as_ref().filter(|_| options.target.is_none()) {
+            targets.extend(options.targets(&assemble::contracts_header(file), file.path(), &*files)?);
+        }
+        Ok(Self { path, source, header, contracts, targets, options, files })
     }
 
     /// At least 1.
@@ -92,6 +100,11 @@ impl<'o> Project<'o> {
 
     /// The program that `takt80 build` makes, which is assembled for the first target.
     pub fn load(&self, host: &mut dyn Host) -> Result<Loaded, Error> {
+        let image = self.source.is_none().then_some(&*self.path);
+        companions::complete(self.load_alone(host)?, image, self.contracts.as_ref(), self.options)
+    }
+
+    fn load_alone(&self, host: &mut dyn Host) -> Result<Loaded, Error> {
         self.options.cancel.check()?;
         let (program, warnings) = match &self.source {
             Some(source) => self.assemble(source, host)?,

@@ -42,7 +42,11 @@ pub struct Options {
     pub lua_time_limit: Duration,
     /// The file is bare code for this address.
     pub org: Option<Address>,
-    /// The labels of an image, as EQU lines.
+    /// Contracts beside those in the source, as lines of `LABEL: contract`.
+    pub contracts_file: Option<PathBuf>,
+    /// An image without a line map is searched for its code, which exploring needs. That takes a short run.
+    pub finds_code: bool,
+    /// The labels of an image, as any of the usual assemblers and compilers writes them.
     pub symbol_file: Option<PathBuf>,
     /// The labels and source lines of an image, as Source Level Debugging data.
     pub sld_file: Option<PathBuf>,
@@ -66,6 +70,8 @@ impl Default for Options {
             long_addresses: false,
             lua_time_limit: assembler.lua_time_limit,
             org: None,
+            contracts_file: None,
+            finds_code: true,
             symbol_file: None,
             sld_file: None,
             cancel: Cancel::default(),
@@ -90,7 +96,8 @@ impl Options {
     }
 
     pub(super) fn for_assembler(&self, header: &Header, target: Option<&Target>) -> Result<assemble::Options, Error> {
-        let misspelt = |name| Error::input(format!("`;@ dialect {name}`: the dialects are takt80 and sjasmplus"));
+        let misspelt =
+            |name| Error::input(format!("`;@ dialect {name}`: the dialects are takt80, sjasmplus, rasm and pasmo"));
         let dialect = self.dialect.or(header.dialect.clone().transpose().map_err(misspelt)?);
         let of_target = if target.is_some_and(Target::is_z80n) { InstructionSet::Z80N } else { InstructionSet::Z80 };
         Ok(assemble::Options {

@@ -22,12 +22,12 @@ pub struct Sources {
 impl Sources {
     /// Registers a file. `text` is empty where only the name is known, as in debug data.
     pub fn add(&mut self, path: impl Into<PathBuf>, text: Vec<u8>) -> FileId {
-        self.add_shared(Arc::new(SourceFile {
-            path: path.into(),
-            text,
-            has_byte_order_mark: false,
-            line_starts: OnceLock::new(),
-        }))
+        self.add_shared(Arc::new(SourceFile::new(path.into(), text)))
+    }
+
+    /// For a text that is on no disk, and whose lines each begin with a name and a colon.
+    pub(crate) fn add_disassembly(&mut self, path: impl Into<PathBuf>, text: Vec<u8>) -> FileId {
+        self.add_shared(Arc::new(SourceFile { is_disassembly: true, ..SourceFile::new(path.into(), text) }))
     }
 
     pub fn add_shared(&mut self, file: Arc<SourceFile>) -> FileId {
@@ -58,9 +58,13 @@ impl Sources {
         Origin { file: span.file, line: self.file(span.file).line_at(span.start) }
     }
 
-    /// `file:line`, as editors and terminals recognise it.
+    /// `file:line`, as editors and terminals recognise it. A line of a disassembly goes by its name.
     pub fn describe(&self, origin: Origin) -> String {
-        format!("{}:{}", self.file(origin.file).path.display(), origin.line)
+        let file = self.file(origin.file);
+        match file.line(origin.line).split(|&byte| byte == b':').next().filter(|_| file.is_disassembly) {
+            Some(name) => String::from_utf8_lossy(name).into(),
+            None => format!("{}:{}", file.path.display(), origin.line),
+        }
     }
 }
 
@@ -69,10 +73,15 @@ pub struct SourceFile {
     path: PathBuf,
     text: Vec<u8>,
     has_byte_order_mark: bool,
+    is_disassembly: bool,
     line_starts: OnceLock<Vec<u32>>,
 }
 
 impl SourceFile {
+    fn new(path: PathBuf, text: Vec<u8>) -> Self {
+        Self { path, text, has_byte_order_mark: false, is_disassembly: false, line_starts: OnceLock::new() }
+    }
+
     /// Honours a byte-order mark. Without one the bytes stay as they are.
     pub fn decode(path: PathBuf, mut text: Vec<u8>) -> Result<Self, &'static str> {
         let mark = encoding_rs::Encoding::for_bom(&text);
@@ -87,7 +96,7 @@ impl SourceFile {
                 "it holds zero bytes, so it is binary, UTF-32, or UTF-16 without a byte-order mark; save it as UTF-8",
             );
         }
-        Ok(Self { path, text, has_byte_order_mark: mark.is_some(), line_starts: OnceLock::new() })
+        Ok(Self { has_byte_order_mark: mark.is_some(), ..Self::new(path, text) })
     }
 
     pub fn path(&self) -> &Path {

@@ -15,7 +15,7 @@ use crate::program::contract::{Beam, Unit};
 /// Each first word, with the forms that it takes.
 pub const FORMS: &[(&str, &str)] = &[
     ("target", "`target zx48, zx128`"),
-    ("dialect", "`dialect takt80` or `dialect sjasmplus`"),
+    ("dialect", "`dialect takt80`, `dialect sjasmplus`, `dialect rasm` or `dialect pasmo`"),
     ("frames", "`frames N`"),
     ("keys", "`keys \"FILE\"`"),
     ("rom", "`rom \"FILE\"`"),

@@ -5,23 +5,29 @@
 use std::fmt;
 use std::str::FromStr;
 
+use super::instruction::{self, Spellings};
 use super::keyword::{self, Keywords};
+use super::{Arithmetic, free_form};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Dialect {
     #[default]
     Takt80,
     Sjasmplus,
+    Rasm,
+    Pasmo,
 }
 
 impl Dialect {
-    pub const ALL: [Self; 2] = [Self::Takt80, Self::Sjasmplus];
+    pub const ALL: [Self; 4] = [Self::Takt80, Self::Sjasmplus, Self::Rasm, Self::Pasmo];
 
     /// As written after `--dialect` and `;@ dialect`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Takt80 => "takt80",
             Self::Sjasmplus => "sjasmplus",
+            Self::Rasm => "rasm",
+            Self::Pasmo => "pasmo",
         }
     }
 
@@ -30,6 +36,8 @@ impl Dialect {
         match self {
             Self::Takt80 => "sjasmplus's language with its traps removed",
             Self::Sjasmplus => "sjasmplus's exact bytes, with a warning at each trap",
+            Self::Rasm => "the languages of rasm 3.2 and 1.8, and rasm's flags",
+            Self::Pasmo => "the language of pasmo 0.5, and pasmo's flags",
         }
     }
 
@@ -43,6 +51,8 @@ impl Dialect {
         match self {
             Self::Takt80 => &TAKT80,
             Self::Sjasmplus => &SJASMPLUS,
+            Self::Rasm => &RASM,
+            Self::Pasmo => &PASMO,
         }
     }
 }
@@ -64,6 +74,31 @@ impl fmt::Display for Dialect {
 /// Everything in which two dialects can differ. Each comment says what happens when the rule is on.
 pub struct Rules {
     pub(crate) keywords: &'static Keywords,
+    pub(crate) spellings: &'static Spellings,
+    pub(crate) lines: Lines,
+    pub(crate) lexicon: Lexicon,
+    pub(crate) arithmetic: Arithmetic,
+    pub(crate) scoping: Scoping,
+    pub(crate) parameters: Parameters,
+    pub(crate) product: Product,
+    /// `Draw` and `DRAW` are one label.
+    pub names_ignore_case: bool,
+    /// `-D NAME=VALUE` makes a symbol, and a bare `-D NAME` gives it this value. Otherwise it is a DEFINE.
+    pub symbols_from_defines: Option<i32>,
+    /// In a list of data, `$` is the address of each item. Otherwise it is that of the first.
+    pub dollar_moves_in_lists: bool,
+    /// IF, and a size or a count, cannot use a name that is defined further on.
+    pub refuses_later_names: bool,
+    /// A variable cannot be read before it is first set. Otherwise it then has its last value.
+    pub refuses_later_variables: bool,
+    /// `(ix+200)` is `(ix-56)`, with a warning. Otherwise it is an error.
+    pub unsigned_displacements: bool,
+    /// A second MACRO of the same name replaces the first. Otherwise it is an error.
+    pub redefines_macros: bool,
+    /// ENDM also closes any IF that is still open.
+    pub endm_closes_if: bool,
+    /// A label that has not settled by the second pass keeps its wrong value, with a warning.
+    pub stops_after_two_passes: bool,
     /// `Ld A,(Hl)` is an instruction. Otherwise a keyword is all in capitals or all in small letters.
     pub keywords_in_mixed_case: bool,
     /// A word in the first column is a statement where it cannot be meant as a label: `ld a,1`, `.3 nop`.
@@ -126,8 +161,76 @@ pub struct Rules {
     pub hexend_defaults_to_zero: bool,
 }
 
+/// How a file is cut into statements and labels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Lines {
+    /// A label starts in the first column.
+    Columns,
+    /// Columns mean nothing. A colon separates statements, and C's comments work.
+    Colons,
+    /// Columns mean nothing. A line is one statement, and may begin with its number.
+    Numbered,
+}
+
+/// Whose numbers, strings and operators the tokens are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Lexicon {
+    Sjasmplus,
+    Rasm,
+    Pasmo,
+}
+
+/// Which names are local, and to what.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Scoping {
+    /// `.x` belongs to the macro call or else the label before it, and `@x` is global.
+    Modules,
+    /// `.x` belongs to the label before it, and `@x` to the macro call or the round.
+    Proximity,
+    /// Only what LOCAL names belongs to a PROC or a macro call.
+    Declared,
+}
+
+/// Where a macro's argument replaces its parameter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Parameters {
+    /// In a name, and in its parts between underscores.
+    InNames,
+    /// Wherever it stands in braces. Other braces after a name hold a number to add to that name.
+    Braced,
+    /// As a whole token. `##` joins two.
+    WholeTokens,
+}
+
+/// What the plain binary holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Product {
+    /// Every byte, in the order emitted.
+    Stream,
+    /// Memory from the lowest address to the highest.
+    Image,
+    /// Likewise, of the last of many spaces of 64K.
+    Spaces,
+}
+
 static TAKT80: Rules = Rules {
     keywords: &keyword::SJASMPLUS,
+    spellings: &instruction::SJASMPLUS,
+    lines: Lines::Columns,
+    lexicon: Lexicon::Sjasmplus,
+    arithmetic: Arithmetic::Signed32,
+    scoping: Scoping::Modules,
+    parameters: Parameters::InNames,
+    product: Product::Stream,
+    names_ignore_case: false,
+    symbols_from_defines: None,
+    dollar_moves_in_lists: false,
+    refuses_later_names: false,
+    refuses_later_variables: false,
+    unsigned_displacements: false,
+    redefines_macros: false,
+    endm_closes_if: false,
+    stops_after_two_passes: false,
     keywords_in_mixed_case: true,
     statements_in_column_0: true,
     active_branch_sees_column_0: false,
@@ -190,4 +293,47 @@ static SJASMPLUS: Rules = Rules {
     nex_checksum_covers_first_header: true,
     tapout_needs_tape: true,
     hexend_defaults_to_zero: true,
+    ..TAKT80
+};
+
+// The rules that these two leave as they are concern directives and traps that they do not have.
+
+static RASM: Rules = Rules {
+    keywords: &free_form::RASM_KEYWORDS,
+    spellings: &free_form::RASM_SPELLINGS,
+    lines: Lines::Colons,
+    lexicon: Lexicon::Rasm,
+    arithmetic: Arithmetic::Real,
+    scoping: Scoping::Proximity,
+    parameters: Parameters::Braced,
+    product: Product::Spaces,
+    names_ignore_case: true,
+    symbols_from_defines: Some(1),
+    dollar_moves_in_lists: true,
+    refuses_later_names: true,
+    unsigned_displacements: true,
+    truncates_literals: true,
+    ..TAKT80
+};
+
+static PASMO: Rules = Rules {
+    keywords: &free_form::PASMO_KEYWORDS,
+    spellings: &free_form::PASMO_SPELLINGS,
+    lines: Lines::Numbered,
+    lexicon: Lexicon::Pasmo,
+    arithmetic: Arithmetic::Unsigned16,
+    scoping: Scoping::Declared,
+    parameters: Parameters::WholeTokens,
+    product: Product::Image,
+    symbols_from_defines: Some(0xFFFF),
+    refuses_later_names: true,
+    refuses_later_variables: true,
+    unsigned_displacements: true,
+    redefines_macros: true,
+    endm_closes_if: true,
+    stops_after_two_passes: true,
+    allows_circular_definitions: true,
+    truncates_literals: true,
+    allows_overlap_and_overflow: true,
+    ..TAKT80
 };

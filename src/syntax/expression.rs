@@ -2,7 +2,7 @@
 
 use bumpalo::Bump;
 
-use super::Name;
+use super::{Function, Name};
 use crate::program::{Binary, Unary};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +25,11 @@ pub enum Expr<'a> {
     Unrelocated(&'a Expr<'a>),
     Unary(Unary, &'a Expr<'a>),
     Binary(Binary, &'a [Expr<'a>; 2]),
+    /// A number with a fraction, or one beyond 32 bits: an index into the parser's constants.
+    Real(u32),
+    /// A function's argument in quotes: an index into the parser's constants.
+    Text(u32),
+    Call(Function, &'a &'a [Expr<'a>]),
 }
 
 /// A name as written, and where it starts in its statement.
@@ -43,6 +48,12 @@ pub enum Query {
     StoredPage,
     Exists,
     Size,
+    /// rasm's `{bank}`.
+    Bank,
+    /// rasm's `{page}`: the gate array's command that pages the bank in.
+    BankCommand,
+    /// rasm's `{pageset}`: the command that pages in its whole 64K.
+    BankSetCommand,
 }
 
 impl Query {
@@ -97,6 +108,10 @@ impl<'a> Expr<'a> {
             _ if operator == Unary::Plus => operand,
             _ => Self::Unary(operator, arena.alloc(operand)),
         }
+    }
+
+    pub(super) fn call(function: Function, arguments: &[Self], arena: &'a Bump) -> Self {
+        Self::Call(function, arena.alloc(&*arena.alloc_slice_copy(arguments)))
     }
 
     pub(super) fn binary(operator: Binary, left: Self, right: Self, arena: &'a Bump) -> Self {

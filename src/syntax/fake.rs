@@ -5,7 +5,7 @@ use crate::isa::Operand::{self, *};
 
 /// One real instruction of a fake one. Its index or immediate operand takes the value written in the fake.
 #[derive(Clone, Copy)]
-pub(super) struct Step {
+pub struct Step {
     pub mnemonic: Mnemonic,
     pub operands: [Operand; 2],
     /// Its displacement is one more than the one written.
@@ -41,7 +41,7 @@ pub(super) fn expand(mnemonic: Mnemonic, first: Operand, second: Operand) -> Opt
 }
 
 /// The high and low registers of a pair.
-pub(super) fn halves(pair: Operand) -> Option<(Operand, Operand)> {
+pub fn halves(pair: Operand) -> Option<(Operand, Operand)> {
     Some(match pair {
         Af => (A, F),
         Bc => (B, C),
@@ -101,6 +101,6 @@ fn pointer_of(memory: Operand) -> Option<Operand> {
     })
 }
 
-fn step(mnemonic: Mnemonic, first: Operand, second: Operand) -> Step {
+pub(super) fn step(mnemonic: Mnemonic, first: Operand, second: Operand) -> Step {
     Step { mnemonic, operands: [first, second], is_next_byte: false }
 }

@@ -51,9 +51,14 @@ macro_rules! apply {
     };
 }
 
+pub(super) use apply;
+
 impl<'a> Parser<'a> {
     /// The longest expression at `from`, and where it stands.
     pub fn expression(&mut self, text: &'a [u8], from: usize) -> Result<(Expr<'a>, Extent), Box<SyntaxError>> {
+        if self.is_free_form() {
+            return self.free_expression(text, from);
+        }
         self.lex(text, from, Reading::Expression)?;
         apply!(self, text, located(expression(self.arena)).lazy())
     }
@@ -115,11 +120,15 @@ impl<'a> Parser<'a> {
     }
 
     /// The tokens as an instruction's operands.
-    pub(super) fn arguments(&self, text: &[u8]) -> Result<Vec<Argument<'a>>, Box<SyntaxError>> {
+    pub(super) fn arguments(&mut self, text: &[u8]) -> Result<Vec<Argument<'a>>, Box<SyntaxError>> {
         if self.tokens.is_empty() {
             return Ok(Vec::new());
         }
-        let arguments: Vec<_> = apply!(self, text, argument(self.arena).repeated().at_least(1).collect::<Vec<_>>())?;
+        let arguments: Vec<_> = if self.is_free_form() {
+            self.free_arguments(text)
+        } else {
+            apply!(self, text, argument(nested(self.arena)).repeated().at_least(1).collect::<Vec<_>>())
+        }?;
         match self.tokens.last() {
             Some(&Token { kind: Kind::Comma | Kind::DoubleComma, extent, .. }) => {
                 Err(SyntaxError::new(extent, "expected an operand after this comma"))
@@ -135,18 +144,21 @@ impl<'a> Parser<'a> {
     }
 }
 
-type Tokens<'t> = &'t [Token];
+pub(super) type Tokens<'t> = &'t [Token];
 
-trait Fault<'t>: chumsky::error::Error<'t, Tokens<'t>> + LabelError<'t, Tokens<'t>, &'static str> + 't {}
+pub(super) trait Fault<'t>:
+    chumsky::error::Error<'t, Tokens<'t>> + LabelError<'t, Tokens<'t>, &'static str> + 't
+{
+}
 impl<'t, E: chumsky::error::Error<'t, Tokens<'t>> + LabelError<'t, Tokens<'t>, &'static str> + 't> Fault<'t> for E {}
 
-fn with_error<'t, E: Fault<'t>, O, R: Rule<'t, Tokens<'t>, O, extra::Err<E>>>(rule: R) -> R {
+pub(super) fn with_error<'t, E: Fault<'t>, O, R: Rule<'t, Tokens<'t>, O, extra::Err<E>>>(rule: R) -> R {
     rule
 }
 
 /// An operand with the separator after it.
-fn argument<'t, 'a: 't, E: Fault<'t>>(
-    arena: &'a Bump,
+pub(super) fn argument<'t, 'a: 't, E: Fault<'t>>(
+    expression: impl Rule<'t, Tokens<'t>, Expr<'a>, extra::Err<E>> + Copy,
 ) -> impl Rule<'t, Tokens<'t>, Argument<'a>, extra::Err<E>> + Copy {
     let separator = select! { Token { kind: Kind::Comma, .. } => false, Token { kind: Kind::DoubleComma, .. } => true };
     let separator = separator.labelled("`,`").or(end().to(false));
@@ -157,10 +169,10 @@ fn argument<'t, 'a: 't, E: Fault<'t>>(
         .then(select! { Token { kind: Kind::Register(pair), .. } => super::fake::halves(pair) })
         .filter(|(_, halves)| halves.is_some())
         .map(|(half, halves)| (halves.map(|(high, low)| if half == Unary::High { high } else { low }), None));
-    let value = nested(arena).map(|value| (None, Some(value)));
+    let value = expression.map(|value| (None, Some(value)));
     let sign = select! { Token { kind: Kind::Infix(Binary::Add | Binary::Subtract), .. } => () };
     let indexed = select! { Token { kind: Kind::Register(index @ (Operand::Ix | Operand::Iy)), .. } => Some(index) }
-        .then(sign.rewind().ignore_then(nested(arena)).or_not());
+        .then(sign.rewind().ignore_then(expression).or_not());
     let bracketed = move |bracket, open, close, closing| {
         let close = kind(close, closing);
         let inside = choice((indexed.then_ignore(close), register.then_ignore(close), value.then_ignore(close)));
@@ -265,7 +277,7 @@ fn atom<'t, 'a: 't, E: Fault<'t>>(arena: &'a Bump) -> impl Rule<'t, Tokens<'t>, 
         .labelled("a value")
 }
 
-fn leaf<'t, 'a: 't, E: Fault<'t>>() -> impl Rule<'t, Tokens<'t>, Expr<'a>, extra::Err<E>> + Copy {
+pub(super) fn leaf<'t, 'a: 't, E: Fault<'t>>() -> impl Rule<'t, Tokens<'t>, Expr<'a>, extra::Err<E>> + Copy {
     select! {
         Token { kind: Kind::Number | Kind::String, value, .. } => Expr::Number { value, is_literal: true },
         token @ Token { kind: Kind::Word | Kind::Register(_), .. } => Expr::Label(reference(token)),
@@ -275,11 +287,14 @@ fn leaf<'t, 'a: 't, E: Fault<'t>>() -> impl Rule<'t, Tokens<'t>, Expr<'a>, extra
     .labelled("a value")
 }
 
-fn kind<'t, E: Fault<'t>>(wanted: Kind, label: &'static str) -> impl Rule<'t, Tokens<'t>, (), extra::Err<E>> + Copy {
+pub(super) fn kind<'t, E: Fault<'t>>(
+    wanted: Kind,
+    label: &'static str,
+) -> impl Rule<'t, Tokens<'t>, (), extra::Err<E>> + Copy {
     select! { Token { kind, .. } if kind == wanted => () }.labelled(label)
 }
 
-fn located<'t, E: Fault<'t>, O>(
+pub(super) fn located<'t, E: Fault<'t>, O>(
     rule: impl Rule<'t, Tokens<'t>, O, extra::Err<E>> + Copy,
 ) -> impl Rule<'t, Tokens<'t>, (O, Extent), extra::Err<E>> + Copy {
     rule.map_with(|output, extra| {
@@ -297,7 +312,7 @@ fn after_dollars(query: Query, token: Token) -> Reference {
 }
 
 #[cold]
-fn explain(error: &Rich<Token>, tokens: Tokens, text: &[u8]) -> Box<SyntaxError> {
+pub(super) fn explain(error: &Rich<Token>, tokens: Tokens, text: &[u8]) -> Box<SyntaxError> {
     let mut expected: Vec<_> = error
         .expected()
         .filter_map(|pattern| match pattern {

@@ -68,6 +68,20 @@ impl Field {
     }
 }
 
+/// Which ways of writing an instruction a dialect has.
+pub struct Spellings {
+    /// Whether a real instruction may be written with these operands.
+    pub(super) allows: fn(Mnemonic, [Operand; 3]) -> bool,
+    /// Whether one statement may hold several of this instruction, as in `push bc,de`.
+    pub(super) takes_several: fn(Mnemonic) -> bool,
+    pub(super) fake: fn(Mnemonic, Operand, Operand) -> Option<Vec<fake::Step>>,
+    /// A register's name is a label wherever no instruction takes the register.
+    pub(super) registers_may_be_labels: bool,
+}
+
+pub(super) static SJASMPLUS: Spellings =
+    Spellings { allows: |_, _| true, takes_several, fake: fake::expand, registers_may_be_labels: false };
+
 type Operations<'a> = SmallVec<[Operation<'a>; 2]>;
 
 /// What one written operand could be, likeliest first.
@@ -104,8 +118,15 @@ impl<'a> Parser<'a> {
         text: &[u8],
         word: Extent,
     ) -> Result<Operations<'a>, Box<SyntaxError>> {
-        let arguments = self.arguments(text)?;
+        let mut arguments = self.arguments(text)?;
+        if self.is_free_form() && matches!(mnemonic, Mnemonic::In | Mnemonic::Out) {
+            // pasmo has a port in either kind of brackets.
+            for argument in &mut arguments {
+                argument.bracket = argument.bracket.map(|_| Bracket::Round);
+            }
+        }
         let is_list = matches!(mnemonic, Mnemonic::Inc | Mnemonic::Dec | Mnemonic::Push | Mnemonic::Pop);
+        let takes_several = self.syntax.rules().spellings.takes_several;
         let mut operations = Operations::new();
         let mut rest = &arguments[..];
         loop {
@@ -220,6 +241,9 @@ impl<'a> Parser<'a> {
     ) -> bool {
         let (operands, first_written) = self.spelled_as_in_table(mnemonic, written, arguments);
         let Some(form) = self.find(mnemonic, operands) else { return false };
+        if self.is_free_form() && !(self.syntax.rules().spellings.allows)(mnemonic, written) {
+            return false;
+        }
         let value = |index: usize| {
             let argument = arguments.get(index.checked_add_signed(first_written)?)?;
             (operands[index].size() > 0 || operands[index] == Operand::Const(0))
@@ -247,7 +271,8 @@ impl<'a> Parser<'a> {
         out: &mut Operations<'a>,
     ) -> bool {
         let is_allowed = self.syntax.fakes != Fakes::Refused && self.syntax.instructions != InstructionSet::I8080;
-        let Some(steps) = fake::expand(mnemonic, written[0], written[1]).filter(|_| is_allowed) else { return false };
+        let expand = self.syntax.rules().spellings.fake;
+        let Some(steps) = expand(mnemonic, written[0], written[1]).filter(|_| is_allowed) else { return false };
         for step in steps {
             let value = |operand: Operand| {
                 let argument = written.iter().position(|&known| known == operand && operand.size() > 0)?;
@@ -357,6 +382,9 @@ impl<'a> Parser<'a> {
         if bracket.is_some() && matches!(register, Operand::Ix | Operand::Iy) {
             return false;
         }
+        if self.syntax.rules().spellings.registers_may_be_labels {
+            return true;
+        }
         let could_be_condition = index == 0 && bracket.is_none() && (register == Operand::C || register.is_condition());
         let is_label = match mnemonic {
             Jp | Jr | Call if could_be_condition => false,
@@ -416,6 +444,9 @@ impl<'a> Parser<'a> {
     }
 
     fn notice_two_instructions(&mut self, mnemonic: Mnemonic, extent: Extent) {
+        if self.is_free_form() {
+            return;
+        }
         let message = format!("sjasmplus makes two instructions of this, the first being `{mnemonic} a`");
         self.notice(NoticeKind::Trap, extent, &message);
     }
@@ -512,7 +543,6 @@ fn implies_a(mnemonic: Mnemonic) -> bool {
     matches!(mnemonic, Mnemonic::Sub | Mnemonic::And | Mnemonic::Xor | Mnemonic::Or | Mnemonic::Cp)
 }
 
-/// Whether one statement may hold several of this instruction, as in `push bc,de`.
 fn takes_several(mnemonic: Mnemonic) -> bool {
     use Mnemonic::*;
     !matches!(

@@ -61,24 +61,43 @@ const LONGEST: usize = 16;
 /// The reserved words of a dialect.
 pub struct Keywords {
     /// The statement words beside the mnemonics.
-    words: [&'static [(&'static str, Head)]; 2],
+    pub(super) words: [&'static [(&'static str, Head)]; 2],
     /// Every statement word, packed into a number and sorted when takt80 is compiled.
-    sorted_heads: &'static [(u128, Head)],
-    register: fn(&[u8]) -> Option<Operand>,
-    operator: fn(&[u8]) -> Option<Kind>,
+    pub(super) sorted_heads: &'static [(u128, Head)],
+    pub(super) register: fn(&[u8]) -> Option<Operand>,
+    pub(super) operator: fn(&[u8]) -> Option<Kind>,
+    /// The letter case means nothing, and a leading dot is part of the word.
+    pub(super) is_free_form: bool,
 }
+
+/// A table of statement words, written as `"db" | "defb" => meaning,`.
+macro_rules! words {
+    ($($($name:literal)|+ => $head:expr,)*) => { &[$($(($name, $head),)+)*] };
+}
+
+/// The keywords of a free-form dialect, which has only the Z80's own mnemonics.
+macro_rules! free_form {
+    ($words:expr, $register:expr, $operator:expr) => {{
+        const WORDS: [&[(&str, Head)]; 2] = $words;
+        const COUNT: usize = Mnemonic::Xor as usize + 1 + WORDS[0].len() + WORDS[1].len();
+        let sorted_heads = &const { keyword::sorted_heads::<COUNT>(WORDS) };
+        Keywords { words: WORDS, sorted_heads, register: $register, operator: $operator, is_free_form: true }
+    }};
+}
+
+pub(super) use {free_form, words};
 
 pub(super) static SJASMPLUS: Keywords = {
     const WORDS: [&[(&str, Head)]; 2] = [&ALIASES, directive::SJASMPLUS];
     const COUNT: usize = Mnemonic::ALL.len() + WORDS[0].len() + WORDS[1].len();
-    Keywords { words: WORDS, sorted_heads: &sorted_heads::<COUNT>(WORDS), register, operator }
+    Keywords { words: WORDS, sorted_heads: &sorted_heads::<COUNT>(WORDS), register, operator, is_free_form: false }
 };
 
-const fn sorted_heads<const COUNT: usize>(words: [&[(&'static str, Head)]; 2]) -> [(u128, Head); COUNT] {
+pub(super) const fn sorted_heads<const COUNT: usize>(words: [&[(&'static str, Head)]; 2]) -> [(u128, Head); COUNT] {
     let mut heads = [(0, Head::Assign); COUNT];
     let mut count = 0;
     while count < COUNT {
-        let (name, head) = head_at(words, count);
+        let (name, head) = head_at(words, COUNT, count);
         let key = pack(name.as_bytes());
         let mut at = count;
         while at > 0 && heads[at - 1].0 > key {
@@ -91,12 +110,17 @@ const fn sorted_heads<const COUNT: usize>(words: [&[(&'static str, Head)]; 2]) -
     heads
 }
 
-/// Counts through the mnemonics, the aliases and then the directives.
-const fn head_at([aliases, directives]: [&[(&'static str, Head)]; 2], index: usize) -> (&'static str, Head) {
-    if index < Mnemonic::ALL.len() {
+/// Counts through the mnemonics, the aliases and then the directives, which are `count` in all.
+const fn head_at(
+    [aliases, directives]: [&[(&'static str, Head)]; 2],
+    count: usize,
+    index: usize,
+) -> (&'static str, Head) {
+    let mnemonics = count - aliases.len() - directives.len();
+    if index < mnemonics {
         return (Mnemonic::ALL[index].name(), Head::Instruction(Mnemonic::ALL[index]));
     }
-    let index = index - Mnemonic::ALL.len();
+    let index = index - mnemonics;
     if index < aliases.len() { aliases[index] } else { directives[index - aliases.len()] }
 }
 
@@ -112,7 +136,8 @@ const fn pack(word: &[u8]) -> u128 {
 
 impl Keywords {
     pub fn get(&self, word: &[u8]) -> Keyword {
-        let (dotted, word) = word.strip_prefix(b".").map_or((false, word), |rest| (true, rest));
+        let (dotted, word) =
+            word.strip_prefix(b".").filter(|_| !self.is_free_form).map_or((false, word), |rest| (true, rest));
         let mut lower = [0; LONGEST];
         let Some(lower) = lower.get_mut(..word.len()) else { return Keyword::default() };
         lower.copy_from_slice(word);
@@ -122,7 +147,7 @@ impl Keywords {
             .binary_search_by_key(&pack(lower), |entry| entry.0)
             .ok()
             .map(|index| self.sorted_heads[index].1);
-        let is_mixed_case = word != lower && word.iter().any(u8::is_ascii_lowercase);
+        let is_mixed_case = !self.is_free_form && word != lower && word.iter().any(u8::is_ascii_lowercase);
         if dotted {
             let head = head.filter(|head| head.is_directive());
             return Keyword { head, is_mixed_case, ..Keyword::default() };
@@ -132,7 +157,7 @@ impl Keywords {
 
     /// Every word that can begin a statement, in lower case.
     pub fn statement_words(&self) -> impl Iterator<Item = &'static str> {
-        (0..self.sorted_heads.len()).map(|index| head_at(self.words, index).0)
+        (0..self.sorted_heads.len()).map(|index| head_at(self.words, self.sorted_heads.len(), index).0)
     }
 }
 
@@ -144,7 +169,12 @@ impl Keyword {
 
     /// Every word that can begin a statement in the default dialect, in lower case.
     pub fn statement_words() -> impl Iterator<Item = &'static str> {
-        Dialect::default().rules().keywords.statement_words()
+        Self::statement_words_in(Dialect::default())
+    }
+
+    /// Every word that can begin a statement in a dialect, in lower case.
+    pub fn statement_words_in(dialect: Dialect) -> impl Iterator<Item = &'static str> {
+        dialect.rules().keywords.statement_words()
     }
 
     pub fn is_directive(self) -> bool {
@@ -156,7 +186,7 @@ impl Keyword {
     }
 }
 
-fn register(word: &[u8]) -> Option<Operand> {
+pub(super) fn register(word: &[u8]) -> Option<Operand> {
     use Operand::*;
     Some(match word {
         b"a" => A,
@@ -192,7 +222,7 @@ fn register(word: &[u8]) -> Option<Operand> {
     })
 }
 
-fn operator(word: &[u8]) -> Option<Kind> {
+pub(super) fn operator(word: &[u8]) -> Option<Kind> {
     Some(match word {
         b"mod" => Kind::Infix(Binary::Remainder),
         b"shl" => Kind::Infix(Binary::ShiftLeft),

@@ -3,11 +3,13 @@
 //! Invariant: parsing is pure. A parsed statement depends only on its text and the [`Syntax`] in force, never on addresses,
 //! scope or the pass, so one parse serves every place and pass in which that text appears.
 
+mod arithmetic;
 pub mod contract;
 mod dialect;
 mod directive;
 mod expression;
 mod fake;
+mod free_form;
 mod grammar;
 mod instruction;
 mod keyword;
@@ -22,9 +24,15 @@ mod token;
 
 use bumpalo::Bump;
 
+pub(crate) use arithmetic::{Arithmetic, Function};
 pub use dialect::{Dialect, Rules};
+pub(crate) use dialect::{Lexicon, Lines, Parameters, Product, Scoping};
 pub(crate) use directive::{Directive, FileDirective, Loop, Test, TextEnding};
 pub(crate) use expression::{Expr, Query, Reference, Width};
+pub(crate) use fake::halves;
+pub(crate) use free_form::{
+    Charset, PasmoDirective, RasmDirective, escaped_string_end, is_prime, pasmo_number, pasmo_tokens,
+};
 pub(crate) use grammar::Item;
 pub(crate) use instruction::{Field, Operation};
 pub use keyword::Keyword;
@@ -43,8 +51,12 @@ pub(crate) struct Parser<'a> {
     pub names: Names<'a>,
     arena: &'a Bump,
     syntax: Syntax,
-    /// Every syntax used so far; the present one's index is part of each memo key.
-    syntaxes: Vec<Syntax>,
+    /// That of `syntax`, which each expression asks for.
+    arithmetic: Arithmetic,
+    /// Every syntax used so far, with any CHARSET. The present one's index is part of each memo key.
+    syntaxes: Vec<(Syntax, Option<&'a Charset>)>,
+    charset: Option<&'a Charset>,
+    pub constants: free_form::Constants<'a>,
     syntax_index: u32,
     memo: Vec<Option<(u32, &'a Node<'a>)>>,
     shapes: shape::Shapes,
@@ -54,15 +66,20 @@ pub(crate) struct Parser<'a> {
 
 /// Small enough to stay in the processor's cache; most of a program is the same few thousand statements.
 const MEMO_SIZE: usize = 16384;
+/// Each different CHARSET counts as a syntax, and those are searched one by one.
+pub(crate) const CHARSET_LIMIT: usize = 4000;
 
 impl<'a> Parser<'a> {
     /// `memoise` is off only in tests that hold the caches to the plain result.
     pub fn new(arena: &'a Bump, syntax: Syntax, memoise: bool) -> Self {
         Self {
-            names: Names::new(arena, syntax.rules().keywords),
+            names: Names::new(arena, syntax.rules().keywords, syntax.names_ignore_case()),
             arena,
             syntax,
-            syntaxes: vec![syntax],
+            arithmetic: syntax.arithmetic(),
+            syntaxes: vec![(syntax, None)],
+            charset: None,
+            constants: Default::default(),
             syntax_index: 0,
             memo: vec![None; if memoise { MEMO_SIZE } else { 0 }],
             shapes: Default::default(),
@@ -81,12 +98,36 @@ impl<'a> Parser<'a> {
     }
 
     pub fn set_syntax(&mut self, syntax: Syntax) {
-        let index = self.syntaxes.iter().position(|known| *known == syntax).unwrap_or_else(|| {
-            self.syntaxes.push(syntax);
+        let setting = (syntax, self.charset);
+        let index = self.syntaxes.iter().position(|known| *known == setting).unwrap_or_else(|| {
+            self.syntaxes.push(setting);
             self.syntaxes.len() - 1
         });
         self.syntax = syntax;
         self.syntax_index = index as u32;
+        self.arithmetic = syntax.arithmetic();
+        self.names.use_keywords(syntax.rules().keywords);
+    }
+
+    #[inline]
+    pub fn arithmetic(&self) -> Arithmetic {
+        self.arithmetic
+    }
+
+    #[inline]
+    fn is_free_form(&self) -> bool {
+        self.arithmetic != Arithmetic::Signed32
+    }
+
+    pub fn charset(&self) -> Option<&'a Charset> {
+        self.charset
+    }
+
+    /// Tells whether that stays within [`CHARSET_LIMIT`].
+    pub fn set_charset(&mut self, charset: Option<&'a Charset>) -> bool {
+        self.charset = charset;
+        self.set_syntax(self.syntax);
+        self.syntaxes.len() <= CHARSET_LIMIT
     }
 
     /// Parses a statement whose text lives as long as the arena. A label is allowed only `in_column_0`.
@@ -126,6 +167,14 @@ impl<'a> Parser<'a> {
 
     fn notice(&mut self, kind: NoticeKind, extent: Extent, message: &str) {
         self.notices.push(Notice { kind, extent, message: self.arena.alloc_str(message) });
+    }
+}
+
+/// Cuts a file into statements as the dialect does. `keep_comments` adds an empty one for each line that has no code.
+pub(crate) fn split_as<'a>(text: &'a [u8], keep_comments: bool, rules: &'static Rules) -> split::Split<'a> {
+    match rules.lines {
+        Lines::Columns => split(text, keep_comments),
+        Lines::Colons | Lines::Numbered => free_form::split(text, keep_comments, rules),
     }
 }
 

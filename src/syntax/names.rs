@@ -25,17 +25,39 @@ pub struct Names<'a> {
     keywords: &'static Keywords,
     /// Text, meaning and first byte.
     entries: Vec<(&'a [u8], Keyword, u8)>,
+    /// The first of the entries, as made with the other table of keywords that this build uses.
+    other_entries: Vec<(&'a [u8], Keyword, u8)>,
+    /// Spellings that differ only in letter case are one name, whose text is the first of them.
+    ignores_case: bool,
     /// Each name with its key, so that growing the table never reads the text again.
     table: HashTable<(Key, Name)>,
     joined: foldhash::HashMap<(Name, Name), Name>,
 }
 
 impl<'a> Names<'a> {
-    pub fn new(arena: &'a Bump, keywords: &'static Keywords) -> Self {
-        let mut names =
-            Self { arena, keywords, entries: Vec::new(), table: HashTable::new(), joined: Default::default() };
+    pub fn new(arena: &'a Bump, keywords: &'static Keywords, ignores_case: bool) -> Self {
+        let mut names = Self {
+            arena,
+            keywords,
+            entries: Vec::new(),
+            other_entries: Vec::new(),
+            ignores_case,
+            table: HashTable::new(),
+            joined: Default::default(),
+        };
         names.intern(b"");
         names
+    }
+
+    /// A rasm or pasmo source takes turns with text in takt80's own language.
+    pub fn use_keywords(&mut self, keywords: &'static Keywords) {
+        if std::ptr::eq(keywords, self.keywords) {
+            return;
+        }
+        let entries = &mut self.other_entries;
+        entries.extend(self.entries[entries.len()..].iter().map(|&(text, _, first)| (text, keywords.get(text), first)));
+        std::mem::swap(entries, &mut self.entries);
+        self.keywords = keywords;
     }
 
     /// Makes room at once, because growing step by step would double the memory used. Returns the capacity.
@@ -56,15 +78,27 @@ impl<'a> Names<'a> {
 
     #[inline(always)]
     pub fn find(&self, text: &[u8]) -> Option<Name> {
+        if self.ignores_case {
+            return self.find_in_any_case(text);
+        }
         let key = Key::of(text);
         let is_same =
             |&(known, name): &(Key, Name)| known == key && (text.len() <= Key::WHOLE || self.text(name) == text);
         self.table.find(key.hash(), is_same).map(|entry| entry.1)
     }
 
+    fn find_in_any_case(&self, text: &[u8]) -> Option<Name> {
+        let key = Key::in_any_case(text);
+        let is_same = |&(known, name): &(Key, Name)| {
+            known == key
+                && (text.len() <= Key::WHOLE || self.text(name) == text || self.text(name).eq_ignore_ascii_case(text))
+        };
+        self.table.find(key.hash(), is_same).map(|entry| entry.1)
+    }
+
     fn insert(&mut self, text: &'a [u8]) -> Name {
         let name = Name(self.entries.len() as u32);
-        let key = Key::of(text);
+        let key = if self.ignores_case { Key::in_any_case(text) } else { Key::of(text) };
         self.entries.push((text, self.keywords.get(text), text.first().copied().unwrap_or(0)));
         self.table.insert_unique(key.hash(), (key, name), |entry| entry.0.hash());
         name
@@ -108,6 +142,17 @@ impl<'a> Names<'a> {
         self.joined.insert((scope, name), joined);
         joined
     }
+
+    /// The two texts with nothing between them. `prefix` ends in a separator of its own.
+    #[inline]
+    pub fn concatenate(&mut self, prefix: Name, name: Name) -> Name {
+        if let Some(&joined) = self.joined.get(&(prefix, name)) {
+            return joined;
+        }
+        let joined = self.intern_copy(&[self.text(prefix), self.text(name)].concat());
+        self.joined.insert((prefix, name), joined);
+        joined
+    }
 }
 
 #[inline]
@@ -131,6 +176,17 @@ impl Key {
             _ => [u32::from_le_bytes([text[0], text[text.len() / 2], text[text.len() - 1], 0]), 0],
         };
         Self(words, text.len() as u32)
+    }
+
+    #[inline]
+    fn in_any_case(text: &[u8]) -> Self {
+        if text.len() > Self::WHOLE {
+            let mut lower = smallvec::SmallVec::<[u8; 64]>::from_slice(text);
+            lower.make_ascii_lowercase();
+            return Self::of(&lower);
+        }
+        let Self(words, length) = Self::of(text);
+        Self(words.map(|word| u32::from_le_bytes(word.to_le_bytes().map(|byte| byte.to_ascii_lowercase()))), length)
     }
 
     #[inline(always)]

@@ -1,6 +1,6 @@
 //! The choices that change how text is read.
 
-use super::{Dialect, Rules};
+use super::{Arithmetic, Dialect, Rules};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Syntax {
@@ -20,6 +20,16 @@ pub struct Syntax {
     pub directives_in_column_0: bool,
     /// Text is converted from Windows-1251 to code page 866.
     pub to_cp866: bool,
+    /// rasm's `-m`: expressions go from left to right, in unsigned 16 bits.
+    pub maxam: bool,
+    /// rasm's `-pasmo`: in a list of data, `$` is the address of the first item.
+    pub fixed_dollar: bool,
+    /// rasm's `-msep`: what joins a module's name to a label's. The default is `_`.
+    pub module_separator: Option<u8>,
+    /// pasmo's `--alocal`: a label that begins with `_` lasts to the next that does not.
+    pub auto_local: bool,
+    /// pasmo's `--nocase`.
+    pub labels_in_any_case: bool,
 }
 
 impl Syntax {
@@ -47,6 +57,17 @@ impl Syntax {
     /// Whether `Ld` and `Hl` are keywords.
     pub(crate) fn mixes_case(self) -> bool {
         self.any_case || self.rules().keywords_in_mixed_case
+    }
+
+    pub(crate) fn names_ignore_case(self) -> bool {
+        self.labels_in_any_case || self.rules().names_ignore_case
+    }
+
+    pub(crate) fn arithmetic(self) -> Arithmetic {
+        match self.rules().arithmetic {
+            Arithmetic::Real if self.maxam => Arithmetic::Maxam,
+            arithmetic => arithmetic,
+        }
     }
 
     #[inline]

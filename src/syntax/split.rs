@@ -70,7 +70,13 @@ pub enum BlockWord {
     EndIf,
     Repeat,
     EndRepeat,
+    /// In free-form lines: whatever ENDM closes.
+    Macro,
     EndMacro,
+    Switch,
+    /// CASE or DEFAULT.
+    Case,
+    EndSwitch,
     Lua,
     /// Not a word: all the lines between LUA and ENDLUA, as one statement.
     LuaScript,
@@ -116,7 +122,7 @@ struct Splitter<'a> {
 
 /// The next byte at which scanning a statement has something to decide, or the end of the text.
 #[inline(always)]
-fn next_stop(text: &[u8], mut at: usize) -> usize {
+pub(super) fn next_stop(text: &[u8], mut at: usize) -> usize {
     let is_stop = |byte| matches!(byte, b'\n' | b'\r' | b';' | b':' | b'"' | b'\'' | b'/' | b'\\' | 0xA0);
     // Statements vary in length, so a loop over bytes mispredicts its end each time. This compiles to vector code.
     while let Some(chunk) = text[at..].first_chunk::<16>() {
@@ -377,7 +383,7 @@ pub(super) fn skip_blanks(text: &[u8], from: usize) -> usize {
 }
 
 #[inline(always)]
-fn skip_blanks_in_line(text: &[u8], from: usize) -> usize {
+pub(super) fn skip_blanks_in_line(text: &[u8], from: usize) -> usize {
     skip(text, from, |byte| byte == b' ' || byte < b' ' && byte != b'\n' && byte != b'\r')
 }
 
@@ -415,12 +421,12 @@ fn label_end(text: &[u8], from: usize) -> usize {
     at + usize::from(text.get(at) == Some(&b':'))
 }
 
-fn line_end(text: &[u8], from: usize) -> usize {
+pub(super) fn line_end(text: &[u8], from: usize) -> usize {
     memchr::memchr2(b'\n', b'\r', &text[from..]).map_or(text.len(), |length| from + length)
 }
 
 #[inline]
-fn next_line(text: &[u8], line_end: usize) -> usize {
+pub(super) fn next_line(text: &[u8], line_end: usize) -> usize {
     (line_end + 1 + usize::from(text[line_end..].starts_with(b"\r\n"))).min(text.len())
 }
 

@@ -76,6 +76,8 @@ pub enum Action<'a> {
     Data(&'a &'a [Piece<'a>]),
     /// DEFL or `=`.
     Assign(&'a Expr<'a>),
+    /// rasm's `=`, whose value is a real number.
+    Variable(&'a Expr<'a>),
     /// Its arguments are parsed as it asks for them, and remembered in the cell.
     Directive(Directive, &'a Cell<Option<&'a ParsedArgument<'a>>>),
     /// Not a keyword: a macro, a structure or a mistake.
@@ -166,6 +168,9 @@ impl<'a> Parser<'a> {
         in_column_0: bool,
         depth: u32,
     ) -> Result<Action<'a>, Box<SyntaxError>> {
+        if self.is_free_form() {
+            return self.parse_free_form(node, in_column_0);
+        }
         let text = node.text;
         let mut start = 0;
         if let Some(rest) = text.strip_prefix(b"#").and_then(|rest| rest.trim_ascii_start().strip_prefix(b"line"))

@@ -3,7 +3,7 @@
 use logos::Logos;
 
 use super::literal::{read_number, read_string};
-use super::{Extent, Name, NoticeKind, Parser, Query, SyntaxError, is_blank};
+use super::{Extent, Function, Name, NoticeKind, Parser, Query, SyntaxError, is_blank};
 use crate::isa::Operand;
 use crate::program::{Binary, Unary};
 use crate::source::WarningId;
@@ -94,14 +94,21 @@ pub(super) enum Kind {
     Pair,
     /// `1_f`, which looks forward, or `1_b`.
     Temporary(bool),
+    // These are only in free-form dialects.
+    Real,
+    Text,
+    Function(Function),
+    Question,
+    Colon,
+    Nul,
     /// Bytes that begin no token.
     Unknown,
 }
 
 impl Kind {
-    fn ends_value(self) -> bool {
+    pub fn ends_value(self) -> bool {
         use Kind::*;
-        matches!(self, Word | Register(_) | Number | String | Dollars(_) | Temporary(_))
+        matches!(self, Word | Register(_) | Number | String | Dollars(_) | Temporary(_) | Real | Text)
             || matches!(self, CloseRound | CloseSquare | CloseCurly)
     }
 }
@@ -120,6 +127,9 @@ pub(super) enum Reading {
 impl<'a> Parser<'a> {
     /// Fills `self.tokens` from `text[from..]`.
     pub(super) fn lex(&mut self, text: &'a [u8], from: usize, reading: Reading) -> Result<(), Box<SyntaxError>> {
+        if self.is_free_form() {
+            return self.lex_free_form(text, from, reading);
+        }
         self.tokens.clear();
         let mut lexer = Kind::lexer(text);
         lexer.bump(from);
@@ -267,7 +277,7 @@ impl<'a> Parser<'a> {
     }
 
     #[cold]
-    fn check_limits(&self) -> Result<(), Box<SyntaxError>> {
+    pub(super) fn check_limits(&self) -> Result<(), Box<SyntaxError>> {
         // A prefix operator stays open until its operand ends; a bracket until it is closed.
         let mut open = Vec::new();
         let mut depth = 0;
@@ -280,6 +290,11 @@ impl<'a> Parser<'a> {
                     open.push(depth);
                 }
                 Kind::Prefix(_) | Kind::Infix(_) if !previous.ends_value() => depth += 1,
+                // A choice stays open to the end of the expression.
+                Kind::Question => {
+                    depth += 1;
+                    open.push(depth);
+                }
                 Kind::Comma if open.is_empty() => (depth, length) = (0, 0),
                 Kind::CloseRound | Kind::CloseSquare | Kind::CloseCurly => drop(open.pop()),
                 Kind::Infix(_) => depth = open.last().copied().unwrap_or(0),

@@ -432,7 +432,7 @@ impl Case<'_> {
         assumptions.extend(
             proof.has_unknown_stores.then(|| "stores through unknown pointers spare the code and the stack".into()),
         );
-        assumptions.push(match self.plan.map.program.lines.is_empty() {
+        assumptions.push(match !self.plan.map.program.knows_its_code() {
             true => "no code that the run did not reach patches it".into(),
             false => "no stray pointer patches it".into(),
         });

@@ -20,6 +20,8 @@ pub struct Suggestion {
     /// The line of the main loop's first instruction, and the contracts that go above it.
     pub origin: Origin,
     pub contracts: Vec<String>,
+    /// The label of that instruction.
+    pub label: String,
     /// Why the last check that was tried still failed.
     pub trouble: Option<String>,
 }
@@ -65,7 +67,8 @@ pub fn suggest(program: &Program, target: &Target, start: &Machine, options: &Op
     }
     let has_from = program.contracts.iter().any(|contract| matches!(contract.rule, Rule::Setting(Setting::From(_))));
     let from = (!has_from).then(|| format!("from {}", draft.main_loop.label.name));
-    Ok(Suggestion { origin, contracts: from.into_iter().chain([draft.text()]).collect(), trouble })
+    let contracts = from.into_iter().chain([draft.text()]).collect();
+    Ok(Suggestion { origin, contracts, label: draft.main_loop.label.name, trouble })
 }
 
 /// A tenth more, in round figures.

@@ -87,7 +87,7 @@ fn encoding_dos_gives_sjasmplus_its_own_signs() {
 /// sjasmplus converts such a file's bytes one by one.
 #[test]
 fn encoding_dos_honours_a_byte_order_mark() {
-    for dialect in Dialect::ALL {
+    for dialect in [Dialect::Takt80, Dialect::Sjasmplus] {
         assert_eq!(outcome("\u{FEFF} encoding dos\n db \"Ая░\"", dialect), Ok(hex("80 EF B0")));
         assert_eq!(outcome("\u{FEFF} encoding dos\n db \"é\"", dialect), Err("code page 866 has no `é`".into()));
     }

@@ -1,10 +1,11 @@
 //! Each source under `language/` states in comments what it gives. sjasmplus 1.23.1 gives what is stated for its
 //! dialect, unless the source says otherwise. `directives/` has a file for each directive, and `quirks/` for each rule
-//! in which the dialects differ.
+//! in which the dialects differ. The sources in `rasm/` and `pasmo/` are for those dialects alone, and rasm 3.2.7 or
+//! pasmo 0.5.3 gives what they state, unless they name another version.
 //!
 //! | Comment | States |
 //! |---|---|
-//! | `;= 3E 01` | the next bytes emitted |
+//! | `;= 3E 01` | the next bytes of the binary |
 //! | `;= error` | that the build fails |
 //! | `;! text` | a line that DISPLAY prints |
 //! | `;> FILE is 01 02`, `;> FILE crc32 1A2B3C4D` | all of a file that the build writes |
@@ -19,6 +20,7 @@ use std::path::{Path, PathBuf};
 use takt80::assemble::{
     Assembly, Generation, Generator, Host, Options, Record, Refusal, Source, Surroundings, assemble,
 };
+use takt80::isa::Mnemonic;
 use takt80::program::Program;
 use takt80::program::contract::{Pad, PadAdvice};
 use takt80::source::{Disk, PathStyle};
@@ -27,15 +29,20 @@ use takt80::target::Target;
 
 use crate::{hex, options, sources_in};
 
-fn sources() -> impl Iterator<Item = (PathBuf, String)> {
-    let paths = ["language", "language/directives", "language/quirks"].into_iter().flat_map(sources_in);
+fn sources(dialect: Dialect) -> impl Iterator<Item = (PathBuf, String)> {
+    let folders: &[&str] = match dialect {
+        Dialect::Takt80 | Dialect::Sjasmplus => &["language", "language/directives", "language/quirks"],
+        Dialect::Rasm => &["language/rasm"],
+        Dialect::Pasmo => &["language/pasmo"],
+    };
+    let paths = folders.iter().flat_map(|folder| sources_in(folder));
     paths.map(|path| (path.clone(), std::fs::read_to_string(path).unwrap()))
 }
 
 #[test]
 fn every_source_gives_what_its_comments_state() {
-    for (path, text) in sources() {
-        for dialect in Dialect::ALL {
+    for dialect in Dialect::ALL {
+        for (path, text) in sources(dialect) {
             for takes_shortcuts in [true, false] {
                 let record = Record { symbol_file: true, sld: text.contains(".sld "), ..Record::default() };
                 let options = Options { takes_shortcuts, record, path_style: PathStyle::NameOnly, ..options(dialect) };
@@ -49,7 +56,7 @@ fn every_source_gives_what_its_comments_state() {
 #[test]
 fn every_name_of_a_directive_is_in_a_source() {
     let mut used = HashSet::new();
-    for (_, text) in sources() {
+    for (_, text) in sources(Dialect::Takt80) {
         for line in text.lines() {
             // The statement word is the first, or the second after a label.
             let has_label = line.starts_with(|first: char| first.is_alphabetic());
@@ -61,6 +68,22 @@ fn every_name_of_a_directive_is_in_a_source() {
     let (tested, untested): (Vec<_>, Vec<_>) = directives.partition(|&word| used.contains(word));
     assert_eq!(untested, [""; 0]);
     assert!(tested.contains(&"org"));
+}
+
+#[test]
+fn every_word_of_rasm_and_pasmo_is_in_a_source_or_is_refused_by_name() {
+    for dialect in [Dialect::Rasm, Dialect::Pasmo] {
+        let text: String = sources(dialect).map(|source| source.1.to_lowercase()).collect();
+        let code = text.lines().flat_map(|line| line.split(';').next());
+        let used: HashSet<_> = code.flat_map(|code| code.split([' ', ':'])).collect();
+        let is_refused = |word: &str| {
+            let error = crate::outcome(format!(" {word} 1"), dialect).err().unwrap_or_default();
+            error == format!("takt80 does not support rasm's {}", word.to_uppercase())
+        };
+        let words =
+            Keyword::statement_words_in(dialect).filter(|word| Mnemonic::ALL.iter().all(|known| known.name() != *word));
+        assert_eq!(words.filter(|word| !used.contains(word) && !is_refused(word)).collect::<Vec<_>>(), [""; 0]);
+    }
 }
 
 fn check(assembly: &Assembly, text: &str, dialect: Dialect, case: &str) {
@@ -75,7 +98,7 @@ fn check(assembly: &Assembly, text: &str, dialect: Dialect, case: &str) {
         return assert!(!assembly.succeeded(), "{case} should fail");
     }
     assert!(assembly.succeeded(), "{case}: {:?}", assembly.diagnostics);
-    let mut rest = &assembly.stream.bytes[..];
+    let mut rest = assembly.binary();
     for statement in stated(";=") {
         let bytes = hex(statement);
         assert_eq!(rest.split_off(..bytes.len().min(rest.len())).unwrap(), bytes, "{case}: `;= {statement}`");

@@ -5,8 +5,10 @@ mod dialects;
 mod duplicates;
 mod entry;
 mod errors;
+mod free_form;
 mod language;
 mod limits;
+mod pasmo;
 mod peers;
 mod project;
 mod properties;
@@ -29,9 +31,9 @@ fn assembled(source: impl AsRef<[u8]>, options: &Options) -> Assembly {
 /// The bytes, or else the first error's message.
 fn outcome(source: impl AsRef<[u8]>, dialect: Dialect) -> Result<Vec<u8>, String> {
     let assembly = assembled(source, &options(dialect));
-    match assembly.diagnostics.into_iter().find(|diagnostic| diagnostic.is_error()) {
-        Some(error) => Err(error.message),
-        None => Ok(assembly.stream.bytes),
+    match assembly.diagnostics.iter().find(|diagnostic| diagnostic.is_error()) {
+        Some(error) => Err(error.message.clone()),
+        None => Ok(assembly.binary().to_vec()),
     }
 }
 

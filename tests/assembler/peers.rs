@@ -8,7 +8,7 @@ use takt80::syntax::Dialect;
 use crate::outcome;
 
 /// Every instruction of a CPU, with operands of its own in place of `n`, `nn`, `d` and `e`.
-fn every_instruction(cpus: &[Cpu]) -> Vec<String> {
+pub fn every_instruction(cpus: &[Cpu]) -> Vec<String> {
     let forms = isa::forms().filter(|form| cpus.contains(&form.cpu()));
     let with_values = |text: String| {
         let text = text.replace("+d)", "+$56)").replace("nn", "$1234").replace("(n)", "($78)");

@@ -59,7 +59,7 @@ fn what_would_not_start_is_refused() {
         (small().noise(0x4000..0xFF00).idle_at(0x8000), "a.trd", "$5B00 lies in $5B00-$5FFF"),
         (Sample::on("ZXSPECTRUM128").paged(2, 3).idle_at(0x8000), "a.sna", "$8000 is the entry, in page 3"),
         (Sample::on("ZXSPECTRUM512").bank(9, 1).idle_at(0x8000), "a.tap", "page 9 lies beyond 128K"),
-        (small().idle_at(0x8000), "a.dsk", "one of .tap .sna .tzx .trd .elf .hex for ZXSPECTRUM48"),
+        (small().idle_at(0x8000), "a.dsk", "one of .tap .sna .tzx .trd .elf .hex .ihx for ZXSPECTRUM48"),
         (small().0, "a.tap", "nothing was emitted"),
     ] {
         assert!(refusal(&program, name).contains(fault), "{}", refusal(&program, name));

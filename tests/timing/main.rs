@@ -5,6 +5,7 @@ mod contracts;
 mod explore;
 mod frames;
 mod games;
+mod images;
 mod laps;
 mod manual;
 mod pad;

@@ -2,6 +2,7 @@
 //!
 //! Invariant: every contract in assembled code ends up either attached or refused, and neither changes a byte.
 
+pub mod file;
 mod rules;
 
 use crate::assemble::engine::interpreter::Block;
@@ -11,7 +12,7 @@ use crate::program::Address;
 use crate::program::contract::{Contract, Given, Place, Rule, Subject, Term};
 use crate::source::{Diagnostic, DiagnosticId, Span};
 use crate::syntax::contract::{self as grammar, Clause};
-use crate::syntax::{Action, Dialect, Directive, Head, Name, Statement, Width};
+use crate::syntax::{Action, Dialect, Directive, Head, Name, PasmoDirective, RasmDirective, Statement, Width};
 
 /// The id of the errors in contracts. They fail `check`, and are warnings in the other commands.
 pub const CONTRACT: DiagnosticId = DiagnosticId::Contract;
@@ -34,16 +35,20 @@ pub fn header(source: &Source) -> Header {
         }
         let comment = text[start..].split(ends_line).next().unwrap_or_default();
         for range in grammar::find(comment, false) {
-            match grammar::parse(&String::from_utf8_lossy(&comment[range])).ok().map(|written| written.clause) {
-                Some(Clause::Dialect(name)) => {
-                    header.dialect = Some(Dialect::named(name).ok_or_else(|| name.into()));
-                }
-                Some(Clause::Target(names)) => header.targets.extend(names.into_iter().map(String::from)),
-                _ => {}
-            }
+            header.add(&comment[range]);
         }
     }
     header
+}
+
+impl Header {
+    fn add(&mut self, contract: &[u8]) {
+        match grammar::parse(&String::from_utf8_lossy(contract)).ok().map(|written| written.clause) {
+            Some(Clause::Dialect(name)) => self.dialect = Some(Dialect::named(name).ok_or_else(|| name.into())),
+            Some(Clause::Target(names)) => self.targets.extend(names.into_iter().map(String::from)),
+            _ => {}
+        }
+    }
 }
 
 #[derive(Default)]
@@ -58,6 +63,8 @@ pub struct Contracts<'a> {
     on_one_instruction: Vec<(Span, Holder<'a>)>,
     /// The source names a target file, so `on` may name a machine that is not built in.
     has_own_target: bool,
+    /// They are in a file of their own, and not in a source.
+    is_own_file: bool,
 }
 
 impl Contracts<'_> {
@@ -122,7 +129,28 @@ impl<'a> Assembler<'a> {
             action,
             Action::None
                 | Action::Directive(
-                    Align | Org | Disp | Slot | Page | Mmu | Module | If(_) | IfNot(_) | ElseIf | Else | EndIf,
+                    Align
+                        | Org
+                        | Disp
+                        | Slot
+                        | Page
+                        | Mmu
+                        | Module
+                        | If(_)
+                        | IfNot(_)
+                        | ElseIf
+                        | Else
+                        | EndIf
+                        | Pasmo(
+                            PasmoDirective::Org | PasmoDirective::Proc | PasmoDirective::Local | PasmoDirective::Public
+                        )
+                        | Rasm(
+                            RasmDirective::Org
+                                | RasmDirective::Align
+                                | RasmDirective::Bank
+                                | RasmDirective::BankSet
+                                | RasmDirective::Module
+                        ),
                     _
                 )
         );

@@ -59,7 +59,7 @@ impl Assembler<'_> {
     }
 
     /// Lets `read` evaluate without a trace in the program, and makes its first error a fault of the contract.
-    fn aside<T>(&mut self, span: Span, read: impl FnOnce(&mut Self) -> Outcome<T>) -> Option<T> {
+    pub(super) fn aside<T>(&mut self, span: Span, read: impl FnOnce(&mut Self) -> Outcome<T>) -> Option<T> {
         let report = std::mem::take(&mut self.pass.report);
         let evaluation = std::mem::replace(&mut self.pass.evaluation, Evaluation::aside());
 
@@ -79,7 +79,7 @@ impl Assembler<'_> {
     }
 
     /// `None` for the header's settings, which have had their effect.
-    fn contract(&mut self, written: &[u8], span: Span, is_dezog: bool) -> Outcome<Option<Contract>> {
+    pub(super) fn contract(&mut self, written: &[u8], span: Span, is_dezog: bool) -> Outcome<Option<Contract>> {
         // The first word is kept from substitution, as a macro may well have a parameter named `time`.
         let word = grammar::keyword(&String::from_utf8_lossy(written)).0.to_ascii_lowercase();
         let kept = match FORMS.iter().find(|form| form.0 == word) {
@@ -191,8 +191,8 @@ impl Assembler<'_> {
     /// The header is read before assembling, so it cannot depend on anything that assembling decides.
     fn check_header(&mut self, span: Span) -> Outcome {
         let is_alone = self.pass.stack.current().statement.start == self.pass.stack.current().statement.end;
-        if span.file == FileId(0) && is_alone && self.pass.stack.depth() == 1 && self.pass.stack.conditions().is_empty()
-        {
+        let is_outermost = self.pass.stack.depth() == 1 && self.pass.stack.conditions().is_empty();
+        if self.pass.contracts.is_own_file || span.file == FileId(0) && is_alone && is_outermost {
             return Ok(());
         }
         Err(self.error("this setting goes on a line of its own in the main file, outside any IF, macro or repeat"))
@@ -237,7 +237,7 @@ impl Assembler<'_> {
         self.check_range(value, allowed, what, Default::default())
     }
 
-    fn place(&mut self, text: &str) -> Outcome<Place> {
+    pub(super) fn place(&mut self, text: &str) -> Outcome<Place> {
         let address = Address(self.number(text, 0..=0xFFFF, "the address")? as u16);
         let page = self.read_expression(text, |assembler, expression| {
             let Expr::Label(reference) = expression else { return None };

@@ -1,5 +1,6 @@
 //! Errors and warnings.
 
+pub mod other_dialects;
 pub mod places;
 pub mod report;
 pub mod suggestions;

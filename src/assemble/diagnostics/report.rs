@@ -11,7 +11,9 @@ use super::switches::Switches;
 use crate::assemble::symbols::table::Taint;
 use crate::assemble::{Assembler, Options, Stop, limits};
 use crate::source::{Diagnostic, DiagnosticId, Note, Severity, Span, WarningId};
-use crate::syntax::{Extent, Name, Node, Notice, NoticeKind, REPEAT_NESTING_LIMIT, Reference, SyntaxError, Width};
+use crate::syntax::{
+    Arithmetic, Extent, Name, Node, Notice, NoticeKind, REPEAT_NESTING_LIMIT, Reference, SyntaxError, Width,
+};
 
 #[derive(Default)]
 pub struct Report {
@@ -327,9 +329,18 @@ impl<'a> Assembler<'a> {
         self.report_root_cause(error.extent, Diagnostic { help: error.help, ..Diagnostic::error(error.message) })
     }
 
+    /// Whether a value is how unsigned arithmetic has a number from `least` to -1.
+    pub fn is_negative_word(&self, value: i32, least: i32) -> bool {
+        matches!(self.parser.arithmetic(), Arithmetic::Unsigned16 | Arithmetic::Maxam)
+            && (least..0).contains(&value.wrapping_sub(0x10000))
+    }
+
     /// For a value that does not fit its field.
     #[cold]
     pub fn truncated(&mut self, value: i32, is_literal: bool, width: Width, extent: Extent) {
+        if self.is_negative_word(value, -256) {
+            return;
+        }
         let bits = 8 * width as u32;
         let kept = value as u32 & (u32::MAX >> (32 - bits));
         let message = format!("{value} (${value:X}) does not fit in {bits} bits");
@@ -349,6 +360,7 @@ impl<'a> Assembler<'a> {
         if notes.is_empty() || self.options.dialect_is_chosen || self.rules.warns_at_each_trap {
             return;
         }
+        self.pass.signs.has_differences = true;
         let lines = if notes.len() == 1 { "one line".into() } else { format!("{} lines", notes.len()) };
         let places: Vec<_> =
             notes.iter().take(50).map(|note| self.sources.describe(self.sources.origin(note.span))).collect();

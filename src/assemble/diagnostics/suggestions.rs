@@ -3,7 +3,7 @@
 use super::report::Report;
 use crate::assemble::{Assembler, Outcome, Stop};
 use crate::source::Diagnostic;
-use crate::syntax::Node;
+use crate::syntax::{Lines, Node};
 
 impl<'a> Assembler<'a> {
     #[cold]
@@ -37,7 +37,9 @@ impl<'a> Assembler<'a> {
             (Some(label), _) if label.is_bare && self.parser.names.keyword(label.name).head.is_some() => {
                 Some("whatever starts in the first column is a label; indent the statement".into())
             }
-            _ if is_label => Some("a label must start in the first column".into()),
+            _ if is_label && self.rules.lines == Lines::Columns => {
+                Some("a label must start in the first column".into())
+            }
             (_, near) => near.map(|near| format!("did you mean `{near}`?")),
         };
         let error =

@@ -9,7 +9,9 @@ use std::ops::RangeInclusive;
 use crate::assemble::diagnostics::report::ValueFault;
 use crate::assemble::{Assembler, Outcome, Stop};
 use crate::source::{Diagnostic, WarningId};
-use crate::syntax::{Action, Expr, Extent, Item, Name, Node, ParsedArgument, SyntaxError, is_blank, is_name_byte};
+use crate::syntax::{
+    Action, Expr, Extent, Item, Name, Node, Parameters, ParsedArgument, SyntaxError, is_blank, is_name_byte,
+};
 
 #[derive(Clone, Copy)]
 pub struct Arguments<'a> {
@@ -80,6 +82,19 @@ impl<'a> Arguments<'a> {
         let is_next = self.text.get(self.at) == Some(&byte);
         self.at += usize::from(is_next);
         is_next
+    }
+
+    /// Takes this text if it is next, in any letter case.
+    pub fn eat_text(&mut self, text: &str) -> bool {
+        let is_next = self.ahead().get(..text.len()).is_some_and(|next| next.eq_ignore_ascii_case(text.as_bytes()));
+        self.at += if is_next { text.len() } else { 0 };
+        is_next
+    }
+
+    /// Takes this many bytes of what is [`ahead`](Self::ahead).
+    pub fn take_next(&mut self, length: usize) -> &'a [u8] {
+        self.peek();
+        self.take(self.at + length)
     }
 
     #[inline]
@@ -290,7 +305,11 @@ impl<'a> Assembler<'a> {
 
     pub fn file_name(&mut self, arguments: &mut Arguments<'a>) -> Outcome<FileName> {
         let is_angled = arguments.peek() == Some(b'<');
-        let text = String::from_utf8_lossy(&self.text(arguments, "a file name")?).replace('\\', "/");
+        let mut text = self.text(arguments, "a file name")?;
+        if self.rules.parameters == Parameters::Braced {
+            text = self.fill_tags(&text)?;
+        }
+        let text = String::from_utf8_lossy(&text).replace('\\', "/");
         if text.is_empty() {
             return Err(self.error_at(arguments.last, "the file name is empty"));
         }
@@ -305,6 +324,14 @@ impl<'a> Assembler<'a> {
             .filter(|&first| begins_name(first))
             .and_then(|_| arguments.word())
             .ok_or_else(|| self.expected(arguments, what))
+    }
+
+    /// Any name in a free-form dialect.
+    pub fn free_name(&mut self, arguments: &mut Arguments<'a>, what: &str) -> Outcome<Name> {
+        match self.parser.word_at(arguments.ahead(), 0).end {
+            0 => Err(self.expected(arguments, what)),
+            length => Ok(self.parser.free_name(arguments.take_next(length as usize))),
+        }
     }
 
     /// A label as written, with any `.` or `@`.

@@ -3,6 +3,7 @@
 //! Invariant: an IF ends in the file, macro or repeat that it began in.
 
 use super::arguments::Arguments;
+use crate::assemble::engine::interpreter::FrameKind;
 use crate::assemble::symbols::table::Taint;
 use crate::assemble::{Assembler, Outcome};
 use crate::source::{Diagnostic, Span, WarningId};
@@ -33,9 +34,9 @@ impl<'a> Assembler<'a> {
         self.test_branch(test, runs_if, arguments)
     }
 
-    pub fn else_if(&mut self, arguments: &mut Arguments<'a>) -> Outcome {
+    pub fn else_if(&mut self, runs_if: bool, arguments: &mut Arguments<'a>) -> Outcome {
         if !self.condition_to_continue("ELSEIF")?.is_decided {
-            return self.test_branch(Test::Value, true, arguments);
+            return self.test_branch(Test::Value, runs_if, arguments);
         }
         arguments.rest();
         self.skip_branch();
@@ -64,7 +65,11 @@ impl<'a> Assembler<'a> {
     #[inline]
     pub fn close_conditions(&mut self) {
         while let Some(condition) = self.pass.stack.pop_condition() {
-            self.report(Diagnostic::error("this IF has no ENDIF").at(condition.opened_at));
+            if !self.rules.endm_closes_if
+                || matches!(self.pass.stack.frames().next().map(|frame| &frame.kind), Some(FrameKind::File))
+            {
+                self.report(Diagnostic::error("this IF has no ENDIF").at(condition.opened_at));
+            }
         }
     }
 
@@ -83,9 +88,9 @@ impl<'a> Assembler<'a> {
         self.pass.evaluation.take_missing();
         let result = match test {
             Test::Value => self.deciding_value(arguments).map(|value| value != 0),
-            Test::Defined => {
-                self.name(arguments, "the name of a define").map(|name| self.pass.defines.get(name).is_some())
-            }
+            Test::Defined => self.name(arguments, "the name of a define").map(|name| self.is_define(name)),
+            Test::DefinedSoFar => self.is_defined_so_far(arguments),
+            Test::UsedSoFar => self.is_used_so_far(arguments),
             Test::Used => self.is_label_used(arguments),
         };
         if result.is_ok() && test != Test::Used {
@@ -98,6 +103,13 @@ impl<'a> Assembler<'a> {
             self.skip_branch();
         }
         result.map(drop)
+    }
+
+    fn is_define(&mut self, name: &[u8]) -> bool {
+        let is_define = self.pass.defines.get(name).is_some();
+        let is_symbol = || self.parser.names.find(name).is_some_and(|name| self.symbols.is_defined_in_this_pass(name));
+        self.pass.signs.tests_symbol |= !is_define && is_symbol();
+        is_define
     }
 
     /// sjasmplus passes over whatever follows a condition, and real sources have `IFDEF A | B`.
@@ -122,6 +134,9 @@ impl<'a> Assembler<'a> {
     /// A value that the layout depends on, which sjasmplus's three passes may be too few to settle.
     #[inline]
     pub fn deciding_value(&mut self, arguments: &mut Arguments<'a>) -> Outcome<i32> {
+        if self.rules.refuses_later_names {
+            return self.known_value(arguments);
+        }
         let value = self.value(arguments)?;
         if self.pass.evaluation.taint().has(Taint::GUESS)
             && self.rules.stops_after_three_passes

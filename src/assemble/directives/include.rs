@@ -36,6 +36,11 @@ impl<'a> Assembler<'a> {
         let size = contents.len() as i64;
         let start = i64::from(offset) + if offset < 0 { size } else { 0 };
         let end = length.map_or(size, |length| i64::from(length) + if length < 0 { size } else { start });
+        self.part_between(contents, start, end)
+    }
+
+    pub fn part_between<'c>(&mut self, contents: &'c [u8], start: i64, end: i64) -> Outcome<&'c [u8]> {
+        let size = contents.len() as i64;
         if !(0 <= start && start <= end && end <= size) {
             let error = Diagnostic::error(format!(
                 "the file has {size} bytes, but the part from {start} to {end} is asked for"

@@ -52,6 +52,9 @@ impl<'a> Assembler<'a> {
         match node.label {
             Some(label) if !matches!(label.kind, LabelKind::Temporary(_)) => Ok(label),
             Some(label) => Err(self.error_at(label_extent(label), "a temporary label can only mark an address")),
+            None if self.is_free_form() => {
+                Err(self.error_at(node.head_extent(), "this needs a name before it, on its line"))
+            }
             None => {
                 Err(self.error_at(node.head_extent(), "this needs a label before it, starting in the first column"))
             }

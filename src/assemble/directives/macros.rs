@@ -1,13 +1,16 @@
 //! MACRO, and calls of macros.
 
+use std::ops::Range;
+
 use super::arguments::Arguments;
-use crate::assemble::engine::interpreter::{Block, FrameKind};
+use crate::assemble::engine::interpreter::{Block, FrameKind, Instance};
 use crate::assemble::record::index::ItemKind;
 use crate::assemble::symbols::scope::label_extent;
 use crate::assemble::{Assembler, Outcome, Stop};
-use crate::expand::{ArgumentError, bind};
+use crate::expand::free_form::{self, VARIADIC};
+use crate::expand::{ArgumentError, Bindings, bind};
 use crate::source::{Diagnostic, Span};
-use crate::syntax::{BlockWord, Extent, Name, Node};
+use crate::syntax::{BlockWord, Extent, Label, Name, Node, Parameters, Statement};
 
 /// The statement words that are the names of macros or structures, by the index of the name.
 #[derive(Default)]
@@ -30,6 +33,13 @@ pub struct Macro<'a> {
     parameters: &'a [&'a [u8]],
     block: &'a Block<'a>,
     body: (usize, usize),
+}
+
+impl Macro<'_> {
+    /// It is the library's or a generator's, in a free-form source.
+    pub fn is_guest(&self) -> bool {
+        self.block.is_guest
+    }
 }
 
 impl<'a> Macros<'a> {
@@ -66,8 +76,7 @@ impl<'a> Assembler<'a> {
         let Some(end) = self.find_macro_end() else { return Err(self.error("this MACRO has no ENDM")) };
         let closer = self.pass.stack.instance().block.statements[end];
         if closer.in_column_0 && closer.word == BlockWord::EndMacro {
-            let span = Span { start: closer.start, end: closer.end, ..self.statement_span() };
-            self.report(Diagnostic::error("a label before ENDM needs a line of its own").at(span));
+            self.refuse_label_before_endm(closer);
         }
         self.pass_over(end);
         self.trace_passed(end..end + 1, false);
@@ -81,13 +90,56 @@ impl<'a> Assembler<'a> {
         }
         let parameters = self.parameters(arguments)?;
         let name = self.parser.names.intern(name);
+        self.add_macro(name, extent, parameters, first..end)
+    }
+
+    /// rasm's `MACRO name a,b`, and pasmo's `name MACRO a,b` and `MACRO name,a,b`.
+    pub fn define_free_macro(&mut self, label: Option<&Label>, arguments: &mut Arguments<'a>) -> Outcome {
+        let body = self.take_body("this MACRO has no ENDM")?;
+        self.trace_passed(body.clone(), true);
+        self.trace_passed(body.end..body.end + 1, false);
+        let (name, extent) = match label {
+            Some(label) => (label.name, label_extent(label)),
+            None => (self.free_name(arguments, "the macro's name")?, arguments.last()),
+        };
+        arguments.comma();
+        let mut parameters = Vec::new();
+        while if parameters.is_empty() { !arguments.is_empty() } else { arguments.comma() } {
+            self.free_name(arguments, "the name of a parameter")?;
+            parameters.push(arguments.last().of(self.pass.stack.current().node.text));
+        }
+        self.add_macro(name, extent, self.arenas.nodes.alloc_slice_copy(&parameters), body)
+    }
+
+    /// Passes over a free-form block that ENDM closes, and returns the indexes of the statements in it.
+    pub fn take_body(&mut self, fault: &str) -> Outcome<Range<usize>> {
+        let first = self.pass.stack.remaining().start;
+        let end = self.find_end(BlockWord::Macro, |word| word == BlockWord::EndMacro, |_| false);
+        let end = end.ok_or_else(|| self.error(fault))?;
+        self.pass.stack.go_to(end + 1);
         let block = self.pass.stack.instance().block;
-        if let Some(first) = self.pass.macros.get(name) {
+        let closer = block.statements[end];
+        if self.parser.statement(closer.code(block.text), true).label.is_some() {
+            self.refuse_label_before_endm(closer);
+        }
+        Ok(first..end)
+    }
+
+    fn refuse_label_before_endm(&mut self, closer: Statement) {
+        let span = Span { start: closer.start, end: closer.end, ..self.statement_span() };
+        self.report(Diagnostic::error("a label before ENDM needs a line of its own").at(span));
+    }
+
+    fn add_macro(&mut self, name: Name, extent: Extent, parameters: &'a [&'a [u8]], body: Range<usize>) -> Outcome {
+        let block = self.pass.stack.instance().block;
+        if let Some(first) = self.pass.macros.get(name).filter(|_| !self.rules.redefines_macros) {
             let error = Diagnostic::error(format!("there is already a macro `{}`", self.parser.names.display(name)));
             return Err(self.report_at(extent, error.with_related(first.span, "first defined here")));
         }
         self.index_word(self.parser.names.text(name), ItemKind::Macro);
-        let definition = Macro { statement: node, span: self.span_of(extent), parameters, block, body: (first, end) };
+        let statement = self.pass.stack.current().node;
+        let definition =
+            Macro { statement, span: self.span_of(extent), parameters, block, body: (body.start, body.end) };
         self.pass.macros.set(name, Claim::Macro(self.arenas.nodes.alloc(definition)));
         Ok(())
     }
@@ -128,6 +180,7 @@ impl<'a> Assembler<'a> {
         });
         let instance = match known {
             Some(instance) => instance,
+            None if self.is_free_form() => self.free_instance(definition, node)?,
             None => {
                 let text = &node.text[node.rest as usize..];
                 let outer = self.pass.stack.instance().bindings;
@@ -141,12 +194,52 @@ impl<'a> Assembler<'a> {
         self.enter(instance, FrameKind::Macro(node.head))
     }
 
+    /// For a call in a free-form source. The macro's own dialect says how it takes its arguments.
+    fn free_instance(&mut self, definition: &'a Macro<'a>, node: &'a Node<'a>) -> Outcome<&'a Instance<'a>> {
+        let &Macro { statement, parameters, block, body: (first, end), .. } = definition;
+        let arena = &self.arenas.nodes;
+        let text = &node.text[node.rest as usize..];
+        let mut is_fixed = true;
+        let by_position = |values: &[&'a [u8]]| {
+            Some(&*arena.alloc(Bindings::by_position(parameters, arena.alloc_slice_copy(values), None)))
+        };
+        let bindings = match self.options.syntax.rules().parameters {
+            _ if block.is_guest => {
+                let outer = self.pass.stack.instance().bindings.filter(|_| self.is_guest());
+                bind(parameters, if free_form::is_void(text) { b"" } else { text }, outer, arena)
+            }
+            Parameters::Braced => {
+                let mut values = free_form::braced_arguments(text);
+                for value in values
+                    .iter_mut()
+                    .filter(|value| value.get(..6).is_some_and(|tag| tag.eq_ignore_ascii_case(b"{eval}")))
+                {
+                    is_fixed = false;
+                    let expression = self.with_tags_filled(&value[6..])?;
+                    *value = arena.alloc_slice_copy(format!("{:.6}", self.generated_real(&expression)?).as_bytes());
+                }
+                let is_variadic = parameters.last() == Some(&VARIADIC);
+                let fits =
+                    if is_variadic { values.len() + 1 >= parameters.len() } else { values.len() == parameters.len() };
+                if fits { Ok(by_position(&values)) } else { Err(ArgumentError::Count { given: values.len() }) }
+            }
+            Parameters::WholeTokens | Parameters::InNames => Ok(by_position(&free_form::token_arguments(text))),
+        };
+        let bindings = bindings.map_err(|error| self.bad_call(error, definition, node))?;
+        let instance = self.new_instance(block, first..end, bindings, Some(statement));
+        if is_fixed {
+            self.parse_cache.remember_child(self.pass.stack.current(), instance);
+        }
+        Ok(instance)
+    }
+
     #[cold]
     fn bad_call(&mut self, error: ArgumentError, definition: &Macro, node: &Node) -> Stop {
         let name = self.parser.names.display(node.head);
         let wanted = definition.parameters.len();
         let message = match error {
             ArgumentError::Count { given } => {
+                self.pass.signs.miscounted_calls += 1;
                 format!("`{name}` takes {wanted} argument{}, not {given}", if wanted == 1 { "" } else { "s" })
             }
             ArgumentError::UnknownName(parameter) => format!("`{name}` has no parameter `{parameter}`"),

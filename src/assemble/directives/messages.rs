@@ -40,7 +40,7 @@ impl<'a> Assembler<'a> {
         Err(self.assertion_failed(expression, extent, remark))
     }
 
-    fn assertion_failed(&mut self, expression: &Expr, extent: Extent, remark: &[u8]) -> Stop {
+    pub(super) fn assertion_failed(&mut self, expression: &Expr, extent: Extent, remark: &[u8]) -> Stop {
         let remark = String::from_utf8_lossy(remark);
         let mut error = Diagnostic::error(format!(
             "the assertion fails{}{}",

@@ -14,6 +14,8 @@ pub mod macros;
 pub mod messages;
 pub mod options;
 pub mod output;
+mod pasmo;
+pub mod rasm;
 pub mod repeats;
 pub mod save;
 pub mod side_files;
@@ -21,7 +23,7 @@ pub mod structs;
 
 use crate::assemble::directives::arguments::Arguments;
 use crate::assemble::{Assembler, Outcome};
-use crate::syntax::{Directive, FileDirective, Node};
+use crate::syntax::{Directive, FileDirective, Node, Scoping};
 
 impl<'a> Assembler<'a> {
     pub fn directive(&mut self, directive: Directive, node: &'a Node<'a>, arguments: &mut Arguments<'a>) -> Outcome {
@@ -64,7 +66,7 @@ impl<'a> Assembler<'a> {
             Macro => self.define_macro(node, arguments),
             If(test) => self.conditional(test, true, arguments),
             IfNot(test) => self.conditional(test, false, arguments),
-            ElseIf => self.else_if(arguments),
+            ElseIf => self.else_if(true, arguments),
             Else => self.else_branch(arguments),
             EndIf => self.end_conditional(),
             Repeat(kind) => self.repeat(kind, arguments),
@@ -73,7 +75,7 @@ impl<'a> Assembler<'a> {
             Include => self.include(arguments),
             IncludeBinary => self.include_binary(arguments),
             IncludeLua => self.include_lua(arguments),
-            PadTo => self.pad_to(arguments),
+            PadTo => self.with_own_expressions(|assembler| assembler.pad_to(arguments)),
             Generate => self.generate(arguments),
             Opt => self.opt(arguments),
             Line => self.renumber(arguments),
@@ -95,9 +97,12 @@ impl<'a> Assembler<'a> {
             SetBreakpoint => self.set_breakpoint(arguments),
             SldOptions => self.sld_options(arguments),
             File(directive) => self.file_directive(directive, arguments),
+            Rasm(directive) => self.rasm_directive(directive, node, arguments),
+            Pasmo(directive) => self.pasmo_directive(directive, node, arguments),
             // The directive that opens a block consumes its end, so these have no block.
             EndStruct => Err(self.error("ENDS without a STRUCT")),
             EndMacro => Err(self.error("ENDM without a MACRO")),
+            EndRepeat if self.rules.scoping != Scoping::Modules => Err(self.error("this ends no REPEAT or WHILE")),
             EndRepeat => Err(self.error("this ends no DUP, REPT or WHILE")),
             EndLua => Err(self.error("ENDLUA without a LUA")),
         }?;

@@ -84,6 +84,14 @@ impl Assembler<'_> {
                     )),
                 );
             }
+            Field::Displacement if self.rules.unsigned_displacements && (128..=255).contains(&value) => {
+                self.warn_at(
+                    extent,
+                    WarningId::Truncated,
+                    format!("the displacement is {value}, which the CPU takes for {}", value - 256),
+                );
+            }
+            Field::Displacement if self.is_negative_word(value, -128) => {}
             Field::Displacement => drop(self.check_range(value, -128..=127, "the displacement", extent)),
             Field::Address if field.holds(value) => {
                 let is_store = isa::decode(bytes, isa::Cpu::Z80).form.operands[0] == Operand::AtWord;

@@ -27,6 +27,9 @@ impl<'a> Assembler<'a> {
     #[inline]
     fn prepare_for_data(&mut self, length: usize) -> Outcome {
         self.check_output_size(length)?;
+        if self.pass.rasm.tickers.is_running() {
+            self.note_timed_data(length);
+        }
         if self.pass.trace.records_lines() && length > 0 {
             self.trace_bytes(length as u32, false);
         }
@@ -46,7 +49,7 @@ impl<'a> Assembler<'a> {
         Err(if more > limits::OUTPUT { self.report(error) } else { self.fatal_error(error) })
     }
 
-    /// DB, DW, D24 and DD. `$` is the statement's address throughout.
+    /// DB, DW, D24 and DD. The bytes are emitted together, so `$` moves only by `item_offset`.
     pub fn data(&mut self, pieces: &[Piece]) -> Outcome {
         if let [Piece::Bytes(bytes)] = pieces {
             return self.emit_data(bytes);
@@ -56,6 +59,7 @@ impl<'a> Assembler<'a> {
             match piece {
                 Piece::Bytes(known) => bytes.extend_from_slice(known),
                 Piece::Value(width, expression, extent) => {
+                    self.pass.evaluation.item_offset = bytes.len() as i32;
                     let value = self.sized_value(*width, expression, *extent);
                     if self.pass.relocation.is_in_use() {
                         self.relocate_data(*width, bytes.len(), expression, value);
@@ -64,6 +68,7 @@ impl<'a> Assembler<'a> {
                 }
             }
         }
+        self.pass.evaluation.item_offset = 0;
         self.emit_data(&bytes)
     }
 

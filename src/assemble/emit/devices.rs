@@ -61,6 +61,11 @@ pub struct SavedEntry {
 }
 
 impl Layout {
+    /// Stands for a DEVICE in the next pass, in a dialect that has no such directive.
+    pub fn imply(&mut self, device: Device) {
+        self.chosen = vec![(device, None)];
+    }
+
     /// The last SAVE directive that starts the program counts.
     pub fn set_entry(&mut self, entry: SavedEntry) {
         self.entry = Some(entry);

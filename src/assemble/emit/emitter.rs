@@ -42,6 +42,8 @@ pub struct Emitter {
     open_overflow: Option<(Overflow, usize)>,
     faults: Vec<Fault>,
     diversion: Option<Diversion>,
+    /// Bytes go to the stream alone.
+    is_detached: bool,
 }
 
 struct Run {
@@ -140,6 +142,7 @@ impl Emitter {
             open_overflow: None,
             faults: Vec::new(),
             diversion: None,
+            is_detached: false,
         }
     }
 
@@ -403,6 +406,18 @@ impl Emitter {
         self.set_limit();
     }
 
+    /// As [`divert`](Self::divert) for the present address, where only the packed bytes need to fit below $10000.
+    pub fn divert_past_top(&mut self) {
+        self.divert(self.address());
+        self.limit = i32::MAX;
+    }
+
+    /// While this is on, bytes reach the stream but no memory.
+    pub fn detach(&mut self, is_detached: bool) {
+        self.flush();
+        self.is_detached = is_detached;
+    }
+
     /// The stream without the bytes since [`divert`](Self::divert).
     pub fn undiverted(&self) -> &[u8] {
         &self.stream.bytes[..self.diversion.as_ref().map_or(self.stream.bytes.len(), |diversion| diversion.first)]
@@ -411,6 +426,7 @@ impl Emitter {
     /// Ends a diversion. Returns the bytes, and whether their addresses ran on without a break.
     pub fn take_diverted(&mut self) -> (Vec<u8>, bool) {
         self.finish();
+        self.open_overflow = None;
         let Diversion { first, jumps, address, stored, shift, displacement } =
             self.diversion.take().expect("bytes are diverted");
         let bytes = self.stream.bytes.split_off(first);
@@ -538,7 +554,8 @@ impl Emitter {
         let at = std::mem::replace(&mut self.flushed, self.stream.bytes.len());
         let length = self.flushed - at;
         let start = self.stored - length as i32;
-        if length == 0 || self.content == Content::Kept || self.diversion.is_some() || !(0..TOP).contains(&start) {
+        let is_stored = self.content != Content::Kept && self.diversion.is_none() && !self.is_detached;
+        if length == 0 || !is_stored || !(0..TOP).contains(&start) {
             return;
         }
         let location = self.state().memory.locate(Address(start as u16));

@@ -16,7 +16,7 @@ use crate::assemble::directives::arguments::FileName;
 use crate::assemble::{Assembler, Outcome, Source, Stop, library, limits};
 use crate::expand::Bindings;
 use crate::source::{Diagnostic, DiagnosticId, FileId, Files, SourceFile, Span, WarningId, normalised};
-use crate::syntax::split;
+use crate::syntax::{Dialect, split_as};
 
 pub struct Inputs<'a> {
     files: &'a dyn Files,
@@ -87,6 +87,7 @@ impl<'a> Assembler<'a> {
 
     /// Assembles a file's statements in place of the running one, with these macro arguments visible.
     pub fn include_with(&mut self, block: &'a Block<'a>, bindings: Option<&'a Bindings<'a>>) -> Outcome {
+        let bindings = bindings.filter(|_| block.is_guest == self.is_guest());
         let instance = self
             .parse_cache
             .known_child(self.pass.stack.current())
@@ -133,17 +134,22 @@ impl<'a> Assembler<'a> {
 
     pub fn split_block(&mut self, file: FileId, text: &'a [u8], origin: Option<Span>) -> &'a Block<'a> {
         let record = self.options.record;
-        let split = split(text, record.listing || record.sld || record.contracts);
+        let is_guest =
+            self.is_free_form() && (is_own_file(self.sources.file(file).path()) || self.host.is_generated(text));
+        let dialect = if is_guest { Dialect::Takt80 } else { self.options.syntax.dialect };
+        let split = split_as(text, record.listing || record.sld || record.contracts, dialect.rules());
         self.inputs.open_comments.extend(split.open_comment.filter(|_| origin.is_none()).map(|start| (file, start)));
         let text = match split.text {
             Cow::Borrowed(text) => text,
             Cow::Owned(text) => self.arenas.bytes.alloc(text),
         };
         let labels = split.statements.iter().filter(|statement| statement.in_column_0).count();
+        // In free-form lines any statement may have a label, but few do.
+        let labels = if self.is_free_form() { labels / 4 } else { labels };
         self.symbols.reserve(self.parser.names.reserve(labels + labels / 8));
         let statements = self.arenas.statements.alloc(split.statements);
         let has_leading_underscore = crate::expand::has_leading_underscore(text);
-        self.arenas.nodes.alloc(Block { file, text, statements, origin, has_leading_underscore })
+        self.arenas.nodes.alloc(Block { file, text, statements, origin, has_leading_underscore, is_guest })
     }
 
     /// Searches as INCLUDE does, and returns the path and the bytes.
@@ -284,6 +290,11 @@ impl<'a> Assembler<'a> {
         };
         Diagnostic::error(format!("cannot find `{}`", name.text)).with_help(help)
     }
+}
+
+/// Whether a file is the library's or a generator's, and so in takt80's own dialect.
+fn is_own_file(path: &Path) -> bool {
+    path.parent().is_some_and(library::is_inside) || path.as_os_str().as_encoded_bytes().starts_with(b"<GENERATE ")
 }
 
 /// Keeps `..`, which after a link to a folder does not simply undo it.

@@ -15,7 +15,7 @@ use crate::assemble::directives::repeats::Repeat;
 use crate::assemble::{Assembler, Outcome, Stop, limits};
 use crate::expand::Bindings;
 use crate::source::{Diagnostic, FileId, Span};
-use crate::syntax::{Action, BlockWord, Expr, Extent, Keyword, Name, Node, Statement};
+use crate::syntax::{Action, BlockWord, Expr, Extent, Keyword, Name, Node, Scoping, Statement};
 
 /// The statements of one file, or of one string from Lua.
 pub struct Block<'a> {
@@ -26,12 +26,21 @@ pub struct Block<'a> {
     pub origin: Option<Span>,
     /// It may hold a name that begins with `_`, as all the predefined ones do.
     pub has_leading_underscore: bool,
+    /// It is in takt80's own dialect, though the main source is free-form.
+    pub is_guest: bool,
 }
 
 impl Block<'_> {
     /// Stands for statements that are in no file.
     pub fn empty(origin: Option<Span>) -> Self {
-        Self { file: origin.unwrap_or_default().file, text: b"", statements: &[], origin, has_leading_underscore: true }
+        Self {
+            file: origin.unwrap_or_default().file,
+            text: b"",
+            statements: &[],
+            origin,
+            has_leading_underscore: true,
+            is_guest: false,
+        }
     }
 }
 
@@ -153,6 +162,14 @@ impl<'a> Stack<'a> {
     #[inline]
     pub fn instance(&self) -> &'a Instance<'a> {
         self.frame.instance
+    }
+
+    /// Gives the innermost frame another use of the same statements. With `everywhere`, also each frame that shared its own.
+    pub fn replace_instance(&mut self, instance: &'a Instance<'a>, everywhere: bool) {
+        let old = std::mem::replace(&mut self.frame.instance, instance);
+        for frame in self.outer.iter_mut().rev().take_while(|frame| everywhere && std::ptr::eq(frame.instance, old)) {
+            frame.instance = instance;
+        }
     }
 
     /// The indexes of the statements that the innermost frame has still to run.
@@ -354,9 +371,11 @@ impl<'a> Assembler<'a> {
             Action::Code(operations) => operations.iter().try_for_each(|operation| self.operation(operation)),
             Action::Data(pieces) => self.data(pieces),
             Action::Assign(value) => self.assign(node, value),
+            Action::Variable(value) => self.set_variable(node, value),
             Action::Directive(directive, parsed) => {
                 self.directive(directive, node, &mut Arguments::of(node, Some(parsed)))
             }
+            Action::Other(_) if self.rules.scoping != Scoping::Modules => self.further_label(node),
             Action::Other(_) => match self.structure_used_by(node) {
                 Some(structure) => self.instantiate(structure, node),
                 None if let Some(spaced) = self.with_blank_after_keyword(node) => self.execute(spaced),
@@ -383,7 +402,7 @@ impl<'a> Assembler<'a> {
     /// `db#80` is one word, which might name a macro. Where it does not, this makes `db #80` the running statement.
     #[inline]
     fn with_blank_after_keyword(&mut self, node: &Node<'a>) -> Option<&'a Node<'a>> {
-        let Action::Other(_) = node.action else { return None };
+        let (Action::Other(_), Scoping::Modules) = (node.action, self.rules.scoping) else { return None };
         let ends: &[u8] = if self.rules.forgives_typos { b"#!." } else { b"#" };
         let word = node.head_extent();
         let length = 1 + word.of(node.text).iter().skip(1).position(|byte| ends.contains(byte))?;
@@ -395,12 +414,19 @@ impl<'a> Assembler<'a> {
     }
 
     fn repeat_statement(&mut self, count: &Expr, body: &'a Node<'a>) -> Outcome {
-        let count = self.evaluate(count);
+        let (count, least) = if self.rules.refuses_later_names {
+            let count = self.known_real(count, self.pass.stack.current.node.operands_extent())?;
+            (self.parser.arithmetic().whole(count), 0)
+        } else {
+            (self.evaluate(count), 1)
+        };
         let current = self.pass.stack.current;
         let depth = self.pass.stack.outer.len();
-        if !(1..=limits::REPEATS).contains(&count) {
-            let error =
-                Diagnostic::error(format!("the repeat count is {count}; it can be from 1 to {}", limits::REPEATS));
+        if !(least..=limits::REPEATS).contains(&count) {
+            let error = Diagnostic::error(format!(
+                "the repeat count is {count}; it can be from {least} to {}",
+                limits::REPEATS
+            ));
             return Err(self.report_value(ValueFault::OutOfRange, Extent::new(0, current.node.text.len()), error));
         }
         self.count_statements(count as usize)?;
@@ -441,13 +467,18 @@ impl<'a> Assembler<'a> {
             return Err(self.too_deep(&kind));
         }
         self.count_statements(statements.len())?;
-        if let FrameKind::Macro(_) = kind {
+        let is_call = matches!(kind, FrameKind::Macro(_));
+        let is_repeat = matches!(kind, FrameKind::Repeat(_));
+        if is_call {
             self.pass.scope.enter_call();
         }
         let outer_conditions = self.pass.stack.conditions.len();
         let caller = self.pass.stack.current;
         let frame = Frame { instance, next: statements.start, end: statements.end, kind, outer_conditions, caller };
         self.pass.stack.outer.push(std::mem::replace(&mut self.pass.stack.frame, frame));
+        if self.is_free_form() {
+            self.enter_free_frame(instance, is_call, is_repeat);
+        }
         Ok(())
     }
 
@@ -499,9 +530,13 @@ impl<'a> Assembler<'a> {
         let outer = self.pass.stack.outer.pop().expect("the bottom frame is never run");
         let ended = std::mem::replace(&mut self.pass.stack.frame, outer);
         self.pass.stack.current = ended.caller;
+        if self.is_free_form() {
+            self.leave_free_frame(ended.instance, &ended.kind);
+        }
         match ended.kind {
             FrameKind::Macro(_) => self.pass.scope.leave_call(),
             FrameKind::File => self.trace_file(ended.instance.block.file, false),
+            FrameKind::Repeat(repeat) if repeat.runs_its_end() => {}
             FrameKind::Repeat(_) => self.trace_passed(ended.end..ended.end + 1, false),
             FrameKind::Lua => {}
         }
@@ -514,6 +549,11 @@ impl<'a> Assembler<'a> {
         text: &'a [u8],
         read: impl FnOnce(&mut Self, &mut Arguments<'a>) -> T,
     ) -> T {
+        self.with_own_expressions(|assembler| assembler.with_text(text, read))
+    }
+
+    /// The same, for text in the dialect that is running.
+    pub fn with_text<T>(&mut self, text: &'a [u8], read: impl FnOnce(&mut Self, &mut Arguments<'a>) -> T) -> T {
         let node =
             &*self.arenas.nodes.alloc(Node { text, label: None, head: Name::NONE, rest: 0, action: Action::None });
         let outer = std::mem::replace(&mut self.pass.stack.current.node, node);
@@ -525,7 +565,17 @@ impl<'a> Assembler<'a> {
 
 /// Whether the statement gives its label some other meaning than its address.
 #[inline]
-fn defines_own_label(node: &Node) -> bool {
-    use crate::syntax::Directive::{Equ, Macro};
-    matches!(node.plain_action(), Action::Assign(_) | Action::Directive(Equ | Macro, _))
+pub(super) fn defines_own_label(node: &Node) -> bool {
+    use crate::syntax::Directive::{Equ, Macro, Pasmo, Rasm};
+    use crate::syntax::{PasmoDirective, RasmDirective};
+    match node.plain_action() {
+        Action::Assign(_) | Action::Variable(_) => true,
+        Action::Directive(directive, _) => {
+            matches!(
+                directive,
+                Equ | Macro | Rasm(RasmDirective::Equ) | Pasmo(PasmoDirective::Macro | PasmoDirective::Org)
+            )
+        }
+        _ => false,
+    }
 }

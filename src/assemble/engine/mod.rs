@@ -2,6 +2,7 @@
 
 pub mod blocks;
 mod encoding;
+mod free_form;
 pub mod inputs;
 pub mod interpreter;
 pub mod pass;

@@ -8,11 +8,14 @@ use super::interpreter::Stack;
 use super::substitution::Predefined;
 use crate::assemble::Options;
 use crate::assemble::contracts::Contracts;
+use crate::assemble::diagnostics::other_dialects::Signs;
 use crate::assemble::diagnostics::report::{EarlyMessages, Report};
 use crate::assemble::directives::macros::Macros;
 use crate::assemble::directives::messages::Displayed;
 use crate::assemble::directives::options::SavedOptions;
 use crate::assemble::directives::output::OutputFile;
+use crate::assemble::directives::rasm::RasmState;
+use crate::assemble::directives::rasm::spaces::Spaces;
 use crate::assemble::directives::save::Saves;
 use crate::assemble::directives::side_files::SideFiles;
 use crate::assemble::directives::structs::Structures;
@@ -21,6 +24,7 @@ use crate::assemble::emit::emitter::Emitter;
 use crate::assemble::emit::relocation::Relocation;
 use crate::assemble::pad::Pads;
 use crate::assemble::record::image::Images;
+use crate::assemble::record::products::Exports;
 use crate::assemble::record::trace::Trace;
 use crate::assemble::symbols::evaluate::Evaluation;
 use crate::assemble::symbols::scope::Scope;
@@ -48,6 +52,12 @@ pub struct Pass<'a> {
     pub trace: Trace<'a>,
     pub contracts: Contracts<'a>,
     pub pads: Pads,
+    pub rasm: RasmState<'a>,
+    pub spaces: Spaces,
+    pub exports: Exports,
+    pub signs: Signs,
+    /// Text in takt80's own dialect has run inside a free-form source.
+    pub has_had_guest: bool,
     pub report: Report,
     count: u32,
     number: i32,
@@ -101,6 +111,11 @@ impl<'a> Pass<'a> {
             trace: Trace::new(options.record, needs_lines),
             contracts: Contracts::default(),
             pads: Pads::default(),
+            rasm: RasmState::default(),
+            spaces: Spaces::default(),
+            exports: Exports::default(),
+            signs: Signs::default(),
+            has_had_guest: false,
             report: Report::new(options, messages),
             count,
             number,

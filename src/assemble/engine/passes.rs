@@ -4,9 +4,10 @@
 //! proves right, another pass would do exactly the same, so this one is final. Only a source that can tell the passes
 //! apart, through Lua for instance, is given sjasmplus's three regardless.
 
+use crate::assemble::emit::emitter::Jump;
 use crate::assemble::{Assembler, Source, Stop, limits};
 use crate::source::{Diagnostic, Span};
-use crate::syntax::Name;
+use crate::syntax::{Name, Product};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Plan {
@@ -26,6 +27,7 @@ impl Assembler<'_> {
         self.pass.is_observed = !self.options.takes_shortcuts && self.rules.stops_after_three_passes;
         loop {
             if self.run_pass(sources, number) == Err(Stop::Build) {
+                self.pass.signs.was_stopped = true;
                 return true;
             }
             let wrong = self.symbols.end_pass(!self.rules.keeps_stale_labels);
@@ -42,7 +44,8 @@ impl Assembler<'_> {
             idle_passes = if resolved > most_resolved && may_go_on { 0 } else { idle_passes + 1 };
             most_resolved = most_resolved.max(resolved);
             let is_hopeless = idle_passes >= limits::PASSES && !is_settled;
-            if is_last_allowed || is_hopeless || is_settled && !self.pass.is_tentative() && !is_forced {
+            let is_cut_short = self.stops_after_two_passes() && self.pass.count() >= 2 && !is_settled;
+            if is_last_allowed || is_hopeless || is_cut_short || is_settled && !self.pass.is_tentative() && !is_forced {
                 self.pass.mark_last();
                 self.report_unsettled(&wrong, is_settled);
                 return true;
@@ -54,6 +57,11 @@ impl Assembler<'_> {
         }
     }
 
+    /// GENERATE may need more passes, and a source that has it cannot be compared with pasmo's result anyway.
+    fn stops_after_two_passes(&self) -> bool {
+        self.rules.stops_after_two_passes && !self.pass.has_had_guest
+    }
+
     fn run_pass(&mut self, sources: &[Source], number: i32) -> Result<(), Stop> {
         self.pass.advance(&self.arenas.nodes, self.options, number);
         self.symbols.begin_pass(self.pass.count());
@@ -61,9 +69,17 @@ impl Assembler<'_> {
         if !self.options.takes_shortcuts {
             self.parse_cache.forget_instances();
         }
+        self.parser.set_charset(None);
         self.parser.set_syntax(self.options.syntax);
         self.define_initial_names();
         self.select_global_device();
+        if self.options.origin != 0 {
+            self.pass.emitter.set_address(self.options.origin.into(), Jump::Fixed);
+        }
+        let has_spaces = self.rules.product == Product::Spaces;
+        if has_spaces {
+            self.begin_spaces();
+        }
         for source in sources {
             match self.run_source(source) {
                 Err(Stop::Pass) => break,
@@ -77,6 +93,10 @@ impl Assembler<'_> {
         self.end_sizes();
         self.end_relocation();
         self.end_image();
+        self.refuse_open_procs();
+        if has_spaces {
+            self.end_rasm_pass();
+        }
         self.end_contracts();
         let _reported = self.end_saves();
         self.close_output();
@@ -88,9 +108,10 @@ impl Assembler<'_> {
     fn report_unsettled(&mut self, wrong: &[Name], is_settled: bool) {
         if !is_settled {
             let subject = if wrong.is_empty() { "the layout".into() } else { self.list_of(wrong) };
-            let diagnostic = if self.rules.stops_after_three_passes {
+            let diagnostic = if self.rules.stops_after_three_passes || self.stops_after_two_passes() {
+                let passes = if self.rules.stops_after_two_passes { "two" } else { "three" };
                 let warning =
-                    Diagnostic::warning(format!("{subject} did not settle in three passes, so the code is wrong"));
+                    Diagnostic::warning(format!("{subject} did not settle in {passes} passes, so the code is wrong"));
                 warning.with_help("the default dialect repeats passes until labels settle")
             } else {
                 let error = Diagnostic::error(format!("{subject} never settled: each pass gives a different result"));

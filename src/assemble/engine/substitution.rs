@@ -7,7 +7,7 @@ use crate::assemble::diagnostics::report::ValueFault;
 use crate::assemble::{Assembler, Outcome, Stop};
 use crate::expand::{self, Context, Defines, Definition, Fault, Live};
 use crate::source::{Diagnostic, FileId, Origin};
-use crate::syntax::Extent;
+use crate::syntax::{Extent, Parameters};
 
 #[derive(Default)]
 pub struct Predefined {
@@ -76,6 +76,9 @@ impl<'a> Assembler<'a> {
             self.pass.defines.set(name.as_bytes(), Definition::Text(text.as_bytes()));
         }
         self.environment_changed();
+        if let Some(default) = self.rules.symbols_from_defines {
+            self.define_from_options(default);
+        }
     }
 
     /// Hands `then` the text after substitution, or `None` if that changes nothing. Also tells whether the result
@@ -86,6 +89,10 @@ impl<'a> Assembler<'a> {
         text: &[u8],
         then: impl FnOnce(&mut Self, Option<&[u8]>) -> T,
     ) -> Outcome<(T, bool)> {
+        if self.rules.parameters != Parameters::InNames {
+            let (substituted, is_volatile) = self.substitute_free_form(text)?;
+            return Ok((then(self, substituted.as_deref()), is_volatile));
+        }
         let bindings = self.pass.stack.instance().bindings;
         let syntax = self.parser.syntax();
         let may_match =
@@ -117,7 +124,7 @@ impl<'a> Assembler<'a> {
     #[cold]
     pub(super) fn on_unsubstituted<T>(&mut self, report: impl FnOnce(&mut Self, Extent) -> T) -> T {
         let text = self.pass.stack.current().statement.code(self.pass.stack.current().block.text);
-        self.with_generated_text(text, |assembler, _| report(assembler, Extent::new(0, text.len())))
+        self.with_text(text, |assembler, _| report(assembler, Extent::new(0, text.len())))
     }
 
     fn report_fault(&mut self, fault: Fault) -> Stop {

@@ -3,7 +3,7 @@
 use super::interpreter::Current;
 use crate::assemble::Assembler;
 use crate::assemble::symbols::scope::label_extent;
-use crate::syntax::{Action, Alias, BlockWord, Directive, Head, Label, LabelKind, Node, Statement};
+use crate::syntax::{Action, Alias, BlockWord, Directive, Head, Label, LabelKind, Lines, Node, Statement};
 
 impl<'a> Assembler<'a> {
     /// The running line parsed again without a label, if its first word is meant as a statement.
@@ -43,6 +43,10 @@ impl<'a> Assembler<'a> {
     }
 
     fn label_or_statement(&mut self, label: &Label, node: &'a Node<'a>) -> Option<&'a Node<'a>> {
+        if self.rules.lines != Lines::Columns {
+            let is_call = self.pass.macros.get(label.name).is_some() && !super::interpreter::defines_own_label(node);
+            return is_call.then(|| self.parser.statement(node.text, false));
+        }
         let statement = self.parser.statement(node.text, false);
         let head = self.parser.names.keyword(label.name).head;
         let is_macro = self.pass.macros.get(label.name).is_some();

@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use super::index::Index;
+use super::products::Products;
 use crate::assemble::Assembler;
+use crate::assemble::diagnostics::other_dialects::Signs;
 use crate::assemble::emit::emitter::NO_PAGE;
 use crate::assemble::emit::stream::Stream;
 use crate::assemble::symbols::table::Kind;
@@ -37,6 +39,9 @@ pub struct Assembly {
     pub passes: u32,
     /// Each PADTO, with its delay.
     pub pads: Vec<(Pad, Span)>,
+    /// `None` unless the dialect is rasm's or pasmo's.
+    pub products: Option<Products>,
+    pub(in crate::assemble) signs: Signs,
     /// The program as the source saved it, where that is not `program`.
     saved_program: Option<Program>,
 }
@@ -44,6 +49,11 @@ pub struct Assembly {
 impl Assembly {
     pub fn succeeded(&self) -> bool {
         !self.diagnostics.iter().any(Diagnostic::is_error)
+    }
+
+    /// The plain binary: the stream, or what rasm or pasmo writes.
+    pub fn binary(&self) -> &[u8] {
+        self.products.as_ref().map_or(&self.stream.bytes, |products| &products.binary)
     }
 
     /// The program that a run must start from: that of the image which the source saves, if it saves one.
@@ -89,6 +99,7 @@ impl<'a> Assembler<'a> {
         let sld = if record.sld { self.sld() } else { Vec::new() };
         let symbols = if record.symbols { self.program_symbols() } else { Vec::new() };
         let index = self.index();
+        let products = self.products();
         let report = std::mem::take(&mut self.pass.report);
         let diagnostics = self.diagnostics_of(report);
         let lines = self.pass.trace.lines.iter().filter(|_| record.lines).map(|line| Line {
@@ -107,7 +118,15 @@ impl<'a> Assembler<'a> {
         let (contracts, contract_faults) = self.pass.contracts.into_attached_and_faults();
         let (standard_output, standard_error) = self.lua.take_printed();
         let mut assembly = Assembly {
-            program: Program { memory, start, symbols, lines, references, contracts, sources: self.sources },
+            program: Program {
+                symbols,
+                names_ignore_case: self.options.syntax.names_ignore_case(),
+                lines,
+                references,
+                contracts,
+                sources: self.sources,
+                ..Program::new(memory, start)
+            },
             diagnostics: [diagnostics, contract_faults].concat(),
             stream: self.pass.emitter.into_stream(),
             end_address: self.devices.end_address(),
@@ -121,6 +140,8 @@ impl<'a> Assembler<'a> {
             index,
             passes,
             pads: self.pass.pads.into_vec(),
+            products,
+            signs: self.pass.signs,
             saved_program: None,
         };
         let mut saved_program = self.pass.images.saved_program(&assembly.program);

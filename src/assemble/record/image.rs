@@ -10,7 +10,7 @@ use foldhash::HashSet;
 
 use crate::assemble::Assembler;
 use crate::program::contract::Subject;
-use crate::program::{Memory, Page, Program, SymbolKind};
+use crate::program::{Device, Memory, Page, Program, SymbolKind};
 
 /// The images that one pass has saved. Empty unless the line map is recorded.
 #[derive(Default)]
@@ -91,6 +91,30 @@ impl Assembler<'_> {
             bytes.fill(true);
         }
         if lacks_line.contains(&true) {
+            self.pass.images.lacks_line = lacks_line;
+        }
+    }
+
+    /// Where the source turns from bytes that the machine starts with to others, or back.
+    pub fn mark_image_boundary(&mut self) {
+        if self.options.record.lines {
+            self.pass
+                .images
+                .saves
+                .push(Progress { lines: self.pass.trace.lines.len(), symbols: self.symbols.defined_count() });
+        }
+    }
+
+    /// Notes that the machine does not start with the bytes in these ranges of the stream, which are in order.
+    pub fn leave_out_of_image(&mut self, ranges: &[Range<usize>]) {
+        let is_left_out = |offset: usize| {
+            ranges.get(ranges.partition_point(|range| range.end <= offset)).is_some_and(|range| range.contains(&offset))
+        };
+        let lacks_line: Vec<_> =
+            self.pass.trace.lines.iter().map(|line| is_left_out(line.stream_offset as usize)).collect();
+        if self.options.record.lines && lacks_line.contains(&true) {
+            self.pass.images.last =
+                Some(Image { memory: Memory::new(Device::none()), lines_at_save: Vec::new(), earlier_lines: 0 });
             self.pass.images.lacks_line = lacks_line;
         }
     }

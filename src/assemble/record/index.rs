@@ -78,8 +78,10 @@ impl Assembler<'_> {
         let written = self.parser.names.text(written);
         let callers = self.pass.stack.frames().map(|frame| span_of_statement(frame.caller));
         let mut statements = std::iter::once(self.statement_span()).chain(callers.take(self.pass.stack.depth() - 1));
+        let ignores_case = self.options.syntax.names_ignore_case();
         let found = |statement| {
-            Some(words_in(statement, written, &self.sources).peekable()).filter(|words| words.clone().peek().is_some())
+            Some(words_in(statement, written, ignores_case, &self.sources).peekable())
+                .filter(|words| words.clone().peek().is_some())
         };
         if let (Some(spans), Some(notes)) = (statements.find_map(found), &mut self.pass.trace.index) {
             notes.uses.extend(spans.map(|span| (span, name)));
@@ -90,7 +92,9 @@ impl Assembler<'_> {
     pub fn index_word(&mut self, name: &[u8], kind: ItemKind) {
         let statement = self.statement_span();
         if let Some(notes) = &mut self.pass.trace.index {
-            let definition = words_in(statement, name, &self.sources).next().unwrap_or(statement);
+            let definition = words_in(statement, name, self.options.syntax.names_ignore_case(), &self.sources)
+                .next()
+                .unwrap_or(statement);
             notes.words.push(Item { name: String::from_utf8_lossy(name).into(), definition, kind, value: None });
         }
     }
@@ -166,8 +170,15 @@ impl Notes {
     }
 }
 
-fn words_in<'s>(within: Span, word: &'s [u8], sources: &'s Sources) -> impl Iterator<Item = Span> + Clone + 's {
-    spans_of_words(within, sources).filter(move |found| found.1 == word).map(|found| found.0)
+fn words_in<'s>(
+    within: Span,
+    word: &'s [u8],
+    ignores_case: bool,
+    sources: &'s Sources,
+) -> impl Iterator<Item = Span> + Clone + 's {
+    spans_of_words(within, sources)
+        .filter(move |found| found.1 == word || ignores_case && found.1.eq_ignore_ascii_case(word))
+        .map(|found| found.0)
 }
 
 pub fn spans_of_words(within: Span, sources: &Sources) -> impl Iterator<Item = (Span, &[u8])> + Clone {

@@ -4,5 +4,6 @@ pub mod assembly;
 mod entry;
 pub mod image;
 pub mod index;
+pub mod products;
 mod references;
 pub mod trace;

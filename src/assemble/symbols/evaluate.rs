@@ -3,17 +3,20 @@
 //! Invariant: evaluation always gives a value. A fault is reported and counts as 0, so that the layout, and with it
 //! every later message, stays right.
 
+mod free_form;
+mod functions;
+
 use super::table::{Kind, Meaning, Taint};
 use crate::assemble::diagnostics::report::ValueFault;
 use crate::assemble::{Arenas, Assembler, Options, Sealed};
 use crate::program::{Address, Binary, Program, truth};
 use crate::source::{Diagnostic, MemoryFiles};
-use crate::syntax::{Expr, Name, Query, Reference, Width};
+use crate::syntax::{Arithmetic, Expr, Name, Query, Reference, Width};
 
 /// Evaluates an expression given outside any source, such as on the command line, over a program's symbols.
 pub fn evaluate(expression: &str, program: &Program) -> Result<i32, Box<Diagnostic>> {
     let arenas = Arenas::default();
-    let options = Options::default();
+    let options = Options::for_names_of(program);
     let files = MemoryFiles::default();
     let mut host = Sealed;
     let mut assembler = Assembler::new(&arenas, &options, &files, &mut host);
@@ -31,6 +34,12 @@ pub struct Evaluation {
     is_aside: bool,
     /// The last label that EXIST did not find.
     missing: Option<Name>,
+    /// The value is needed at once, so in rasm it sees only what is defined above.
+    is_immediate: bool,
+    /// A variable was read before it was first set.
+    has_later_variable: bool,
+    /// How many bytes of a list of data come before the item.
+    pub item_offset: i32,
 }
 
 impl Evaluation {
@@ -51,6 +60,15 @@ impl Evaluation {
         self.taint = taint;
     }
 
+    pub fn is_immediate(&self) -> bool {
+        self.is_immediate
+    }
+
+    /// Whether a variable has been read before it was first set, since this was last asked.
+    pub fn take_later_variable(&mut self) -> bool {
+        std::mem::take(&mut self.has_later_variable)
+    }
+
     /// The last label that EXIST did not find.
     pub fn take_missing(&mut self) -> Option<Name> {
         self.missing.take()
@@ -60,8 +78,17 @@ impl Evaluation {
 impl<'a> Assembler<'a> {
     #[inline]
     pub fn evaluate(&mut self, expression: &Expr) -> i32 {
+        if self.parser.arithmetic() != Arithmetic::Signed32 {
+            return self.rounded(expression);
+        }
         self.pass.evaluation.taint = Taint::NONE;
         self.value_of(expression)
+    }
+
+    #[inline(never)]
+    fn rounded(&mut self, expression: &Expr) -> i32 {
+        let value = self.real(expression);
+        self.parser.arithmetic().whole(value)
     }
 
     #[inline]
@@ -96,6 +123,7 @@ impl<'a> Assembler<'a> {
                 self.peek(width, address)
             }
             Expr::Number { .. } | Expr::Label(_) => self.value_of(expression),
+            Expr::Real(_) | Expr::Text(_) | Expr::Call(..) => self.rounded(expression),
         }
     }
 
@@ -132,6 +160,12 @@ impl<'a> Assembler<'a> {
     #[inline]
     fn meaning(&mut self, reference: Reference) -> Option<Meaning> {
         let name = self.resolve(reference.name);
+        self.meaning_of(name, reference)
+    }
+
+    /// `name` is what the reference resolves to.
+    #[inline]
+    fn meaning_of(&mut self, name: Name, reference: Reference) -> Option<Meaning> {
         let (meaning, is_guess) = self.symbols.read(name);
         if self.pass.trace.records_reads() {
             self.index_use(name, reference.name);
@@ -261,10 +295,19 @@ impl<'a> Assembler<'a> {
 
     /// Evaluates text that is part of no statement, and returns its first error instead of reporting it.
     pub fn evaluate_alone(&mut self, text: &str) -> Result<i32, Box<Diagnostic>> {
+        self.with_own_expressions(|assembler| assembler.evaluate_alone_with(text, Self::evaluate))
+    }
+
+    pub fn evaluate_alone_with<T: Default>(
+        &mut self,
+        text: &str,
+        evaluate: impl FnOnce(&mut Self, &Expr) -> T,
+    ) -> Result<T, Box<Diagnostic>> {
         let text = self.arenas.nodes.alloc_slice_copy(text.as_bytes());
         let outer = std::mem::take(&mut self.pass.report);
-        let value = self.with_generated_text(text, |assembler, arguments| {
-            let value = assembler.value(arguments)?;
+        let value = self.with_text(text, |assembler, arguments| {
+            let expression = assembler.expression(arguments)?;
+            let value = evaluate(assembler, expression);
             assembler.finish(arguments).map(|()| value)
         });
         let report = std::mem::replace(&mut self.pass.report, outer);
@@ -274,7 +317,7 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    fn adopt(&mut self, program: &Program) {
+    pub(in crate::assemble) fn adopt(&mut self, program: &Program) {
         // In a first pass, a label that is not defined would be no error yet.
         for number in 1..=2 {
             self.pass.advance(&self.arenas.nodes, self.options, number);
@@ -283,7 +326,10 @@ impl<'a> Assembler<'a> {
         self.pass.emitter.adopt(program.memory.clone(), None);
         for symbol in &program.symbols {
             let page = symbol.page.map_or(self.pass.emitter.page_at(symbol.value), |page| page.0 as i16);
-            let meaning = Meaning { value: symbol.value, page, ..self.meaning_here(Kind::Label) };
+            // Only a label's page is one that a contract may rest on.
+            let kind = if symbol.page.is_some() { Kind::Label } else { Kind::PagedConstant };
+            let meaning =
+                Meaning { value: symbol.value, stored_address: symbol.value, page, ..self.meaning_here(kind) };
             let name = self.parser.names.intern_copy(symbol.name.as_bytes());
             let _repeated = self.symbols.define(name, meaning, Default::default());
         }

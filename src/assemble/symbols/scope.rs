@@ -1,12 +1,14 @@
 //! What a label's name means where it stands: in a module, under another label, or in a macro call.
 
+mod free_form;
+
 use super::table::{Kind, Meaning, Taint};
 use crate::assemble::emit::relocation::Movement;
 use crate::assemble::{Assembler, Outcome};
 use crate::format::debug::sld;
 use crate::isa::Operand;
 use crate::source::{Diagnostic, Span, WarningId};
-use crate::syntax::{Extent, Label, LabelKind, Name, Node};
+use crate::syntax::{Extent, Label, LabelKind, Name, Node, Scoping};
 
 #[derive(Default)]
 pub struct Scope {
@@ -19,6 +21,7 @@ pub struct Scope {
     /// The macro calls in progress, each with its name once a local label has needed one.
     calls: Vec<(u32, Option<Name>)>,
     call_count: u32,
+    pub free: free_form::FreeScope,
 }
 
 #[derive(Clone, Copy)]
@@ -68,6 +71,9 @@ impl<'a> Assembler<'a> {
     /// The symbol that a written name refers to: the first candidate that exists, or else the one it would define.
     #[inline]
     pub fn resolve(&mut self, written: Name) -> Name {
+        if self.is_free_form() && !self.is_guests_own(written) {
+            return self.resolve_free(written);
+        }
         match self.parser.names.first_byte(written) {
             b'.' | b'@' => self.resolve_prefixed(written),
             _ if self.pass.scope.modules.is_empty() => written,
@@ -103,6 +109,9 @@ impl<'a> Assembler<'a> {
     /// The symbol that a written name defines.
     #[inline]
     pub fn full_name(&mut self, written: Name) -> Name {
+        if self.is_free_form() && !self.is_guests_own(written) {
+            return self.candidates(written).0;
+        }
         match self.parser.names.first_byte(written) {
             b'.' if self.pass.scope.is_in_macro() => self.in_call(self.pass.scope.calls.len() - 1, written),
             b'.' => self.in_parent(written),
@@ -200,6 +209,9 @@ impl<'a> Assembler<'a> {
     /// Defines a statement's label, makes it the parent of the local labels after it, and returns its full name.
     #[inline]
     pub fn define_label(&mut self, label: &Label, meaning: Meaning) -> Name {
+        if self.is_free_form() && !self.is_guests_own(label.name) {
+            return self.define_free_label(label, meaning);
+        }
         let name = self.full_name(label.name);
         let is_local = self.is_local(label.name);
         let module =
@@ -244,9 +256,16 @@ impl<'a> Assembler<'a> {
         let is_repeated = first == Some(self.span_of(extent));
         let error = match first {
             Some(first) if !is_repeated => error.with_related(first, "first defined here"),
-            _ => error.with_help(
-                "this line is assembled more than once; in a macro, a label that begins with `.` is new in each call",
-            ),
+            _ => {
+                let local = match self.rules.scoping {
+                    Scoping::Modules => "that begins with `.`",
+                    Scoping::Proximity => "that begins with `@`",
+                    Scoping::Declared => "that LOCAL names",
+                };
+                error.with_help(format!(
+                    "this line is assembled more than once; in a macro, a label {local} is new in each call"
+                ))
+            }
         };
         self.report_at(extent, error);
         false

@@ -74,6 +74,11 @@ pub struct File<'a> {
 impl<'a> File<'a> {
     /// The header and the data. AMSDOS never looks at the name, and SAVEAMSDOS leaves it out.
     pub fn encode(&self, name: Option<Name>) -> Vec<u8> {
+        self.encode_with(name, |_| {})
+    }
+
+    /// `edit` may change the header before its sum is taken.
+    pub(in crate::format) fn encode_with(&self, name: Option<Name>, edit: impl FnOnce(&mut [u8])) -> Vec<u8> {
         let mut header = [0; HEADER_SIZE];
         put(&mut header, 1, &name.map_or([0; 11], |name| name.0));
         header[KIND] = self.kind;
@@ -81,6 +86,7 @@ impl<'a> File<'a> {
         put_word(&mut header, LENGTH, self.bytes.len() as u16);
         put_word(&mut header, ENTRY, self.entry);
         put(&mut header, FULL_LENGTH, &(self.bytes.len() as u32).to_le_bytes()[..3]);
+        edit(&mut header);
         let sum = checksum(&header);
         put_word(&mut header, CHECKSUM, sum);
         [&header, self.bytes].concat()

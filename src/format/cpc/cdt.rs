@@ -26,13 +26,17 @@ pub struct Speed {
     zero_pulse: u16,
     after_header_ms: u16,
     after_data_ms: u16,
+    /// Each block's header has that block's address. Otherwise it has the file's.
+    advances: bool,
 }
 
 impl Speed {
     /// 1,000 baud, with the pauses that sjasmplus leaves.
-    pub const SLOW: Self = Self { zero_pulse: 1165, after_header_ms: 10, after_data_ms: 1000 };
+    pub const SLOW: Self = Self { zero_pulse: 1165, after_header_ms: 10, after_data_ms: 1000, advances: true };
     /// 2,000 baud, the firmware's `SPEED WRITE 1`, with time after a block for the motor to stop and start.
-    const FAST: Self = Self { zero_pulse: 583, after_header_ms: 16, after_data_ms: 2500 };
+    const FAST: Self = Self { zero_pulse: 583, after_header_ms: 16, after_data_ms: 2500, advances: true };
+    pub const RASM: Self = Self { zero_pulse: 1167, after_header_ms: 16, after_data_ms: 10240, advances: true };
+    pub const PASMO: Self = Self { zero_pulse: 448, after_header_ms: 2416, after_data_ms: 2416, advances: false };
 
     /// A named file, as a header record and a data record for each 2K.
     pub fn file(self, name: &[u8], file: &File) -> Vec<u8> {
@@ -45,7 +49,11 @@ impl Speed {
             header[IS_LAST] = flag(index + 1 == count);
             header[KIND] = file.kind;
             put_word(&mut header, BLOCK_LENGTH, block.len() as u16);
-            put_word(&mut header, ADDRESS, file.address.wrapping_add((index * BLOCK_SIZE) as u16));
+            put_word(
+                &mut header,
+                ADDRESS,
+                file.address.wrapping_add(if self.advances { (index * BLOCK_SIZE) as u16 } else { 0 }),
+            );
             header[IS_FIRST] = flag(index == 0);
             put_word(&mut header, LENGTH, file.bytes.len() as u16);
             put_word(&mut header, ENTRY, file.entry);

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::push_hex;
-use crate::program::{Device, Symbol, SymbolKind};
+use crate::program::Device;
 
 pub struct Label<'a> {
     pub name: &'a [u8],
@@ -50,36 +50,6 @@ pub fn write_equate(text: &mut Vec<u8>, name: &[u8], value: i32) {
     text.extend_from_slice(b": EQU 0x");
     push_hex(text, value as u32, 8);
     text.push(b'\n');
-}
-
-/// Reads `name: EQU value` lines, as this assembler and others write them. The error is the number of a bad line.
-pub fn read_symbol_file(text: &str) -> Result<Vec<Symbol>, usize> {
-    let lines = text.split(['\n', '\r']).map(|line| line.split(';').next().unwrap_or_default().trim());
-    let mut symbols = Vec::new();
-    for line in lines.filter(|line| !line.is_empty()) {
-        let words: Vec<_> = line
-            .split(|letter: char| letter.is_whitespace() || letter == ':')
-            .filter(|word| !word.is_empty())
-            .collect();
-        let symbol = match words[..] {
-            [name, equ, value] if equ.eq_ignore_ascii_case("equ") || equ == "=" => {
-                crate::syntax::number(value).map(|value| (name, value))
-            }
-            _ => None,
-        };
-        let (name, value) =
-            symbol.ok_or_else(|| 1 + text[..line.as_ptr().addr() - text.as_ptr().addr()].matches('\n').count())?;
-        symbols.push(Symbol { name: name.into(), value, kind: SymbolKind::Label, page: None, origin: None });
-    }
-    // The file does not say which labels are local, but their names begin with another's.
-    let names: foldhash::HashSet<_> = symbols.iter().map(|symbol| symbol.name.clone()).collect();
-    for symbol in symbols
-        .iter_mut()
-        .filter(|symbol| symbol.name.rsplit_once('.').is_some_and(|(parent, _)| names.contains(parent)))
-    {
-        symbol.kind = SymbolKind::LocalLabel;
-    }
-    Ok(symbols)
 }
 
 /// The table at the end of a listing. `X` marks a label that nothing uses.

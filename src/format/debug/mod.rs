@@ -2,9 +2,11 @@
 
 pub mod breakpoints;
 pub mod dependencies;
+pub mod exports;
 pub mod labels;
 pub mod listing;
 pub mod sld;
+pub mod symbols;
 
 /// The low `digits` hexadecimal digits. `write!` would take most of the time that a listing needs.
 #[inline]

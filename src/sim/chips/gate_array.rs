@@ -4,6 +4,7 @@
 
 use crate::picture::Rgb;
 use crate::picture::palette::cpc;
+pub use crate::picture::palette::cpc::hardware_levels as levels;
 
 pub const BORDER_PEN: u8 = 16;
 
@@ -11,12 +12,6 @@ pub const BORDER_PEN: u8 = 16;
 pub const LOWER_ROM_OFF: u8 = 0x04;
 pub const UPPER_ROM_OFF: u8 = 0x08;
 pub const BOTH_ROMS_OFF: u8 = LOWER_ROM_OFF | UPPER_ROM_OFF;
-
-/// The level of red, green and blue (0, half or full) in each hardware colour.
-const HARDWARE_COLOURS: [u16; 32] = [
-    0x111, 0x111, 0x021, 0x221, 0x001, 0x201, 0x011, 0x211, 0x201, 0x221, 0x220, 0x222, 0x200, 0x202, 0x210, 0x212,
-    0x001, 0x021, 0x020, 0x022, 0x000, 0x002, 0x010, 0x012, 0x101, 0x121, 0x120, 0x122, 0x100, 0x102, 0x110, 0x112,
-];
 
 #[derive(Clone, Default)]
 pub struct GateArray {
@@ -51,11 +46,6 @@ impl GateArray {
     pub fn set_roms_off(&mut self, value: u8) {
         self.roms_off = value & BOTH_ROMS_OFF;
     }
-}
-
-/// Red, green and blue, each from 0 to 2.
-pub fn levels(hardware_colour: u8) -> [u8; 3] {
-    [8, 4, 0].map(|shift| (HARDWARE_COLOURS[usize::from(hardware_colour)] >> shift & 3) as u8)
 }
 
 /// The pen of one of a byte's eight narrow pixels.

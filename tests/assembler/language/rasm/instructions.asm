@@ -1,0 +1,13 @@
+nop 2 : ldi 2 : rlca 2 : halt 0                         ;= 00 00 ED A0 ED A0 07 07
+ex af,af : exa : ex hl,de                               ;= 08 08 EB
+sub a,b : add b : cp a,(hl)                             ;= 90 80 BE
+push bc,de : inc a,hl                                   ;= C5 D5 3C 23
+ld de,hl : ld bc,ix : ld hl,sp                          ;= 54 5D DD 44 DD 4D 21 00 00 39
+ld hl,(ix+2) : ld (iy+1),bc                             ;= DD 66 03 DD 6E 02 FD 70 02 FD 71 01
+sla hl : srl de : rlc bc : srl8 de                      ;= CB 25 CB 14 CB 3A CB 1B CB 20 CB 11 CB 18 CB 00 5A 16 00
+shl a : shr a : sl1 a : oti : otd                       ;= CB 27 CB 3F CB 37 ED A3 ED AB
+rst z,#38 : in 0,(c)                                    ;= 28 FF ED 70
+ld de,(iy)                                              ;= FD 56 01 FD 5E 00
+b = 5
+ld a,b : ld hl,b : ld a,(b)*2                           ;= 78 21 05 00 3E 0A
+test djnz, test                                         ;= 10 FE
