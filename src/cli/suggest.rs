@@ -38,6 +38,12 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let loaded = arguments.input.load_with(|options| {
         options.contracts_file.take_if(|path| !path.exists());
     })?;
+    let is_for_file =
+        arguments.input.contracts.is_some() || loaded.program.has_guessed_lines || arguments.input.sld.is_some();
+    if is_for_file && arguments.input.contracts.is_none() && contracts_file.exists() {
+        let path = contracts_file.display();
+        return Err(Failure::Usage(format!("{path} is there already; to add to it, give `--contracts {path}`")));
+    }
     let setup = arguments.setup.options();
     let start = setup.machine_to_check(&loaded)?;
     let options = options(&loaded, &setup, &None, 1)?;
@@ -51,12 +57,11 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     });
     let suggestion = suggestion.map_err(|cause| Failure::input(format!("{}: {cause}", main.display())))?;
 
-    let report =
-        if arguments.input.contracts.is_some() || loaded.program.has_guessed_lines || arguments.input.sld.is_some() {
-            add_to_file(arguments, &loaded, &suggestion, &contracts_file)?
-        } else {
-            add_to_source(arguments, &loaded, &suggestion)?
-        };
+    let report = if is_for_file {
+        add_to_file(arguments, &loaded, &suggestion, &contracts_file)?
+    } else {
+        add_to_source(arguments, &loaded, &suggestion)?
+    };
     print(report)?;
     suggestion
         .trouble
@@ -98,12 +103,6 @@ fn add_to_file(
     suggestion: &Suggestion,
     path: &Path,
 ) -> Result<String, Failure> {
-    if path.exists() && arguments.input.contracts.is_none() {
-        return Err(Failure::Usage(format!(
-            "{0} is there already; to add to it, give `--contracts {0}`",
-            path.display()
-        )));
-    }
     let mut text = if path.exists() { read_file(path, &*loaded.files)? } else { Vec::new() };
     if encoding_rs::Encoding::for_bom(&text).is_some_and(|(encoding, _)| encoding != encoding_rs::UTF_8) {
         return Err(Failure::input(format!("{} is UTF-16; save it as UTF-8", path.display())));

@@ -3,7 +3,7 @@
 use super::{Analysis, Cursor};
 use crate::assemble::ItemKind;
 use crate::source::Span;
-use crate::syntax::{Keyword, contract, words};
+use crate::syntax::{Dialect, Keyword, Lines, contract, words};
 
 pub struct Completion {
     /// What has been typed of the word.
@@ -30,13 +30,15 @@ impl Analysis {
             kind: None,
             detail: detail.map(String::from),
         };
+        let dialect = self.assembly.dialect;
         let is_head = |kind| matches!(kind, ItemKind::Macro | ItemKind::Structure);
-        let mut offers = match Context::after(before) {
+        let mut offers = match Context::after(before, dialect) {
             Context::Comment => Vec::new(),
             Context::Contract => contract::FORMS.iter().map(|(word, forms)| keyword(word, Some(forms))).collect(),
-            Context::Head => {
-                Keyword::statement_words().map(|word| keyword(word, None)).chain(self.names(cursor, is_head)).collect()
-            }
+            Context::Head => Keyword::statement_words_in(dialect)
+                .map(|word| keyword(word, None))
+                .chain(self.names(cursor, is_head))
+                .collect(),
             Context::Operand => self.names(cursor, |kind| kind != ItemKind::Macro),
         };
         let typed = self.text(replaces).to_lowercase();
@@ -77,7 +79,7 @@ enum Context {
 
 impl Context {
     /// Given the line up to the word.
-    fn after(before: &[u8]) -> Self {
+    fn after(before: &[u8], dialect: Dialect) -> Self {
         if let Some(at) = memchr::memchr(b';', before) {
             let clause = before[at..].rsplit(|byte| b";@".contains(byte)).next().unwrap_or_default();
             return match before[at..].starts_with(b";@") {
@@ -87,6 +89,10 @@ impl Context {
             };
         }
         let statement = memchr::memrchr(b':', before).map_or(0, |colon| colon + 1);
-        if words(before).any(|word| word.start > 0 && word.start >= statement) { Self::Operand } else { Self::Head }
+        let rules = dialect.rules();
+        let is_statement = |word: &[u8]| rules.lines != Lines::Columns && rules.keywords.get(word).head.is_some();
+        let has_head =
+            words(before).any(|word| word.start >= statement && (word.start > 0 || is_statement(&before[word])));
+        if has_head { Self::Operand } else { Self::Head }
     }
 }

@@ -58,6 +58,13 @@ impl Sources {
         Origin { file: span.file, line: self.file(span.file).line_at(span.start) }
     }
 
+    /// A line's text, without the name that [`describe`](Self::describe) gives it.
+    pub(crate) fn text_at(&self, origin: Origin) -> &[u8] {
+        let file = self.file(origin.file);
+        let line = file.line(origin.line);
+        memchr::memchr(b':', line).filter(|_| file.is_disassembly).map_or(line, |colon| &line[colon + 1..])
+    }
+
     /// `file:line`, as editors and terminals recognise it. A line of a disassembly goes by its name.
     pub fn describe(&self, origin: Origin) -> String {
         let file = self.file(origin.file);

@@ -6,8 +6,9 @@ use super::explore::{self, IncidentKind, MainLoop};
 use super::plan::Plan;
 use super::{Options, run};
 use crate::analysis::SourceMap;
-use crate::program::Program;
+use crate::isa::Control;
 use crate::program::contract::{Amount, Contract, Place, Rule, Setting, Subject, Unit};
+use crate::program::{Address, Program, Symbol};
 use crate::sim::Machine;
 use crate::source::{Origin, Span};
 use crate::target::Target;
@@ -49,7 +50,10 @@ pub fn suggest(program: &Program, target: &Target, start: &Machine, options: &Op
         ));
     }
     let plan = Plan::of_some(program, target, options.frames, |_| false);
-    let main_loop = explore::find_main_loop(&plan, start, options)?;
+    let mut main_loop = explore::find_main_loop(&plan, start, options)?;
+    if let Some((label, head)) = named_stand_in(&plan.map, &main_loop) {
+        main_loop = MainLoop { head, label: label.clone(), ..main_loop };
+    }
     let origin = plan.map.line(main_loop.head).map(|line| line.site).ok_or("the main loop has no source line")?;
     let frame = u64::from(start.timing().frame());
     let budget = match main_loop.waits {
@@ -69,6 +73,32 @@ pub fn suggest(program: &Program, target: &Target, start: &Machine, options: &Op
     let from = (!has_from).then(|| format!("from {}", draft.main_loop.label.name));
     let contracts = from.into_iter().chain([draft.text()]).collect();
     Ok(Suggestion { origin, contracts, label: draft.main_loop.label.name, trouble })
+}
+
+/// In an image, a loop may have only an offset for a name, and the next build would move that. A routine that each
+/// lap begins by calling, and that nothing else calls, is reached just as often.
+fn named_stand_in<'p>(map: &SourceMap<'p>, main_loop: &MainLoop) -> Option<(&'p Symbol, Place)> {
+    let is_made_up = |label: &Symbol| label.name.contains(['+', '$']);
+    let mut place = Some(main_loop.head).filter(|_| map.program.has_guessed_lines && is_made_up(&main_loop.label))?;
+    loop {
+        let instruction = map.line(place).and(map.instruction(place))?;
+        let control = instruction.form.control();
+        if !matches!(control, Control::Next | Control::Halt | Control::Repeat | Control::Call) {
+            return None;
+        }
+        if let Some(address) = instruction.destination(place.address).filter(|_| !instruction.form.is_conditional()) {
+            let leads_there = |from: &Place| {
+                map.instruction(*from).and_then(|other| other.destination(from.address)) == Some(address)
+            };
+            let routine = map.near(place, address);
+            let label =
+                map.label_before(routine).filter(|label| label.value == i32::from(address.0) && !is_made_up(label));
+            if let Some(label) = label.filter(|_| map.code().filter(leads_there).count() == 1) {
+                return Some((label, routine));
+            }
+        }
+        place.address = Address(place.address.0.checked_add(instruction.form.length().into())?);
+    }
 }
 
 /// A tenth more, in round figures.

@@ -53,6 +53,16 @@ fn a_snapshot_a_cartridge_and_a_disc_each_run() {
 }
 
 #[test]
+fn in_a_source_for_rasm_1_8_data_wins_over_a_later_incbin() {
+    let source =
+        "one: equ 1\norg #4001 : db one\norg #4000 : incbin 'three'\nstart ld a,(#4001)\ndone jr done\nrun start";
+    let project = Project::with(&[("a.asm", source), ("three", "abc")]);
+    assert_eq!(project.succeeds("build --dialect rasm a.asm --raw=-")[..3], *b"a\x01c");
+    project.succeeds("run --dialect rasm a.asm --until done --dump memory.bin");
+    assert_eq!(bytes(&project, "memory.bin")[0x4000..0x4003], *b"a\x01c");
+}
+
+#[test]
 fn save_replaces_a_file_on_a_disc_only_with_eo() {
     let project = Project::with(&[("a.asm", "nop\nsave 'a.bin',0,1,DSK,'a.dsk'")]);
     project.succeeds("build --dialect rasm a.asm");
@@ -87,11 +97,11 @@ fn contracts_and_listings_work_in_both() {
 #[test]
 fn the_first_message_names_the_dialect_to_try() {
     for (source, advice) in [
-        (" repeat 3,n\n db {n}\n rend\n".replace("{n}", "n"), "`--dialect rasm`"),
-        (" proc\n local again\nagain: djnz again\n endp\n".into(), "`--dialect pasmo`"),
-        ("fast equ 1\n ifdef fast\n nop\n endif\n ret".into(), "`--dialect rasm`"),
+        (" repeat 3,n\n db n\n rend\n", "`--dialect rasm`"),
+        (" proc\n local again\nagain: djnz again\n endp\n", "`--dialect pasmo`"),
+        ("fast equ 1\n ifdef fast\n nop\n endif\n ret", "`--dialect rasm`"),
     ] {
-        let first = assembled(&source, &Default::default()).diagnostics.remove(0);
+        let first = assembled(source, &Default::default()).diagnostics.remove(0);
         assert!(first.message.contains(advice) || first.help.as_ref().unwrap().contains(advice), "{first:?}");
     }
     let typo = assembled(" ld a,(hl\n ret", &Default::default()).diagnostics.remove(0);

@@ -54,6 +54,25 @@ fn each_toolchains_symbols_carry_a_budget() {
 }
 
 #[test]
+fn a_private_name_that_two_modules_have_is_not_taken_for_either() {
+    let project = built(GAME);
+    let forms: [fn(&str, u32) -> String; 2] = [
+        |name, value| format!("DEF F{}$draw$0$0 0x{value:X}", &name[1..]),
+        |name, value| {
+            format!(
+                "_draw = ${value:X} ; addr, local, , {}, code, a.c:1\nsp = $FFFFFFFFFFFFFFFF ; const, local, , a, , a:1",
+                &name[1..]
+            )
+        },
+    ];
+    for form in forms {
+        project.write("their.sym", &symbols(&project, form));
+        assert!(check(&project, "_draw: time <= 9", "their.sym").stderr.contains("`_draw` is not defined"));
+        assert_eq!(check(&project, "frames 5\nwork__draw: time == 1312", "their.sym --explore off").status, 0);
+    }
+}
+
+#[test]
 fn exploring_forces_a_path_that_no_run_takes() {
     let project = built(GAME);
     let contracts = "; The main loop has no label.\nframes 10\n_main+1: every 1 frame";
@@ -69,7 +88,7 @@ fn suggest_writes_a_file_that_check_passes() {
     let suggested = project.takt80("suggest game.sna --sym game.noi --explore 300 --write");
     assert_eq!(suggested.status, 0, "{}", suggested.stderr);
     let text = String::from_utf8(project.read("game.contracts")).unwrap();
-    assert!(text.contains(": every 1 frame unless $"), "{text}");
+    assert!(text.starts_with("from _work\n_work: every 1 frame unless $"), "{text}");
     assert_eq!(check(&project, &text, "game.noi --explore 300").status, 0);
     assert_eq!(project.takt80("suggest game.sna --sym game.noi --explore 300 --write").status, 2);
 }

@@ -208,6 +208,18 @@ fn completion_offers_what_may_stand_there() {
 }
 
 #[test]
+fn a_rasm_source_has_its_own_words_and_its_names_in_any_case() {
+    let mut editor = Editor::start();
+    let source = ";@ dialect rasm\nDraw ret\ncall DRAW\n";
+    editor.open("main.asm", source);
+    assert_eq!(editor.places("definition", "main.asm", (2, 6)), ["main.asm:1:0"]);
+    for (typed, first) in [("buildsn", "buildsna"), ("call dr", "Draw")] {
+        editor.change("main.asm", &format!("{source}{typed}"));
+        assert_eq!(editor.ask_at("completion", "main.asm", (3, typed.len() as u32))["items"][0]["label"], first);
+    }
+}
+
+#[test]
 fn the_outline_nests_local_labels_and_fields() {
     let outline = Editor::start().ask_at("documentSymbol", "parts/gfx.asm", (0, 0));
     assert_eq!(column(&outline, "name"), ["gfx.foe", "gfx.draw", "gfx.clear"]);

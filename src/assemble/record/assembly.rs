@@ -14,6 +14,7 @@ use crate::format::debug::{listing, sld};
 use crate::program::contract::Pad;
 use crate::program::{Address, Contract, Line, Memory, Page, Program, Symbol, SymbolKind};
 use crate::source::{Diagnostic, Span};
+use crate::syntax::Dialect;
 use crate::syntax::Name;
 use crate::target::Target;
 
@@ -41,6 +42,7 @@ pub struct Assembly {
     pub pads: Vec<(Pad, Span)>,
     /// `None` unless the dialect is rasm's or pasmo's.
     pub products: Option<Products>,
+    pub dialect: Dialect,
     pub(in crate::assemble) signs: Signs,
     /// The program as the source saved it, where that is not `program`.
     saved_program: Option<Program>,
@@ -141,6 +143,7 @@ impl<'a> Assembler<'a> {
             passes,
             pads: self.pass.pads.into_vec(),
             products,
+            dialect: self.options.syntax.dialect,
             signs: self.pass.signs,
             saved_program: None,
         };

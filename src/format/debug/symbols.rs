@@ -23,6 +23,8 @@ struct Entry {
     kind: SymbolKind,
     /// rasm's.
     bank: Option<u16>,
+    /// The module that it is private to.
+    module: Option<String>,
 }
 
 /// `device` is the image's. The error is the number of a bad line.
@@ -42,7 +44,7 @@ pub fn read(text: &str, device: &Device) -> Result<SymbolFile, usize> {
     Ok(finish(entries, device))
 }
 
-/// The symbols that rasm's `-ss` has put in a CPC snapshot. `None` for any other file.
+/// The symbols that rasm has put in a CPC snapshot. `None` for any other file.
 pub fn in_snapshot(file: &[u8], device: &Device) -> Option<SymbolFile> {
     let mut entries = Vec::new();
     for (name, mut data) in snapshot::chunks(file) {
@@ -63,7 +65,7 @@ pub fn in_snapshot(file: &[u8], device: &Device) -> Option<SymbolFile> {
 }
 
 fn label(name: &str, value: i32) -> Entry {
-    Entry { name: name.into(), value, kind: SymbolKind::Label, bank: None }
+    Entry { name: name.into(), value, kind: SymbolKind::Label, bank: None, module: None }
 }
 
 fn hex(digits: &str) -> Option<i32> {
@@ -78,13 +80,18 @@ fn entry(line: &str) -> Option<Option<Entry>> {
     let has_colon = code.split_whitespace().next().is_some_and(|first| first.contains(':'));
     Some(Some(match words[..] {
         [] => return Some(None),
+        // What z88dk adds for a debugger.
+        [name, ..] if ["__C_LINE_", "__ASM_LINE_", "__CDBINFO__"].iter().any(|start| name.starts_with(start)) => {
+            return Some(None);
+        }
         // takt80, sjasmplus, pasmo and z88dk.
         [name, equ, value] if equ.eq_ignore_ascii_case("equ") || equ == "=" => {
-            let is_constant = remark.trim_start().starts_with("const,");
-            Entry {
-                kind: if is_constant { SymbolKind::Constant } else { SymbolKind::Label },
-                ..label(name, number(value)?)
-            }
+            let fields: Vec<_> = remark.split(',').map(str::trim).collect();
+            let kind = if fields[0] == "const" { SymbolKind::Constant } else { SymbolKind::Label };
+            let module = if let [_, "local", _, module, ..] = fields[..] { Some(module.into()) } else { None };
+            // A negative value may have 16 digits.
+            let long = || Some(u64::from_str_radix(value.strip_prefix('$')?, 16).ok()? as i32);
+            Entry { kind, module, ..label(name, number(value).or_else(long)?) }
         }
         // Older z88dk.
         [name, "=", value, "G" | "L", ..] => label(name, hex(value.trim_matches(['$', ',']))?),
@@ -123,6 +130,12 @@ fn sdcc_map_entry(text: &str) -> Option<Entry> {
 
 /// The linker's own names give each area's start and length, and those with a `$` are for a debugger.
 fn sdcc_entry(name: &str, value: i32) -> Option<Entry> {
+    // `Fgame$draw$0$0` is a static function or variable of game.c.
+    if let Some([module, own, _, _]) =
+        name.strip_prefix('F').and_then(|rest| <[_; 4]>::try_from(rest.split('$').collect::<Vec<_>>()).ok())
+    {
+        return Some(Entry { module: Some(module.into()), ..label(&format!("_{own}"), value) });
+    }
     let kind = if name.starts_with("s_") || name.starts_with("l_") { SymbolKind::Constant } else { SymbolKind::Label };
     (!name.contains('$') && !name.starts_with('.')).then(|| Entry { kind, ..label(name, value) })
 }
@@ -138,7 +151,21 @@ fn remu_entries(text: &str) -> impl Iterator<Item = Entry> {
     })
 }
 
-fn finish(entries: Vec<Entry>, device: &Device) -> SymbolFile {
+/// A private name that stands for several things gets its module's name in front, so that none is taken for another.
+fn tell_apart(entries: &mut [Entry]) {
+    let mut values = foldhash::HashMap::<String, Option<i32>>::default();
+    for entry in &*entries {
+        values.entry(entry.name.clone()).or_insert(Some(entry.value)).take_if(|value| *value != entry.value);
+    }
+    for entry in entries {
+        if let Some(module) = entry.module.as_ref().filter(|_| values[&entry.name].is_none()) {
+            entry.name = format!("{module}_{}", entry.name);
+        }
+    }
+}
+
+fn finish(mut entries: Vec<Entry>, device: &Device) -> SymbolFile {
+    tell_apart(&mut entries);
     let is_cartridge = device.family == Family::Cpc && device.page_count > 8;
     let names: foldhash::HashSet<_> = entries.iter().map(|entry| &*entry.name).collect();
     let symbol = |entry: &Entry| {

@@ -156,7 +156,7 @@ impl<'a> Assembler<'a> {
     /// `INCBIN 'file'[,offset[,size[,64K blocks]]]`. Words such as OFF or REVERT may stand anywhere among those.
     pub(super) fn rasm_incbin(&mut self, arguments: &mut Arguments<'a>) -> Outcome {
         let (bytes, may_be_replaced) = self.rasm_file_part(arguments)?;
-        if may_be_replaced { self.emit_replaceable(&bytes) } else { self.emit_data(&bytes) }
+        self.emit_file(&bytes, may_be_replaced)
     }
 
     /// The bytes that INCBIN's arguments select, and whether OFF is among those.

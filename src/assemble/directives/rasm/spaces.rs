@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use crate::assemble::directives::arguments::Arguments;
 use crate::assemble::emit::emitter::{Guard, Jump};
 use crate::assemble::{Assembler, Outcome};
-use crate::program::Page;
+use crate::program::{Address, Location, Page};
 use crate::source::{Diagnostic, Span};
 
 pub const SPACE_SIZE: usize = 0x10000;
@@ -75,6 +75,8 @@ struct Zone {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum ZoneKind {
     Code,
+    /// INCBIN's bytes, in a source for rasm 1.8. Where they overlap data, the data wins, as that is stored last.
+    File,
     /// `INCBIN ...,OFF`: other bytes may go over it.
     Replaceable,
     NoCode,
@@ -87,7 +89,7 @@ impl Zone {
     }
 
     fn is_stored(&self) -> bool {
-        matches!(self.kind, ZoneKind::Code | ZoneKind::Replaceable) && !self.stream.is_empty()
+        matches!(self.kind, ZoneKind::Code | ZoneKind::File | ZoneKind::Replaceable) && !self.stream.is_empty()
     }
 }
 
@@ -135,7 +137,11 @@ impl Spaces {
     /// The bytes at these addresses, with zero where there is none.
     pub(super) fn read(&self, space: Space, addresses: Range<usize>, stream: &[u8]) -> Vec<u8> {
         let mut bytes = vec![0; addresses.len()];
-        for zone in self.zones.iter().filter(|zone| zone.space == space && zone.is_stored()) {
+        let zones = |of_files| {
+            let is_wanted = move |zone: &&Zone| zone.space == space && (zone.kind == ZoneKind::File) == of_files;
+            self.zones.iter().filter(is_wanted).filter(|zone| zone.is_stored())
+        };
+        for zone in zones(true).chain(zones(false)) {
             let first = zone.address as usize;
             let start = first.max(addresses.start);
             let end = (zone.addresses().end as usize).min(addresses.end);
@@ -208,7 +214,7 @@ impl<'a> Assembler<'a> {
         if arguments.comma() {
             return Err(self.unsupported("limit ...,extended", None));
         }
-        self.begin_zone(false);
+        self.begin_zone(ZoneKind::Code);
         Ok(())
     }
 
@@ -223,7 +229,7 @@ impl<'a> Assembler<'a> {
         self.refuse_in_block()?;
         let here = self.addresses();
         self.pass.spaces.no_code_from.get_or_insert(here);
-        self.begin_zone(false);
+        self.begin_zone(ZoneKind::Code);
         Ok(())
     }
 
@@ -248,11 +254,14 @@ impl<'a> Assembler<'a> {
         self.go_to(from);
     }
 
-    pub(super) fn emit_replaceable(&mut self, bytes: &[u8]) -> Outcome {
+    pub(super) fn emit_file(&mut self, bytes: &[u8], is_replaceable: bool) -> Outcome {
+        if !is_replaceable && (!self.was_for_version_1 || self.pass.rasm.section.is_some()) {
+            return self.emit_data(bytes);
+        }
         self.refuse_in_section()?;
-        self.begin_zone(true);
+        self.begin_zone(if is_replaceable { ZoneKind::Replaceable } else { ZoneKind::File });
         let outcome = self.emit_data(bytes);
-        self.begin_zone(false);
+        self.begin_zone(ZoneKind::Code);
         outcome
     }
 
@@ -356,17 +365,16 @@ impl<'a> Assembler<'a> {
         if address != stored {
             self.pass.emitter.displace(Some((address, None)));
         }
-        self.begin_zone(false);
+        self.begin_zone(ZoneKind::Code);
     }
 
-    fn begin_zone(&mut self, is_replaceable: bool) {
+    fn begin_zone(&mut self, kind: ZoneKind) {
         self.close_zone();
         let spaces = &self.pass.spaces;
         let kind = match (spaces.struct_from, spaces.no_code_from) {
             (Some(_), _) => ZoneKind::Struct,
             (_, Some(_)) => ZoneKind::NoCode,
-            _ if is_replaceable => ZoneKind::Replaceable,
-            _ => ZoneKind::Code,
+            _ => kind,
         };
         let space = spaces.current;
         let is_in_device = kind != ZoneKind::Struct
@@ -403,14 +411,34 @@ impl<'a> Assembler<'a> {
         self.pass.spaces.read(self.pass.spaces.current, address..address + 1, &self.pass.emitter.stream().bytes)[0]
     }
 
+    /// Gives the device the same bytes that the files get where zones overlap.
+    fn store_data_last(&mut self) {
+        let spaces = &self.pass.spaces;
+        let mut stores = Vec::new();
+        for zone in spaces.zones.iter().filter(|zone| zone.kind == ZoneKind::Code && zone.is_in_device) {
+            let bytes = &self.pass.emitter.stream().bytes[zone.stream.clone()];
+            let pages = self.pages_of(zone.space);
+            stores.extend(zone.addresses().zip(bytes).map(|(address, &byte)| (pages, Address(address as u16), byte)));
+        }
+        self.pass.emitter.edit_memory(|memory| {
+            for (pages, address, byte) in stores {
+                let shown = memory.locate(address);
+                let page = pages.map_or(shown.page, |pages| pages[usize::from(address.0) / BANK_SIZE]);
+                memory.emit(memory.index(Location { page, address }), &[byte]);
+            }
+        });
+    }
+
     pub(super) fn end_spaces(&mut self) {
         self.close_zone();
         self.pass.emitter.finish();
         self.pass.evaluation.set_taint(Default::default());
+        let faults = self.pass.spaces.faults(self.pass.rasm.needs_version_1);
+        if !faults.is_empty() && self.is_for_version_1() {
+            self.store_data_last();
+        }
         if self.is_reporting() {
-            for fault in self.pass.spaces.faults(self.pass.rasm.needs_version_1) {
-                self.add_diagnostic(fault);
-            }
+            faults.into_iter().for_each(|fault| self.add_diagnostic(fault));
         }
         let outside = self.pass.spaces.zones.iter().filter(|zone| !zone.is_in_device && !zone.stream.is_empty());
         let outside: Vec<_> = outside.map(|zone| zone.stream.clone()).collect();
@@ -427,7 +455,7 @@ impl Spaces {
         let describe =
             |zone: &Zone| format!("the bytes from ${:04X} to ${:04X}", zone.address, zone.addresses().end - 1);
         let mut zones: Vec<_> =
-            self.zones.iter().filter(|zone| zone.kind == ZoneKind::Code && zone.is_stored()).collect();
+            self.zones.iter().filter(|zone| zone.kind != ZoneKind::Replaceable && zone.is_stored()).collect();
         zones.sort_by_key(|zone| zone.address);
         let mut furthest = HashMap::<Space, &Zone>::default();
         for zone in zones {

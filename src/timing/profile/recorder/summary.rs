@@ -67,7 +67,7 @@ impl Recorder<'_, '_> {
         for spot in &self.spots {
             let origin = map.origin(spot.place);
             let written = |origin: Origin| {
-                let line = String::from_utf8_lossy(map.program.sources.file(origin.file).line(origin.line));
+                let line = String::from_utf8_lossy(map.program.sources.text_at(origin));
                 line.split_whitespace().collect::<Vec<_>>().join(" ")
             };
             let text = origin.map_or_else(|| spot.text.clone(), written);
