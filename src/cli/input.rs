@@ -8,12 +8,12 @@ use super::Failure;
 use super::replay::CommandLine;
 use super::source::SourceArgs;
 use crate::program::Address;
-use crate::project::{self, Loaded, Project};
+use crate::project::{self, Equipment, Loaded, Project};
 use crate::source::{Diagnostic, Sources};
 
 #[derive(Args, Debug)]
 pub struct Input {
-    /// A source, or an image: .sna .tap .tzx .nex .dsk .cpr .elf
+    /// A source, or an image: .sna .z80 .szx .rzx .tap .tzx .trd .scl .nex .dsk .cdt .cpr .elf
     #[arg(value_name = "INPUT")]
     pub path: PathBuf,
 
@@ -32,6 +32,26 @@ pub struct Input {
     /// INPUT is bare code, for this address
     #[arg(long, value_name = "ADDR", value_parser = origin)]
     org: Option<Address>,
+
+    /// The program to start, on a disc that has several
+    #[arg(long, value_name = "NAME")]
+    program: Option<String>,
+
+    /// The machine's ROM; repeat it for one in several files, and for a disc ROM [default: as `takt80 roms` shows]
+    #[arg(long, value_name = "FILE", help_heading = "Machine")]
+    rom: Vec<PathBuf>,
+
+    /// The tape in the deck: .tap .tzx .cdt
+    #[arg(long, value_name = "FILE", help_heading = "Machine")]
+    tape: Option<PathBuf>,
+
+    /// The disc in the drive: .dsk .trd .scl. Writes stay in memory
+    #[arg(long, value_name = "FILE", help_heading = "Machine")]
+    disc: Option<PathBuf>,
+
+    /// The folder that esxDOS serves. Writes stay in memory [default: that of INPUT]
+    #[arg(long, value_name = "DIR", help_heading = "Machine")]
+    files: Option<PathBuf>,
 
     #[command(flatten)]
     pub source: SourceArgs,
@@ -90,12 +110,31 @@ impl Input {
         line.option("--sym", &self.sym);
         line.option("--sld", &self.sld);
         line.option("--org", self.org.map(|org| format!("{:#06X}", org.0)));
+        line.option("--program", &self.program);
+        line.option("--rom", &self.rom);
+        line.option("--tape", &self.tape);
+        line.option("--disc", &self.disc);
+        line.option("--files", &self.files);
         self.source.spell(line);
     }
 
     fn options(&self) -> Result<project::Options, Failure> {
-        let options = project::Options { contracts_file: self.contracts.clone(), ..self.source.options()? };
-        Ok(project::Options { org: self.org, symbol_file: self.sym.clone(), sld_file: self.sld.clone(), ..options })
+        let options = self.source.options()?;
+        let equipment = Equipment {
+            rom: self.rom.clone(),
+            tape: self.tape.clone(),
+            disc: self.disc.clone(),
+            files: self.files.clone(),
+        };
+        Ok(project::Options {
+            org: self.org,
+            contracts_file: self.contracts.clone(),
+            symbol_file: self.sym.clone(),
+            sld_file: self.sld.clone(),
+            program: self.program.clone(),
+            equipment,
+            ..options
+        })
     }
 
     fn open<'o>(&self, options: &'o project::Options) -> Result<Project<'o>, Failure> {

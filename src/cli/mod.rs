@@ -10,12 +10,14 @@ mod generate;
 mod host;
 mod image;
 mod input;
+mod inquest;
 mod lsp;
 mod new;
 mod output;
 mod profile;
 mod replay;
 mod report;
+mod roms;
 mod run;
 mod setup;
 mod sjasmplus;
@@ -48,6 +50,7 @@ pub fn main() -> ExitCode {
         Command::Gen(arguments) => generate::run(arguments),
         Command::New(arguments) => new::run(&arguments),
         Command::Targets(arguments) => targets::run(arguments),
+        Command::Roms(arguments) => roms::run(&arguments),
         Command::Disasm(arguments) => disasm::run(&arguments),
         Command::Lsp(arguments) => lsp::run(arguments),
         Command::Completions { shell } => completions(shell),
@@ -100,6 +103,9 @@ enum Command {
     /// List the machines, with their frames and usable T-states
     #[command(after_help = "Example:\n  takt80 targets zx48 next:mhz=14")]
     Targets(targets::Arguments),
+    /// Find the machines' ROMs on this computer, and tell how to get the rest
+    #[command(after_help = "Examples:\n  takt80 roms --install\n  takt80 roms --install ~/Downloads")]
+    Roms(roms::Arguments),
     /// Turn an image back into source, with labels and costs
     Disasm(disasm::Arguments),
     /// Serve an editor, over the Language Server Protocol

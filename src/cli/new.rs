@@ -116,11 +116,28 @@ impl NewProject {
         self.target.cpc.as_ref().is_some_and(|cpc| cpc.plus)
     }
 
+    /// The workflow's step that gets the machine's ROMs from a project that may ship them.
+    fn rom_step(&self) -> String {
+        let fetch = match self.target.family {
+            Family::Spectrum if self.target.rom.files.len() > 2 => {
+                "sudo apt-get update && sudo apt-get install -y spectrum-roms && mkdir \"$RUNNER_TEMP/roms\""
+            }
+            Family::Spectrum | Family::Next => "pip install --target \"$RUNNER_TEMP/roms\" skoolkit==10.1",
+            Family::Cpc => "git clone --depth 1 https://github.com/ColinPitrat/caprice32 \"$RUNNER_TEMP/roms\"",
+            Family::Ondra => "git clone --depth 1 https://github.com/omikron88/jondra \"$RUNNER_TEMP/roms\"",
+            Family::Bare => return String::new(),
+        };
+        format!(
+            "      - name: Get the ROMs\n        run: |\n          {fetch}\n          takt80 roms --install \"$RUNNER_TEMP/roms\"\n"
+        )
+    }
+
     /// Fills in a template.
     fn file(&self, name: &str, template: &str) -> File {
         let Self { target, spec, .. } = self;
         let fields = [
             ("@IMAGE@", self.image().to_owned()),
+            ("@ROMS@", self.rom_step()),
             ("@DEVICE@", target.device().name.to_lowercase()),
             ("@LINES@", target.timing().screen_lines.to_string()),
             ("@MHZ@", target.next.as_ref().map_or(0.0, |next| next.mhz).to_string().replace('.', "_")),

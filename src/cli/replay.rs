@@ -52,7 +52,6 @@ pub fn command(input: &Input, setup: &Setup, target: &Target, start: &Machine, w
         Some((_, keys)) if keys.len() <= LONGEST_PRESS => line.option("--press", [keys]),
         Some(_) => line.option("--keys", [FOUND_KEYS]),
     }
-    line.option("--rom", &setup.rom);
     // A target that is not built in is found through the source again.
     let built_in = Some(target.name()).filter(|name| Target::load(name, &MemoryFiles::default()).is_ok());
     line.option("--target", input.source.target.as_deref().or(built_in));

@@ -3,11 +3,12 @@
 //! Invariant: a run that fails writes no file.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
 use super::input::Input;
+use super::inquest::Inquest;
 use super::setup::SetupArgs;
 use super::trace::Trace;
 use super::{Failure, output};
@@ -41,6 +42,9 @@ pub struct Arguments {
     /// Save the 64K that the CPU sees at the end
     #[arg(long, value_name = "FILE")]
     dump: Option<PathBuf>,
+    /// Save a snapshot of where the run stopped: .sna, .z80 or .szx
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
     /// List each instruction with its time, beam position and source line
     #[arg(long, conflicts_with = "json")]
     trace: bool,
@@ -72,8 +76,19 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
     if let Some(until) = &until {
         machine.watch(until.address, Watch::Execute, true);
     }
-    let fail = |machine: &Machine, fault| Failure::input(loaded.describe_fault(machine, &fault));
-    let mut observer = RunObserver { until: until.as_ref(), last_frame: None, trace: None, animation: None };
+    let mut assignments = arguments.set_at.clone();
+    assignments.sort_by_key(|assignment| assignment.0);
+    let inquest = Inquest::new(&loaded, &mut machine, &assignments);
+    let fail = |machine: &Machine, fault| Failure::input(inquest.describe_fault(machine, &fault));
+    let mut observer = RunObserver {
+        until: until.as_ref(),
+        inquest: &inquest,
+        halts: 0,
+        crash: None,
+        last_frame: None,
+        trace: None,
+        animation: None,
+    };
 
     if arguments.png.is_some() || arguments.apng.is_some() {
         let no_picture =
@@ -84,7 +99,10 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
             // The file begins with the number of its frames.
             let mut dry_run = machine.clone();
             dry_run
-                .run(limit, &mut RunObserver { last_frame: None, trace: None, animation: None, ..observer })
+                .run(
+                    limit,
+                    &mut RunObserver { last_frame: None, trace: None, animation: None, crash: None, ..observer },
+                )
                 .map_err(|fault| fail(&dry_run, fault))?;
             let rate = loaded.target.hz() as f64 / f64::from(loaded.target.timing().frame());
             let frames = u32::try_from(dry_run.now().frame).ok().filter(|&frames| frames > 0);
@@ -118,7 +136,11 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
         Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => return Ok(()),
         written => written.map_err(|error| Failure::input(format!("cannot write the trace: {error}")))?,
     }
-    if let (Stop::Limit, Some(until)) = (outcome.map_err(|fault| fail(&machine, fault))?, &arguments.until) {
+    let stop = outcome.map_err(|fault| fail(&machine, fault))?;
+    if let Some(crash) = observer.crash.or_else(|| inquest.describe_state(&machine).filter(|_| stop == Stop::Limit)) {
+        return Err(Failure::input(crash));
+    }
+    if let (Stop::Limit, Some(until)) = (stop, &arguments.until) {
         let state = if machine.cpu().halted && !machine.cpu().iff1 { "is halted with interrupts off" } else { "is" };
         let clock = machine.now().clock;
         let address = machine.last_instruction();
@@ -131,6 +153,7 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
         arguments.png.as_ref().and_then(|path| Some((path, picture().as_ref().map(Screenshot::to_png)?))),
         arguments.apng.as_ref().zip(observer.animation.map(Animation::finish)),
         arguments.dump.as_ref().map(|path| (path, machine.view())),
+        arguments.save.as_ref().map(|path| snapshot(&loaded, &machine, path).map(|bytes| (path, bytes))).transpose()?,
     ];
     output::write_all(files.iter().flatten().map(|(path, bytes)| (path.as_path(), &bytes[..])))?;
     let report = if arguments.json { json_report(&machine) } else { text_report(&loaded, &machine) };
@@ -141,6 +164,20 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
         writeln!(std::io::stdout(), "{report}")
     };
     Ok(())
+}
+
+fn snapshot(loaded: &Loaded, machine: &Machine, path: &Path) -> Result<Vec<u8>, Failure> {
+    let none = || {
+        Failure::Usage(format!(
+            "--save: no snapshot holds the state of {}; --dump saves its memory",
+            loaded.target.name()
+        ))
+    };
+    machine
+        .snapshot()
+        .ok_or_else(none)?
+        .write(path)
+        .map_err(|error| Failure::input(format!("{}: {error}", path.display())))
 }
 
 fn timed_assignment(text: &str) -> Result<(u64, String), &'static str> {
@@ -165,6 +202,10 @@ impl Arguments {
 
 struct RunObserver<'a> {
     until: Option<&'a NamedAddress>,
+    inquest: &'a Inquest<'a>,
+    halts: u64,
+    /// The message, if the program has left its main loop for BASIC.
+    crash: Option<String>,
     /// The frame whose picture is wanted.
     last_frame: Option<u64>,
     trace: Option<Trace<'a>>,
@@ -172,14 +213,21 @@ struct RunObserver<'a> {
 }
 
 impl Observer for RunObserver<'_> {
-    /// A run that starts at the address of `--until` makes one lap.
+    /// A run that starts at the address of `--until` makes one lap, unless a loader has just come there.
     fn instruction(&mut self, machine: &mut Machine) {
         let has_arrived = self.until.is_some_and(|until| machine.pc() == until.address && until.is_paged_in(machine));
-        if has_arrived && machine.now().clock.0 > 0 {
+        if has_arrived && (machine.now().clock.0 > 0 || self.inquest.loaded.was_booted()) {
+            machine.stop();
+        } else if let Some(crash) = self.inquest.describe_return(machine, self.halts) {
+            self.crash = Some(crash);
             machine.stop();
         } else if let Some(trace) = &mut self.trace {
             trace.instruction(machine);
         }
+    }
+
+    fn halt(&mut self, machine: &mut Machine) {
+        self.halts += u64::from(!machine.is_rom(machine.last_instruction()));
     }
 
     fn interrupt(&mut self, machine: &mut Machine, interrupt: &Interrupt) {

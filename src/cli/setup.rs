@@ -19,17 +19,14 @@ pub struct SetupArgs {
     /// Have each HALT meet its interrupt this many T-states after it is raised, as `check` tries in turn
     #[arg(long, value_name = "N")]
     halt_phase: Option<u32>,
-    /// Press keys as this script says
+    /// Press keys as this script or RZX recording says
     #[arg(long, value_name = "FILE")]
     keys: Option<PathBuf>,
-    /// The machine's ROM; repeat it for one in several files [default: from the folder that TAKT80_ROMS names]
-    #[arg(long, value_name = "FILE")]
-    rom: Vec<PathBuf>,
 }
 
 impl SetupArgs {
     pub fn options(&self) -> Setup {
-        let Self { from, at, set, halt_phase, keys, rom } = self.clone();
-        Setup { from, at, set, halt_phase, keys, rom }
+        let Self { from, at, set, halt_phase, keys } = self.clone();
+        Setup { from, at, set, halt_phase, keys }
     }
 }

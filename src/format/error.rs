@@ -19,6 +19,9 @@ pub enum FormatError {
     /// A sound request or file that this format or machine cannot serve.
     #[error("{0}")]
     Unsupported(String),
+    /// Only the machine itself can load it. The text says why, as in "line 10 of its loader has FOR".
+    #[error("it cannot be loaded without a ROM: {0}")]
+    NeedsRom(String),
 }
 
 impl FormatError {

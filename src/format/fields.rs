@@ -2,6 +2,8 @@
 //!
 //! Invariant: reading past the end of a file is an error that names the missing part, never a panic.
 
+use std::io::Read;
+
 use super::{FormatError, Result};
 
 /// Reads a file from front to back.
@@ -29,6 +31,11 @@ impl<'a> Reader<'a> {
 
     pub fn is_at_end(&self) -> bool {
         self.rest().is_empty()
+    }
+
+    /// Whether nothing but zeros is left, as where a file was filled up to a whole sector.
+    pub fn is_padding(&self) -> bool {
+        self.rest().iter().all(|&byte| byte == 0)
     }
 
     pub fn take(&mut self, needed: usize, what: &'static str) -> Result<&'a [u8]> {
@@ -74,6 +81,16 @@ pub(super) fn put_word(bytes: &mut [u8], offset: usize, value: u16) {
 /// `text` cut or filled to `N` bytes.
 pub(super) fn padded<const N: usize>(text: &[u8], filler: u8) -> [u8; N] {
     std::array::from_fn(|index| text.get(index).copied().unwrap_or(filler))
+}
+
+/// Undoes zlib, unless that gives more than `most` bytes.
+pub(super) fn inflated(packed: &[u8], most: usize, what: &str) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    match flate2::read::ZlibDecoder::new(packed).take(most as u64 + 1).read_to_end(&mut bytes) {
+        Ok(length) if length <= most => Ok(bytes),
+        Ok(_) => Err(FormatError::Malformed(format!("{what} unpacks to more than {most} bytes"))),
+        Err(error) => Err(FormatError::Malformed(format!("{what} does not unpack: {error}"))),
+    }
 }
 
 pub(super) fn byte_sum(bytes: &[u8]) -> u8 {

@@ -7,7 +7,9 @@ pub(crate) mod debug;
 pub(crate) mod elf;
 mod error;
 mod fields;
+pub mod floppy;
 pub(crate) mod hex;
+pub mod image;
 mod manifest;
 pub mod map;
 pub mod nex;
@@ -17,6 +19,7 @@ pub(crate) mod pasmo;
 pub(crate) mod picture;
 pub(crate) mod rasm;
 pub mod spectrum;
+pub mod tape;
 pub(crate) mod tzx;
 mod window;
 pub mod zx0;
@@ -26,6 +29,7 @@ use std::path::Path;
 
 pub use error::FormatError;
 use error::Result;
+pub use image::Image;
 pub use options::{Attachment, ImageOptions};
 
 use crate::program::{Address, Device, Family, Memory, Page, Program};
@@ -102,35 +106,18 @@ pub fn write_image(program: &Program, path: &Path, options: &ImageOptions) -> Re
     }
 }
 
-/// Whether a file of this name is to be read as an image and not as source.
-pub fn is_image(path: &Path) -> bool {
-    let extension = extension(path);
-    FORMATS.iter().any(|row| row.1 == extension)
+/// Whether a file is to be read as an image and not as source. Only a .z80 file is told by its bytes.
+pub fn is_image(path: &Path, bytes: &[u8]) -> bool {
+    match extension(path).as_str() {
+        "z80" => spectrum::z80::is_snapshot(bytes),
+        "szx" | "rzx" | "scl" => true,
+        extension => FORMATS.iter().any(|row| row.1 == extension),
+    }
 }
 
-/// The program that an image loads. `target` gives the machine where the image does not.
+/// The program that an image loads without a ROM. `target` gives the machine where the image does not.
 pub fn read_image(bytes: &[u8], path: &Path, target: Option<&Target>) -> Result<Program> {
-    if bytes.is_empty() {
-        return Err(FormatError::malformed("the file is empty"));
-    }
-    let device_of = |family| target.filter(|target| target.family == family).map(Target::device);
-    let is_128k = device_of(Family::Spectrum).is_some_and(|device| device.page_count > 4);
-    match extension(path).as_str() {
-        "sna" if bytes.starts_with(cpc::sna::SIGNATURE) => cpc::sna::read(bytes),
-        "sna" => spectrum::sna::read(bytes),
-        "tap" if ondra::vili::is_tap(bytes) => ondra::vili::read_tap(bytes),
-        "tap" => spectrum::tap::read(&spectrum::tap::split(bytes)?, is_128k),
-        "tzx" => spectrum::tap::read(&tzx::standard_blocks(bytes)?, is_128k),
-        "nex" => nex::read(bytes),
-        "cpr" => cpc::cpr::read(bytes),
-        "dsk" => cpc::dsk::Disc::open(bytes.to_vec())?.program(&options::stem(path), device_of(Family::Cpc)),
-        "bin" => ondra::stream::read(bytes),
-        "elf" => elf::read(bytes, target.map_or_else(Device::none, Target::device)),
-        "hex" | "ihx" => hex::read(bytes, target.map_or_else(Device::none, Target::device)),
-        other => Err(FormatError::Unsupported(format!(
-            "a .{other} file cannot be read; .sna, .tap, .tzx, .nex, .dsk, .cpr, .elf, .hex and the Ondra's .bin can"
-        ))),
-    }
+    Image::read(bytes, path, target, None)?.program
 }
 
 /// Bare code, which starts at its first byte.

@@ -155,6 +155,10 @@ pub enum Setting {
     Frames(u32),
     Keys(PathBuf),
     Rom(Vec<PathBuf>),
+    Tape(PathBuf),
+    Disc(PathBuf),
+    /// The folder that esxDOS serves.
+    Files(PathBuf),
     From(Place),
     Until(Place),
     /// How many frames exploring may simulate; 0 for `off`.

@@ -15,7 +15,7 @@ pub use device::{Device, Family};
 pub use memory::{Extent, Memory};
 pub use operator::{Binary, Unary, truth};
 pub use register::Register;
-pub use start::{EntrySource, Registers, Start, WrongGuess};
+pub use start::{EntrySource, Registers, Resumption, Start, WrongGuess};
 pub use units::{Address, Location, Page, TStates};
 
 use crate::source::{Origin, Sources};

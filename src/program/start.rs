@@ -17,11 +17,34 @@ pub struct Start {
     pub registers: Option<Registers>,
     /// Port writes, in order, that restore the hardware state that an image holds.
     pub port_writes: Vec<(u16, u8)>,
+    pub resumption: Resumption,
+}
+
+/// What a snapshot holds beside the registers, the memory and the ports.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Resumption {
+    /// The T-state of the frame.
+    pub t: u32,
+    /// PC is then past the HALT.
+    pub is_halted: bool,
+    /// `None` if it is as IFF1.
+    pub iff2: Option<bool>,
+    pub is_in_tr_dos: bool,
+    /// To the Plus's page of registers, at $4000.
+    pub register_writes: Vec<(u16, u8)>,
 }
 
 impl Start {
     pub fn at(entry: Address, chosen_by: EntrySource) -> Self {
-        Self { entry, chosen_by, wrong_guess: None, stack: None, registers: None, port_writes: Vec::new() }
+        Self {
+            entry,
+            chosen_by,
+            wrong_guess: None,
+            stack: None,
+            registers: None,
+            port_writes: Vec::new(),
+            resumption: Resumption::default(),
+        }
     }
 
     /// The error for whoever needs the entry, if it is a guess that cannot be right.

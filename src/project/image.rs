@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use super::{Error, Options, loaded, read_file};
+use super::start::Starter;
+use super::{Error, Loaded, Options, SharedFiles, loaded, read_file, target_for};
 use crate::format::{self, debug};
 use crate::program::{EntrySource, Program};
 use crate::source::Files;
@@ -10,19 +11,30 @@ use crate::target::Target;
 
 pub(super) fn read(
     path: &Path,
+    bytes: &[u8],
     target: Option<&Target>,
     options: &Options,
-    files: &dyn Files,
-) -> Result<Program, Error> {
-    let bytes = read_file(path, files)?;
-    let image = match options.org {
-        Some(org) => format::read_raw(&bytes, org, target),
-        None => format::read_image(&bytes, path, target),
+    files: &SharedFiles,
+) -> Result<Loaded, Error> {
+    let mut loaded = match options.org {
+        Some(org) => {
+            let program = format::read_raw(bytes, org, target)
+                .map_err(|error| Error::input(format!("{}: {error}", path.display())))?;
+            let target = target.cloned().map_or_else(|| target_for(&program, path), Ok)?;
+            Loaded::new(program, target, files.clone())
+        }
+        None => Starter { path, bytes, options, files }.load(target).map_err(|error| {
+            match format::extension(path).as_str() {
+                "bin" => Error::input(format!("{error}; bare code needs --org ADDR")),
+                _ => error,
+            }
+        })?,
     };
-    let is_likely_bare = options.org.is_none() && format::extension(path) == "bin";
-    let advice = if is_likely_bare { "; bare code needs --org ADDR" } else { "" };
-    let mut program = image.map_err(|error| Error::input(format!("{}: {error}{advice}", path.display())))?;
+    add_labels(&mut loaded.program, options, &**files)?;
+    Ok(loaded)
+}
 
+fn add_labels(program: &mut Program, options: &Options, files: &dyn Files) -> Result<(), Error> {
     let text = |path: &Path| read_file(path, files).map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.into_owned());
     let bad_line = |path: &Path, line, wanted| Error::input(format!("{}:{line}: expected {wanted}", path.display()));
     super::companions::add_symbols(&mut program, &bytes, options, files)?;
@@ -31,12 +43,12 @@ pub(super) fn read(
         let read_source = |name: &str| {
             files.read(Path::new(name)).or_else(|_| files.read(&path.with_file_name(name))).unwrap_or_default()
         };
-        debug::sld::read(&text(path)?, &mut program, read_source)
+        debug::sld::read(&text(path)?, program, read_source)
             .map_err(|line| bad_line(path, line, "a line of SLD version 1"))?;
     }
     if let Some(entry) = &options.entry {
-        program.start.entry = loaded::address(entry, &program)?;
+        program.start.entry = loaded::address(entry, program)?;
         program.start.chosen_by = EntrySource::CommandLine;
     }
-    Ok(program)
+    Ok(())
 }

@@ -1,8 +1,11 @@
 //! A loaded program, and the expressions that are evaluated with its labels.
 
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 
-use super::{Error, SharedFiles};
+use super::equipment::rom_advice;
+use super::start::Brought;
+use super::{Equipment, Error, SharedFiles};
 use crate::analysis::source_map::{SourceMap, place_at};
 use crate::assemble;
 use crate::program::{Address, Location, Program};
@@ -11,6 +14,7 @@ use crate::source::Diagnostic;
 use crate::target::Target;
 
 /// A program, and the target to run it on.
+#[derive(Clone)]
 pub struct Loaded {
     pub program: Program,
     pub target: Target,
@@ -18,12 +22,23 @@ pub struct Loaded {
     pub files: SharedFiles,
     /// Their spans point into the program's sources.
     pub warnings: Vec<Diagnostic>,
+    pub equipment: Equipment,
+    /// That of the source or the image.
+    pub(super) folder: Option<PathBuf>,
+    pub(super) brought: Brought,
 }
 
 impl Loaded {
     /// For a program that has been assembled already.
     pub fn new(program: Program, target: Target, files: SharedFiles) -> Self {
-        Self { program, target, files, warnings: Vec::new() }
+        let folder = program.sources.iter().next().and_then(|(_, main)| main.path().parent()).map(PathBuf::from);
+        let brought = Brought::default();
+        Self { program, target, files, warnings: Vec::new(), equipment: Equipment::default(), folder, brought }
+    }
+
+    /// Whether it took a run to load the program, which so has come to its entry by itself.
+    pub fn was_booted(&self) -> bool {
+        self.brought.machine.is_some()
     }
 
     /// The value of an expression, which may use the program's labels.
@@ -60,9 +75,10 @@ impl Loaded {
     pub fn describe_fault(&self, machine: &Machine, fault: &Fault) -> String {
         let origin = SourceMap::new(&self.program).origin(place_at(machine, fault.instruction));
         let line = origin.map(|origin| format!("{}: ", self.program.sources.describe(origin))).unwrap_or_default();
-        let advice = match fault.kind {
-            FaultKind::Unmodelled(_) | FaultKind::Z80N(_) => String::new(),
-            _ => format!("; or put {} in the folder that TAKT80_ROMS names", self.target.rom.files.join(" and ")),
+        let advice = match &fault.kind {
+            FaultKind::DiscRom(_, name) => format!("; {}", rom_advice(&[(*name).into()])),
+            kind if kind.needs_rom() => format!("; {}", rom_advice(&self.target.rom.files)),
+            _ => String::new(),
         };
         format!("{line}{fault}{advice}")
     }

@@ -1,20 +1,24 @@
 //! Loads a source or an image, and sets a machine up to run it.
 //!
 //! Invariant: the command line, the editor and other programs all load through this module, so `;@ target`,
-//! `;@ dialect`, `;@ rom` and `;@ keys` mean the same to each. Nothing here prints or writes a file.
+//! `;@ dialect`, `;@ rom`, `;@ disc` and `;@ keys` mean the same to each. Nothing here prints or writes a file.
 
 mod companions;
+mod equipment;
 mod host;
 mod image;
 mod image_code;
 mod loaded;
 mod options;
+pub mod roms;
 mod setup;
 mod skipped;
+mod start;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use equipment::Equipment;
 pub use host::BuiltInHost;
 pub(crate) use host::generate;
 pub use loaded::Loaded;
@@ -46,6 +50,8 @@ pub struct Project<'o> {
     path: PathBuf,
     /// `None` for an image.
     source: Option<Source>,
+    /// Empty for a source.
+    image: Vec<u8>,
     header: Header,
     contracts: Option<Arc<SourceFile>>,
     /// Empty if the program's device chooses the target.
@@ -58,16 +64,19 @@ impl<'o> Project<'o> {
     /// The file's extension tells an image from a source.
     pub fn open(path: &Path, options: &'o Options, files: SharedFiles) -> Result<Self, Error> {
         options.cancel.check()?;
-        if options.org.is_some() || format::is_image(path) {
-            return Self::new(path.into(), None, options, files);
+        let bytes = read_file(path, &*files)?;
+        if options.org.is_some() || format::is_image(path, &bytes) {
+            return Ok(Self { image: bytes, ..Self::new(path.into(), None, options, files)? });
         }
-        Self::of_source(Source::new(path, read_file(path, &*files)?), options, files)
+        Self::of_source(Source::new(path, bytes), options, files)
     }
 
     /// For a main source that has been read already.
     pub fn of_source(source: Source, options: &'o Options, files: SharedFiles) -> Result<Self, Error> {
         if options.symbol_file.is_some() || options.sld_file.is_some() {
             return Err(Error::Option("--sym and --sld give an image its labels; a source has its own".into()));
+        } else if options.program.is_some() {
+            return Err(Error::Option("--program chooses a file on a disc, and this is a source".into()));
         }
         Self::new(source.path().into(), Some(source), options, files)
     }
@@ -80,7 +89,7 @@ impl<'o> Project<'o> {
         if let Some(file) = contracts.as_ref().filter(|_| options.target.is_none()) {
             targets.extend(options.targets(&assemble::contracts_header(file), file.path(), &*files)?);
         }
-        Ok(Self { path, source, header, contracts, targets, options, files })
+        Ok(Self { path, source, image: Vec::new(), header, contracts, targets, options, files })
     }
 
     /// At least 1.
@@ -106,24 +115,24 @@ impl<'o> Project<'o> {
 
     fn load_alone(&self, host: &mut dyn Host) -> Result<Loaded, Error> {
         self.options.cancel.check()?;
-        let (program, warnings) = match &self.source {
-            Some(source) => self.assemble(source, host)?,
-            None => (image::read(&self.path, self.target(0), self.options, &*self.files)?, Vec::new()),
+        let loaded = match &self.source {
+            Some(source) => {
+                let (program, warnings) = self.assemble(source, host)?;
+                let target = self.target(0).cloned().map_or_else(|| target_for(&program, &self.path), Ok)?;
+                Loaded { warnings, ..Loaded::new(program, target, self.files.clone()) }
+            }
+            None => image::read(&self.path, &self.image, self.target(0), self.options, &self.files)?,
         };
-        let device = program.memory.device();
-        let Some(target) = self.target(0).cloned().or_else(|| Target::for_device(device)) else {
-            return Err(Error::input(format!(
-                "{}: no target has the memory of {}; choose one with --target",
-                self.path.display(),
-                device.name
-            )));
-        };
-        Ok(Loaded { program, target, files: self.files.clone(), warnings })
+        Ok(Loaded {
+            equipment: self.options.equipment.clone(),
+            folder: self.path.parent().map(PathBuf::from),
+            ..loaded
+        })
     }
 
     /// The loaded program, and then the same bytes on each further target. Only the first has the warnings.
     pub fn on_each_target(&self, first: Loaded) -> Vec<Loaded> {
-        let on = |target: &Target| Loaded::new(first.program.clone(), target.clone(), self.files.clone());
+        let on = |target: &Target| Loaded { target: target.clone(), warnings: Vec::new(), ..first.clone() };
         let mut all: Vec<_> = self.targets.iter().skip(1).map(on).collect();
         all.insert(0, first);
         all
@@ -150,6 +159,18 @@ impl<'o> Project<'o> {
         }
         Ok((assembly.program, assembly.diagnostics))
     }
+}
+
+/// The one that goes with the program's device.
+fn target_for(program: &Program, path: &Path) -> Result<Target, Error> {
+    let device = program.memory.device();
+    Target::for_device(device).ok_or_else(|| {
+        Error::input(format!(
+            "{}: no target has the memory of {}; choose one with --target",
+            path.display(),
+            device.name
+        ))
+    })
 }
 
 /// Why a program cannot be loaded, or its machine cannot be set up.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use super::Error;
+use super::{Equipment, Error};
 use crate::assemble::{self, Header};
 use crate::program::Address;
 use crate::source::Files;
@@ -50,6 +50,9 @@ pub struct Options {
     pub symbol_file: Option<PathBuf>,
     /// The labels and source lines of an image, as Source Level Debugging data.
     pub sld_file: Option<PathBuf>,
+    /// Which of a disc's programs to start.
+    pub program: Option<String>,
+    pub equipment: Equipment,
     pub cancel: Cancel,
 }
 
@@ -74,6 +77,8 @@ impl Default for Options {
             finds_code: true,
             symbol_file: None,
             sld_file: None,
+            program: None,
+            equipment: Equipment::default(),
             cancel: Cancel::default(),
         }
     }

@@ -2,12 +2,14 @@
 //!
 //! Invariant: every command that simulates starts from the same state, so one can replay what another found.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::{Error, Loaded, NamedAddress};
+use super::start::{self, Brought};
+use super::{Error, Loaded, NamedAddress, read_file};
+use crate::format::spectrum::rzx;
 use crate::program::contract::{Contract, Rule, Setting};
-use crate::program::{Address, Location, Register};
-use crate::sim::{KeyScript, Machine, Rom};
+use crate::program::{Address, Family, Location, Register};
+use crate::sim::{KeyScript, Machine};
 use crate::timing;
 
 /// How a run starts. Addresses and values are expressions, which may use the program's labels.
@@ -21,10 +23,8 @@ pub struct Setup {
     pub set: Vec<String>,
     /// Each HALT meets its interrupt this many T-states after it is raised.
     pub halt_phase: Option<u32>,
-    /// A key script. The default is by `;@ keys`.
+    /// A key script or an RZX recording. The default is by `;@ keys`.
     pub keys: Option<PathBuf>,
-    /// The files of the ROM. The default is by `;@ rom`, else from the folder that the variable TAKT80_ROMS names.
-    pub rom: Vec<PathBuf>,
 }
 
 impl Setup {
@@ -52,28 +52,24 @@ impl Setup {
 
     /// The loaded program in its target, ready to run.
     pub fn machine(&self, loaded: &Loaded) -> Result<Machine, Error> {
-        let rom = match self.named_rom(loaded)? {
-            None => installed_rom(loaded)?,
-            named => named,
-        };
-        self.machine_with(loaded, rom)
+        self.machine_with(loaded, true)
     }
 
     /// For a run that decides bytes of the program. Those must not depend on which ROMs are installed.
     pub(super) fn machine_for_build(loaded: &Loaded) -> Result<Machine, Error> {
         let setup = Self::default();
         setup.require_entry(loaded)?;
-        setup.machine_with(loaded, setup.named_rom(loaded)?)
+        setup.machine_with(loaded, false)
     }
 
-    fn machine_with(&self, loaded: &Loaded, rom: Option<Rom>) -> Result<Machine, Error> {
-        let mut machine = Machine::new(&loaded.program, &loaded.target, rom.as_ref()).map_err(Error::input)?;
+    fn machine_with(&self, loaded: &Loaded, may_use_installed_roms: bool) -> Result<Machine, Error> {
+        let mut machine = loaded.switch_on(may_use_installed_roms)?;
         let keys_in_source = timing::setting(&loaded.program, &loaded.target, |setting| match setting {
             Setting::Keys(path) => Some(path),
             _ => None,
         });
         if let Some(path) = self.keys.as_ref().or(keys_in_source) {
-            KeyScript::read(path, &*loaded.files).and_then(|script| machine.set_keys(&script)).map_err(Error::input)?;
+            loaded.press_keys(&mut machine, path)?;
         }
         if let Some(from) = &self.from {
             jump(&mut machine, loaded, from)?;
@@ -92,22 +88,48 @@ impl Setup {
         }
         Ok(machine)
     }
-
-    fn named_rom(&self, Loaded { program, target, files, .. }: &Loaded) -> Result<Option<Rom>, Error> {
-        let in_source = timing::setting(program, target, |setting| match setting {
-            Setting::Rom(paths) => Some(paths),
-            _ => None,
-        });
-        let paths = Some(&self.rom).filter(|paths| !paths.is_empty()).or(in_source);
-        paths.map(|paths| Rom::read(paths, &**files)).transpose().map_err(Error::input)
-    }
 }
 
-fn installed_rom(Loaded { target, files, .. }: &Loaded) -> Result<Option<Rom>, Error> {
-    match std::env::var_os("TAKT80_ROMS").filter(|folder| !folder.is_empty()).map(PathBuf::from) {
-        Some(folder) if folder.is_dir() => Rom::find(target, &folder, &**files).map_err(Error::input),
-        Some(other) => Err(Error::input(format!("TAKT80_ROMS names {}, which is not a folder", other.display()))),
-        None => Ok(None),
+impl Loaded {
+    /// The machine at the program's entry, with its ROM and its media.
+    fn switch_on(&self, may_use_installed_roms: bool) -> Result<Machine, Error> {
+        let Brought { media, machine: booted, open_file, keys } = &self.brought;
+        let media = self.equip(booted.as_ref().map_or(media, |machine| machine.media()).clone())?;
+        let mut machine = match booted {
+            Some(machine) => (**machine).clone(),
+            None => {
+                let rom = self.rom(may_use_installed_roms, &media)?;
+                Machine::new(&self.program, &self.target, rom.as_ref()).map_err(Error::input)?
+            }
+        };
+        machine.set_media(media);
+        if machine.pc() != self.program.start.entry {
+            machine.set_register(Register::Pc, self.program.start.entry.0);
+        }
+        if let Some((name, file)) = open_file {
+            machine.hand_over(name, file);
+        }
+        if let Some(keys) = keys {
+            machine.set_timeline(keys.clone());
+        }
+        Ok(machine)
+    }
+
+    /// From a key script or an RZX recording.
+    fn press_keys(&self, machine: &mut Machine, path: &Path) -> Result<(), Error> {
+        let bytes = read_file(path, &*self.files)?;
+        if !bytes.starts_with(rzx::SIGNATURE) {
+            return KeyScript::read(path, &*self.files)
+                .and_then(|script| machine.set_keys(&script))
+                .map_err(Error::input);
+        }
+        let in_file = |error: &dyn std::fmt::Display| Error::input(format!("{}: {error}", path.display()));
+        if !matches!(self.target.family, Family::Spectrum | Family::Next) {
+            return Err(in_file(&format!("it has the keys of a Spectrum, and not of {}", self.target.name())));
+        }
+        let recording = rzx::read(&bytes).map_err(|error| in_file(&error))?;
+        machine.set_timeline(start::play(&recording, self.named_rom(), path, &self.files)?.keys);
+        Ok(())
     }
 }
 

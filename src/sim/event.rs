@@ -20,6 +20,9 @@ pub trait Observer {
     /// with the accesses, straight after its own if that is watched too.
     fn display_write(&mut self, machine: &mut Machine, write: &DisplayWrite) {}
 
+    /// The program has worked with a file, a tape or a disc. A real one would have taken some other time.
+    fn transfer(&mut self, machine: &mut Machine, transfer: &Transfer) {}
+
     /// A HALT has been fetched, and the CPU now waits. PC is past it.
     fn halt(&mut self, machine: &mut Machine) {}
 
@@ -92,6 +95,28 @@ pub struct Interrupt {
     pub stand_in: bool,
 }
 
+/// Work with a medium, whose real time is not known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Transfer {
+    pub medium: Medium,
+    /// The call that was served, or the instruction that used the device.
+    pub instruction: Address,
+    pub at: Moment,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Medium {
+    File,
+    Tape,
+    Disc,
+}
+
+impl Medium {
+    pub fn name(self) -> &'static str {
+        ["file", "tape", "disc"][self as usize]
+    }
+}
+
 /// A run ends between two instructions, as soon as either figure is reached.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limit {
@@ -141,4 +166,36 @@ pub enum FaultKind {
     /// Names the port or call.
     #[error("uses {0}, which the simulator does not model")]
     Unmodelled(String),
+    #[error("waits for a tape, and there is none; give one with --tape")]
+    NoTape,
+    #[error("waits for more than the tape holds")]
+    EndOfTape,
+    #[error("needs a disc, and there is none; give one with --disc")]
+    NoDisc,
+    #[error("opens a file, and there is neither a disc nor a tape; give one with --disc or --tape")]
+    NoDiscOrTape,
+    /// Names the call, and the ROM's file.
+    #[error("uses {0}, which needs the ROM {1}")]
+    DiscRom(String, &'static str),
+    #[error("leads to $0000, which resets the machine")]
+    Reset,
+    /// The byte after `rst 8`.
+    #[error("drops into BASIC with the report \"{}\"", basic_report(*.0))]
+    BasicError(u8),
+}
+
+impl FaultKind {
+    /// Whether it would not have come with a ROM.
+    pub fn needs_rom(&self) -> bool {
+        matches!(self, Self::RomJump(_) | Self::RomRead(_) | Self::Firmware(_) | Self::DiscRom(..))
+    }
+}
+
+fn basic_report(code: u8) -> String {
+    const REPORTS: &str = "1 NEXT without FOR,2 Variable not found,3 Subscript wrong,4 Out of memory,5 Out of screen,\
+        6 Number too big,7 RETURN without GOSUB,8 End of file,9 STOP statement,A Invalid argument,B Integer out of range,\
+        C Nonsense in BASIC,D BREAK - CONT repeats,E Out of DATA,F Invalid file name,G No room for line,H STOP in INPUT,\
+        I FOR without NEXT,J Invalid I/O device,K Invalid colour,L BREAK into program,M RAMTOP no good,N Statement lost,\
+        O Invalid stream,P FN without DEF,Q Parameter error,R Tape loading error";
+    REPORTS.split(',').nth(code.into()).map_or_else(|| format!("${code:02X}"), String::from)
 }

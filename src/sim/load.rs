@@ -9,11 +9,11 @@ use super::board::{BLOCK, Board, Computer};
 use super::cpu::Cpu;
 use super::keys::Timeline;
 use super::machine::RunState;
-use super::machines::{build, firmware_addresses};
+use super::machines::{build, firmware_addresses, watch_for_resets};
 use super::{Limit, Machine, Physical, Rom, SetupError};
 use crate::format;
 use crate::isa;
-use crate::program::{Address, Device, Family, Line, Location, Memory, Page, Program, Registers};
+use crate::program::{Address, Device, EntrySource, Family, Line, Location, Memory, Page, Program, Registers, Start};
 use crate::target::Target;
 
 /// When a CPC's or Ondra's firmware has set itself up, and by when it must have.
@@ -26,23 +26,9 @@ impl Machine {
         refuse_z80n_code(program, target)?;
         let memory = &program.memory;
         let rom = rom.filter(|_| !is_cartridge(memory, target));
-        let (board, hardware) = build(target, rom)?;
-        let state = RunState {
-            stand_in_cost: target.rom.stand_in,
-            stand_in_per_key: target.rom.stand_in_per_key,
-            ..RunState::default()
-        };
-        let cpu = Cpu::new(&Registers::default(), target.is_z80n());
-        let mut machine = Self {
-            cpu,
-            computer: Box::new(Computer { board, hardware }),
-            placement: Arc::default(),
-            keys: Timeline::default(),
-            state,
-        };
-
+        let mut machine = Self::switched_on(target, rom)?;
         let firmware = firmware_addresses(target.family);
-        let booted = if rom.is_some() && !firmware.is_empty() { Some(machine.boot(target)?) } else { None };
+        let booted = if rom.is_some() && !firmware.is_empty() { Some(machine.boot_firmware(target)?) } else { None };
 
         let Computer { board, hardware } = &mut *machine.computer;
         let pairs = match numbered_blocks(memory, target, board, rom.is_some()) {
@@ -60,23 +46,92 @@ impl Machine {
                 board.intercept(address..address + 1);
             }
         }
-        for &(port, value) in &program.start.port_writes {
-            hardware.output(board, port, value);
+        // A program that is its own ROM may well go back to its start.
+        if !board.is_rom(0) || placement.page(board.slot(0).read).is_none() {
+            watch_for_resets(board, target);
         }
-        board.set_instruction(program.start.entry);
         machine.cpu = Cpu::new(&start_registers(program, target, booted), target.is_z80n());
         machine.placement = Arc::new(placement);
+        machine.restore_hardware(program);
         Ok(machine)
     }
 
+    /// With nothing in its RAM.
+    pub(super) fn switched_on(target: &Target, rom: Option<&Rom>) -> Result<Self, SetupError> {
+        let (board, hardware) = build(target, rom)?;
+        let state = RunState {
+            stand_in_cost: target.rom.stand_in,
+            stand_in_per_key: target.rom.stand_in_per_key,
+            ..RunState::default()
+        };
+        Ok(Self {
+            cpu: Cpu::new(&Registers::default(), target.is_z80n()),
+            computer: Box::new(Computer { board, hardware }),
+            placement: Arc::default(),
+            keys: Timeline::default(),
+            state,
+        })
+    }
+
+    fn restore_hardware(&mut self, Program { start, memory, .. }: &Program) {
+        let Computer { board, hardware } = &mut *self.computer;
+        for &(port, value) in &start.port_writes {
+            hardware.output(board, port, value);
+        }
+        for &(address, value) in &start.resumption.register_writes {
+            hardware.write_register(board, address, value);
+        }
+        if start.resumption.is_in_tr_dos {
+            hardware.enter_tr_dos(board);
+        }
+        // SAVESNA leaves the copies at 0, as sjasmplus does. Every other way of loading sets them.
+        if start.registers.is_none() && start.chosen_by != EntrySource::Directive("SAVESNA") {
+            for (address, value) in hardware.port_copies() {
+                let index = memory.index(memory.locate(Address(address)));
+                if !emitted_in(memory, index / BLOCK)[index % BLOCK] {
+                    board.poke(address, value);
+                }
+            }
+        }
+        board.set_instruction(start.entry);
+        if start.resumption.t > 0 {
+            self.skip_to(start.resumption.t % self.timing().frame());
+        }
+        self.cpu.iff2 = start.resumption.iff2.unwrap_or(self.cpu.iff1);
+        self.cpu.halted = start.resumption.is_halted && start.chosen_by == EntrySource::Image;
+    }
+
+    /// The program that a machine has loaded by itself, which is all its RAM. From now on it can say where that lies.
+    pub fn adopt_program(&mut self, target: &Target) -> Program {
+        let board = &mut self.computer.board;
+        let mut memory = Memory::new(target.device());
+        let page_size = memory.device().page_size as usize;
+        // A 48K's first page stands for its ROM.
+        let first = if memory.device().has_fixed_slots() { 2 } else { 0 };
+        let ram = first..board.rom().start.min(memory.bytes().len() / BLOCK);
+        memory.emit(first * BLOCK, &board.memory()[first * BLOCK..ram.end * BLOCK]);
+        for (slot, page) in memory.slots.iter_mut().enumerate() {
+            let block = board.slot((slot * page_size) as u16).write;
+            if ram.contains(&block) {
+                *page = Page((block * BLOCK / page_size) as u16);
+            }
+        }
+        let pairs: Vec<_> = ram.map(|block| (block, block)).collect();
+        self.placement = Arc::new(Placement::load(&memory, &pairs, board, target).expect("the memory is its own"));
+        let start = Start::at(self.pc(), EntrySource::Image);
+        Program::new(memory, Start { stack: Some(Address(self.cpu.sp())), registers: Some(self.registers()), ..start })
+    }
+
     /// Firmware that lives partly in RAM has to put itself there. Gives the registers that it then has.
-    fn boot(&mut self, target: &Target) -> Result<Registers, SetupError> {
+    fn boot_firmware(&mut self, target: &Target) -> Result<Registers, SetupError> {
         let failure = |cause: String| SetupError(format!("the ROM does not start {}: {cause}", target.name()));
+        self.computer.board.is_booting = true;
         for frame in BOOT_FRAMES {
             self.run(Limit::frame(frame), &mut ()).map_err(|fault| failure(fault.to_string()))?;
             if self.cpu.iff1 {
                 self.computer.hardware.leave_firmware(&mut self.computer.board, &mut self.cpu, target);
                 self.computer.board.restart_clock();
+                self.computer.board.is_booting = false;
                 self.state.is_reported = false;
                 return Ok(Registers { interrupts_enabled: false, ..self.cpu.registers() });
             }
@@ -110,6 +165,7 @@ fn start_registers(program: &Program, target: &Target, booted: Option<Registers>
     let is_native = program.memory.device().family == target.family;
     let others = match booted {
         None if is_native && target.family == Family::Spectrum => format::spectrum::entry_registers(program),
+        None if target.family == Family::Next => Registers { bc: format::nex::NO_HANDLE, ..Registers::default() },
         _ => booted.unwrap_or_default(),
     };
     let usual_stack = || is_native.then(|| format::entry_stack(program)).flatten().map_or(start.sp, |stack| stack.0);

@@ -9,10 +9,12 @@ use super::board::{BLOCK, BlockSet, Board, Computer, Hardware};
 use super::cpu::Cpu;
 use super::keys::Timeline;
 use super::load::Placement;
-use super::{Fetches, Media, Moment, Register, Switches, Watch};
+use super::{Fetches, Media, Moment, Register, Switches, Transfer, Watch};
+use crate::format::image::Snapshot;
+use crate::format::nex::OpenFile;
 use crate::isa::{self, Cycle, CycleKind, Instruction};
 use crate::picture::Screenshot;
-use crate::program::{Address, Location, Registers, TStates};
+use crate::program::{Address, Location, Registers, Resumption, TStates};
 use crate::target::Timing;
 
 /// A byte of the machine's memory, whatever the paging. RAM comes first, in page order, and ROM after it.
@@ -99,15 +101,46 @@ impl Machine {
         isa::decode(&bytes, if self.cpu.is_z80n { isa::Cpu::Z80N } else { isa::Cpu::Z80 })
     }
 
-    /// Gives the machine files, so that esxDOS calls to open, read, write and close them are served. Each takes only
-    /// the time of a RET, and what it stores is not observed.
+    /// Gives the machine its tape, disc and files. A call that is served from them takes only the time of a RET.
     pub fn set_media(&mut self, media: Media) {
-        self.computer.board.media = Some(media);
+        self.computer.board.media = media;
     }
 
     /// The media, with what the program has written to them.
-    pub fn media(&self) -> Option<&Media> {
-        self.computer.board.media.as_ref()
+    pub fn media(&self) -> &Media {
+        &self.computer.board.media
+    }
+
+    /// Leaves a file open for the program, as the NEX loader does when it is asked to.
+    pub fn hand_over(&mut self, name: &str, file: &OpenFile) {
+        self.computer.board.media.add_file(name, file.bytes.clone());
+        match (self.computer.hardware.open_file(name, file.position), file.handle_at) {
+            (Some(handle), Some(address)) => self.poke(address, handle),
+            (Some(handle), None) => self.set_register(Register::Bc, handle.into()),
+            (None, _) => {}
+        }
+    }
+
+    /// The program's latest work with a medium.
+    pub fn last_transfer(&self) -> Option<Transfer> {
+        self.computer.board.last_transfer()
+    }
+
+    /// Whether running `address` would now page in a disc ROM, or start a call that the simulator serves itself. The
+    /// bytes that lie there then say nothing of its time, nor of what it stores.
+    pub fn is_trap(&self, address: Address) -> bool {
+        self.computer.hardware.takes_over(&self.computer.board, address.0)
+    }
+
+    /// Its whole state. `None` if no format holds that of this machine.
+    pub fn snapshot(&self) -> Option<Snapshot> {
+        let resumption = Resumption {
+            t: self.now().t,
+            is_halted: self.cpu.halted,
+            iff2: Some(self.cpu.iff2),
+            ..Resumption::default()
+        };
+        self.computer.hardware.snapshot(&self.computer.board, self.registers(), resumption)
     }
 
     /// How often the stand-in has run for a missing ROM's interrupt handler, and the most that it was charged.

@@ -6,6 +6,7 @@
 //! with an [`Observer`]. Whatever is not watched costs nothing.
 
 mod board;
+mod boot;
 pub(crate) mod chips;
 pub mod cpu;
 mod event;
@@ -15,6 +16,7 @@ mod machine;
 mod machines;
 mod media;
 mod memory;
+mod recording;
 mod register;
 mod rom;
 mod run;
@@ -22,10 +24,15 @@ mod switch;
 mod video;
 
 pub use crate::program::Register;
-pub use event::{Access, AccessKind, Fault, FaultKind, Interrupt, Limit, Moment, Observer, Stop, Watch};
+pub use boot::Loading;
+pub use event::{
+    Access, AccessKind, Fault, FaultKind, Interrupt, Limit, Medium, Moment, Observer, Stop, Transfer, Watch,
+};
 pub use keys::{KeyScript, Keys, Timeline};
 pub use machine::{Machine, Physical};
-pub use media::Media;
+pub(crate) use machines::firmware_addresses;
+pub use media::{Folder, Media};
+pub use recording::Playback;
 pub use rom::Rom;
 pub use switch::{Decoder, Effect, Paging, Switch, Switches};
 pub use video::{DisplayWrite, Fetches, Layer};

@@ -24,6 +24,7 @@ impl Machine {
                 observer.halt(self);
                 continue;
             }
+            self.computer.board.follow_interrupt_mode(self.cpu.interrupt_mode);
             if let Some(length) = self.attend_to_hardware() {
                 observer.frame(self, TStates(length.into()));
                 continue;
@@ -100,6 +101,16 @@ impl Machine {
             self.computer.board.clock.set_deadline(self.computer.board.clock.now() + 1);
         }
         while self.computer.board.clock.now() < self.computer.board.clock.deadline() {
+            // A call that is served has no instructions, so the observer sees the program go straight on after it.
+            let mut fault = None;
+            if self.computer.board.is_intercepted(self.cpu.pc) {
+                let Computer { board, hardware } = &mut *self.computer;
+                match hardware.intercept(board, &mut self.cpu) {
+                    Ok(Intercepted::Declined) => {}
+                    Ok(Intercepted::Served) => return self.state.is_reported = false,
+                    Err(kind) => fault = Some(kind),
+                }
+            }
             if !self.state.is_reported && self.computer.board.is_watched(self.cpu.pc, Watch::Execute) {
                 self.state.is_reported = true;
                 observer.instruction(self);
@@ -108,13 +119,8 @@ impl Machine {
                 }
             }
             self.state.is_reported = false;
-            if self.computer.board.is_intercepted(self.cpu.pc) {
-                let Computer { board, hardware } = &mut *self.computer;
-                match hardware.intercept(board, &mut self.cpu) {
-                    Ok(Intercepted::Declined) => {}
-                    Ok(Intercepted::Served) => return,
-                    Err(fault) => return board.fail(fault),
-                }
+            if let Some(kind) = fault {
+                return self.computer.board.fail(kind);
             }
             self.computer.run(&mut self.cpu);
             self.report_accesses(observer);
@@ -128,6 +134,7 @@ impl Machine {
             match report {
                 Report::Access(access) => observer.access(self, &access),
                 Report::DisplayWrite(write) => observer.display_write(self, &write),
+                Report::Transfer(transfer) => observer.transfer(self, &transfer),
             }
             next += 1;
         }

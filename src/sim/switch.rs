@@ -13,6 +13,8 @@ pub(super) const HIGHEST_16K: u8 = 0xC0;
 pub struct Switches {
     pub ports: Vec<Switch>,
     pub next_registers: Vec<Switch>,
+    /// The ports that act when they are read, with whatever value is then on the bus.
+    pub port_reads: Vec<Switch>,
     /// The bits of its registers that decide the paging, now or after later writes. They serve only for comparing.
     pub latches: Vec<u8>,
 }

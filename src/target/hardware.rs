@@ -113,7 +113,7 @@ pub struct Cpc {
     /// Whether it has the ASIC and a cartridge slot.
     #[serde(default)]
     pub plus: bool,
-    /// Whether it has a disc controller. A program can find one, but not use it.
+    /// Whether it has a disc controller.
     #[serde(default)]
     pub disc: bool,
     pub crtc: [u8; 14],

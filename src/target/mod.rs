@@ -79,6 +79,8 @@ pub struct StartState {
 pub struct RomSet {
     /// The files to look for in a folder of ROMs, in page order.
     pub files: Vec<String>,
+    /// That of the disc ROM, which is needed only with a disc.
+    pub disc: Option<String>,
     /// What the stand-in for the ROM's interrupt handler costs, in T-states.
     pub stand_in: u32,
     /// What each key that is down adds to that.

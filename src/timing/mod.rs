@@ -41,6 +41,7 @@ pub use explore::{Course, Coverage, Finder, Poke, Reach};
 pub use plan::{applies, setting};
 pub use proof::{Bound, Proof, Visit};
 pub use run::Interval;
+pub(crate) use run::crash;
 pub use suggest::{Suggestion, suggest};
 pub use unit_tests::{UnitTest, unit_test_labels};
 pub use units::Units;

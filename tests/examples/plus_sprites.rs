@@ -28,7 +28,7 @@ fn a_slower_row_fails_the_check() {
 #[test]
 fn keys_turn_the_ship() {
     let example = plus_sprites();
-    let [left, right, joystick] = ["left", "right", "joy-right"].map(|key| example.picture(30, &format!("6.. {key}")));
+    let [left, right, joystick] = ["left", "right", "joy-right"].map(|key| example.picture(30, &format!("0.. {key}")));
     assert!(left != right && right == joystick);
 }
 

@@ -42,7 +42,10 @@ fn a_file_that_is_cut_short_is_an_error() {
 fn a_file_of_another_format_is_an_error() {
     for (name, file) in images() {
         for other in ["a.sna", "a.tap", "a.tzx", "a.nex", "a.dsk", "a.cpr", "a.elf", "a.trd"] {
-            assert_eq!(read(&file, other).is_ok(), other == name, "{name} read as {other}");
+            // The Spectrum's two tape formats are told apart by their bytes.
+            let is_tape = |name: &str| ["a.tap", "a.tzx"].contains(&name) && (file[0] == 19 || file[0] == b'Z');
+            let is_alike = other == name || is_tape(name) && is_tape(other);
+            assert_eq!(read(&file, other).is_ok(), is_alike, "{name} read as {other}");
         }
     }
 }

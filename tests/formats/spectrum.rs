@@ -84,9 +84,9 @@ fn a_plain_tape_starts_where_its_basic_says() {
     // CLEAR VAL "32767": LOAD ""CODE: RANDOMIZE USR 32769, with digits that lie about the value.
     let program = read(&plain_tape(b"\xFD\xB0\"32767\":\xEF\"\"\xAF:\xF9\xC00\x0E\0\0\x01\x80\0"), "a.tap").unwrap();
     assert_eq!((program.start.entry, program.memory.view(Address(0x8000), 3)), (Address(0x8001), vec![1, 2, 3]));
-    assert_eq!(entry_stack(&program), Some(Address(0x7FFC)));
+    assert_eq!(entry_stack(&program), Some(Address(0x7FE8)), "as SkoolKit has it");
     let worked_out = read(&plain_tape(b"\xF9\xC0\xB0\"3\"*a"), "a.tap").unwrap_err();
-    assert!(worked_out.to_string().contains("an address that it works out"));
+    assert!(worked_out.to_string().contains("line 10 of its loader has RANDOMIZE"));
 }
 
 #[test]

@@ -45,7 +45,9 @@ fn the_rom_of_the_source_is_fitted_unless_another_is_chosen() {
     // Both are filled with opcodes that return, in case the machine calls them while it is set up.
     let files = MemoryFiles::default().with("own.rom", [0xC9; 0x4000]).with("other.rom", [0xC8; 0x4000]);
     assert_eq!(accumulator(source, &Setup::default(), files.clone()), 0xC9);
-    assert_eq!(accumulator(source, &Setup { rom: vec!["other.rom".into()], ..Setup::default() }, files), 0xC8);
+    let equipment = takt80::project::Equipment { rom: vec!["other.rom".into()], ..Default::default() };
+    let loaded = load(source, &Options { equipment, ..Options::default() }, files).unwrap();
+    assert_eq!(Setup::default().machine(&loaded[0]).unwrap().peek(takt80::program::Address(0x1234)), 0xC8);
 }
 
 #[test]

@@ -1,9 +1,8 @@
 //! `takt80 run` and `takt80 targets`, as a user types them.
 
-use std::process::Command;
-
 use serde_json::Value;
-use tempfile::TempDir;
+
+use crate::folder::Folder;
 
 const GAME: &str = " device zxspectrum128
  org $8000
@@ -21,22 +20,17 @@ secret: db 44
  page 0
 ";
 
-struct Project(TempDir);
+struct Project(Folder);
 
 impl Project {
     fn new() -> Self {
-        let project = Self(tempfile::tempdir().unwrap());
-        std::fs::write(project.0.path().join("game.asm"), GAME).unwrap();
-        project
+        let mut folder = Folder::new().with("game.asm", GAME);
+        folder.roms = folder.path().into();
+        Self(folder)
     }
 
-    /// The status, and then standard output or, on failure, standard error.
     fn takt80(&self, line: &str) -> (i32, String) {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_takt80"));
-        let output =
-            command.args(line.split(' ')).current_dir(&self.0).env("TAKT80_ROMS", self.0.path()).output().unwrap();
-        let text = if output.status.success() { output.stdout } else { output.stderr };
-        (output.status.code().unwrap(), String::from_utf8(text).unwrap())
+        self.0.takt80(line)
     }
 
     fn json(&self, options: &str) -> Value {
@@ -46,7 +40,7 @@ impl Project {
     }
 
     fn file(&self, name: &str) -> Vec<u8> {
-        std::fs::read(self.0.path().join(name)).unwrap()
+        self.0.file(name)
     }
 }
 

@@ -110,9 +110,8 @@ fn the_stand_in_pays_for_each_key() {
 }
 
 #[test]
-fn a_disc_controller_can_be_found_but_not_used() {
+fn only_the_6128_has_a_disc_controller() {
     assert_eq!(["cpc6128", "cpc464"].map(|spec| a_after(spec, "ld bc,$FB7E : in a,(c)")), [0x80, 0xFF]);
-    assert!(fault("cpc6128", "ld bc,$FB7F : ld a,$46 : out (c),a").to_string().contains("port $FB7F"));
 }
 
 #[test]
@@ -136,7 +135,7 @@ fn a_raster_interrupt_can_move_a_sprite_within_the_frame() {
     let setup = asic(&[(0x6422, 0xF0), (0x4000, 1), (0x6004, 0x05), (0x6800, 50), (0x38, 0xC9)]);
     let main = ".main: ld a,10 : ld ($6002),a : ei : halt : ld a,100 : ld ($6002),a\n.sync: ld b,$F5 : in a,(c) : rra : jr nc,.sync : jr .main";
     let machine = machine("cpcplus", &(setup + main));
-    assert_eq!(Interrupts::of(machine.clone(), 2).raised_in(1), [(72 + 50) * LINE + 240]);
+    assert_eq!(Interrupts::of(machine.clone(), 2).raised_in(1), [(72 + 50) * LINE + 4 * (46 + 6)]);
     let picture = picture(machine);
     assert_eq!([at(&picture, 0, 10), at(&picture, 0, 100)], [RED; 2]);
 }
@@ -164,4 +163,41 @@ fn a_cartridge_starts_in_rom_and_pages_its_banks_at_c000() {
     machine.run(Limit::frame(1), &mut ()).unwrap();
     assert!(machine.is_rom(machine.pc()));
     assert_eq!(machine.cpu().a(), 55);
+}
+
+#[test]
+fn the_raster_interrupt_comes_as_the_monitors_sync_ends() {
+    let raised = |width: u16| {
+        let machine = machine("cpcplus", &(asic(&[(0x6800, 50)]) + &out(&[0xBC03, 0xBD80 + width])));
+        Interrupts::of(machine, 2).raised_in(1)[0] % LINE / 4
+    };
+    assert_eq!([4, 6, 14].map(raised), [46 + 4, 46 + 6, 46 + 6]);
+}
+
+#[test]
+fn a_new_raster_line_withdraws_a_request() {
+    let taken = |line: u8| {
+        let wait = " ld bc,1000\n.wait: dec bc : ld a,b : or c : jr nz,.wait\n";
+        let rewrite = format!(" ld a,{line} : ld ($6800),a : xor a : ei : nop : nop : di");
+        a_after("cpcplus", &(asic(&[(0x38, 0x3C), (0x39, 0xC9), (0x6800, 10)]) + wait + &rewrite))
+    };
+    assert_eq!([10, 200].map(taken), [1, 0]);
+}
+
+#[test]
+fn a_sound_lists_request_outlasts_its_interrupt_until_the_vector_is_written() {
+    let status = |vector: &[(u16, u8)]| {
+        let list = [(0x9000, 0x30), (0x9001, 0x40), (0x6800, 255), (0x6C01, 0x90), (0x38, 0xC9), (0x6C0F, 1)];
+        a_after("cpcplus", &(asic(&[vector, &list].concat()) + &out(&[0x7F9D]) + " ei : halt : ld a,($6C0F)")) & 0x40
+    };
+    assert_eq!([status(&[]), status(&[(0x6805, 0)])], [0x40, 0]);
+}
+
+#[test]
+fn a_shorter_hsync_moves_the_picture_right_by_bytes() {
+    let left_edge = |width: u16| {
+        let picture = picture(machine("cpc464", &(out(&[0xBC03, 0xBD80 + width]) + " ld a,$F0 : ld ($C000),a")));
+        (0..64).find(|&x| at(&picture, x, 0) == YELLOW)
+    };
+    assert_eq!([14, 6, 5, 4].map(left_edge), [0, 0, 8, 16].map(Some));
 }

@@ -182,3 +182,117 @@ fn the_operating_system_and_the_uart_are_named_as_not_modelled() {
     assert!(fault("next", "rst 8 : db $9A").to_string().contains("the esxDOS call $9A"));
     assert!(fault("next", "ld bc,$133B : in a,(c)").to_string().contains("port $133B (the UART)"));
 }
+
+/// In hardware IM 2 with no frame interrupt. Each source has a handler, or else `rst 0`.
+fn with_handlers(handlers: &[(u8, &str)], body: &str) -> takt80::sim::Machine {
+    let vectors: String =
+        handlers.iter().map(|(source, _)| format!(" ld hl,.on{source} : ld ($9000+2*{source}),hl\n")).collect();
+    let code: String = handlers.iter().map(|(source, code)| format!(".on{source}: {code}\n")).collect();
+    machine(
+        "next",
+        &format!("nextreg $C4,0 : nextreg $C0,1 : ld a,$90 : ld i,a : im 2 : ld de,0\n{vectors} {body}\n jr $\n{code}"),
+    )
+}
+
+fn de_after(frames: u64, mut machine: takt80::sim::Machine) -> u16 {
+    machine.run(takt80::sim::Limit::frame(frames), &mut ()).unwrap();
+    machine.cpu().de()
+}
+
+fn ctc(channel: u8, control: u8, constant: u8) -> String {
+    format!("ld bc,$183B+256*{channel} : ld a,{control} : out (c),a : ld a,{constant} : out (c),a")
+}
+
+#[test]
+fn a_source_stays_in_service_until_reti() {
+    let count = |end: &str| de_after(5, with_handlers(&[(11, &format!("inc de : ei : {end}"))], "nextreg $C4,1 : ei"));
+    assert_eq!(["reti", "ret", "retn"].map(count), [4, 1, 1]);
+}
+
+#[test]
+fn only_a_higher_source_interrupts_a_handler() {
+    // Channel 1's handler raises channels 0 and 2, and counts in D those that have run by its end.
+    let handlers =
+        [(3, "inc e : ei : reti"), (4, "ei : nextreg $20,5 : nop : nop : ld d,e : reti"), (5, "inc e : ei : reti")];
+    assert_eq!(de_after(1, with_handlers(&handlers, "ei : nextreg $20,2")), 0x0102);
+}
+
+#[test]
+fn in_im_1_the_daisy_chain_raises_nothing() {
+    let taken = |mode: u8| {
+        Interrupts::of(with_handlers(&[(0, "ei : reti")], &format!("nextreg $22,6 : im {mode} : ei")), 3).accepted.len()
+    };
+    assert_eq!([1, 2].map(taken), [0, 3]);
+}
+
+#[test]
+fn the_ctc_counts_28_mhz_at_any_speed() {
+    // A frame is 567,264 ticks, which is 141.8 rounds of 16 x 250. The set-up takes less than the fraction.
+    for speed in [3, 2] {
+        let body = format!("nextreg 7,{speed} : {} : ei", ctc(0, 0x85, 250));
+        assert_eq!(de_after(1, with_handlers(&[(3, "inc de : ei : reti")], &body)), 141);
+    }
+}
+
+#[test]
+fn a_ctc_channel_counts_the_zeros_of_the_one_before_and_can_be_read() {
+    let body = format!("{} : {} : ei", ctc(1, 0xC5, 10), ctc(0, 0x05, 250));
+    assert_eq!(de_after(1, with_handlers(&[(4, "inc de : ei : reti")], &body)), 14);
+    // 200 rounds of DJNZ take 2,995 T with their waits: 11 steps of 256.
+    assert_eq!(a_after("next", &format!("{} : ld b,200 : djnz $ : ld b,$18 : in a,(c)", ctc(0, 0x25, 100))), 100 - 11);
+    assert_eq!(a_after("next", &format!("{} : ld b,9 : djnz $ : {}", ctc(2, 0x05, 1), read(0xC9))), 4);
+}
+
+#[test]
+fn a_source_that_is_allowed_to_interrupts_the_dma() {
+    // 100 paced bytes hold the bus for 32,000 ticks, which is 8 rounds of the timer.
+    let during = |allowed: u8| {
+        let body = format!("nextreg $CD,{allowed} : {} : ei : {}", ctc(0, 0x85, 250), dma(0x6B, "$50,$21,10", 0xAD));
+        finish(with_handlers(&[(3, "inc de : ei : reti")], &body)).cpu().de()
+    };
+    assert_eq!([0, 1].map(during), [1, 8]);
+}
+
+#[test]
+fn the_pentagons_modes_and_port_eff7_page() {
+    let out = |port: u16, value: u8| format!("ld bc,{port} : ld a,{value} : out (c),a");
+    let top = |mode: u8, rest: &str| a_after("next", &format!("nextreg $8F,{mode} : {rest} : {}", read(0x56))) / 2;
+    assert_eq!([0, 2, 3].map(|mode| top(mode, &out(0x7FFD, 0x61))), [1, 9, 41]);
+    assert_eq!(top(3, &format!("{} : {}", out(0xEFF7, 4), out(0x7FFD, 0x61))), 1);
+    assert_eq!(a_after("next", &format!("{} : {}", out(0xEFF7, 8), read(0x51))), 1);
+    assert_eq!(top(0, &format!("nextreg $82,$FD : {}", out(0x7FFD, 3))), 0, "the port is turned off");
+}
+
+#[test]
+fn bits_that_the_core_does_not_keep_read_as_0() {
+    let kept = |register: u8| a_after("next", &format!("nextreg {register},$FF : {}", read(register)));
+    assert_eq!([0x09, 0x12, 0x4C, 0x6E, 0x6F, 0x71, 0x7E].map(kept), [0xF7, 0x7F, 0x0F, 0xBF, 0xBF, 1, 0]);
+    assert_eq!(a_after("next", &format!("im 2 : {}", read(0xC0))), 4);
+}
+
+#[test]
+fn the_plus3s_floating_bus_shows_the_screen_with_bit_0_set() {
+    let mut machine = machine("next:mhz=3.5", "ld bc,$0FFD\n.look: in a,(c) : cp $13 : jr nz,.look");
+    for address in 0x5800..0x5AE0 {
+        machine.poke(Address(address), 0x12);
+    }
+    assert!((14_000..16_000).contains(&finish(machine).now().t));
+}
+
+#[test]
+fn the_ulas_rarer_modes_take_the_cores_palette_entries() {
+    let colour = |entry: u8, setup: &str, (x, y): (usize, usize)| {
+        picture(machine("next", &format!("nextreg $40,{entry} : nextreg $41,$1C : xor a : out ($FE),a : {setup}")))
+            .pixel(x, y)
+    };
+    assert_eq!(colour(128, "nextreg $42,0 : nextreg $43,1", (2, 2)), GREEN, "ULANext's border");
+    let radastan = "ld a,$11 : ld ($4000),a : nextreg $68,8 : nextreg $6A,$20 : nextreg $15,$80";
+    assert_eq!(colour(193, radastan, (64, 32)), GREEN, "Radastan with ULA+");
+    assert_eq!(
+        colour(192 + 16 + 8, "ld a,$80 : ld ($4000),a : nextreg $68,8 : nextreg $69,6", (64, 32)),
+        GREEN,
+        "hi-res ink"
+    );
+    let half = |x| colour(1, "ld a,$40 : ld ($4000),a : ld a,1 : ld ($5800),a : nextreg $68,4", (x, 32));
+    assert_eq!([64, 65, 66, 67].map(half), [BLACK, GREEN, GREEN, BLACK]);
+}

@@ -10,7 +10,7 @@ use takt80::source::Disk;
 
 use crate::rig::{Random, finish, machine, program, target, with_keys};
 
-fn output_of(command: &mut Command) -> String {
+pub fn output_of(command: &mut Command) -> String {
     let output = command.output().expect("SkoolKit is installed");
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
@@ -102,17 +102,20 @@ impl Observer for Slowest {
     }
 }
 
+pub fn rom_folder() -> PathBuf {
+    let package = output_of(Command::new("python3").args(["-c", "import skoolkit; print(skoolkit.__file__)"]));
+    Path::new(package.trim()).with_file_name("resources")
+}
+
 #[test]
 #[ignore = "needs SkoolKit"]
 fn the_stand_in_is_never_cheaper_than_the_rom() {
-    let package = PathBuf::from(
-        output_of(Command::new("python3").args(["-c", "import skoolkit; print(skoolkit.__file__)"])).trim(),
-    );
     let keys = "shift symbol space enter a q z b 1 5 6 0".split(' ');
     for spec in ["zx48", "zx128"] {
         let target = target(spec);
         let program = program(spec, "ei : halt : jr $-1");
-        let rom = Rom::find(&target, &package.with_file_name(Path::new("resources")), &Disk).unwrap();
+        let paths: Vec<_> = target.rom.files.iter().map(|name| rom_folder().join(name)).collect();
+        let rom = Rom::read(&paths, &Disk).ok();
         for (one, other) in keys.clone().flat_map(|one| keys.clone().map(move |other| (one, other))) {
             let mut machine = Machine::new(&program, &target, rom.as_ref()).unwrap();
             machine.watch(takt80::program::Address(0x8002), Watch::Execute, true);

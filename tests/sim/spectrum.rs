@@ -120,11 +120,17 @@ fn a_rom_is_read_but_never_written() {
 }
 
 #[test]
-fn discs_are_named_as_not_modelled() {
-    let name = |spec, body| fault(spec, body).kind.to_string();
-    assert!(name("zxplus3", "ld bc,$2FFD : in a,(c)").contains("port $2FFD (the +3's disc controller)"));
-    assert!(name("pentagon", "call $3D13").contains("TR-DOS entry $3D13"));
-    assert!(name("zx48", "rst 8 : db $9A").contains("esxDOS call $9A"));
+fn a_read_of_the_paging_port_pages_only_on_the_128k() {
+    // In the border nothing drives the bus, so bank 7 comes in.
+    let lines = "ld a,1 : ld ($C000),a : ld bc,$7FFD : in a,(c) : ld a,($C000)";
+    assert_eq!(["zx128", "zxplus3", "pentagon"].map(|spec| a_after(spec, lines)), [0, 1, 1]);
+    assert!(machine("zx128", "nop").switches().port_reads.iter().any(|switch| switch.address.matches(0x7FFD_u16)));
+}
+
+#[test]
+fn the_systems_copies_of_the_paging_ports_are_set() {
+    assert_eq!(["zx48", "zx128", "zxplus3"].map(|spec| a_after(spec, "ld a,($5B5C)")), [0, 0x10, 0x10]);
+    assert_eq!(a_after("zxplus3", "ld a,($5B67)"), 4);
 }
 
 #[test]

@@ -122,6 +122,9 @@ impl Assembler<'_> {
             Clause::Frames(count) => Rule::Setting(Setting::Frames(self.frame_count(count)?)),
             Clause::Keys(file) => Rule::Setting(Setting::Keys(path(file))),
             Clause::Rom(files) => Rule::Setting(Setting::Rom(files.into_iter().map(path).collect())),
+            Clause::Tape(file) => Rule::Setting(Setting::Tape(path(file))),
+            Clause::Disc(file) => Rule::Setting(Setting::Disc(path(file))),
+            Clause::Files(folder) => Rule::Setting(Setting::Files(path(folder))),
             Clause::From(label) => Rule::Setting(Setting::From(self.place(label)?)),
             Clause::Until(label) => Rule::Setting(Setting::Until(self.place(label)?)),
             Clause::Explore(None) => Rule::Setting(Setting::Explore(0)),
@@ -326,6 +329,9 @@ fn near_miss(comment: &[u8], has_code: bool) -> Option<std::ops::Range<usize>> {
                 | Clause::Target(_)
                 | Clause::Keys(_)
                 | Clause::Rom(_)
+                | Clause::Tape(_)
+                | Clause::Disc(_)
+                | Clause::Files(_)
                 | Clause::Until(_)
                 | Clause::Range(..)
         )

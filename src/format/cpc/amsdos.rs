@@ -3,13 +3,16 @@
 use std::fmt;
 
 use crate::format::fields::{Reader, number, padded, put, put_word, shown, word};
+use crate::format::window::{blank, store};
 use crate::format::{FormatError, Result};
+use crate::program::{Address, Device, EntrySource, Memory, Program, Start};
 
 pub const HEADER_SIZE: usize = 128;
 pub const NAME_LENGTH: usize = 8;
 
 pub const BASIC: u8 = 0;
 pub const BINARY: u8 = 2;
+pub const PROTECTED: u8 = 1;
 
 // Fields that the header of a tape block has too.
 pub(super) const KIND: usize = 18;
@@ -90,6 +93,21 @@ impl<'a> File<'a> {
         let sum = checksum(&header);
         put_word(&mut header, CHECKSUM, sum);
         [&header, self.bytes].concat()
+    }
+
+    /// Refuses a file that is not a binary with an entry.
+    pub(in crate::format) fn binary(&self, device: Option<Device>) -> Result<Program> {
+        if self.kind != BINARY || self.entry == 0 {
+            return Err(FormatError::unsupported("the file's AMSDOS header does not give a binary with an entry"));
+        }
+        self.program(device)
+    }
+
+    /// A binary, loaded and about to start.
+    pub(super) fn program(&self, device: Option<Device>) -> Result<Program> {
+        let mut memory = device.map_or_else(|| blank("AMSTRADCPC6128"), Memory::new);
+        store(&mut memory, self.address.into(), self.bytes)?;
+        Ok(Program::new(memory, Start::at(Address(self.entry), EntrySource::Image)))
     }
 
     /// `None` for a file without a header. Data that opens with zeros has a matching sum too, and is not taken for one.

@@ -1,16 +1,19 @@
 //! CDT: CPC tape records in a TZX container.
 
-use super::amsdos::{ADDRESS, ENTRY, File, KIND, LENGTH};
+use super::amsdos::{ADDRESS, BINARY, ENTRY, File, KIND, LENGTH};
 use super::loader::{self, Display, Medium};
-use crate::format::Result;
-use crate::format::fields::{padded, put_word};
+use crate::format::fields::{padded, put_word, word};
+use crate::format::tape::{Block, Tape};
 use crate::format::tzx::{self, Pulses};
-use crate::program::Program;
+use crate::format::{FormatError, Result};
+use crate::program::{Device, Program};
 
 pub const NAME_LENGTH: usize = 16;
 
 const HEADER_SYNC: u8 = 0x2C;
 pub const DATA_SYNC: u8 = 0x16;
+
+const CRC: crc::Crc<u16> = crc::Crc::<u16>::new(&crc::CRC_16_GENIBUS);
 
 const BLOCK_SIZE: usize = 2048;
 const SEGMENT_SIZE: usize = 256;
@@ -69,7 +72,6 @@ impl Speed {
     }
 
     fn record(self, sync: u8, bytes: &[u8], pause_ms: u16) -> Vec<u8> {
-        const CRC: crc::Crc<u16> = crc::Crc::<u16>::new(&crc::CRC_16_GENIBUS);
         let mut record = vec![sync];
         for segment in bytes.chunks(SEGMENT_SIZE).map(|segment| padded::<SEGMENT_SIZE>(segment, 0)) {
             record.extend(segment);
@@ -90,4 +92,41 @@ pub fn write(program: &Program, name: &[u8], display: &Display) -> Result<Vec<u8
     let mut tape = [tzx::empty(), tzx::pause(LEAD_IN_MS), Speed::FAST.file(name, &boot.file())].concat();
     tape.extend(boot.parts.iter().flat_map(|part| Speed::FAST.headerless(DATA_SYNC, &part.bytes)));
     Ok(tape)
+}
+
+/// The sync byte of a record that the firmware could read, and its bytes as far as their checksums are right.
+pub fn record(block: &Block) -> Option<(u8, Vec<u8>)> {
+    let (&sync, rest) = block.whole_bytes().split_first().filter(|_| !block.tones.is_empty())?;
+    let segments = rest.chunks_exact(SEGMENT_SIZE + 2).map(|segment| segment.split_at(SEGMENT_SIZE));
+    let sound = segments.map_while(|(bytes, sum)| (CRC.checksum(bytes).to_be_bytes() == sum).then_some(bytes));
+    Some((sync, sound.flatten().copied().collect::<Vec<_>>())).filter(|record| !record.1.is_empty())
+}
+
+/// What `RUN"` makes of a tape, and how many blocks it reads.
+pub(in crate::format) fn program(tape: &Tape, device: Option<Device>) -> Result<(Program, usize)> {
+    let mut position = 0;
+    let mut next_record = |wanted: u8, length: usize| {
+        let found = (position..tape.blocks.len()).find_map(|index| Some((index, record(&tape.blocks[index])?)));
+        let (index, (_, bytes)) = found
+            .filter(|(_, (sync, bytes))| *sync == wanted && bytes.len() >= length)
+            .ok_or_else(|| FormatError::NeedsRom("a record of its first file is missing or unusual".into()))?;
+        position = index + 1;
+        Ok(bytes)
+    };
+    let mut bytes = Vec::new();
+    let first = next_record(HEADER_SYNC, 0)?;
+    let mut header = first.clone();
+    loop {
+        let length = word(&header, BLOCK_LENGTH).into();
+        bytes.extend(&next_record(DATA_SYNC, length)?[..length]);
+        if header[IS_LAST] != 0 {
+            break;
+        }
+        header = next_record(HEADER_SYNC, 0)?;
+    }
+    if first[KIND] != BINARY {
+        return Err(FormatError::NeedsRom("its first file is a BASIC program, or is protected".into()));
+    }
+    let file = File { kind: BINARY, address: word(&first, ADDRESS), entry: word(&first, ENTRY), bytes: &bytes };
+    Ok((file.program(device)?, position))
 }

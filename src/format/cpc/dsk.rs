@@ -4,34 +4,20 @@
 
 use std::collections::HashMap;
 
-use super::amsdos::{self, BINARY, File, Name};
+use super::amsdos::{self, BASIC, BINARY, File, Name, PROTECTED};
 use super::hardware::{self, BASE_RAM, GATE_ARRAY};
 use super::loader::{self, Display, Medium};
-use crate::format::fields::{Reader, padded, put, put_word, word};
+use crate::format::fields::{padded, put, put_word};
+use crate::format::floppy::*;
+use crate::format::image::choose_program;
 use crate::format::manifest::Manifest;
-use crate::format::window::{blank, store};
+use crate::format::window::blank;
 use crate::format::{FormatError, Result};
-use crate::program::{Address, Device, EntrySource, Memory, Program, Start};
+use crate::program::{Device, Memory, Program};
 
-const STANDARD: &[u8] = b"MV - CPCEMU Disk-File\r\nDisk-Info\r\n";
-const EXTENDED: &[u8] = b"EXTENDED CPC DSK File\r\nDisk-Info\r\n";
-const TRACK_SIGNATURE: &[u8] = b"Track-Info\r\n";
-
-/// Of the disc, and of each track.
-const HEADER_SIZE: usize = 256;
-
-// Fields of the disc's header.
+// Fields of the disc's header, and of a track's.
 const CREATOR: usize = 0x22;
-const TRACK_COUNT: usize = 0x30;
-const SIDE_COUNT: usize = 0x31;
-const TRACK_SIZE: usize = 0x32;
-const TRACK_SIZES: usize = 0x34;
-
-// Fields of a track's header.
 const TRACK_NUMBER: usize = 0x10;
-const SIZE_CODE: usize = 0x14;
-const SECTOR_COUNT: usize = 0x15;
-const SECTOR_LIST: usize = 0x18;
 
 const TRACKS: u8 = 40;
 const TRACK_SECTORS: usize = 9;
@@ -98,19 +84,30 @@ impl Disc {
 
     /// Takes a disc of the data or the system format.
     pub fn open(image: Vec<u8>) -> Result<Self> {
+        let (disc, missing) = Self::open_as_far_as(image, TRACKS)?;
+        missing.map_or(Ok(disc), Err)
+    }
+
+    /// A game's disc may have more tracks than usual, or have a format of its own after the first few.
+    pub fn open_to_read(image: Vec<u8>) -> Result<Self> {
+        let (disc, missing) = Self::open_as_far_as(image, u8::MAX)?;
+        missing.filter(|_| disc.block_count() < DIRECTORY_BLOCKS).map_or(Ok(disc), Err)
+    }
+
+    /// Also gives the fault at which its sectors end, if that is before the last track.
+    fn open_as_far_as(image: Vec<u8>, tracks: u8) -> Result<(Self, Option<FormatError>)> {
         let offsets = sector_offsets(&image)?;
         let mut formats = [(DATA_FORMAT, 0), (SYSTEM_FORMAT, 2)].into_iter();
         let (first_id, reserved_tracks) = formats
             .find(|&(id, _)| offsets.contains_key(&(0, id)))
             .ok_or_else(|| FormatError::unsupported("the disc has neither the data nor the system format of AMSDOS"))?;
-        let ids =
-            (reserved_tracks..TRACKS).flat_map(|track| (first_id..).take(TRACK_SECTORS).map(move |id| (track, id)));
-        let sectors = ids.map(|(track, id)| {
-            let missing =
-                || FormatError::Unsupported(format!("the disc has no sector ${id:02X} of 512 bytes on track {track}"));
-            offsets.get(&(track, id)).copied().ok_or_else(missing)
+        let mut ids =
+            (reserved_tracks..tracks).flat_map(|track| (first_id..).take(TRACK_SECTORS).map(move |id| (track, id)));
+        let sectors: Vec<_> = ids.clone().map_while(|id| offsets.get(&id).copied()).collect();
+        let missing = ids.nth(sectors.len()).map(|(track, id)| {
+            FormatError::Unsupported(format!("the disc has no sector ${id:02X} of 512 bytes on track {track}"))
         });
-        Ok(Self { sectors: sectors.collect::<Result<_>>()?, image })
+        Ok((Self { sectors, image }, missing))
     }
 
     pub fn into_bytes(self) -> Vec<u8> {
@@ -119,7 +116,11 @@ impl Disc {
 
     /// User 0's files, in the directory's order.
     pub fn names(&self) -> Vec<Name> {
-        self.directory().iter().filter(|entry| entry[0] == 0 && entry[EXTENT] == 0).map(name_of).collect()
+        self.directory()
+            .iter()
+            .filter(|entry| entry[0] == 0 && entry[1] != 0 && entry[EXTENT] == 0)
+            .map(name_of)
+            .collect()
     }
 
     /// A file's records, header included.
@@ -197,41 +198,41 @@ impl Disc {
         Ok(())
     }
 
-    /// What `RUN"` would start: the binary with an entry that is named like the image, or else the only one.
-    pub(in crate::format) fn program(&self, image_name: &str, device: Option<Device>) -> Result<Program> {
-        let mut runnable = Vec::new();
-        for name in self.names() {
-            let file = self.read(name)?;
-            if File::decode(&file)?.is_some_and(|file| file.kind == BINARY && file.entry != 0) {
-                runnable.push((name, file));
-            }
-        }
-        let is_namesake = |name: &Name| image_name.as_bytes().eq_ignore_ascii_case(name.stem().trim_ascii_end());
-        let (name, file) = match runnable.iter().find(|(name, _)| is_namesake(name)) {
-            Some(namesake) => namesake,
-            None if runnable.len() == 1 => &runnable[0],
-            None => {
-                let names: Vec<_> = runnable.iter().map(|(name, _)| name.to_string()).collect();
-                return Err(FormatError::Unsupported(match names.is_empty() {
-                    true => {
-                        "the disc has no binary file with an entry; run it in an emulator and save a snapshot".into()
-                    }
-                    false => format!("the disc has several programs ({}); name the image after one", names.join(", ")),
-                }));
+    /// The file to give to `RUN"`: the chosen one, else the one that is named like the image or as loaders usually are,
+    /// else the only one that can be run.
+    pub(in crate::format) fn choose(&self, chosen: Option<&str>, image_name: &str) -> Result<Name> {
+        let can_run = |name: &Name| {
+            let file = self.read(*name).unwrap_or_default();
+            match File::decode(&file) {
+                Ok(Some(file)) => {
+                    file.kind & !PROTECTED == BASIC || file.kind & !PROTECTED == BINARY && file.entry != 0
+                }
+                _ => !file.is_empty() && name.extension() == b"BAS",
             }
         };
-        let mut memory = device.map_or_else(|| blank("AMSTRADCPC6128"), Memory::new);
-        let Some(manifest) = self.manifest(*name, file)? else {
-            let file = File::decode(file)?.expect("the file was chosen by its header");
-            store(&mut memory, file.address.into(), file.bytes)?;
-            return Ok(Program::new(memory, Start::at(Address(file.entry), EntrySource::Image)));
+        let mut names: Vec<_> = self.names().into_iter().filter(can_run).collect();
+        // In the order in which AMSDOS tries extensions.
+        names.sort_by_key(|name| [b"   ", b"BAS", b"BIN"].iter().position(|own| name.extension() == *own).unwrap_or(3));
+        let shown: Vec<_> = names.iter().map(Name::to_string).collect();
+        Ok(names[choose_program(&shown, chosen, &[image_name, "disc", "disk"])?])
+    }
+
+    /// What `RUN"` makes of a file, and whether its loader is ours.
+    pub(in crate::format) fn program(&self, name: Name, device: Option<Device>) -> Result<(Program, bool)> {
+        let file = &self.read(name)?;
+        let Some(manifest) = self.manifest(name, file)? else {
+            let binary = File::decode(file)?.filter(|file| file.kind == BINARY);
+            let file =
+                binary.ok_or_else(|| FormatError::NeedsRom(format!("{name} is a BASIC program, or is protected")))?;
+            return Ok((file.program(device)?, false));
         };
+        let memory = device.map_or_else(|| blank("AMSTRADCPC6128"), Memory::new);
         if !hardware::has_128k(&memory) && manifest.loads.iter().any(|load| load.paging != BASE_RAM) {
             return Err(FormatError::Unsupported(format!("{name} loads banks that a 64K machine does not have")));
         }
         let mut program = manifest.replay(memory.clone(), |paging| hardware::slots(&memory, paging))?;
         program.start.port_writes.push((GATE_ARRAY, manifest.paging));
-        Ok(program)
+        Ok((program, true))
     }
 
     fn manifest(&self, name: Name, file: &[u8]) -> Result<Option<Manifest>> {
@@ -284,34 +285,7 @@ fn belongs_to(entry: &Entry, name: Name) -> bool {
 
 /// Where each whole sector of the first side lies, by its track and ID.
 fn sector_offsets(image: &[u8]) -> Result<HashMap<(u8, u8), usize>> {
-    let mut reader = Reader::new(image);
-    let is_extended = image.starts_with(&EXTENDED[..8]);
-    if !is_extended && !image.starts_with(&STANDARD[..8]) {
-        return Err(FormatError::malformed("this is not a DSK file: it begins with neither `MV - CPC` nor `EXTENDED`"));
-    }
-    let header = reader.take(HEADER_SIZE, "the DSK header")?;
-    let sides = usize::from(header[SIDE_COUNT]).clamp(1, 2);
-    let mut offsets = HashMap::new();
-    for index in 0..usize::from(header[TRACK_COUNT].min(TRACKS)) * sides {
-        let size =
-            if is_extended { usize::from(header[TRACK_SIZES + index]) * 256 } else { word(header, TRACK_SIZE).into() };
-        let number = (index / sides) as u8;
-        let start = reader.offset();
-        let track = reader.take(size, "a track")?;
-        if size == 0 || index % sides != 0 {
-            continue;
-        }
-        if size < HEADER_SIZE || !track.starts_with(TRACK_SIGNATURE.trim_ascii_end()) {
-            return Err(FormatError::Malformed(format!("track {number}, at offset {start}, lacks its `Track-Info`")));
-        }
-        let mut offset = HEADER_SIZE;
-        for sector in track[SECTOR_LIST..HEADER_SIZE].chunks(8).take(track[SECTOR_COUNT].into()) {
-            let length = if is_extended { word(sector, 6).into() } else { 128 << track[SIZE_CODE].min(8) };
-            if length == SECTOR_SIZE && offset + length <= size {
-                offsets.entry((number, sector[2])).or_insert(start + offset);
-            }
-            offset += length;
-        }
-    }
-    Ok(offsets)
+    let sectors = dsk_sectors(image)?.into_iter().rev();
+    let whole = sectors.filter(|sector| sector.side == 0 && sector.place.len() == SECTOR_SIZE);
+    Ok(whole.map(|sector| ((sector.cylinder, sector.fields[2]), sector.place.start)).collect())
 }

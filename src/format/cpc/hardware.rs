@@ -8,11 +8,15 @@ pub const GATE_ARRAY: u16 = 0x7F00;
 pub const CRTC_SELECT: u16 = 0xBC00;
 pub const CRTC_WRITE: u16 = 0xBD00;
 pub const UPPER_ROM_SELECT: u16 = 0xDF00;
+pub const PPI_PORT_A: u16 = 0xF400;
+pub const PPI_PORT_C: u16 = 0xF600;
 pub const PPI_CONTROL: u16 = 0xF700;
 
 // Commands to the gate array. One under $40 selects a pen.
 pub const SET_COLOUR: u8 = 0x40;
 pub const SET_MODE: u8 = 0x80;
+/// Only an unlocked Plus has it.
+pub const SET_MAPPING: u8 = 0xA0;
 pub const LOWER_ROM_OFF: u8 = 0x04;
 pub const UPPER_ROM_OFF: u8 = 0x08;
 /// With a configuration number added, it selects that.

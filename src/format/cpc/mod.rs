@@ -6,7 +6,7 @@ pub(crate) mod cpr;
 pub mod dsk;
 mod hardware;
 mod loader;
-pub(crate) mod sna;
+pub mod sna;
 
 pub(super) use hardware::entry_stack;
 pub use loader::{Display, require_runnable};

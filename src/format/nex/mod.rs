@@ -23,6 +23,18 @@ const USUAL_STACK: Address = Address(0x5D58);
 /// How much of the program's stack the loaders use before they start it.
 const LOADER_STACK: usize = 10;
 
+/// BC at the entry, if the loader has closed the file.
+pub const NO_HANDLE: u16 = 0x00FF;
+
+/// A NEX file that its loader leaves open, for the program to read on.
+#[derive(Clone, Debug)]
+pub struct OpenFile {
+    pub bytes: Vec<u8>,
+    pub position: usize,
+    /// Where the handle is stored. `None` if it is passed in BC.
+    pub handle_at: Option<Address>,
+}
+
 const HEADER_SIZE: usize = 512;
 
 // Fields of the header.
@@ -259,7 +271,8 @@ fn copper_list(list: &[u8]) -> Result<Vec<u8>> {
     Ok(padded::<COPPER_SIZE>(list, 0xFF).to_vec())
 }
 
-pub(super) fn read(file: &[u8]) -> Result<Program> {
+/// Also gives the file itself, if the program asks to be left it.
+pub(super) fn read(file: &[u8]) -> Result<(Program, Option<OpenFile>)> {
     if !file.starts_with(b"NextV1.") {
         return Err(FormatError::malformed("this is not a NEX file: it does not begin with `NextV1.`"));
     }
@@ -287,13 +300,23 @@ pub(super) fn read(file: &[u8]) -> Result<Program> {
         port_writes.extend(screen.port_writes());
     }
     if is_extended && header[HAS_COPPER] != 0 {
-        reader.take(COPPER_SIZE, "the copper list")?;
+        const SELECT: u16 = 0x243B;
+        const DATA: u16 = 0x253B;
+        port_writes.push((SELECT, 0x63));
+        port_writes.extend(reader.take(COPPER_SIZE, "the copper list")?.iter().map(|&byte| (DATA, byte)));
+        // The loader starts it from its beginning, to run round and round.
+        port_writes.extend([(SELECT, 0x62), (DATA, 0x40)]);
     }
     for bank in bank_order().map(usize::from).filter(|bank| header[BANK_FLAGS + bank] != 0) {
         memory.emit(bank * BANK_SIZE, reader.take(BANK_SIZE, "a bank")?);
     }
     memory.slots = entry_slots(&memory, entry_bank);
     let start = Start::at(entry, EntrySource::Image);
-
-    Ok(Program::new(memory, Start { stack: Some(Address(word(header, SP))), port_writes, ..start }))
+    let handle_at = word(header, FILE_HANDLE);
+    let open = (handle_at != 0).then(|| OpenFile {
+        bytes: file.into(),
+        position: reader.offset(),
+        handle_at: Some(Address(handle_at)).filter(|address| usize::from(address.0) >= BANK_SIZE),
+    });
+    Ok((Program::new(memory, Start { stack: Some(Address(word(header, SP))), port_writes, ..start }), open))
 }

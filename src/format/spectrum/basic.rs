@@ -1,21 +1,44 @@
-//! Tokenised Sinclair BASIC: the program that carries a generated loader, and the numbers in other people's.
+//! Tokenised Sinclair BASIC: its tokens, and the program that carries a generated loader.
 
 use super::system::PROG;
 use crate::isa::{Code, z80};
 use crate::program::Address;
 
-pub const CLEAR: u8 = 0xFD;
+pub const PI: u8 = 0xA7;
+pub const SCREEN: u8 = 0xAA;
+pub const AT: u8 = 0xAC;
+pub const TAB: u8 = 0xAD;
+pub const CODE: u8 = 0xAF;
+pub const VAL: u8 = 0xB0;
+pub const INT: u8 = 0xBA;
+pub const SGN: u8 = 0xBC;
+pub const PEEK: u8 = 0xBE;
 pub const USR: u8 = 0xC0;
+pub const NOT: u8 = 0xC3;
+pub const BIN: u8 = 0xC4;
+pub const INK: u8 = 0xD9;
+pub const PAPER: u8 = 0xDA;
+pub const FLASH: u8 = 0xDB;
+pub const BRIGHT: u8 = 0xDC;
+pub const OVER: u8 = 0xDE;
 pub const OUT: u8 = 0xDF;
-const CLS: u8 = 0xFB;
-const PEEK: u8 = 0xBE;
-const RANDOMIZE: u8 = 0xF9;
-const REM: u8 = 0xEA;
-const VAL: u8 = 0xB0;
-const END_OF_LINE: u8 = 0x0D;
+pub const STOP: u8 = 0xE2;
+pub const BORDER: u8 = 0xE7;
+pub const REM: u8 = 0xEA;
+pub const GO_TO: u8 = 0xEC;
+pub const LOAD: u8 = 0xEF;
+pub const LET: u8 = 0xF1;
+pub const PAUSE: u8 = 0xF2;
+pub const POKE: u8 = 0xF4;
+pub const PRINT: u8 = 0xF5;
+pub const SAVE: u8 = 0xF8;
+pub const RANDOMIZE: u8 = 0xF9;
+pub const CLS: u8 = 0xFB;
+pub const CLEAR: u8 = 0xFD;
+pub const END_OF_LINE: u8 = 0x0D;
 
 /// Follows a number's digits, and is followed by its five-byte value, which is all that BASIC looks at.
-const NUMBER: u8 = 0x0E;
+pub const NUMBER: u8 = 0x0E;
 
 pub const START_LINE: u16 = 2;
 
@@ -46,38 +69,13 @@ fn number(value: u16) -> Vec<u8> {
     [value.to_string().as_bytes(), &[NUMBER, 0, 0], &value.to_le_bytes(), &[0]].concat()
 }
 
-/// The argument of each use of `keyword` in a program; `None` where it is not a plain number or `VAL "digits"`.
-pub fn arguments(mut program: &[u8], keyword: u8) -> Vec<Option<u16>> {
-    let mut found = Vec::new();
-    while let [_, _, low, high, rest @ ..] = program {
-        let (mut text, next) = rest.split_at(usize::from(u16::from_le_bytes([*low, *high])).min(rest.len()));
-        program = next;
-        while let [token, rest @ ..] = text {
-            let skipped = match *token {
-                REM => rest.len(),
-                NUMBER => 5,
-                b'"' => memchr::memchr(b'"', rest).map_or(rest.len(), |end| end + 1),
-                _ => 0,
-            };
-            found.extend((*token == keyword).then(|| literal(rest)));
-            text = rest.get(skipped..).unwrap_or_default();
-        }
-    }
-    found
-}
-
-fn literal(text: &[u8]) -> Option<u16> {
-    let (value, rest) = match text.trim_ascii_start() {
-        [VAL, rest @ ..] => {
-            let quoted = rest.trim_ascii_start().strip_prefix(b"\"")?;
-            let (digits, rest) = quoted.split_at(memchr::memchr(b'"', quoted)?);
-            let value: f64 = std::str::from_utf8(digits).ok()?.trim().parse().ok()?;
-            (u16::try_from(value as i64).ok()?, &rest[1..])
-        }
-        text => match &text[text.iter().position(|byte| !b"0123456789.eE ".contains(byte))?..] {
-            [NUMBER, 0, 0, low, high, 0, rest @ ..] => (u16::from_le_bytes([*low, *high]), rest),
-            _ => return None,
-        },
-    };
-    matches!(rest.iter().find(|&&byte| byte != b' '), None | Some(&(b':' | END_OF_LINE))).then_some(value)
+/// The keyword that a token stands for, or else the character.
+pub fn spelt(token: u8) -> String {
+    const KEYWORDS: &str = "RND,INKEY$,PI,FN,POINT,SCREEN$,ATTR,AT,TAB,VAL$,CODE,VAL,LEN,SIN,COS,TAN,ASN,ACS,ATN,LN,EXP,\
+        INT,SQR,SGN,ABS,PEEK,IN,USR,STR$,CHR$,NOT,BIN,OR,AND,<=,>=,<>,LINE,THEN,TO,STEP,DEF FN,CAT,FORMAT,MOVE,ERASE,\
+        OPEN #,CLOSE #,MERGE,VERIFY,BEEP,CIRCLE,INK,PAPER,FLASH,BRIGHT,INVERSE,OVER,OUT,LPRINT,LLIST,STOP,READ,DATA,\
+        RESTORE,NEW,BORDER,CONTINUE,DIM,REM,FOR,GO TO,GO SUB,INPUT,LOAD,LIST,LET,PAUSE,NEXT,POKE,PRINT,PLOT,RUN,SAVE,\
+        RANDOMIZE,IF,CLS,DRAW,CLEAR,RETURN,COPY";
+    let keyword = token.checked_sub(0xA5).and_then(|index| KEYWORDS.split(',').nth(index.into()));
+    keyword.map_or_else(|| token.escape_ascii().to_string(), String::from)
 }

@@ -8,6 +8,7 @@ use super::{screen, system};
 use crate::format::manifest::Region;
 use crate::format::window::{ALL, BANK_SIZE, Window, stack_top};
 use crate::format::{FormatError, Result};
+use crate::isa::{Code, z80};
 use crate::program::{Address, Memory, Page, Program, Registers, Start};
 
 pub(super) const ROM: Range<usize> = 0..0x4000;
@@ -15,6 +16,8 @@ pub(super) const PAGED: Range<usize> = 0xC000..ALL.end;
 pub(super) const PRINTER_BUFFER: Range<usize> = 0x5B00..0x5C00;
 
 pub(super) const PAGING_PORT: u16 = 0x7FFD;
+/// The 128K's copy of that port, from which programs learn which ROM to keep.
+pub const BANKM: usize = 0x5B5C;
 pub(super) const BANK_BITS: u8 = 0x07;
 pub(super) const ROM_48K: u8 = 0x10;
 
@@ -58,8 +61,12 @@ impl Layout {
         let others =
             SWITCHED_BANKS.map(|bank| ROM_48K | bank).into_iter().filter(|&other| is_128k && other != main_paging);
         let ramtop = system::ramtop(memory);
+        let mut main = window(main_paging);
+        if is_128k && !main.used[BANKM] {
+            main.bytes[BANKM] = paging;
+        }
         Self {
-            main: window(main_paging),
+            main,
             main_paging,
             banks: others.map(|paging| (paging, window(paging))).collect(),
             entry: start.entry,
@@ -94,6 +101,15 @@ impl Layout {
         }
         Window::new(memory, &slots).require_code_at(entry)?;
         Ok(layout)
+    }
+
+    /// Code that stores the entry's paging in BANKM, unless the program has a byte of its own there. A holds it.
+    pub fn note_paging(&self) -> Code {
+        if self.main.used[BANKM] {
+            Code::default()
+        } else {
+            z80! { ld ({BANKM}),a; }
+        }
     }
 
     /// The stack that the source asks for, else BASIC's, else the top of the largest gap: the first that is free.

@@ -4,6 +4,7 @@
 
 use super::screen;
 use crate::format::fields::word;
+use crate::format::window::blank;
 use crate::program::{Address, Memory, Registers};
 
 pub(super) const DEFAULT_RAMTOP: u16 = 0x5D5B;
@@ -13,7 +14,7 @@ pub(super) const VARIABLES: std::ops::Range<usize> = 0x5C00..0x5CCE;
 
 pub(super) const ERR_SP: u16 = 0x5C3D;
 pub(super) const PROG: u16 = 0x5C53;
-const RAMTOP: u16 = 0x5CB2;
+pub(super) const RAMTOP: u16 = 0x5CB2;
 const USER_GRAPHICS: u16 = 0xFF58;
 
 /// Where BASIC goes to print its report when a program ends.
@@ -24,17 +25,19 @@ pub(super) const EMPTY_STACK: [u8; 4] = [MAIN_4 as u8, (MAIN_4 >> 8) as u8, 0x00
 
 const BLACK_ON_WHITE: u8 = 0x38;
 
+pub(super) fn switched_on(is_128k: bool, ramtop: Option<u16>) -> Memory {
+    let mut memory = blank(if is_128k { "ZXSPECTRUM128" } else { "ZXSPECTRUM48" });
+    power_on(&mut memory, ramtop);
+    memory
+}
+
 /// Presets the screen, the system variables, BASIC's stack and the user-defined graphics, as after `CLEAR ramtop`.
 pub fn power_on(memory: &mut Memory, ramtop: Option<u16>) {
     let ramtop = ramtop.unwrap_or(DEFAULT_RAMTOP);
     let stack = stack_under(ramtop);
     let slots = std::mem::take(&mut memory.slots);
     memory.slots = memory.device().initial_slots.clone();
-    let mut preset = |address: u16, bytes: &[u8]| {
-        for (address, &byte) in (address..=u16::MAX).zip(bytes) {
-            memory.preset(memory.index(memory.locate(Address(address))), &[byte]);
-        }
-    };
+    let mut preset = |address: u16, bytes: &[u8]| preset(memory, address, bytes);
     preset(screen::ATTRIBUTES as u16, &[BLACK_ON_WHITE; screen::AREA.end - screen::ATTRIBUTES]);
     for &(address, bytes) in BYTE_VARIABLES.iter() {
         preset(address, bytes);
@@ -52,6 +55,13 @@ pub fn power_on(memory: &mut Memory, ramtop: Option<u16>) {
     preset(RAMTOP, &ramtop.to_le_bytes());
     preset(stack.0, &EMPTY_STACK);
     memory.slots = slots;
+}
+
+/// Stores bytes of the machine's own from an address on, through the present paging.
+pub(super) fn preset(memory: &mut Memory, address: u16, bytes: &[u8]) {
+    for (address, &byte) in (address..=u16::MAX).zip(bytes) {
+        memory.preset(memory.index(memory.locate(Address(address))), &[byte]);
+    }
 }
 
 /// The RAMTOP that `memory` was switched on with; none if it was left blank.

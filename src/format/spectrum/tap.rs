@@ -1,10 +1,10 @@
 //! Spectrum tapes at the ROM's own speed: blocks, and the TAP files that hold them.
 
-use super::layout::{self, Layout, PAGING_PORT, ROM, ROM_48K};
-use super::{basic, system, tape_loader};
+use super::layout::{self, Layout, PAGING_PORT, ROM_48K};
+use super::{system, tape_loader};
 use crate::format::fields::{Reader, padded, word};
 use crate::format::manifest::Manifest;
-use crate::format::window::{blank, store};
+use crate::format::tape::{self, Tape};
 use crate::format::{FormatError, Result};
 use crate::program::{Address, EntrySource, Memory, Program, Start};
 
@@ -77,86 +77,68 @@ pub fn save(memory: &Memory, entry: Address, name: &[u8]) -> Result<(Vec<u8>, Ad
     Ok((encode(&tape_loader::blocks(layout, name, None)?), stack))
 }
 
-pub(in crate::format) fn split(file: &[u8]) -> Result<Vec<&[u8]>> {
-    let mut reader = Reader::new(file);
-    let mut blocks = Vec::new();
-    while !reader.is_at_end() {
-        blocks.push(reader.counted(2, "a tape block")?);
-    }
-    Ok(blocks)
+/// Whether it begins with a header's block.
+pub(in crate::format) fn is_tap(file: &[u8]) -> bool {
+    file.starts_with(&[19, 0, HEADER_FLAG])
 }
 
-/// Loads a tape that has our own loader, or only BASIC and CODE files.
-pub(in crate::format) fn read(blocks: &[&[u8]], is_128k: bool) -> Result<Program> {
-    let mut payloads = Vec::new();
-    for (number, block) in (1..).zip(blocks) {
-        match block {
-            [flag, payload @ .., _] if block.iter().fold(0, |sum, byte| sum ^ byte) == 0 => {
-                payloads.push((*flag, payload))
-            }
-            _ => return Err(FormatError::Malformed(format!("block {number} of the tape has a wrong checksum"))),
+pub(in crate::format) fn read(file: &[u8]) -> Result<Tape> {
+    const PAUSE_MS: u16 = 1000;
+    let mut reader = Reader::new(file);
+    let mut tape = Tape::default();
+    while !reader.is_padding() {
+        let bytes = reader.counted(2, "a tape block")?;
+        if !bytes.is_empty() {
+            tape.push(tape::Block::standard(bytes, PAUSE_MS))?;
         }
     }
-    let part = |index: usize| match payloads.get(2 + index) {
-        Some((_, payload)) => Ok(payload.to_vec()),
-        None => Err(FormatError::Malformed(format!("the tape ends before part {} of the program", index + 1))),
+    Ok(tape)
+}
+
+/// The program of a tape that has our own loader, and how many blocks that reads.
+pub(in crate::format) fn own_program(tape: &Tape, is_128k: bool) -> Result<Option<(Program, usize)>> {
+    if tape.blocks.len() < 2 || !tape.blocks[1].is_standard() {
+        return Ok(None);
+    }
+    let part = |index: usize| match tape.blocks.len() > 2 + index {
+        true => payload(tape, 2 + index).map(Vec::from),
+        false => Err(FormatError::Malformed(format!("the tape ends before part {} of the program", index + 1))),
     };
-    let Some(manifest) = Manifest::find(payloads.get(1).map_or(&[], |block| block.1), part)? else {
-        return read_files(&payloads, is_128k);
-    };
+    let Some(manifest) = Manifest::find(&tape.blocks[1].bytes, part)? else { return Ok(None) };
+    payload(tape, 0).and(payload(tape, 1))?;
     let mut pagings = manifest.loads.iter().map(|load| load.paging).chain([manifest.paging]);
     let is_128k = is_128k || pagings.any(|paging| paging != ROM_48K);
-    let memory = switched_on(is_128k, None);
+    let memory = system::switched_on(is_128k, None);
     let mut program = manifest.replay(memory.clone(), |paging| layout::slots(&memory, paging))?;
     program.start.port_writes.extend(is_128k.then_some((PAGING_PORT, manifest.paging)));
-    Ok(program)
+    Ok(Some((program, 2 + manifest.loads.len())))
 }
 
-fn read_files(mut blocks: &[(u8, &[u8])], is_128k: bool) -> Result<Program> {
-    let own_loader = |what: &str| {
-        FormatError::Unsupported(format!("the tape {what}; load it in an emulator and save an SNA snapshot instead"))
-    };
-    let mut listing = Vec::new();
-    let mut code = Vec::new();
-    while !blocks.is_empty() {
-        let [(HEADER_FLAG, header), rest @ ..] = blocks else {
-            return Err(own_loader("has a block without a header, which only its own loader can place"));
-        };
-        let ([(DATA_FLAG, data), rest @ ..], 17) = (rest, header.len()) else {
-            return Err(FormatError::malformed("a header on the tape is damaged, or is not followed by its data"));
-        };
-        if usize::from(word(header, 11)) != data.len() {
-            return Err(FormatError::malformed("a block on the tape is not as long as its header says"));
-        }
-        if header[0] == Kind::Program as u8 {
-            listing.extend(&data[..data.len().min(word(header, 15).into())]);
-        } else if header[0] == Kind::Code as u8 {
-            code.push((usize::from(word(header, 13)), *data));
-        }
-        blocks = rest;
+/// The bytes of a block between its flag and its checksum.
+pub(super) fn payload(tape: &Tape, index: usize) -> Result<&[u8]> {
+    match tape.blocks[index].whole_bytes() {
+        block @ [_, payload @ .., _] if block.iter().fold(0, |sum, byte| sum ^ byte) == 0 => Ok(payload),
+        _ => Err(FormatError::Malformed(format!("block {} of the tape has a wrong checksum", index + 1))),
     }
-    if !basic::arguments(&listing, basic::OUT).is_empty() {
-        return Err(own_loader("pages memory from BASIC"));
-    }
-    let Some(&(last_address, _)) = code.last() else { return Err(own_loader("has no CODE file")) };
-    let entry = match basic::arguments(&listing, basic::USR)[..] {
-        [] => last_address as u16,
-        [Some(entry)] => entry,
-        _ => return Err(own_loader("calls USR more than once, or with an address that it works out")),
-    };
-    let ramtop = basic::arguments(&listing, basic::CLEAR).into_iter().flatten().next_back();
-    let mut memory = switched_on(is_128k, ramtop.filter(|&ramtop| usize::from(ramtop) > system::VARIABLES.end + 4));
-    for (address, data) in code {
-        if ROM.contains(&address) {
-            return Err(FormatError::unbootable(address, "is ROM, but a CODE file on the tape is to load there"));
-        }
-        store(&mut memory, address, data)?;
-    }
-    Ok(Program::new(memory, Start::at(Address(entry), EntrySource::Image)))
 }
 
-fn switched_on(is_128k: bool, ramtop: Option<u16>) -> Memory {
-    let mut memory = blank(if is_128k { "ZXSPECTRUM128" } else { "ZXSPECTRUM48" });
-    system::power_on(&mut memory, ramtop);
-    memory
+/// What a header says of its file.
+#[derive(Clone, Copy)]
+pub struct Header<'a> {
+    pub kind: u8,
+    pub name: &'a [u8],
+    pub length: u16,
+    pub parameters: [u16; 2],
+}
+
+impl<'a> Header<'a> {
+    pub fn of(block: &'a tape::Block) -> Option<Self> {
+        let bytes = block.whole_bytes();
+        (block.is_standard() && bytes.len() >= 19 && bytes[0] == HEADER_FLAG).then(|| Self {
+            kind: bytes[1],
+            name: &bytes[2..2 + NAME_LENGTH],
+            length: word(bytes, 12),
+            parameters: [word(bytes, 14), word(bytes, 16)],
+        })
+    }
 }

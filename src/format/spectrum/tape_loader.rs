@@ -51,7 +51,7 @@ pub fn blocks(mut layout: Layout, name: &[u8], screen: Option<&[u8]>) -> Result<
 
     let manifest = Manifest { entry: layout.entry, stack, paging: layout.paging, loads, moves: Vec::new() };
     let border = if screen.is_some() { 0 } else { 7 };
-    let loader = loader(&manifest, overwrites_loader, border, home.end);
+    let loader = loader(&manifest, layout.note_paging(), overwrites_loader, border, home.end);
     assert!(loader.size() + 2 * LEAST_STACK <= home.len(), "the loader has outgrown its home");
     let program = basic::carrying(&loader, home.start);
     let file = Block::file(Kind::Program, name, [basic::START_LINE, program.len() as u16], &program);
@@ -72,7 +72,7 @@ fn add_system_variables(layout: &mut Layout, stack: Address) {
     layout.main.used[system::VARIABLES].fill(true);
 }
 
-fn loader(manifest: &Manifest, overwrites_itself: bool, border: u8, own_stack: usize) -> Code {
+fn loader(manifest: &Manifest, note_paging: Code, overwrites_itself: bool, border: u8, own_stack: usize) -> Code {
     let (last, looped) = match manifest.loads.split_last() {
         Some((last, rest)) if overwrites_itself => (Some(last), rest),
         _ => (None, &manifest.loads[..]),
@@ -93,9 +93,10 @@ fn loader(manifest: &Manifest, overwrites_itself: bool, border: u8, own_stack: u
       count:
         djnz next;
         ld a,{manifest.paging}; ld bc,{PAGING_PORT}; out (c),a;
-        ld a,{border}; out (0xFE),a;
-        ld sp,{manifest.stack.0};
     };
+    // BANKM lies in the table, which has done its work.
+    code.append(note_paging);
+    code.append(z80! { ld a,{border}; out (0xFE),a; ld sp,{manifest.stack.0}; });
     code.append(match last {
         // From here on only the ROM runs, and it returns to the entry.
         Some(last) => z80! {

@@ -1,5 +1,6 @@
 //! TRD: a TR-DOS disc of 80 tracks and two sides. Its files lie one after another, each in whole sectors.
 
+use super::tr_dos::{sector_and_track, sector_number};
 use crate::format::fields::{Reader, padded, put, put_word, shown, word};
 use crate::format::{FormatError, Result};
 
@@ -9,23 +10,23 @@ pub const NAME_LENGTH: usize = 8;
 /// A file's size in sectors is one byte.
 pub const LONGEST_FILE: usize = 255 * SECTOR_SIZE;
 
-const TRACK_SECTORS: usize = 16;
+pub(super) const TRACK_SECTORS: usize = 16;
 const DISC_SECTORS: usize = 160 * TRACK_SECTORS;
-const ENTRY_SIZE: usize = 16;
-const MOST_FILES: usize = 128;
+pub(super) const ENTRY_SIZE: usize = 16;
+pub(super) const MOST_FILES: usize = 128;
 
 /// In place of a name's first character.
 const END_OF_CATALOGUE: u8 = 0;
-const DELETED: u8 = 1;
+pub(super) const DELETED: u8 = 1;
 
 // Fields of an entry.
-const LENGTH: usize = 11;
+pub(super) const LENGTH: usize = 11;
 const SECTORS: usize = 13;
-const POSITION: usize = 14;
+pub(super) const POSITION: usize = 14;
 
 // Fields of the ninth sector, which describes the disc.
 const FIRST_FREE: usize = 0x8E1;
-const DISC_TYPE: usize = 0x8E3;
+pub(super) const DISC_TYPE: usize = 0x8E3;
 const FILE_COUNT: usize = 0x8E4;
 const FREE_SECTORS: usize = 0x8E5;
 const MARK: usize = 0x8E7;
@@ -128,15 +129,18 @@ impl Disc {
     pub fn add(&mut self, file: &File) -> Result<u16> {
         const AUTOSTART_MARK: [u8; 2] = [0x80, 0xAA];
         let trailer = file.autostart.map(|line| [AUTOSTART_MARK, line.to_le_bytes()].concat()).unwrap_or_default();
-        let bytes = [file.bytes, &trailer].concat();
+        self.add_sectors(&file.description(), &[file.bytes, &trailer].concat())
+    }
+
+    pub(super) fn add_sectors(&mut self, description: &[u8], bytes: &[u8]) -> Result<u16> {
         let sectors = sector_count(bytes.len().div_ceil(SECTOR_SIZE))?;
         let entry = self.entries().count() * ENTRY_SIZE;
         if entry == MOST_FILES * ENTRY_SIZE {
             return Err(FormatError::Full(format!("the disc's catalogue is full: it holds {MOST_FILES} files")));
         }
         let first = self.allocate(sectors)?;
-        put(&mut self.image, first * SECTOR_SIZE, &bytes);
-        put(&mut self.image, entry, &file.description());
+        put(&mut self.image, first * SECTOR_SIZE, bytes);
+        put(&mut self.image, entry, description);
         self.image[entry + SECTORS] = sectors;
         self.set_position(entry + POSITION, first);
         self.image[FILE_COUNT] = (entry / ENTRY_SIZE + 1) as u8;
@@ -219,11 +223,11 @@ impl Disc {
 
     /// A sector and track, as a count of sectors.
     fn position(&self, field: usize) -> usize {
-        usize::from(self.image[field + 1]) * TRACK_SECTORS + usize::from(self.image[field])
+        sector_number(word(&self.image, field))
     }
 
     fn set_position(&mut self, field: usize, sector: usize) {
-        put(&mut self.image, field, &[(sector % TRACK_SECTORS) as u8, (sector / TRACK_SECTORS) as u8]);
+        put(&mut self.image, field, &sector_and_track(sector));
     }
 }
 

@@ -5,6 +5,7 @@
 use std::ops::Range;
 
 use super::layout::{Layout, PAGED, PAGING_PORT, PRINTER_BUFFER, ROM_48K};
+use super::tr_dos::{CALL_ENTRY, NEXT_SECTOR};
 use super::trd::{Disc, File, NAME_LENGTH, Name, SECTOR_SIZE};
 use super::{basic, screen};
 use crate::format::manifest::{Load, plan_loads};
@@ -16,9 +17,7 @@ use crate::program::{Address, Program};
 /// The loader, the system variables with TR-DOS's own, `boot`, and the stack.
 const SYSTEM: Range<usize> = PRINTER_BUFFER.start..0x6000;
 
-const TR_DOS: u16 = 0x3D13;
 const READ_SECTORS: u8 = 5;
-const NEXT_SECTOR: u16 = 0x5CF4;
 
 /// TR-DOS 5.03 ORs the count into a seek command at $3E48. In MAME's Pentagon, a count of $A0 made that a write
 /// command and wiped part of a track. Counts under $20 leave it a seek.
@@ -86,11 +85,10 @@ fn round_to_sectors(window: &mut Window) {
 }
 
 fn start_from_loader(layout: &Layout, stack: usize) -> Code {
-    z80! {
-        ld a,{layout.paging}; ld bc,{PAGING_PORT}; out (c),a;
-        ld sp,{stack as u16};
-        jp {layout.entry.0};
-    }
+    let mut code = z80! { ld a,{layout.paging}; ld bc,{PAGING_PORT}; out (c),a; };
+    code.append(layout.note_paging());
+    code.append(z80! { ld sp,{stack as u16}; jp {layout.entry.0}; });
+    code
 }
 
 /// Finds room for a copy of the system area and the code that moves it in. Gives that load, and the jump to it.
@@ -104,9 +102,11 @@ fn stage(layout: &mut Layout) -> Result<(Load, Code)> {
     for run in &runs {
         mover.append(z80! { ld hl,[copy + (run.start - SYSTEM.start)]; ld de,{run.start}; ld bc,{run.len()}; ldir; });
     }
+    mover.append(z80! { ld a,{layout.paging}; });
+    mover.append(layout.note_paging());
     mover.append(z80! {
         ld sp,{return_address};
-        ld a,{layout.paging}; ld bc,{PAGING_PORT};
+        ld bc,{PAGING_PORT};
         jp {OUT_AND_RETURN};
       copy:
     });
@@ -148,7 +148,7 @@ fn loader(table: Vec<u8>, finish: Code) -> Code {
         ld b,{SECTORS_AT_ONCE}; cp b; jr nc,read; ld b,a;
       read:
         sub b; push af;
-        push hl; push bc; ld c,{READ_SECTORS}; call {TR_DOS}; di; pop bc; pop hl;
+        push hl; push bc; ld c,{READ_SECTORS}; call {CALL_ENTRY}; di; pop bc; pop hl;
         ld a,h; add a,b; ld h,a; ld de,({NEXT_SECTOR});
         pop af; jr nz,more;
         pop hl;

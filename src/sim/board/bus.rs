@@ -192,6 +192,7 @@ impl Bus for FullBus<'_> {
         self.board.clock.now -= 1;
         let value = self.hardware.input(self.board, port);
         self.board.clock.now += 1;
+        self.follow_display();
         value
     }
 
@@ -408,6 +409,11 @@ impl<const ALIGNMENT: u32, const READ_WAIT: u32> Bus for FastBus<'_, ALIGNMENT, 
     #[inline(always)]
     fn pause(&mut self) {
         (self.computer.board.clock.cpu_limit, self.computer.board.clock.deadline) = (0, 0);
+    }
+
+    #[inline(always)]
+    fn returned_from_interrupt(&mut self) {
+        self.computer.board.note_reti();
     }
 
     #[inline(always)]

@@ -63,6 +63,12 @@ impl Clock {
         self.origin = clocks.0.wrapping_sub(self.now.into());
     }
 
+    pub(super) fn restart_counts(&mut self) {
+        self.frame = 0;
+        self.waited = 0;
+        self.set_elapsed(TStates(0));
+    }
+
     /// For a change of speed: `convert` turns the frame's old T-states into its new ones.
     pub fn rescale(&mut self, convert: impl Fn(u32) -> u32) {
         let elapsed = self.moment(self.now).clock;

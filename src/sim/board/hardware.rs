@@ -6,7 +6,9 @@
 use std::ops::Range;
 
 use super::{BlockSet, Board};
+use crate::format::image::Snapshot;
 use crate::picture::Screenshot;
+use crate::program::{Registers, Resumption};
 use crate::sim::cpu::Cpu;
 use crate::sim::keys::Keyboard;
 use crate::sim::{AccessKind, FaultKind, Fetches, Switches};
@@ -81,6 +83,39 @@ pub trait Hardware: Send + Sync {
     /// The CPU is about to run an address that was given to [`Board::intercept`].
     fn intercept(&mut self, board: &mut Board, cpu: &mut Cpu) -> Result<Intercepted, FaultKind> {
         Ok(Intercepted::Declined)
+    }
+
+    /// Whether running an address would now page another ROM in, or start work that the hardware does itself.
+    fn takes_over(&self, board: &Board, address: u16) -> bool {
+        false
+    }
+
+    /// Pages TR-DOS in, if it has it.
+    fn enter_tr_dos(&mut self, board: &mut Board) {}
+
+    /// Has esxDOS hold a file open. Gives its handle.
+    fn open_file(&mut self, path: &str, position: usize) -> Option<u8> {
+        None
+    }
+
+    /// Whether the program has tried to page a bank that the machine lacks.
+    fn lacks_banks(&self) -> bool {
+        false
+    }
+
+    /// The system variables in which its ROM keeps copies of ports that cannot be read, and their values.
+    fn port_copies(&self) -> Vec<(u16, u8)> {
+        Vec::new()
+    }
+
+    /// `None` if no format holds its state.
+    fn snapshot(&self, board: &Board, registers: Registers, resumption: Resumption) -> Option<Snapshot> {
+        None
+    }
+
+    /// What its tape deck's clock shows.
+    fn tape_time(&self, board: &Board) -> u64 {
+        board.elapsed()
     }
 
     /// Whether the handler at $0038 is the missing ROM's. If it is, does to memory what that handler would.

@@ -10,6 +10,10 @@ pub struct InterruptLine {
     is_active: bool,
     /// When an interrupt was raised that the observer has yet to hear of.
     raised: Option<Moment>,
+    /// The CPU's mode, which the Next follows on the bus.
+    mode: u8,
+    awaits_reti: bool,
+    has_seen_reti: bool,
 }
 
 impl InterruptLine {
@@ -30,9 +34,37 @@ impl InterruptLine {
     pub fn take_raised(&mut self) -> Option<Moment> {
         self.raised.take()
     }
+
+    pub fn mode(&self) -> u8 {
+        self.mode
+    }
+
+    /// Whether the hardware wants attention after the next RETI.
+    pub fn await_reti(&mut self, awaits: bool) {
+        self.awaits_reti = awaits;
+    }
+
+    pub fn take_reti(&mut self) -> bool {
+        std::mem::take(&mut self.has_seen_reti)
+    }
 }
 
 impl Board {
+    #[inline]
+    pub fn follow_interrupt_mode(&mut self, mode: u8) {
+        if std::mem::replace(&mut self.interrupt.mode, mode) != mode {
+            self.clock.reschedule();
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn note_reti(&mut self) {
+        if self.interrupt.awaits_reti {
+            self.interrupt.has_seen_reti = true;
+            self.clock.reschedule();
+        }
+    }
+
     /// Whether an interrupt pulse that starts at `start` is on now. Asks for attention at both its edges.
     pub fn pulse(&mut self, start: u32) -> bool {
         let end = start + self.timing.interrupt;

@@ -10,6 +10,7 @@ mod delays;
 mod display;
 mod hardware;
 mod interrupt;
+mod service;
 mod watches;
 
 pub use super::memory::BLOCK;
@@ -20,7 +21,7 @@ pub use hardware::{Built, Hardware, Intercepted};
 
 use super::keys::Matrix;
 use super::memory::Memory;
-use super::{Access, DisplayWrite, Fault, FaultKind, Media};
+use super::{Access, DisplayWrite, Fault, FaultKind, Media, Transfer};
 use crate::isa::CycleKind;
 use crate::picture::Screenshot;
 use crate::program::Address;
@@ -35,8 +36,10 @@ use watches::Watches;
 pub struct Board {
     pub clock: Clock,
     pub interrupt: InterruptLine,
-    /// `None` until the machine is given some.
-    pub media: Option<Media>,
+    pub media: Media,
+    /// The ROM is starting up, and has yet to load anything. Nothing that it does is then a crash.
+    pub is_booting: bool,
+    last_transfer: Option<Transfer>,
     memory: Memory,
     blocks: Blocks,
     timing: Timing,
@@ -60,6 +63,7 @@ pub struct Board {
 pub enum Report {
     Access(Access),
     DisplayWrite(DisplayWrite),
+    Transfer(Transfer),
 }
 
 impl Board {
@@ -69,7 +73,9 @@ impl Board {
         let mut board = Self {
             clock: Clock::default(),
             interrupt: InterruptLine::default(),
-            media: None,
+            media: Media::default(),
+            is_booting: false,
+            last_transfer: None,
             memory: Memory::new(blocks.all.len()),
             blocks,
             timing: Timing::default(),
@@ -109,6 +115,13 @@ impl Board {
     pub fn restart_clock(&mut self) {
         self.clock = Clock::default();
         self.interrupt.take_raised();
+    }
+
+    /// Makes this frame 0 and this clock 0, and keeps the beam where it is.
+    pub fn restart_counts(&mut self) {
+        self.clock.restart_counts();
+        self.interrupt.take_raised();
+        self.last_transfer = None;
     }
 
     #[inline(always)]

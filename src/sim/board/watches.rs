@@ -91,6 +91,13 @@ impl Board {
         }
     }
 
+    /// Starts or stops that for all addresses from one on.
+    pub fn intercept_from(&mut self, first: u16, on: bool) {
+        for mark in &mut self.watches.marks[usize::from(first)..] {
+            *mark = *mark & !INTERCEPT | (u8::from(on) * INTERCEPT);
+        }
+    }
+
     #[inline(always)]
     pub fn is_intercepted(&self, address: u16) -> bool {
         self.watches.marks[usize::from(address)] & INTERCEPT != 0

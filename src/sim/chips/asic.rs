@@ -65,7 +65,8 @@ struct Channel {
 
 impl Asic {
     pub fn new(page: usize) -> Self {
-        Self { page, ..Self::default() }
+        // Bit 0 of the vector is set at reset, so a sound list's request stays until the program clears it.
+        Self { page, vector: 1, ..Self::default() }
     }
 
     /// The index in memory of a register.
@@ -160,6 +161,24 @@ impl Asic {
                 None
             }
         }
+    }
+
+    /// The page as it was written, with the registers that do not read back.
+    pub fn written_page(&self, memory: &[u8], crtc: &Crtc) -> Vec<u8> {
+        let mut page = memory[self.page..][..0x4000].to_vec();
+        let mut put = |address: u16, bytes: &[u8]| {
+            page[usize::from(address - SPRITE_PIXELS)..][..bytes.len()].copy_from_slice(bytes);
+        };
+        for (address, &size) in (SPRITE_PLACES + 4..).step_by(8).zip(&self.magnifications) {
+            put(address, &[size, 0, 0, 0]);
+        }
+        let registers = crtc.plus_registers();
+        put(CONTROL, &registers);
+        put(SCROLL, &[u8::from(self.has_wide_border) << 7 | registers[4] | self.scroll_x, self.vector]);
+        for (address, channel) in (CHANNELS..).step_by(4).zip(&self.channels) {
+            put(address, &[channel.address as u8, (channel.address >> 8) as u8, channel.prescaler]);
+        }
+        page
     }
 
     /// A sprite's magnification in x and y, as shifts. `None` if it is not shown.

@@ -19,6 +19,14 @@ impl Ay {
         self.selected = register;
     }
 
+    pub fn selected(&self) -> u8 {
+        self.selected
+    }
+
+    pub fn registers(&self) -> [u8; 16] {
+        self.registers
+    }
+
     pub fn write(&mut self, value: u8) {
         self.write_register(self.selected, value);
     }

@@ -13,6 +13,10 @@ const FRAME_LENGTHS: std::ops::Range<u32> = 16 * 64 * CHARACTER..352 * 64 * CHAR
 
 const LINES_PER_INTERRUPT: u8 = 52;
 
+/// The monitor's sync pulse ends this many characters into HSYNC at the latest. The Plus's raster interrupt comes then
+/// (the "Arnold V" specification, as revised on CPCWiki).
+pub const MONITOR_SYNC: u8 = 6;
+
 /// The registers, by number.
 const LINE_TOTAL: usize = 0;
 pub const WIDTH: usize = 1;
@@ -51,6 +55,8 @@ pub struct Crtc {
     in_width: bool,
     in_height: bool,
     hsync_left: u8,
+    /// The characters until the monitor's sync pulse ends.
+    monitor_sync_left: u8,
     vsync_left: u8,
     row_had_vsync: bool,
     /// How often in this frame an address was loaded anew.
@@ -75,8 +81,7 @@ pub struct Crtc {
 pub struct Edges {
     pub hsync_began: Option<u32>,
     pub hsync_ended: Option<u32>,
-    /// As HSYNC ended.
-    pub interrupt_raised: bool,
+    pub interrupt_raised: Option<u32>,
     /// At the end of the step.
     pub line_began: bool,
 }
@@ -99,6 +104,14 @@ impl Crtc {
         self.selected = register & 0x1F;
     }
 
+    pub fn selected(&self) -> u8 {
+        self.selected
+    }
+
+    pub fn registers(&self) -> [u8; 16] {
+        self.registers
+    }
+
     /// Gives the register's number and old value, if it changes.
     pub fn write(&mut self, value: u8) -> Option<(usize, u8)> {
         let register = usize::from(self.selected);
@@ -115,7 +128,11 @@ impl Crtc {
             |crtc: &Self| (crtc.has_split().then_some((crtc.split_line, crtc.split_address)), crtc.scroll_y);
         let before = addressing(self);
         match offset {
-            0 => self.interrupt_line = value,
+            0 => {
+                // A new line withdraws a request that is still waiting, as in CPCEC.
+                self.requests_interrupt &= value == 0 || value == self.interrupt_line;
+                self.interrupt_line = value;
+            }
             1 => self.split_line = value,
             2 => self.split_address = u16::from(value & 0x3F) << 8 | self.split_address & 0xFF,
             3 => self.split_address = self.split_address & 0xFF00 | u16::from(value),
@@ -123,6 +140,17 @@ impl Crtc {
             _ => {}
         }
         addressing(self) != before
+    }
+
+    /// The Plus's registers from $6800 on, without the scroll's bits that are not its own.
+    pub fn plus_registers(&self) -> [u8; 5] {
+        let [high, low] = self.split_address.to_be_bytes();
+        [self.interrupt_line, self.split_line, high, low, self.scroll_y << 4]
+    }
+
+    /// The mode that was last asked for.
+    pub fn next_mode(&self) -> u8 {
+        self.next_mode
     }
 
     /// Whether the display goes on past VSYNC, and so also covers the top of the monitor's picture.
@@ -230,7 +258,7 @@ impl Crtc {
     pub fn next_event(mut self, horizon: u32, any_hsync: bool) -> u32 {
         while self.time < horizon && self.frame_end.is_none() {
             let edges = self.step_far();
-            if let Some(time) = edges.hsync_ended.filter(|_| any_hsync || edges.interrupt_raised) {
+            if let Some(time) = edges.interrupt_raised.or(edges.hsync_ended.filter(|_| any_hsync)) {
                 return time;
             }
         }
@@ -264,7 +292,9 @@ impl Crtc {
         }
         let [hsync_began, hsync_ended] = [hsync_at, hsync_end].map(|column| Some(self.time + column * CHARACTER));
         self.end_width();
-        let interrupt_raised = self.end_hsync();
+        let monitor_sync_end = self.time + (hsync_at + u32::from(self.hsync_width().min(MONITOR_SYNC))) * CHARACTER;
+        let by_line = self.end_monitor_sync().then_some(monitor_sync_end);
+        let interrupt_raised = hsync_ended.filter(|_| self.end_hsync()).or(by_line);
         self.time = self.line_end();
         self.begin_line();
         Some(Edges { hsync_began, hsync_ended, interrupt_raised, line_began: true })
@@ -280,7 +310,11 @@ impl Crtc {
     #[inline]
     pub fn characters_to_next_edge(&self) -> u32 {
         let until = |column: u8| u32::from(column.wrapping_sub(self.column).wrapping_sub(1)) + 1;
-        let hsync = if self.hsync_left > 0 { self.hsync_left.into() } else { until(self.registers[HSYNC_AT]) };
+        let hsync = match self.hsync_left {
+            0 => until(self.registers[HSYNC_AT]),
+            _ if self.monitor_sync_left > 0 && self.interrupt_line != 0 => self.monitor_sync_left.into(),
+            left => left.into(),
+        };
         until(self.registers[LINE_TOTAL].wrapping_add(1)).min(until(self.registers[WIDTH])).min(hsync)
     }
 
@@ -292,7 +326,11 @@ impl Crtc {
         if self.hsync_left > 0 {
             self.hsync_left -= characters as u8;
             edges.hsync_ended = (self.hsync_left == 0).then_some(self.time);
-            edges.interrupt_raised = self.hsync_left == 0 && self.end_hsync();
+            let ends_monitor_sync = self.monitor_sync_left == characters as u8;
+            self.monitor_sync_left = self.monitor_sync_left.saturating_sub(characters as u8);
+            let by_line = ends_monitor_sync && self.end_monitor_sync();
+            let by_count = self.hsync_left == 0 && self.end_hsync();
+            edges.interrupt_raised = (by_line || by_count).then_some(self.time);
         }
         edges.line_began = self.column == self.registers[LINE_TOTAL].wrapping_add(1);
         if edges.line_began {
@@ -303,6 +341,7 @@ impl Crtc {
         }
         if self.column == self.registers[HSYNC_AT] && self.hsync_left == 0 {
             self.hsync_left = self.hsync_width();
+            self.monitor_sync_left = self.hsync_left.min(MONITOR_SYNC);
             edges.hsync_began = self.is_in_hsync().then_some(self.time);
         }
         edges
@@ -332,7 +371,15 @@ impl Crtc {
         if is_due || resets {
             self.line_counter = 0;
         }
-        let raises = if self.interrupt_line == 0 { is_due } else { self.plus_line() == u16::from(self.interrupt_line) };
+        let raises = is_due && self.interrupt_line == 0;
+        self.requests_interrupt |= raises;
+        raises
+    }
+
+    /// Gives whether the Plus raises its raster interrupt.
+    #[inline(always)]
+    fn end_monitor_sync(&mut self) -> bool {
+        let raises = self.interrupt_line != 0 && self.plus_line() == u16::from(self.interrupt_line);
         self.requests_interrupt |= raises;
         raises
     }

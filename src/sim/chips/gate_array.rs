@@ -19,6 +19,7 @@ pub struct GateArray {
     roms_off: u8,
     /// The 16 pens and the border.
     inks: [Rgb; 17],
+    hardware_colours: [u8; 17],
 }
 
 impl GateArray {
@@ -36,6 +37,11 @@ impl GateArray {
 
     pub fn set_ink(&mut self, pen: u8, hardware_colour: u8) {
         self.inks[usize::from(pen)] = cpc::rgb(levels(hardware_colour));
+        self.hardware_colours[usize::from(pen)] = hardware_colour;
+    }
+
+    pub fn hardware_colours(&self) -> [u8; 17] {
+        self.hardware_colours
     }
 
     /// The ROMs' bits of the mode register.

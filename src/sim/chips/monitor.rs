@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::crtc::CHARACTER;
+use super::crtc::{CHARACTER, MONITOR_SYNC};
 use crate::picture::Screenshot;
 
 /// The picture's size, and where it begins after the start of HSYNC and of VSYNC, in characters and lines. The usual
@@ -64,9 +64,13 @@ impl Monitor {
         self.line.checked_sub(TOP).filter(|&row| row < LINES)
     }
 
-    /// The character of that row which shows at `time`.
-    pub fn column(&self, time: u32) -> Option<u32> {
-        self.characters_into_line(time).checked_sub(LEFT).filter(|&column| column < COLUMNS)
+    /// Where in that row the 16 pixels that show at `time` begin. The monitor locks to the middle of its sync pulse, so
+    /// each character that the pulse lacks moves the picture right by a byte. Games scroll with that.
+    pub fn x(&self, time: u32, hsync_width: u8) -> Option<i32> {
+        let shift =
+            if (2..MONITOR_SYNC).contains(&hsync_width) { 8 * i32::from(MONITOR_SYNC - hsync_width) } else { 0 };
+        let x = 16 * (self.characters_into_line(time) as i32 - LEFT as i32) + shift;
+        (-15..16 * COLUMNS as i32).contains(&x).then_some(x)
     }
 
     pub fn is_at_start_of_line(&self, time: u32) -> bool {

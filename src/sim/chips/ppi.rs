@@ -21,6 +21,15 @@ impl Ppi {
         Self { a: 0, c: 0, control: 0x82, is_in_asic }
     }
 
+    /// Ports A and C, and the control word.
+    pub fn registers(&self) -> [u8; 3] {
+        [self.a, self.c, self.control]
+    }
+
+    pub fn is_motor_on(&self) -> bool {
+        self.c & 0x10 != 0
+    }
+
     /// Registers 0 to 2 are ports A to C, and 3 is the control word.
     pub fn write(&mut self, register: u16, value: u8, ay: &mut Ay) {
         match register {

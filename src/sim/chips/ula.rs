@@ -57,6 +57,12 @@ pub fn offset_on_bus(timing: &Timing, offsets: [u32; 4], speed: u32, t: u32) -> 
     Some(byte_offset(line, clock / 8 * 2 + turn as u32 / 2, turn % 2 == 1))
 }
 
+/// The offset of the byte that was read last, in this frame or the one before.
+pub fn latest_offset(timing: &Timing, offsets: [u32; 4], speed: u32, t: u32) -> usize {
+    let mut earlier = (t.saturating_sub(timing.line)..=t).rev().step_by(speed as usize);
+    earlier.find_map(|t| offset_on_bus(timing, offsets, speed, t)).unwrap_or(byte_offset(191, 31, true))
+}
+
 pub fn byte_offset(line: u32, column: u32, is_attribute: bool) -> usize {
     let row = if is_attribute { ATTRIBUTES + line as usize / 8 * 32 } else { pixel_row_offset(line as u8).into() };
     row + column as usize
@@ -121,6 +127,10 @@ impl Ula {
         Fetches::during(Layer::Border, origin.max(0) as u32..end as u32)
     }
 
+    pub fn border(&self) -> u8 {
+        self.port_fe & 7
+    }
+
     pub fn is_speaker_on(&self) -> bool {
         self.port_fe & 0x10 != 0
     }
@@ -136,8 +146,7 @@ impl Ula {
 
     /// The byte that was read last, in this frame or the one before.
     pub fn latest_byte(&self, memory: &[u8], timing: &Timing, t: u32) -> u8 {
-        let latest = (t.saturating_sub(timing.line)..=t).rev().find_map(|t| self.byte_on_bus(memory, timing, t));
-        latest.unwrap_or(memory[self.screen + byte_offset(191, 31, true)])
+        memory[self.screen + latest_offset(timing, self.fetch_offsets, 1, t)]
     }
 
     pub fn draw(&mut self, picture: &mut Screenshot, memory: &[u8], timing: &Timing, now: Moment) {

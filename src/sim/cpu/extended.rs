@@ -57,9 +57,13 @@ impl<B: Bus> Core<'_, B> {
                     self.bar_interrupt();
                 }
                 self.ret();
+                if opcode == 0x4D {
+                    self.bus.returned_from_interrupt();
+                }
             },
             0x46 0x4E 0x56 0x5E 0x66 0x6E 0x76 0x7E => {
                 self.cpu.interrupt_mode = (field & 3).saturating_sub(1);
+                self.bus.pause();
             },
             0x47 0x4F 0x57 0x5F => self.load_special(opcode),
             0x67 0x6F => self.rotate_digits(opcode == 0x6F),

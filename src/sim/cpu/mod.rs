@@ -70,8 +70,11 @@ pub trait Bus: Sized {
     /// The first byte of the instruction at `pc` has been fetched.
     fn began(&mut self, _pc: u16) {}
 
-    /// The CPU has halted or enabled interrupts, so the run should end with this instruction.
+    /// The CPU has halted, enabled interrupts or chosen their mode, so the run should end with this instruction.
     fn pause(&mut self) {}
+
+    /// The CPU has run a RETI, which Zilog's peripherals watch the bus for.
+    fn returned_from_interrupt(&mut self) {}
 
     /// The Z80N's NEXTREG. Takes no time.
     fn write_next_register(&mut self, _register: u8, _value: u8) {}
@@ -202,6 +205,11 @@ impl Cpu {
     /// Counts the fetches that a halted CPU has made.
     pub fn stay_halted(&mut self, fetches: u32) {
         self.fetches += u64::from(fetches);
+    }
+
+    /// How many opcodes have been fetched, from some origin.
+    pub fn fetches(&self) -> u64 {
+        self.fetches
     }
 
     #[inline(always)]

@@ -2,10 +2,12 @@
 //!
 //! Invariant: the stand-in changes only system variables that the real handler changes.
 
-use super::esxdos;
-use crate::sim::board::{BLOCK, Board};
+use super::esxdos::{self, Esxdos};
+use super::tape::ld_bytes;
+use crate::sim::board::{BLOCK, Board, Intercepted};
+use crate::sim::cpu::Cpu;
 use crate::sim::keys::Keyboard;
-use crate::sim::{Rom, SetupError};
+use crate::sim::{FaultKind, Rom, SetupError};
 use crate::target::Target;
 
 pub const KEMPSTON_ROW: usize = 8;
@@ -38,15 +40,58 @@ const LAST_K: u16 = 0x5C08;
 const FLAGS: u16 = 0x5C3B;
 const FLAGS2: u16 = 0x5C6A;
 const FRAMES: u16 = 0x5C78;
+const ERR_SP: u16 = 0x5C3D;
 
-/// A ROM of 16K is 48 BASIC, which is the last of a machine's ROMs.
-pub fn install(board: &mut Board, target: &Target, rom: Option<&Rom>) -> Result<(), SetupError> {
-    board.intercept(esxdos::ENTRY..esxdos::ENTRY + 1);
+/// Where an error goes if the program has not taken it over: in 48 BASIC, on the 128K, and on the +3.
+const ERROR_HANDLERS: [u16; 3] = [0x1303, 0x5B1D, 0x5B3A];
+
+/// The reports with which a BASIC program ends in good order.
+const OK: u8 = 0xFF;
+const STOP: u8 = 0x08;
+
+const DI: u8 = 0xF3;
+
+/// Takes the number of the machine's ROMs. A ROM of 16K is 48 BASIC, which is the last of them.
+pub fn install(board: &mut Board, target: &Target, rom: Option<&Rom>, count: usize) -> Result<(), SetupError> {
+    for address in [esxdos::ENTRY].into_iter().chain(ld_bytes::ENTRIES) {
+        board.intercept(address..address + 1);
+    }
     if let Some(rom) = rom {
-        let bytes = rom.sized(&[16, board.rom().len() * 8], target)?;
-        board.install_rom(board.rom().end - bytes.len() / BLOCK, bytes);
+        let bytes = rom.sized(&[16, count * 16], target)?;
+        board.install_rom(board.rom().start + 2 * count - bytes.len() / BLOCK, bytes);
     }
     Ok(())
+}
+
+/// Serves esxDOS and the tape, and stops the run where the program is lost.
+pub fn intercept(board: &mut Board, cpu: &mut Cpu, esxdos: &mut Esxdos) -> Result<Intercepted, FaultKind> {
+    match cpu.pc {
+        _ if !board.is_rom(cpu.pc) || cpu.pc == 0 && (board.is_booting || board.elapsed() == 0) => {
+            Ok(Intercepted::Declined)
+        }
+        0 if board.is_missing(0) || board.holds(0, &[DI]) => Err(FaultKind::Reset),
+        esxdos::ENTRY if is_48_basic(board) => {
+            let code = board.peek(board.peek_word(cpu.sp()));
+            let is_error =
+                ![OK, STOP].contains(&code) && ERROR_HANDLERS.contains(&board.peek_word(board.peek_word(ERR_SP)));
+            match code {
+                _ if esxdos::HOOK_CODES.contains(&code) => esxdos.serve(code, board, cpu),
+                _ if is_error && !board.is_booting => Err(FaultKind::BasicError(code)),
+                _ => Ok(Intercepted::Declined),
+            }
+        }
+        _ => ld_bytes::intercept(board, cpu),
+    }
+}
+
+pub fn takes_over(board: &Board, address: u16) -> bool {
+    board.is_rom(address) && (address == esxdos::ENTRY || ld_bytes::ENTRIES.contains(&address))
+}
+
+/// The other ROMs use the restart for purposes of their own. A missing ROM is taken to be this one.
+fn is_48_basic(board: &Board) -> bool {
+    const LOAD_CH_ADD: [u8; 3] = [0x2A, 0x5D, 0x5C];
+    board.is_missing(esxdos::ENTRY) || board.holds(esxdos::ENTRY, &LOAD_CH_ADD) || !board.is_rom(board.instruction().0)
 }
 
 /// Port $FE with the EAR bit clear.

@@ -3,17 +3,21 @@
 //! Invariant: a machine is reached only through [`Hardware`], and its figures come from its target file.
 
 mod basic;
+mod beta_disk;
 mod cpc;
 mod esxdos;
 mod firmware;
 mod next;
 mod ondra;
 mod spectrum;
+mod tape;
 
+pub use basic::KEMPSTON_ROW;
 pub use firmware::firmware_addresses;
 
 use super::board::{Board, Built, Hardware};
 use super::{Rom, SetupError};
+use crate::program::Family;
 use crate::target::Target;
 
 pub fn build(target: &Target, rom: Option<&Rom>) -> Result<Built, SetupError> {
@@ -29,6 +33,13 @@ pub fn build(target: &Target, rom: Option<&Rom>) -> Result<Built, SetupError> {
         Err(SetupError(format!("{} has no ROM", target.name())))
     } else {
         Ok(Bare::build(target))
+    }
+}
+
+/// Has a return to the start of the ROM end the run.
+pub fn watch_for_resets(board: &mut Board, target: &Target) {
+    if matches!(target.family, Family::Spectrum | Family::Next | Family::Cpc) {
+        board.intercept(0..1);
     }
 }
 

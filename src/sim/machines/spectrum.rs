@@ -2,15 +2,19 @@
 //!
 //! Invariant: the models differ only by their target files. Ports are decoded as loosely as each real machine does.
 
-use std::ops::Range;
-
 use super::basic;
+use super::beta_disk::{self, BetaDisk};
 use super::esxdos::Esxdos;
+use super::tape::{self, Listener};
+use crate::format::image;
+use crate::format::spectrum::{BANKM, Model, Snapshot};
 use crate::picture::Screenshot;
+use crate::program::{Registers, Resumption};
 use crate::sim::board::{BLOCK, BlockSet, Board, Built, Delays, Hardware, Intercepted};
 use crate::sim::chips::ay::Ay;
 use crate::sim::chips::paging_ports::{ALL_RAM_VALUES, PagingPorts, SHADOW_SCREEN};
 use crate::sim::chips::ula::Ula;
+use crate::sim::chips::upd765::Upd765;
 use crate::sim::cpu::Cpu;
 use crate::sim::keys::Keyboard;
 use crate::sim::switch::{ALL_SLOTS, HIGHEST_16K, LOWEST_16K};
@@ -20,11 +24,10 @@ use crate::target::{self, FloatingBus, Paging, Target};
 const ZX128_7FFD: Decoder = Decoder::new(0x8002, 0);
 const PLUS3_7FFD: Decoder = Decoder::new(0xC002, 0x4000);
 const PLUS3_1FFD: Decoder = Decoder::new(0xF002, 0x1000);
+const PLUS3_DISC_STATUS: Decoder = Decoder::new(0xF002, 0x2000);
 const PLUS3_DISC_DATA: Decoder = Decoder::new(0xF002, 0x3000);
 const AY_SELECT: Decoder = Decoder::new(0xC002, 0xC000);
 const AY_DATA: Decoder = Decoder::new(0xC002, 0x8000);
-
-const TR_DOS_ENTRIES: Range<u16> = 0x3D00..0x3E00;
 
 #[derive(Clone)]
 pub struct Spectrum {
@@ -33,6 +36,11 @@ pub struct Spectrum {
     ula: Ula,
     ay: Ay,
     esxdos: Esxdos,
+    listener: Listener,
+    /// Only the +3 has the first, and only a model with the interface the second.
+    disc_controller: Upd765,
+    beta_disk: BetaDisk,
+    lacks_banks: bool,
 }
 
 impl Spectrum {
@@ -42,28 +50,42 @@ impl Spectrum {
             Paging::Zx128 => (8, 2),
             Paging::Plus3 => (8, 4),
         };
-        let mut board = Board::new(2 * ram_banks, 2 * rom_banks, 0, target.waits());
+        let disc_rom_blocks = if model.beta_disk { 2 } else { 0 };
+        let mut board = Board::new(2 * ram_banks, 2 * rom_banks + disc_rom_blocks, 0, target.waits());
         board.set_delays(Delays::of(&target.timing()));
         board.set_timing(target.timing(), 2);
-        basic::install(&mut board, target, rom)?;
+        basic::install(&mut board, target, rom, rom_banks)?;
         if model.beta_disk {
-            board.intercept(TR_DOS_ENTRIES);
+            board.intercept(beta_disk::ENTRIES);
+            board.install_rom(tr_dos_block(&board), rom.and_then(Rom::disc).unwrap_or_default());
         }
-        let ports = PagingPorts::new(model.paging == Paging::Plus3);
-        let mut spectrum = Self { model, ports, ula: Ula::new(model), ay: Ay::default(), esxdos: Esxdos::default() };
+        let mut spectrum = Self {
+            model,
+            ports: PagingPorts::new(model.paging == Paging::Plus3),
+            ula: Ula::new(model),
+            ay: Ay::default(),
+            esxdos: Esxdos::default(),
+            listener: Listener::default(),
+            disc_controller: Upd765::default(),
+            beta_disk: BetaDisk::new(),
+            lacks_banks: false,
+        };
         spectrum.page(&mut board);
         spectrum.show_bank(&mut board, if model.paging == Paging::None { 1 } else { 5 });
         Ok((board, Box::new(spectrum)))
     }
 
     fn page(&self, board: &mut Board) {
-        let blocks = if self.model.paging == Paging::None {
+        let mut blocks = if self.model.paging == Paging::None {
             [board.rom().start, 2, 4, 6]
         } else if let Some(banks) = self.ports.all_ram_banks() {
             banks.map(|bank| 2 * usize::from(bank))
         } else {
             [board.rom().start + 2 * usize::from(self.ports.rom()), 10, 4, 2 * usize::from(self.ports.bank())]
         };
+        if self.beta_disk.is_paged_in {
+            blocks[0] = tr_dos_block(board);
+        }
         for (quarter, block) in blocks.into_iter().enumerate() {
             board.map_quarter(quarter, block);
         }
@@ -83,8 +105,45 @@ impl Spectrum {
         }
     }
 
-    fn is_disc_controller(&self, port: u16) -> bool {
-        self.model.paging == Paging::Plus3 && port & 0xE002 == 0x2000
+    fn write_7ffd(&mut self, board: &mut Board, value: u8) {
+        if !self.ports.is_locked() {
+            self.ports.write_7ffd(value);
+            self.page(board);
+            self.show_bank(board, if value & SHADOW_SCREEN != 0 { 7 } else { 5 });
+        }
+    }
+
+    /// The 128K and the +2 do not tell a read of the paging port from a write (Fuse's `periph.c`).
+    fn pages_on_reads(&self) -> bool {
+        self.model.paging == Paging::Zx128 && self.model.floating_bus == FloatingBus::Ula
+    }
+
+    /// The interface pages TR-DOS in only over 48 BASIC, which has an odd number.
+    fn enters_tr_dos(&self, address: u16) -> bool {
+        let is_over_basic = self.model.paging == Paging::None || self.ports.rom() & 1 != 0;
+        self.model.beta_disk && !self.beta_disk.is_paged_in && is_over_basic && beta_disk::ENTRIES.contains(&address)
+    }
+
+    fn value_on_bus(&mut self, board: &mut Board, port: u16) -> u8 {
+        let is_plus3 = self.model.paging == Paging::Plus3;
+        if port & 1 == 0 {
+            let tape = self.listener.read(board, board.elapsed(), tape::guess_from_code);
+            // With no tape the EAR input follows the speaker bit, except on the +3 (Fuse, for an issue 3 board).
+            let ear = tape.unwrap_or(!is_plus3 && self.ula.is_speaker_on());
+            basic::read_keyboard(board, port) | u8::from(ear) << 6
+        } else if self.beta_disk.answers(port) {
+            self.beta_disk.input(board, port)
+        } else if self.model.ay && AY_SELECT.matches(port) {
+            self.ay.read(0xBF)
+        } else if is_plus3 && PLUS3_DISC_STATUS.matches(port) {
+            self.disc_controller.status()
+        } else if is_plus3 && PLUS3_DISC_DATA.matches(port) {
+            self.disc_controller.read()
+        } else if is_kempston(port) {
+            board.keys()[basic::KEMPSTON_ROW]
+        } else {
+            self.floating_bus(board, port)
+        }
     }
 
     fn floating_bus(&self, board: &Board, port: u16) -> u8 {
@@ -97,6 +156,11 @@ impl Spectrum {
             _ => 0xFF,
         }
     }
+}
+
+/// It follows the machine's own ROMs.
+fn tr_dos_block(board: &Board) -> usize {
+    board.rom().end - 2
 }
 
 fn is_kempston(port: u16) -> bool {
@@ -113,20 +177,12 @@ impl Hardware for Spectrum {
     }
 
     fn input(&mut self, board: &mut Board, port: u16) -> u8 {
-        if port & 1 == 0 {
-            // The EAR input follows the speaker bit, except on the +3 (Fuse, for an issue 3 board).
-            let ear = self.model.paging != Paging::Plus3 && self.ula.is_speaker_on();
-            basic::read_keyboard(board, port) | u8::from(ear) << 6
-        } else if self.model.ay && AY_SELECT.matches(port) {
-            self.ay.read(0xBF)
-        } else if self.is_disc_controller(port) && port & 0xFF == 0xFD {
-            board.fail_on_port(port, "the +3's disc controller");
-            0xFF
-        } else if is_kempston(port) {
-            board.keys()[basic::KEMPSTON_ROW]
-        } else {
-            self.floating_bus(board, port)
+        let value = self.value_on_bus(board, port);
+        if ZX128_7FFD.matches(port) && self.pages_on_reads() {
+            self.draw(board);
+            self.write_7ffd(board, value);
         }
+        value
     }
 
     fn shows_beam(&self, port: u16) -> bool {
@@ -140,16 +196,17 @@ impl Hardware for Spectrum {
             board.report_display(None, |board| Some(Ula::border_fetches(board.timing())));
         }
         let is_plus3 = self.model.paging == Paging::Plus3;
-        let is_unlocked = !self.ports.is_locked();
-        if is_unlocked && self.port_7ffd().is_some_and(|decoder| decoder.matches(port)) {
-            self.ports.write_7ffd(value);
-            self.page(board);
-            self.show_bank(board, if value & SHADOW_SCREEN != 0 { 7 } else { 5 });
-        } else if is_unlocked && is_plus3 && PLUS3_1FFD.matches(port) {
+        self.lacks_banks |= self.model.paging == Paging::None && port == 0x7FFD && value & 7 != 0;
+        if self.beta_disk.answers(port) {
+            self.beta_disk.output(board, port, value);
+        } else if self.port_7ffd().is_some_and(|decoder| decoder.matches(port)) {
+            self.write_7ffd(board, value);
+        } else if is_plus3 && PLUS3_1FFD.matches(port) && !self.ports.is_locked() {
             self.ports.write_1ffd(value);
             self.page(board);
         } else if is_plus3 && PLUS3_DISC_DATA.matches(port) {
-            board.fail_on_port(port, "the +3's disc controller");
+            let activity = self.disc_controller.write(value, board.media.disc.as_mut());
+            board.follow_disc_controller(port, activity);
         } else if AY_SELECT.matches(port) {
             self.ay.select(value);
         } else if AY_DATA.matches(port) {
@@ -164,15 +221,64 @@ impl Hardware for Spectrum {
             ports.push(Switch::paging(PLUS3_1FFD, self.ports.changing_slots(), 1));
             ports.push(Switch::paging(PLUS3_1FFD, ALL_SLOTS, 1).for_values(ALL_RAM_VALUES));
         }
-        Switches { ports, next_registers: Vec::new(), latches: self.ports.latches().into() }
+        let port_reads = if self.pages_on_reads() { ports.clone() } else { Vec::new() };
+        Switches { ports, port_reads, next_registers: Vec::new(), latches: self.ports.latches().into() }
     }
 
     fn intercept(&mut self, board: &mut Board, cpu: &mut Cpu) -> Result<Intercepted, FaultKind> {
-        // The interface pages TR-DOS in only over 48 BASIC, which has an odd number.
-        if TR_DOS_ENTRIES.contains(&cpu.pc) && self.ports.rom() & 1 != 0 {
-            return Err(FaultKind::Unmodelled(format!("the TR-DOS entry ${:04X}", cpu.pc)));
+        if self.enters_tr_dos(cpu.pc) && !board.is_supplied(tr_dos_block(board)) {
+            return beta_disk::serve(board, cpu);
+        } else if self.enters_tr_dos(cpu.pc) || self.beta_disk.is_paged_in && cpu.pc >= beta_disk::RAM {
+            self.beta_disk.page(board, cpu.pc < beta_disk::RAM);
+            self.page(board);
         }
-        self.esxdos.intercept(board, cpu)
+        basic::intercept(board, cpu, &mut self.esxdos)
+    }
+
+    fn takes_over(&self, board: &Board, address: u16) -> bool {
+        self.enters_tr_dos(address) || basic::takes_over(board, address)
+    }
+
+    fn enter_tr_dos(&mut self, board: &mut Board) {
+        self.beta_disk.page(board, self.model.beta_disk);
+        self.page(board);
+    }
+
+    fn lacks_banks(&self) -> bool {
+        self.lacks_banks
+    }
+
+    fn port_copies(&self) -> Vec<(u16, u8)> {
+        const BANK678: u16 = 0x5B67;
+        let count = [0, 1, 2][self.model.paging as usize];
+        [BANKM as u16, BANK678].into_iter().zip(self.ports.latches()).take(count).collect()
+    }
+
+    fn snapshot(&self, board: &Board, registers: Registers, resumption: Resumption) -> Option<image::Snapshot> {
+        let model = match self.model.paging {
+            Paging::None => Model::Zx48,
+            Paging::Zx128 if self.model.beta_disk => Model::Pentagon,
+            Paging::Zx128 => Model::Zx128,
+            Paging::Plus3 => Model::Plus3,
+        };
+        let [port_7ffd, port_1ffd] = self.ports.latches();
+        let shows_shadow = self.ula.screen().start == 14 * BLOCK;
+        let mut snapshot = Snapshot {
+            resumption: Resumption { is_in_tr_dos: self.beta_disk.is_paged_in, ..resumption },
+            border: self.ula.border(),
+            port_7ffd: port_7ffd | (u8::from(shows_shadow) * SHADOW_SCREEN),
+            port_1ffd,
+            ay_selected: self.ay.selected(),
+            ay: self.ay.registers(),
+            ..Snapshot::new(model, registers)
+        };
+        let ram = &board.memory()[..board.rom().start * BLOCK];
+        if model == Model::Zx48 {
+            snapshot.set_48k(&ram[2 * BLOCK..])
+        } else {
+            snapshot.set_bank(0, ram)
+        }
+        Some(image::Snapshot::Spectrum(snapshot))
     }
 
     fn stand_in(&mut self, board: &mut Board) -> bool {

@@ -99,6 +99,9 @@ fn contract<'t>(first: &str, text: &'t str) -> Option<Rule<'t, Written<'t>>> {
         "frames" => expression.clone().map(Clause::Frames).boxed(),
         "keys" => name(text, |_| true).map(Clause::Keys).boxed(),
         "rom" => names.clone().map(Clause::Rom).boxed(),
+        "tape" => name(text, |_| true).map(Clause::Tape).boxed(),
+        "disc" => name(text, |_| true).map(Clause::Disc).boxed(),
+        "files" => name(text, |_| true).map(Clause::Files).boxed(),
         "from" => expression.clone().map(Clause::From).boxed(),
         "sync" => empty().map(|()| Clause::Sync).boxed(),
         "time" => {

@@ -146,6 +146,10 @@ impl Observer for Scout<'_, '_> {
         self.monitor.display_write(machine, write);
     }
 
+    fn transfer(&mut self, machine: &mut Machine, transfer: &crate::sim::Transfer) {
+        self.monitor.transfer(machine, transfer);
+    }
+
     fn halt(&mut self, machine: &mut Machine) {
         self.monitor.halt(machine);
     }

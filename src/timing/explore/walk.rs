@@ -15,7 +15,8 @@ use crate::program::contract::{Budget, Place, Rule};
 use crate::program::{Address, TStates};
 use crate::sim::{Fault, FaultKind, Keys, Limit, Machine, Observer, Stop, Watch};
 use crate::timing::plan;
-use crate::timing::run::{Ending, Failure, Interval, Monitor, Occasion, Run, Standing, Tally};
+use crate::timing::run::crash::{RETURNS_TO_BASIC, Trail};
+use crate::timing::run::{Ending, Failure, Interval, Monitor, Occasion, Run, Standing, Tally, UNTIMED};
 
 /// How much longer than it really took a lap may take with other keys, before it is taken to wait for one.
 const FRAMES_OF_DOUBT: u64 = 25;
@@ -226,7 +227,8 @@ impl<'a, 'p> Walk<'a, 'p> {
         for (routine, times) in plan.routines.iter().zip(by_routine) {
             for &index in &routine.contracts {
                 if let Rule::Time(budget) = plan.contracts[index].rule {
-                    failures[index] = self.broken_budget(index, budget, times);
+                    let untimed = times.failure.clone().filter(|failure| failure.excess == UNTIMED);
+                    failures[index] = untimed.or_else(|| self.broken_budget(index, budget, times));
                 }
             }
         }
@@ -340,15 +342,40 @@ impl<'a, 'p> Walk<'a, 'p> {
     fn note_ending(&mut self) {
         let Some(ending) = &self.run.monitor.ending else { return };
         self.has_ended = true;
-        let kind = match ending {
+        let machine = &self.run.machine;
+        let map = &self.explorer.plan.map;
+        let trail = || {
+            Trail::to(machine.now(), &self.anchor, map, &mut |machine, limit, observer| {
+                _ = self.course.run(machine, limit, observer)
+            })
+        };
+        let is_forced = self.finder == Finder::Forced;
+        let crash = match ending {
             Ending::Until => return,
-            Ending::Finished | Ending::Hung(_) => IncidentKind::NotJudged(DOES_NOT_RETURN),
-            Ending::Faulted(fault) if !self.is_crash(fault) => IncidentKind::NotJudged(NEEDS_ROM),
-            Ending::Faulted(_) if self.finder == Finder::Forced => IncidentKind::NotJudged(CRASHES),
-            Ending::Faulted(fault) => IncidentKind::Crashed(
-                place_at(&self.run.machine, fault.instruction),
-                format!("the program crashes: {fault}"),
-            ),
+            Ending::Faulted(fault) if is_forced && self.is_crash(fault) => {
+                return self.report_open_lap(IncidentKind::NotJudged(CRASHES));
+            }
+            _ if is_forced => None,
+            Ending::Finished if self.run.monitor.pacing.earliest_start().is_none() => None,
+            // A routine that drops its return address and returns has not meant to leave.
+            Ending::Finished => Some(trail())
+                .filter(|trail| trail.has_dropped_return())
+                .map(|trail| trail.describe(RETURNS_TO_BASIC, map)),
+            Ending::Hung(_) => trail().describe_state(machine, true, map),
+            Ending::Faulted(fault) => match trail() {
+                trail if trail.explains(fault) => Some(trail.describe_fault(fault, "", map)),
+                trail => self.is_crash(fault).then(|| trail.describe(&fault.to_string(), map)),
+            },
+        };
+        let kind = match (crash, ending) {
+            (Some(message), Ending::Faulted(fault)) => {
+                IncidentKind::Crashed(place_at(machine, fault.instruction), message)
+            }
+            (Some(message), _) => IncidentKind::Crashed(place_at(machine, machine.last_instruction()), message),
+            (None, Ending::Faulted(fault)) if !matches!(fault.kind, FaultKind::Reset | FaultKind::BasicError(_)) => {
+                IncidentKind::NotJudged(NEEDS_ROM)
+            }
+            (None, _) => IncidentKind::NotJudged(DOES_NOT_RETURN),
         };
         self.report_open_lap(kind);
     }
@@ -364,6 +391,9 @@ impl<'a, 'p> Walk<'a, 'p> {
         let has_no_source = self.explorer.plan.map.line(place_at(machine, fault.instruction)).is_none();
         match fault.kind {
             _ if has_no_source && is_untouched && !machine.is_rom(fault.instruction) => true,
+            FaultKind::Reset => !is_own || control == Control::Next,
+            // The program itself asks for a report when it means to leave.
+            FaultKind::BasicError(_) => !is_own,
             FaultKind::RomJump(to) => {
                 !is_own
                     || control == Control::Next

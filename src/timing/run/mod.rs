@@ -5,6 +5,7 @@
 mod beam;
 pub mod clock;
 mod conditions;
+pub mod crash;
 pub mod inputs;
 mod laps;
 mod loops;
@@ -24,18 +25,19 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use crash::Trail;
 pub use loops::loop_body;
 pub use monitor::{Monitor, Stage};
 pub use observations::{Breakdown, Observations, RoutineStats};
 pub use pacing::Standing;
 pub use sweep::{MOST_COMBINATIONS, sweep};
-pub use tally::{Failure, Interval, Occasion, Tally};
+pub use tally::{Failure, Interval, Occasion, Tally, UNTIMED};
 pub use writes::Writes;
 
 use super::plan::{Hook, Plan};
 use crate::analysis::source_map::place_at;
 use crate::program::contract::Place;
-use crate::program::{Address, EntrySource, Location};
+use crate::program::{Address, EntrySource, Family, Location};
 use crate::sim::{Fault, Limit, Machine, Register, Stop};
 
 /// How long a program may take to reach `from`: a minute.
@@ -70,7 +72,7 @@ pub fn observe(plan: &Plan, start: &Machine, phase: Option<u32>) -> Observations
     let has_halted = run.judge_frames();
     run.monitor.stops_at_halt = false;
     if !has_halted {
-        return run.conclude();
+        return run.conclude(start);
     }
     let phases = phase.map_or(0..run.machine.halt_phases(), |phase| phase..phase + 1);
     let in_phase = |phase: u32| {
@@ -78,7 +80,7 @@ pub fn observe(plan: &Plan, start: &Machine, phase: Option<u32>) -> Observations
         run.monitor.occasion.phase = Some(phase).filter(|_| run.machine.halt_phases() > 1);
         run.machine.force_halt_phase(run.monitor.occasion.phase);
         run.judge_frames();
-        run.conclude()
+        run.conclude(start)
     };
     let runs: Vec<_> = phases.into_par_iter().map(in_phase).collect();
     runs.into_iter().reduce(|all, next| all.joined(next, Tally::merge)).expect("there is at least one phase")
@@ -127,10 +129,12 @@ impl<'p> Run<'p> {
     }
 
     /// Follows what is under way to its end, and judges what never came.
-    fn conclude(mut self) -> Observations {
+    fn conclude(mut self, start: &Machine) -> Observations {
         let plan = self.monitor.plan;
         let is_before_from = self.monitor.stage == Stage::BeforeFrom && self.monitor.ending.is_none();
         let last_frame = self.machine.now().frame;
+        let failures = |monitor: &Monitor| monitor.seen.contracts.iter().map(|tally| tally.failures).sum::<u64>();
+        let failures_before = failures(&self.monitor);
         let complaint = match self.monitor.stage {
             Stage::Judging(end) => self.close(end),
             _ => {
@@ -140,10 +144,38 @@ impl<'p> Run<'p> {
             }
         };
         let Self { machine, mut monitor } = self;
+        let mut start = start.clone();
+        start.force_halt_phase(monitor.occasion.phase);
+        let trail = || {
+            Trail::to(machine.now(), &start, &plan.map, &mut |machine, limit, observer| {
+                _ = machine.run(limit, observer)
+            })
+        };
+        let is_lost = failures(&monitor) > failures_before;
+        let last = machine.last_instruction();
         let (message, address) = match monitor.ending.take() {
-            Some(Ending::Faulted(fault)) => (Some(fault.to_string()), fault.instruction),
-            Some(Ending::Hung(how)) => (Some(format!("the program hangs: {how}")), machine.last_instruction()),
-            Some(Ending::Finished | Ending::Until) | None => (complaint, machine.last_instruction()),
+            Some(Ending::Faulted(fault)) => {
+                (Some(trail().describe_fault(&fault, &fault.to_string(), &plan.map)), fault.instruction)
+            }
+            Some(Ending::Finished)
+                if monitor.pacing.earliest_start().is_some() && plan.target.family != Family::Bare =>
+            {
+                let trail = Some(trail()).filter(|trail| is_lost || trail.has_dropped_return());
+                (trail.map(|trail| trail.describe(crash::RETURNS_TO_BASIC, &plan.map)), last)
+            }
+            Some(Ending::Finished | Ending::Until) => (complaint, last),
+            ending => {
+                let hang = if let Some(Ending::Hung(how)) = ending {
+                    Some(format!("the program hangs: {how}"))
+                } else {
+                    complaint
+                };
+                let is_in_doubt = hang.is_some() || is_lost || crash::looks_lost(&machine, &plan.map);
+                let crash = is_in_doubt
+                    .then(trail)
+                    .and_then(|trail| trail.describe_state(&machine, hang.is_some() || is_lost, &plan.map));
+                (crash.or(hang), last)
+            }
         };
         let place = place_at(&machine, address);
         let occasion = monitor.occasion(machine.now());

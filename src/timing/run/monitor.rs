@@ -15,7 +15,7 @@ use crate::analysis::source_map::{is_paged_in, place_at};
 use crate::isa::Control;
 use crate::program::contract::{Rule, Subject};
 use crate::program::{Address, Family, TStates};
-use crate::sim::{Access, AccessKind, DisplayWrite, Interrupt, Machine, Moment, Observer, Watch};
+use crate::sim::{Access, AccessKind, DisplayWrite, Interrupt, Machine, Moment, Observer, Transfer, Watch};
 use crate::timing::plan::{Hook, Plan};
 
 #[derive(Clone)]
@@ -439,6 +439,15 @@ impl Observer for Monitor<'_> {
                 }
             }
         }
+    }
+
+    fn transfer(&mut self, machine: &mut Machine, transfer: &Transfer) {
+        let place = self.plan.map.describe(place_at(machine, transfer.instruction));
+        let work = format!("{} work at {place}, which has no known time", transfer.medium.name());
+        if self.keeps_pace() {
+            self.pacing.note_untimed(self.pace.clock.ticks(machine, transfer.at), &work);
+        }
+        self.fail_untimed_calls(transfer.at, &work);
     }
 
     fn halt(&mut self, machine: &mut Machine) {

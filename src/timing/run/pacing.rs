@@ -6,7 +6,7 @@ use super::clock::{Rate, Ticks};
 use super::laps::{Judging, Laps};
 use super::pace::{Pace, Passage, Stamp, Thread, Wait};
 use super::spare::Spare;
-use super::tally::{Occasion, Tally};
+use super::tally::{Occasion, Tally, UNTIMED};
 use super::window::Window;
 use crate::analysis::polls::Poll;
 use crate::analysis::source_map::place_at;
@@ -49,6 +49,8 @@ pub struct Pacing {
     /// The others that have been reached since the leader last was.
     arrivals: Vec<usize>,
     last_arrival: Ticks,
+    /// The contracts whose present lap has worked with a medium: when it first did, and how.
+    untimed: Vec<(usize, Ticks, String)>,
 }
 
 #[derive(Clone)]
@@ -124,6 +126,32 @@ impl Pacing {
         self.armed.push((contract, depth));
     }
 
+    /// The program has worked with a file, a tape or a disc. Each lap that is not excused will fail when it ends.
+    pub fn note_untimed(&mut self, at: Ticks, work: &str) {
+        for (contract, point) in &self.points {
+            let is_judged = match point {
+                Point::Window(window) => !window.is_excused(),
+                _ => point.under_way().is_some() && point.is_open(self.end),
+            };
+            if is_judged {
+                self.untimed.retain(|own| own.0 != *contract);
+                self.untimed.push((*contract, at, work.into()));
+            }
+        }
+    }
+
+    /// A contract's lap has ended, or has come to its `unless` label.
+    fn judge_untimed(&mut self, contract: usize, scope: &mut Scope) {
+        let Some(index) = self.untimed.iter().position(|own| own.0 == contract) else { return };
+        let (_, at, work) = self.untimed.swap_remove(index);
+        // A time in the frame counts only from the last wait.
+        let is_window = matches!(scope.plan.contracts[contract].rule, Rule::Window { .. });
+        if !is_window || scope.pace.last_passage().is_none_or(|wait| wait.passed.ticks <= at) {
+            let message = || format!("a lap does {work}; excuse it with `unless LABEL`, where the label comes first");
+            scope.tallies[contract].fail(UNTIMED, scope.occasion, message);
+        }
+    }
+
     /// The program is at a contract's instruction, which is no wait.
     pub fn arrive(&mut self, contract: usize, scope: &mut Scope) {
         let end = self.end;
@@ -143,7 +171,8 @@ impl Pacing {
         self.note_arrival(contract, scope.pace.thread(), now.ticks, scope);
     }
 
-    fn note_arrival(&mut self, contract: usize, thread: Thread, ticks: Ticks, scope: &Scope) {
+    fn note_arrival(&mut self, contract: usize, thread: Thread, ticks: Ticks, scope: &mut Scope) {
+        self.judge_untimed(contract, scope);
         let rule = &scope.plan.contracts[contract].rule;
         self.needs_waits |= thread == Thread::Main
             && match rule {
@@ -205,6 +234,9 @@ impl Pacing {
     /// A contract's `unless` label has been reached. That also excuses each wait in the lap that it stops.
     pub fn excuse(&mut self, contract: usize, scope: &mut Scope) {
         let end = self.end;
+        if !matches!(self.point(contract), Some(Point::Window(_))) {
+            self.judge_untimed(contract, scope);
+        }
         let stops_lap = match self.point(contract).filter(|point| point.is_open(end)) {
             Some(Point::Laps(laps)) => laps.excuse(&mut scope.judging(contract)),
             Some(Point::Spare(spare)) => spare.excuse(contract, &mut scope.judging(contract)),

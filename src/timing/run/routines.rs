@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::inputs;
 use super::monitor::{Monitor, Stage};
 use super::pace::Thread;
-use super::tally::{Interval, Occasion};
+use super::tally::{Interval, Occasion, UNTIMED};
 use crate::analysis::calls::Change;
 use crate::analysis::source_map::{is_paged_in, place_at};
 use crate::isa::{BusAddress, CycleKind};
@@ -119,6 +119,18 @@ impl Monitor<'_> {
                 let excess = if has_run_ended { self.time_of(&open, at) as i64 } else { i64::MAX };
                 let occasion = self.occasion(at);
                 self.seen.routines[open.routine].times.fail(excess, occasion, message);
+            }
+        }
+    }
+
+    /// Fails the open calls whose time is judged, as they have come to work with a file, a tape or a disc.
+    pub(super) fn fail_untimed_calls(&mut self, at: Moment, work: &str) {
+        let occasion = self.occasion(at);
+        for open in &self.open {
+            let mut rules =
+                self.plan.routines[open.routine].contracts.iter().map(|&index| &self.plan.contracts[index].rule);
+            if rules.len() == 0 || rules.any(|rule| matches!(rule, Rule::Time(_) | Rule::Beam(_))) {
+                self.seen.routines[open.routine].times.fail(UNTIMED, occasion, || format!("a call does {work}"));
             }
         }
     }

@@ -49,6 +49,9 @@ pub struct Tally {
     samples: Vec<(i64, Interval)>,
 }
 
+/// The excess of a lap or a call that has worked with a file, a tape or a disc. It outranks any that was measured.
+pub const UNTIMED: i64 = 1 << 40;
+
 #[derive(Clone, Debug)]
 pub struct Failure {
     /// The greatest is the one that is reported.

@@ -21,6 +21,10 @@ impl Window {
         self.excuse.map(|excuse| excuse.0).filter(|_| self.has_arrived)
     }
 
+    pub fn is_excused(&self) -> bool {
+        self.excuse.is_some()
+    }
+
     pub fn excuse(&mut self, judging: &Judging) {
         let now = judging.now();
         self.excuse.get_or_insert((now, judging.pace.frame_time(judging.machine, now.at)));

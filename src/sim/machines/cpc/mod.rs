@@ -2,27 +2,40 @@
 //!
 //! Invariant: a frame is whatever the CRTC makes it, from the line in which one VSYNC starts to that of the next.
 
+mod cassette;
 mod fetches;
 mod paging;
 mod video;
 
 use super::firmware;
+use super::tape::{Guess, Listener};
+use crate::format::cpc::sna::{Plus, Snapshot};
+use crate::format::image;
 use crate::picture::Screenshot;
+use crate::program::{Family, Registers, Resumption};
 use crate::sim::board::{BLOCK, BlockSet, Board, Built, Hardware, Intercepted};
 use crate::sim::chips::asic::{self, Asic};
 use crate::sim::chips::ay::Ay;
 use crate::sim::chips::crtc::{CHARACTER, Crtc};
-use crate::sim::chips::disc::DiscController;
 use crate::sim::chips::gate_array::{BOTH_ROMS_OFF, GateArray};
 use crate::sim::chips::monitor::Monitor;
 use crate::sim::chips::ppi::Ppi;
+use crate::sim::chips::upd765::Upd765;
 use crate::sim::cpu::Cpu;
 use crate::sim::keys::Keyboard;
 use crate::sim::{AccessKind, Decoder, FaultKind, Fetches, Rom, SetupError, Switches};
 use crate::target::{self, Target};
+use cassette::Cassette;
 use fetches::Scans;
 
 const CARTRIDGE_PAGES: usize = 32;
+
+/// The page of ROM that holds AMSDOS, as in the Plus's cartridge.
+const AMSDOS_PAGE: usize = 3;
+const ROM_FILE: &str = "amsdos.rom";
+
+/// How the firmware's reset begins, in its ROM and in RAM.
+const RESET: [u8; 3] = [0x01, 0x89, 0x7F];
 
 /// Each chip looks at only a few address lines, so one write can reach several.
 const RAM_CONFIGURATION: Decoder = Decoder::new(0x8000, 0);
@@ -68,7 +81,9 @@ pub struct Cpc {
     upper_rom: u8,
     ppi: Ppi,
     ay: Ay,
-    disc: Option<DiscController>,
+    disc: Option<Upd765>,
+    cassette: Cassette,
+    listener: Listener,
     /// Only a Plus has one.
     asic: Option<Asic>,
     monitor: Monitor,
@@ -78,11 +93,18 @@ pub struct Cpc {
 impl Cpc {
     /// With a ROM, the machine is as at power-on; without, as the firmware would hand it to a program.
     pub fn build(target: &Target, model: &target::Cpc, rom: Option<&Rom>) -> Result<Built, SetupError> {
-        let (rom_pages, asic_blocks) = if model.plus { (CARTRIDGE_PAGES, 2) } else { (2, 0) };
+        let (rom_pages, asic_blocks) = if model.plus { (CARTRIDGE_PAGES, 2) } else { (AMSDOS_PAGE + 1, 0) };
         let mut board = Board::new(2 * usize::from(model.ram_banks), 2 * rom_pages, asic_blocks, target.waits());
         board.set_timing(target.timing(), 2);
         if let Some(rom) = rom {
             board.install_rom(board.rom().start, rom.sized(&[32], target)?);
+            board.install_rom(
+                board.rom().start + 2 * AMSDOS_PAGE,
+                rom.disc().filter(|_| model.disc).unwrap_or_default(),
+            );
+        }
+        for address in cassette::entries() {
+            board.intercept(address..address + 1);
         }
         let mut cpc = Self {
             crtc: Crtc::new(model),
@@ -92,7 +114,9 @@ impl Cpc {
             upper_rom: 0,
             ppi: Ppi::new(model.plus),
             ay: Ay::default(),
-            disc: model.disc.then(DiscController::default),
+            disc: model.disc.then(Upd765::default),
+            cassette: Cassette::default(),
+            listener: Listener::default(),
             asic: model.plus.then(|| Asic::new(board.rom().end * BLOCK)),
             monitor: Monitor::new(),
             scans: Scans::default(),
@@ -148,6 +172,14 @@ impl Cpc {
     }
 }
 
+/// For the PPI's port B, while the motor is on. A wait for VSYNC looks at bit 0 at once, and a loader does not.
+fn guess_from_code(board: &Board) -> Guess {
+    let next = board.instruction().0.wrapping_add(2);
+    let looks_at_bit_0 =
+        [&[0x1F][..], &[0x0F], &[0xE6, 0x01], &[0xCB, 0x47]].iter().any(|code| board.holds(next, code));
+    if looks_at_bit_0 { Guess::No } else { Guess::Surely }
+}
+
 impl Hardware for Cpc {
     fn duplicate(&self) -> Box<dyn Hardware> {
         Box::new(self.clone())
@@ -174,7 +206,17 @@ impl Hardware for Cpc {
             self.run_crtc(board, self.crtc.line_end());
         }
         match port {
-            _ if let Some(disc) = self.disc.as_mut().filter(|_| DISC.matches(port)) => disc.read(port),
+            _ if let Some(disc) = self.disc.as_mut().filter(|_| DISC.matches(port)) => {
+                if port & 1 == 0 {
+                    disc.status()
+                } else {
+                    disc.read()
+                }
+            }
+            _ if self.shows_beam(port) && self.ppi.is_motor_on() => {
+                let level = self.listener.read(board, self.tape_time(board), guess_from_code);
+                self.ppi.read(1, &self.ay, board.keys(), self.crtc.is_in_vsync()) | u8::from(level == Some(true)) << 7
+            }
             _ if PPI.matches(port) => self.ppi.read(port >> 8 & 3, &self.ay, board.keys(), self.crtc.is_in_vsync()),
             _ if port & 0x4300 == 0x0300 || port & 0x4300 == 0x0200 && self.asic.is_some() => self.crtc.read(),
             _ => 0xFF,
@@ -211,8 +253,9 @@ impl Hardware for Cpc {
         if PPI.matches(port) {
             self.ppi.write(port >> 8 & 3, value, &mut self.ay);
         }
-        if DISC.matches(port) && self.disc.as_mut().is_some_and(|disc| !disc.accept(value)) {
-            board.fail_on_port(port, "a command to the disc controller");
+        if let Some(disc) = self.disc.as_mut().filter(|_| DISC.matches(port)) {
+            let activity = disc.write(value, board.media.disc.as_mut());
+            board.follow_disc_controller(port, activity);
         }
     }
 
@@ -244,7 +287,50 @@ impl Hardware for Cpc {
     }
 
     fn intercept(&mut self, board: &mut Board, cpu: &mut Cpu) -> Result<Intercepted, FaultKind> {
-        firmware::intercept(board, cpu.pc)
+        if cpu.pc == 0 {
+            let is_reset = board.holds(0, &RESET) || board.holds(0, &[0; 3]);
+            let is_running = !board.is_booting && board.elapsed() > 0;
+            return if is_reset && is_running { Err(FaultKind::Reset) } else { Ok(Intercepted::Declined) };
+        }
+        let now = self.tape_time(board);
+        if cassette::is_entry(board, cpu.pc) && self.cassette.intercept(board, cpu, now)? == Intercepted::Served {
+            return Ok(Intercepted::Served);
+        }
+        let is_firmware = firmware::firmware_addresses(Family::Cpc).iter().any(|own| own.contains(&cpu.pc));
+        if is_firmware { firmware::intercept(board, cpu.pc) } else { Ok(Intercepted::Declined) }
+    }
+
+    fn takes_over(&self, board: &Board, address: u16) -> bool {
+        cassette::is_entry(board, address)
+    }
+
+    /// The CPC runs at 4 MHz.
+    fn tape_time(&self, board: &Board) -> u64 {
+        board.elapsed() * 7 / 8
+    }
+
+    fn snapshot(&self, board: &Board, mut registers: Registers, resumption: Resumption) -> Option<image::Snapshot> {
+        registers.pc = registers.pc.wrapping_sub(resumption.is_halted.into());
+        let plus = self.asic.as_ref().map(|asic| Plus {
+            page: asic.written_page(board.memory(), &self.crtc),
+            mapping: asic.mapping(),
+            is_unlocked: asic.is_unlocked(),
+        });
+        Some(image::Snapshot::Cpc(Snapshot {
+            registers,
+            pen: self.gate_array.selected_pen(),
+            colours: self.gate_array.hardware_colours(),
+            mode: self.gate_array.roms_off() | self.crtc.next_mode(),
+            ram_configuration: self.ram_configuration as u8,
+            upper_rom: self.upper_rom,
+            crtc_selected: self.crtc.selected(),
+            crtc: self.crtc.registers(),
+            ppi: self.ppi.registers(),
+            ay_selected: self.ay.selected(),
+            ay: self.ay.registers(),
+            plus,
+            ram: board.memory()[..board.rom().start * BLOCK].to_vec(),
+        }))
     }
 
     fn stand_in(&mut self, board: &mut Board) -> bool {

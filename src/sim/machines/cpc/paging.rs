@@ -2,7 +2,9 @@
 //!
 //! Invariant: writes always reach RAM, even under a ROM.
 
-use super::{CRTC_SELECT, Cpc, GATE_ARRAY, MAPPING_VALUES, MODE_VALUES, RAM_CONFIGURATION, RAM_VALUES, UPPER_ROM};
+use super::{
+    AMSDOS_PAGE, CRTC_SELECT, Cpc, GATE_ARRAY, MAPPING_VALUES, MODE_VALUES, RAM_CONFIGURATION, RAM_VALUES, UPPER_ROM,
+};
 use crate::sim::board::Board;
 use crate::sim::chips::asic::{Asic, LOCK_BYTE};
 use crate::sim::chips::gate_array::{LOWER_ROM_OFF, UPPER_ROM_OFF};
@@ -46,11 +48,11 @@ impl Cpc {
         self.asic.as_ref().map_or((0, 0, false), Asic::paging)
     }
 
-    /// Page 1 is BASIC. On a Plus, numbers from 128 choose a page of the cartridge, and 7 its disc ROM.
+    /// Page 1 is BASIC, and number 7 is AMSDOS. On a Plus, numbers from 128 choose a page of the cartridge.
     fn upper_rom_page(&self, board: &Board) -> u8 {
         match (&self.asic, self.upper_rom) {
             (Some(_), 0x80..) => self.upper_rom & 0x1F,
-            (Some(_), 7) if board.is_supplied(board.rom().start + 6) => 3,
+            (_, 7) if board.is_supplied(board.rom().start + 2 * AMSDOS_PAGE) => AMSDOS_PAGE as u8,
             _ => 1,
         }
     }
@@ -84,13 +86,13 @@ impl Cpc {
             Switch::paging(GATE_ARRAY, rom_slots, ROM_GROUP).for_values(MODE_VALUES),
             Switch::paging(UPPER_ROM, HIGHEST_16K, UPPER_ROM_GROUP),
         ];
-        let mut latches = vec![self.ram_configuration as u8, self.gate_array.roms_off()];
+        let mut latches = vec![self.ram_configuration as u8, self.gate_array.roms_off(), (self.upper_rom == 7).into()];
         if let Some(asic) = &self.asic {
             let lock_values = if asic.is_ending_sequence() { Decoder::ANY } else { Decoder::exactly(LOCK_BYTE.into()) };
             ports.push(Switch::paging(GATE_ARRAY, !HIGHEST_16K, ROM_GROUP).for_values(MAPPING_VALUES));
             ports.push(Switch::new(CRTC_SELECT, Effect::Unlocks(ROM_GROUP)).for_values(lock_values));
             latches.extend([self.upper_rom, asic.mapping(), asic.is_unlocked().into()]);
         }
-        Switches { ports, next_registers: Vec::new(), latches }
+        Switches { ports, latches, ..Switches::default() }
     }
 }

@@ -49,11 +49,10 @@ impl Cpc {
             if edges.line_began && self.crtc.is_displaying() {
                 self.scans.add(&self.crtc);
             }
-            let Some(time) = edges.hsync_ended else { continue };
-            if edges.interrupt_raised {
+            if let Some(time) = edges.interrupt_raised {
                 board.interrupt.note_raised(board.clock.moment(time));
             }
-            if let Some(asic) = self.asic.as_mut().filter(|asic| asic.is_playing()) {
+            if let Some(asic) = self.asic.as_mut().filter(|asic| edges.hsync_ended.is_some() && asic.is_playing()) {
                 asic.play(board.memory_mut(), &mut self.ay);
             }
         }
@@ -66,11 +65,16 @@ impl Cpc {
             picture.pixels.fill([0; 3]);
         }
         for step in 0..count {
-            let Some(x) = self.monitor.column(self.crtc.time() + step * CHARACTER) else { continue };
+            let Some(x) = self.monitor.x(self.crtc.time() + step * CHARACTER, self.crtc.hsync_width()) else {
+                continue;
+            };
             let pens = self.pens(board.memory(), u16::from(self.crtc.column()) + step as u16);
             let colours =
                 if self.crtc.is_in_hsync() { [[0; 3]; 16] } else { pens.map(|pen| self.colour(board.memory(), pen)) };
-            picture.row_mut(y as usize)[16 * x as usize..][..16].copy_from_slice(&colours);
+            let shown = &colours[x.min(0).unsigned_abs() as usize..];
+            for (pixel, &colour) in picture.row_mut(y as usize)[x.max(0) as usize..].iter_mut().zip(shown) {
+                *pixel = colour;
+            }
         }
     }
 

@@ -59,12 +59,14 @@ impl Next {
             Some((x, y)) if !self.clip_windows.contains(Window::Ula, x, y) => return None,
             Some((x, y)) if self.registers.is_lores() => Some(self.lores_index(board, x, y)),
             Some((x, y)) => {
-                let (x, y) = (self.scrolled(x, ULA_X) % 256, self.scrolled(y, ULA_Y) % 192);
+                let half = point.half + usize::from(self.registers.scrolls_by_half_pixel());
+                let x = (self.scrolled(x, ULA_X) + half / 2) % 256;
+                let y = self.scrolled(y, ULA_Y) % 192;
                 let [pixels, attributes] = [false, true]
                     .map(|which| self.registers.ula_screen() + ula::byte_offset(y as u32, x as u32 / 8, which));
                 let screen = usize::from(mode & TIMEX_SECOND_SCREEN) * SECOND_SCREEN;
                 let (bits, bit) = match hi_res_attribute {
-                    Some(_) => (self.beam.ula_byte(board, pixels + x / 4 % 2 * SECOND_SCREEN), x % 4 * 2 + point.half),
+                    Some(_) => (self.beam.ula_byte(board, pixels + x / 4 % 2 * SECOND_SCREEN), x % 4 * 2 + half % 2),
                     None => (self.beam.ula_byte(board, pixels + screen), x % 8),
                 };
                 let attributes = if mode & TIMEX_HI_COLOUR != 0 { pixels + SECOND_SCREEN } else { attributes + screen };
@@ -88,12 +90,13 @@ impl Next {
             return match is_ink {
                 Some(true) => Some(attribute & mask),
                 Some(false) => has_papers.then(|| 128 + (attribute >> mask.count_ones())),
-                None => has_papers.then_some(128 + paper),
+                None => (mask != 0xFF).then_some(128 + paper),
             };
         }
         let is_ink = is_ink == Some(true);
         Some(if self.register(ULA_CONTROL) & ULA_PLUS != 0 {
-            ULA_PLUS_BASE + (attribute >> 6) * 16 + if is_ink { ink } else { 8 + paper }
+            let is_hi_res = self.registers.timex_mode() & TIMEX_HI_RES != 0;
+            ULA_PLUS_BASE + (attribute >> 6) * 16 + if is_ink { 8 * u8::from(is_hi_res) + ink } else { 8 + paper }
         } else {
             (attribute >> 3 & 8) + if is_ink != ula::is_flashed(attribute, frame) { ink } else { 16 + paper }
         })
@@ -103,13 +106,15 @@ impl Next {
     fn lores_index(&self, board: &Board, x: usize, y: usize) -> u8 {
         let (x, y) = (self.scrolled(x, LORES_X) % 256 / 2, self.scrolled(y, LORES_Y) % 192 / 2);
         let control = self.register(LORES_CONTROL);
-        let index = if control & 0x20 != 0 {
+        let is_radastan = control & 0x20 != 0;
+        let index = if is_radastan {
             let screen = self.registers.radastan_screen() * SECOND_SCREEN;
             nibble(board.memory()[BANK_5 + screen + y * 64 + x / 2], x)
         } else {
             board.memory()[BANK_5 + y / 48 * SECOND_SCREEN + y % 48 * 128 + x]
         };
-        index.wrapping_add(control << 4)
+        let has_ula_plus = self.register(ULA_CONTROL) & ULA_PLUS != 0 && self.register(PALETTE_CONTROL) & 1 == 0;
+        index.wrapping_add(control << 4) | if is_radastan && has_ula_plus { ULA_PLUS_BASE } else { 0 }
     }
 
     /// The 256x192 mode runs in rows, and the larger ones in columns.

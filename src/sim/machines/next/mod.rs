@@ -5,8 +5,10 @@
 
 mod changes;
 mod fetches;
+mod interrupts;
 mod layers;
 mod paging;
+mod ports;
 mod registers;
 mod setup;
 mod transfer;
@@ -17,11 +19,13 @@ use std::sync::{Arc, OnceLock};
 
 use super::basic;
 use super::esxdos::Esxdos;
+use super::tape::{self, Listener};
 use crate::picture::Screenshot;
 use crate::sim::board::{BlockSet, Board, Built, Delays, Hardware, Intercepted};
 use crate::sim::chips::ay::Ay;
 use crate::sim::chips::clip::ClipWindows;
 use crate::sim::chips::copper::Copper;
+use crate::sim::chips::ctc::Ctc;
 use crate::sim::chips::dma::Dma;
 use crate::sim::chips::paging_ports::SHADOW_SCREEN;
 use crate::sim::chips::palette::Palettes;
@@ -30,34 +34,22 @@ use crate::sim::chips::sprites::Sprites;
 use crate::sim::chips::ula;
 use crate::sim::cpu::Cpu;
 use crate::sim::keys::Keyboard;
-use crate::sim::{AccessKind, Decoder, FaultKind, Fetches, Layer, Rom, SetupError, Switches};
+use crate::sim::{AccessKind, FaultKind, Fetches, Layer, Rom, SetupError, Switches};
 use crate::target::{self, NextTiming, Target};
 use changes::Part;
 use fetches::CopperMoves;
+use interrupts::Interrupts;
 use paging::Mapping;
+use ports::*;
 use registers::*;
 use setup::Registers;
 use video::Beam;
-
-const REGISTER_SELECT: Decoder = Decoder::exactly(0x243B);
-const REGISTER_DATA: Decoder = Decoder::exactly(0x253B);
-const LAYER_2_PORT: Decoder = Decoder::exactly(0x123B);
-const PORT_7FFD: Decoder = Decoder::new(0x8003, 0x0001);
-const PORT_1FFD: Decoder = Decoder::new(0xF003, 0x1001);
-const PORT_DFFD: Decoder = Decoder::new(0xF003, 0xD001);
-const ZXN_DMA: Decoder = Decoder::new(0xFF, 0x6B);
-const ZILOG_DMA: Decoder = Decoder::new(0xFF, 0x0B);
-const SOUND: Decoder = Decoder::new(0x8007, 0x8005);
 
 const RAM_PAGES: usize = 224;
 const TICKS_PER_T: u32 = 8;
 
 /// It has a RAM of its own inside the FPGA, and so no wait at 28 MHz.
 const SHADOW_SCREEN_PAGE: usize = 14;
-
-/// The sources of interrupts, as bits of NextReg $C8.
-const FRAME_INTERRUPT: u8 = 1;
-const LINE_INTERRUPT: u8 = 2;
 
 #[derive(Clone)]
 pub struct Next {
@@ -76,10 +68,8 @@ pub struct Next {
     ula_plus_register: u8,
     ay: [Ay; 3],
     active_ay: usize,
-    /// Sources whose pulse is on, that have fired since the program cleared them, and that wait in hardware IM 2.
-    pulsing: u8,
-    interrupt_status: u8,
-    requests: u8,
+    interrupts: Interrupts,
+    ctc: Ctc,
     clip_windows: ClipWindows,
     palettes: Palettes,
     sprites: Sprites,
@@ -89,6 +79,7 @@ pub struct Next {
     dma: Dma,
     beam: Beam,
     esxdos: Esxdos,
+    listener: Listener,
 }
 
 struct Model {
@@ -101,7 +92,7 @@ impl Next {
     pub fn build(target: &Target, figures: &target::Next, rom: Option<&Rom>) -> Result<Built, SetupError> {
         let mut board = Board::new(RAM_PAGES, 8, 0, target.waits());
         board.exempt_from_read_wait(SHADOW_SCREEN_PAGE);
-        basic::install(&mut board, target, rom)?;
+        basic::install(&mut board, target, rom, 4)?;
         let mut next = Self {
             model: Arc::new(Model { figures: figures.clone(), delays: Default::default() }),
             registers: after_loading(figures),
@@ -116,9 +107,8 @@ impl Next {
             ula_plus_register: 0,
             ay: Default::default(),
             active_ay: 0,
-            pulsing: 0,
-            interrupt_status: 0,
-            requests: 0,
+            interrupts: Interrupts::default(),
+            ctc: Ctc::default(),
             clip_windows: ClipWindows::new(),
             palettes: Palettes::after_loading(),
             sprites: Sprites::new(),
@@ -126,7 +116,8 @@ impl Next {
             copper_moves: OnceLock::new(),
             dma: Dma::new(),
             beam: Beam::new(),
-            esxdos: Esxdos::default(),
+            esxdos: Esxdos::of_next(),
+            listener: Listener::default(),
         };
         next.retime(&mut board);
         next.map_slots(&mut board, 0..8);
@@ -195,31 +186,20 @@ impl Next {
         self.raster = Raster::new(self.ticks(timing.line), timing.lines, self.ticks(timing.first_pixel), offset);
     }
 
-    fn set_interrupt_line(&mut self, board: &mut Board) {
-        let control = self.register(LINE_INTERRUPT_CONTROL);
-        let mut pulsing = u8::from(self.port_ff & 0x40 == 0 && board.pulse(0)) * FRAME_INTERRUPT;
-        let line = u32::from(control & 1) << 8 | u32::from(self.register(LINE_INTERRUPT_LINE));
-        if control & 2 != 0 && line <= board.timing().lines {
-            // It comes as the 256 pixels of the line before end.
-            let tick = self.raster.time_of(line + board.timing().lines - 1, 256);
-            pulsing |= u8::from(board.pulse(self.clocks(tick))) * LINE_INTERRUPT;
-        }
-        let raised = pulsing & !std::mem::replace(&mut self.pulsing, pulsing);
-        self.interrupt_status |= raised;
-        self.requests = if self.has_hardware_im2() { self.requests | raised } else { 0 };
-        board.interrupt.set(if self.has_hardware_im2() { self.requests } else { pulsing } != 0);
-    }
-
-    /// In this mode a request waits until it is taken, and each source has a vector of its own.
-    fn has_hardware_im2(&self) -> bool {
-        self.register(INTERRUPT_CONTROL) & 1 != 0
-    }
-
     fn floating_bus(&self, board: &Board) -> u8 {
         let floats = matches!(self.frame_mode.0, NextTiming::Zx48 | NextTiming::Zx128);
         let offset =
             ula::offset_on_bus(board.timing(), video::ULA_FETCHES, self.speed, board.clock.now()).filter(|_| floats);
         offset.map_or(0xFF, |offset| board.memory()[self.registers.ula_screen() + offset])
+    }
+
+    fn is_plus3_floating_bus(&self, port: u16) -> bool {
+        PLUS3_FLOATING_BUS.matches(port) && self.frame_mode.0 == NextTiming::Plus3 && !self.mapping.is_locked()
+    }
+
+    fn plus3_floating_bus(&self, board: &Board) -> u8 {
+        let offset = ula::latest_offset(board.timing(), video::ULA_FETCHES, self.speed, board.clock.now());
+        board.memory()[self.registers.ula_screen() + offset] | 1
     }
 
     fn write_sound_port(&mut self, port: u16, value: u8) {
@@ -228,18 +208,6 @@ impl Next {
             (true, _) => self.ay[self.active_ay].select(value),
             (false, _) => self.ay[self.active_ay].write(value),
         }
-    }
-}
-
-/// The device behind a port that the simulator knows of but does not model.
-fn unmodelled_device(port: u16) -> Option<&'static str> {
-    match port.to_be_bytes() {
-        [0x10 | 0x11, 0x3B] => Some("the I2C bus"),
-        [0x13..=0x16, 0x3B] => Some("the UART"),
-        [0x18..=0x1F, 0x3B] => Some("the CTC"),
-        [_, 0xE3] => Some("the DivMMC"),
-        [_, 0xE7 | 0xEB] => Some("the SD card"),
-        _ => None,
     }
 }
 
@@ -262,6 +230,8 @@ impl Hardware for Next {
     fn begin_frame(&mut self, board: &mut Board, length: u32) {
         self.copper.begin_frame(self.ticks(length));
         self.dma.begin_frame(self.ticks(length));
+        self.ctc.begin_frame(self.ticks(length));
+        self.interrupts.begin_frame(self.ticks(length));
         self.beam.begin_frame();
         let timing = NextTiming::ALL[usize::from(self.register(MACHINE_TYPE) >> 4 & 7).clamp(1, 4) - 1];
         let mode = (timing, self.register(PERIPHERALS_1) & 4 != 0);
@@ -272,17 +242,23 @@ impl Hardware for Next {
 
     fn input(&mut self, board: &mut Board, port: u16) -> u8 {
         self.catch_up(board);
-        if let Some(device) = unmodelled_device(port) {
-            board.fail_on_port(port, device);
-        }
         match port.to_be_bytes() {
-            _ if port & 1 == 0 => basic::read_keyboard(board, port) | self.port_fe << 2 & 0x40,
+            _ if self.is_disabled(port) => 0xFF,
+            _ if port & 1 == 0 => {
+                let ear = self.listener.read(board, board.elapsed(), tape::guess_from_code);
+                basic::read_keyboard(board, port) | ear.map_or(self.port_fe << 2 & 0x40, |level| u8::from(level) << 6)
+            }
             _ if REGISTER_SELECT.matches(port) => self.selected_register,
             _ if REGISTER_DATA.matches(port) => self.read(board, self.selected_register),
             _ if LAYER_2_PORT.matches(port) => self.read_layer_2_port(),
             [0x30, 0x3B] => self.take_sprite_status(board),
             [0xFF, 0x3B] => self.read_ula_plus(),
             _ if ZXN_DMA.matches(port) || ZILOG_DMA.matches(port) => self.dma.read(),
+            [high @ 0x18..=0x1F, 0x3B] => {
+                self.catch_up_ctc(board);
+                self.ctc.read(usize::from(high & 7))
+            }
+            _ if self.is_plus3_floating_bus(port) => self.plus3_floating_bus(board),
             [_, 0x1F] => board.keys()[basic::KEMPSTON_ROW],
             [_, 0x37] => 0,
             // A mouse that is at rest, with no button down.
@@ -293,7 +269,10 @@ impl Hardware for Next {
             }
             [_, 0xFF] => self.floating_bus(board),
             _ if SOUND.matches(port) => self.ay[self.active_ay].read(0xFF),
-            _ => 0xFF,
+            _ => {
+                refuse_unmodelled_device(board, port);
+                0xFF
+            }
         }
     }
 
@@ -301,6 +280,7 @@ impl Hardware for Next {
     fn shows_beam(&self, port: u16) -> bool {
         REGISTER_DATA.matches(port) && matches!(self.selected_register, 0x1E | 0x1F | registers::LINE_INTERRUPT_CONTROL)
             || port & 0xFF == 0xFF
+            || self.is_plus3_floating_bus(port)
     }
 
     fn slowdown(&self) -> u32 {
@@ -311,6 +291,7 @@ impl Hardware for Next {
         self.catch_up(board);
         let unlocked = !self.mapping.is_locked();
         match port.to_be_bytes() {
+            _ if self.is_disabled(port) => {}
             _ if port & 1 == 0 => {
                 if (std::mem::replace(&mut self.port_fe, value) ^ value) & 7 != 0 {
                     self.report(board, Layer::Border, Part::Ula);
@@ -330,8 +311,10 @@ impl Hardware for Next {
             _ if LAYER_2_PORT.matches(port) => self.write_layer_2_port(board, value),
             [0xBF, 0x3B] => self.ula_plus_register = value,
             [0xFF, 0x3B] => self.write_ula_plus(board, value),
-            // A control word that only resets a channel is how programs make sure that the CTC is quiet.
-            [0x18..=0x1F, 0x3B] if value & 0x87 == 0x03 => {}
+            [high @ 0x18..=0x1F, 0x3B] => {
+                self.catch_up_ctc(board);
+                self.ctc.write(usize::from(high & 7), value);
+            }
             _ if ZXN_DMA.matches(port) || ZILOG_DMA.matches(port) => {
                 self.dma.write(value, ZILOG_DMA.matches(port));
                 if self.dma.is_enabled() || board.is_bus_held() {
@@ -343,23 +326,19 @@ impl Hardware for Next {
                 self.write_bits(board, DISPLAY_CONTROL, TIMEX_BITS, value);
                 board.clock.reschedule();
             }
-            // Two of the DACs, which outrank the paging ports.
-            [_, 0xF1 | 0xF9] => {}
+            _ if self.is_dac_over_paging(port) => {}
+            _ if PORT_EFF7.matches(port) => self.page(board, |mapping| mapping.write_eff7(value)),
             _ if PORT_DFFD.matches(port) && unlocked => self.page(board, |mapping| mapping.write_dffd(value)),
             _ if PORT_1FFD.matches(port) && unlocked => self.page(board, |mapping| mapping.ports.write_1ffd(value)),
             _ if PORT_7FFD.matches(port)
                 && unlocked
                 && (port & 0x4000 != 0 || self.frame_mode.0 != NextTiming::Plus3) =>
             {
-                self.page(board, |mapping| mapping.ports.write_7ffd(value));
+                self.page(board, |mapping| mapping.write_7ffd(value));
                 self.set_bit(board, DISPLAY_CONTROL, SHOWS_SHADOW_SCREEN, value & SHADOW_SCREEN != 0);
             }
             _ if SOUND.matches(port) => self.write_sound_port(port, value),
-            _ => {
-                if let Some(device) = unmodelled_device(port) {
-                    board.fail_on_port(port, device);
-                }
-            }
+            _ => refuse_unmodelled_device(board, port),
         }
     }
 
@@ -376,14 +355,7 @@ impl Hardware for Next {
     }
 
     fn acknowledge(&mut self, board: &mut Board) -> u8 {
-        if !self.has_hardware_im2() {
-            return 0xFF;
-        }
-        let (source, vector) =
-            if self.requests & LINE_INTERRUPT != 0 { (LINE_INTERRUPT, 0) } else { (FRAME_INTERRUPT, 11) };
-        self.requests &= !source;
-        board.interrupt.set(self.requests != 0);
-        self.register(INTERRUPT_CONTROL) & 0xE0 | vector << 1
+        self.acknowledge_interrupt(board)
     }
 
     fn use_held_bus(&mut self, board: &mut Board) {
@@ -391,7 +363,15 @@ impl Hardware for Next {
     }
 
     fn intercept(&mut self, board: &mut Board, cpu: &mut Cpu) -> Result<Intercepted, FaultKind> {
-        self.esxdos.intercept(board, cpu)
+        basic::intercept(board, cpu, &mut self.esxdos)
+    }
+
+    fn takes_over(&self, board: &Board, address: u16) -> bool {
+        basic::takes_over(board, address)
+    }
+
+    fn open_file(&mut self, path: &str, position: usize) -> Option<u8> {
+        self.esxdos.open_file(path, position)
     }
 
     fn stand_in(&mut self, board: &mut Board) -> bool {

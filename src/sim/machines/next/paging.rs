@@ -5,11 +5,9 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use super::ports::*;
 use super::registers::*;
-use super::{
-    LAYER_2_PORT, Next, PORT_1FFD, PORT_7FFD, PORT_DFFD, RAM_PAGES, REGISTER_DATA, REGISTER_SELECT, SHADOW_SCREEN_PAGE,
-    ZILOG_DMA, ZXN_DMA,
-};
+use super::{Next, RAM_PAGES, SHADOW_SCREEN_PAGE};
 use crate::sim::board::Board;
 use crate::sim::chips::paging_ports::{ALL_RAM_VALUES, PagingPorts};
 use crate::sim::switch::{ALL_SLOTS, LOWEST_16K};
@@ -30,6 +28,14 @@ const ALL_THIRDS: u8 = 0xC0;
 const MAPS_ALL_RAM: u8 = 0x04;
 const SETS_BANK: u8 = 0x08;
 
+/// Values of NextReg $8F.
+const PENTAGON_512: u8 = 2;
+const PENTAGON_1024: u8 = 3;
+
+/// Bits of port $EFF7.
+const NO_PENTAGON_1024: u8 = 0x04;
+const RAM_FOR_ROM: u8 = 0x08;
+
 /// Groups of switches.
 const PORTS_GROUP: u8 = 1;
 const LAYER_2_GROUP: u8 = 2;
@@ -40,7 +46,12 @@ const COPPER_REGISTERS: Decoder = Decoder::new(0xFC, 0x60);
 #[derive(Clone, Copy)]
 pub struct Mapping {
     pub ports: PagingPorts,
+    /// Bits 7 and 6, which only the Pentagon's modes use.
+    port_7ffd_top: u8,
     port_dffd: u8,
+    port_eff7: u8,
+    /// NextReg $8F.
+    mode: u8,
     /// Without the bit that shows Layer 2.
     port_123b: u8,
     layer_2_bank_offset: u8,
@@ -48,20 +59,51 @@ pub struct Mapping {
 
 impl Mapping {
     pub fn new() -> Self {
-        Self { ports: PagingPorts::new(true), port_dffd: 0, port_123b: 0, layer_2_bank_offset: 0 }
+        Self {
+            ports: PagingPorts::new(true),
+            port_7ffd_top: 0,
+            port_dffd: 0,
+            port_eff7: 0,
+            mode: 0,
+            port_123b: 0,
+            layer_2_bank_offset: 0,
+        }
+    }
+
+    /// There the lock's bit is the top bit of the bank.
+    fn is_pentagon_1024(&self) -> bool {
+        self.mode == PENTAGON_1024 && self.port_eff7 & NO_PENTAGON_1024 == 0
     }
 
     pub fn is_locked(&self) -> bool {
-        self.ports.is_locked()
+        self.ports.is_locked() && !self.is_pentagon_1024()
+    }
+
+    pub fn write_7ffd(&mut self, value: u8) {
+        self.ports.write_7ffd(value);
+        self.port_7ffd_top = value >> 6;
     }
 
     pub fn write_dffd(&mut self, value: u8) {
         self.port_dffd = value & 0x0F;
     }
 
+    pub fn write_eff7(&mut self, value: u8) {
+        self.port_eff7 = value & (NO_PENTAGON_1024 | RAM_FOR_ROM);
+    }
+
+    pub fn set_mode(&mut self, value: u8) {
+        self.mode = value & 3;
+    }
+
     /// The bank at $C000.
     fn bank(&self) -> u8 {
-        self.port_dffd << 3 | self.ports.bank()
+        let high = match self.mode {
+            PENTAGON_512 => self.port_7ffd_top,
+            _ if self.is_pentagon_1024() => u8::from(self.ports.is_locked()) << 2 | self.port_7ffd_top,
+            _ => self.port_dffd,
+        };
+        high << 3 | self.ports.bank()
     }
 
     fn set_bank(&mut self, bank: u8) {
@@ -71,7 +113,8 @@ impl Mapping {
 
     /// What NextReg $8E reads as.
     pub fn read(&self) -> u8 {
-        self.bank() << 4
+        self.port_dffd << 7
+            | self.ports.bank() << 4
             | SETS_BANK
             | self.ports.all_ram_layout().map_or(self.ports.rom(), |layout| MAPS_ALL_RAM | layout)
     }
@@ -100,6 +143,7 @@ impl Mapping {
             Switch::new(REGISTER_DATA, Effect::WritesNextRegister),
             Self::older_port(PORT_7FFD, slots),
             Self::older_port(PORT_DFFD, slots),
+            Self::older_port(PORT_EFF7, slots),
             Self::older_port(PORT_1FFD, slots),
             Self::older_port(PORT_1FFD, ALL_SLOTS).for_values(ALL_RAM_VALUES),
             Switch::paging(LAYER_2_PORT, self.covered_slots(), LAYER_2_GROUP),
@@ -127,7 +171,11 @@ impl Mapping {
             Self::older_port(register(ALTERNATIVE_ROM), LOWEST_16K),
             Self::older_port(register(MEMORY_MAPPING), self.ports.changing_slots()),
             Self::older_port(register(MEMORY_MAPPING), ALL_SLOTS).for_values(all_ram_values),
+            Self::older_port(register(MAPPING_MODE), self.ports.changing_slots()),
         ];
+        // They page nothing at once, but decide whether the ports of each group are heard.
+        let enables = (PORT_ENABLES..).zip([PORTS_GROUP, LAYER_2_GROUP, PORTS_GROUP, PORTS_GROUP]);
+        switches.extend(enables.map(|(number, group)| Switch::paging(register(number), 0, group)));
         switches.extend((0..8).map(|slot| Switch::new(register(MMU + slot), Effect::MapsSlot(slot))));
         switches
     }
@@ -151,8 +199,10 @@ impl Next {
         }
         let mut latches = vec![mapping.port_dffd, mapping.port_123b, mapping.layer_2_bank_offset];
         latches.extend(mapping.ports.latches());
+        latches.extend([mapping.port_7ffd_top, mapping.port_eff7, mapping.mode]);
+        latches.extend((PORT_ENABLES..PORT_ENABLES + 4).map(|number| self.register(number)));
         latches.extend((MMU..MMU + 8).chain([LAYER_2_BANK, LAYER_2_SHADOW_BANK]).map(|number| self.register(number)));
-        Switches { ports: mapping.port_switches(), next_registers, latches }
+        Switches { ports: mapping.port_switches(), next_registers, latches, port_reads: Vec::new() }
     }
 
     pub(super) fn write_memory_mapping(&mut self, board: &mut Board, value: u8) {
@@ -181,7 +231,8 @@ impl Next {
             banks.map(pages)
         } else {
             let [second, third] = [5, 2].map(|bank| pages(bank).filter(|_| was_all_ram));
-            [Some([ROM; 2]), second, third, pages(self.mapping.bank())]
+            let first = if self.mapping.port_eff7 & RAM_FOR_ROM != 0 { pages(0) } else { Some([ROM; 2]) };
+            [first, second, third, pages(self.mapping.bank())]
         };
         for (first, pages) in (MMU..).step_by(2).zip(quarters) {
             for (number, page) in (first..).zip(pages.into_iter().flatten()) {

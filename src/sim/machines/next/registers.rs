@@ -1,10 +1,11 @@
 //! Reading and writing the NextRegs. Names follow the core's `nextreg.txt`.
 //!
-//! Invariant: a register with no effect here is still stored, so that it reads back.
+//! Invariant: a register with no effect here is still stored, so that the bits which the core keeps read back.
 
 use super::changes::Part;
+use super::interrupts::is_interrupt_register;
 use super::setup::Registers;
-use super::{LINE_INTERRUPT, Next, paging};
+use super::{Next, paging};
 use crate::sim::board::Board;
 use crate::sim::chips::clip::Window;
 use crate::sim::{FaultKind, Layer};
@@ -47,11 +48,11 @@ pub const TILEMAP_BASE: u8 = 0x6E;
 pub const TILES_BASE: u8 = 0x6F;
 pub const LAYER_2_CONTROL: u8 = 0x70;
 pub const LAYER_2_X_HIGH: u8 = 0x71;
+pub const PORT_ENABLES: u8 = 0x82;
 pub const ALTERNATIVE_ROM: u8 = 0x8C;
 pub const MEMORY_MAPPING: u8 = 0x8E;
+pub const MAPPING_MODE: u8 = 0x8F;
 pub const INTERRUPT_CONTROL: u8 = 0xC0;
-const INTERRUPT_ENABLE: u8 = 0xC4;
-const INTERRUPT_STATUS: u8 = 0xC8;
 
 /// In an MMU register: the ROM.
 pub const ROM: u8 = 0xFF;
@@ -66,7 +67,7 @@ pub const ULA_PLUS: u8 = 0x08;
 
 /// Whether a write to a register can change what the CPU sees or when it runs.
 pub fn affects_cpu(register: u8) -> bool {
-    paging::is_switch(register) || matches!(register, LINE_INTERRUPT_CONTROL | LINE_INTERRUPT_LINE | LINE_OFFSET)
+    paging::is_switch(register) || is_interrupt_register(register) || register == LINE_OFFSET
 }
 
 /// As ped7g's NEX loader leaves them. Those not listed are 0.
@@ -86,6 +87,7 @@ pub fn after_loading(figures: &target::Next) -> Registers {
         (ULA_NEXT_INKS, 0x0F),
         (SPRITE_TRANSPARENCY, 0xE3),
         (TILEMAP_TRANSPARENCY, 0x0F),
+        (0x7F, 0xFF), // the user's own
     ] {
         registers[usize::from(number)] = value;
     }
@@ -95,15 +97,65 @@ pub fn after_loading(figures: &target::Next) -> Registers {
     Registers::new(registers)
 }
 
-fn with_bits(value: u8, mask: u8, on: bool) -> u8 {
+/// The bits of a plain register that read back, as in the core's `zxnext.vhd`. The others read as 0.
+fn readable_bits(number: u8) -> u8 {
+    match number {
+        RESET => 0x80,
+        PERIPHERALS_4 => 0xF7,
+        0x0A => 0xDB,
+        0x0B => 0xB1,
+        0x11 => 0x07,
+        LAYER_2_BANK | LAYER_2_SHADOW_BANK => 0x7F,
+        TILEMAP_X_HIGH | MAPPING_MODE => 0x03,
+        TILEMAP_TRANSPARENCY | 0x93 => 0x0F,
+        ULA_CONTROL => 0xFD,
+        LORES_CONTROL | LAYER_2_CONTROL | 0x8A => 0x3F,
+        TILEMAP_BASE | TILES_BASE => 0xBF,
+        LAYER_2_X_HIGH | 0xA8 | 0xD8 => 0x01,
+        0x81 => 0x70,
+        0x85 | 0x89 => 0x8F,
+        0xA0 => 0x39,
+        0xC6 | 0xCE => 0x77,
+        0xCC => 0x83,
+        0x00..=0x03
+        | 0x05
+        | 0x06
+        | 0x0E
+        | 0x14..=0x17
+        | 0x23
+        | 0x26
+        | 0x27
+        | 0x30..=0x33
+        | 0x42
+        | 0x43
+        | 0x4A
+        | 0x4B => 0xFF,
+        0x50..=0x57
+        | 0x64
+        | 0x69..=0x6C
+        | 0x7F..=0x88
+        | 0x8C
+        | 0x90..=0x92
+        | 0xB8..=0xBB
+        | 0xC2
+        | 0xC3
+        | 0xCD
+        | 0xD9 => 0xFF,
+        _ => 0,
+    }
+}
+
+pub fn with_bits(value: u8, mask: u8, on: bool) -> u8 {
     if on { value | mask } else { value & !mask }
 }
 
 impl Next {
-    pub(super) fn read(&self, board: &Board, number: u8) -> u8 {
+    pub(super) fn read(&mut self, board: &mut Board, number: u8) -> u8 {
+        if let Some(value) = self.read_interrupt_register(board, number) {
+            return value;
+        }
         let stored = self.register(number);
         let line = || self.raster.position(self.ticks(board.clock.now())).0;
-        let frame_interrupt_off = self.port_ff >> 6 & 1;
         match number {
             CPU_SPEED => stored & 3 | (stored & 3) << 4,
             PERIPHERALS_3 => with_bits(stored, 0x80, !self.mapping.is_locked()),
@@ -111,16 +163,12 @@ impl Next {
             0x1C => self.clip_windows.read_indices(),
             0x1E => (line() >> 8) as u8,
             0x1F => line() as u8,
-            LINE_INTERRUPT_CONTROL => u8::from(self.pulsing != 0) << 7 | frame_interrupt_off << 2 | stored & 3,
             0x34 => self.sprites.selected_by_register(),
             0x40 | 0x41 | 0x44 => self.palettes.read(number, self.register(PALETTE_CONTROL)),
             0x61 | 0x62 => self.copper.read(number),
             MEMORY_MAPPING => self.mapping.read(),
-            INTERRUPT_ENABLE => {
-                stored & 0x80 | self.register(LINE_INTERRUPT_CONTROL) & LINE_INTERRUPT | frame_interrupt_off ^ 1
-            }
-            INTERRUPT_STATUS => self.interrupt_status,
-            _ => stored,
+            0xA2 => stored & 0xDD | 2,
+            _ => stored & readable_bits(number),
         }
     }
 
@@ -133,9 +181,7 @@ impl Next {
         match number {
             0x00 | 0x01 | 0x0E => self.registers[number] = old,
             RESET if value & 0x1F != 0 => unmodelled("a reset or NMI"),
-            0x20 if value != 0 => unmodelled("an interrupt raised by the program"),
             ALTERNATIVE_ROM if value & 0x80 != 0 => unmodelled("the alternative ROM"),
-            0xCC if value & 3 != 0 => unmodelled("interrupts during DMA"),
             MACHINE_TYPE => self.registers[number] = if value & 0x80 != 0 { value & 0x70 | old & 7 } else { old },
             CPU_SPEED => self.needs_retiming |= (old ^ value) & 3 != 0,
             PERIPHERALS_3 => {
@@ -152,11 +198,7 @@ impl Next {
                 }
             }
             0x1C => self.clip_windows.reset_indices(value),
-            LINE_INTERRUPT_CONTROL => {
-                self.port_ff = with_bits(self.port_ff, 0x40, value & 4 != 0);
-                board.clock.reschedule();
-            }
-            LINE_INTERRUPT_LINE | INTERRUPT_CONTROL => board.clock.reschedule(),
+            _ if is_interrupt_register(number) => self.write_interrupt_register(board, number, value),
             LINE_OFFSET => {
                 if old != value && self.copper.is_running() {
                     self.report(board, Layer::Copper, Part::Everything);
@@ -184,11 +226,7 @@ impl Next {
                 }
             }
             MEMORY_MAPPING => self.write_memory_mapping(board, value),
-            INTERRUPT_ENABLE => {
-                let control = self.register(LINE_INTERRUPT_CONTROL) & 1 | value & LINE_INTERRUPT | !value << 2 & 4;
-                self.write(board, LINE_INTERRUPT_CONTROL, control);
-            }
-            INTERRUPT_STATUS => self.interrupt_status &= !value,
+            MAPPING_MODE => self.page(board, |mapping| mapping.set_mode(value)),
             _ => {}
         }
     }
@@ -219,7 +257,8 @@ impl Next {
                 let changed = self.palettes.write_ula_plus(index, value, self.register(PALETTE_CONTROL));
                 self.report_colour(board, changed);
             }
-            _ => self.set_bit(board, ULA_CONTROL, ULA_PLUS, value & 1 != 0),
+            0x40..0x80 => self.set_bit(board, ULA_CONTROL, ULA_PLUS, value & 1 != 0),
+            _ => {}
         }
     }
 }

@@ -63,7 +63,12 @@ impl Registers {
 
     pub fn has_narrow_pixels(&self) -> bool {
         let tilemap = self.shows_tilemap() && self.tilemap_columns() == 80;
-        tilemap || self.timex_mode() & TIMEX_HI_RES != 0 || matches!(self.layer_2_mode(), Some(2..))
+        let ula = self.timex_mode() & TIMEX_HI_RES != 0 || self.scrolls_by_half_pixel();
+        tilemap || ula || matches!(self.layer_2_mode(), Some(2..))
+    }
+
+    pub fn scrolls_by_half_pixel(&self) -> bool {
+        self[ULA_CONTROL] & 4 != 0
     }
 
     pub fn is_blending(&self) -> bool {

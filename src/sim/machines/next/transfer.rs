@@ -11,7 +11,7 @@ impl Next {
     /// Takes the bus if a byte is due. Only burst mode leaves it to the CPU in between.
     pub(super) fn schedule_dma(&mut self, board: &mut Board) {
         let due = self.clocks(self.dma.due());
-        let is_busy = self.dma.is_busy(self.ticks(board.clock.now()));
+        let is_busy = self.dma.is_busy(self.ticks(board.clock.now())) && !self.delays_dma();
         let wants_bus = is_busy && (board.clock.now() >= due || !self.dma.is_burst());
         if wants_bus && !board.is_bus_held() {
             board.clock.pass(HANDOVER);
