@@ -30,14 +30,14 @@ pub(super) fn read(
             }
         })?,
     };
-    add_labels(&mut loaded.program, options, &**files)?;
+    add_labels(&mut loaded.program, bytes, options, &**files)?;
     Ok(loaded)
 }
 
-fn add_labels(program: &mut Program, options: &Options, files: &dyn Files) -> Result<(), Error> {
+fn add_labels(program: &mut Program, image: &[u8], options: &Options, files: &dyn Files) -> Result<(), Error> {
     let text = |path: &Path| read_file(path, files).map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.into_owned());
     let bad_line = |path: &Path, line, wanted| Error::input(format!("{}:{line}: expected {wanted}", path.display()));
-    super::companions::add_symbols(&mut program, &bytes, options, files)?;
+    super::companions::add_symbols(program, image, options, files)?;
     if let Some(path) = &options.sld_file {
         // Without its sources the data is still good for names and line numbers.
         let read_source = |name: &str| {

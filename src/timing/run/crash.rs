@@ -58,7 +58,7 @@ impl Trail {
         machine.watch_nothing();
         run(&mut machine, Limit::frame(end.frame.saturating_sub(FRAMES)), &mut ());
         machine.watch_all(Watch::Execute, true);
-        machine.watch_all(Watch::Write, !map.program.lines.is_empty());
+        machine.watch_all(Watch::Write, map.program.knows_its_code());
         let mut tracer = Tracer {
             map,
             calls: Calls::new(),
@@ -137,9 +137,10 @@ impl Trail {
         format!("the program crashes: {cause}{ending}{}", self.describe_calls(map))
     }
 
-    /// The innermost first. A call that repeats is counted.
+    /// The innermost first. A call that repeats is counted, and those inside the ROM are left out.
     fn describe_calls(&self, map: &SourceMap) -> String {
-        let groups: Vec<_> = self.calls.chunk_by(|one, next| one == next).rev().collect();
+        let is_shown = |group: &&[Call]| group[0].site.page.is_some() || group[0].routine.page.is_some();
+        let groups: Vec<_> = self.calls.chunk_by(|one, next| one == next).filter(is_shown).rev().collect();
         let shown = groups.iter().take(MOST_CALLS_SHOWN).map(|group| {
             let Call { site, routine, is_interrupt } = group[0];
             let how = if is_interrupt { "an interrupt at" } else { "called at" };
@@ -164,7 +165,7 @@ pub fn looks_lost(machine: &Machine, map: &SourceMap) -> bool {
     let is_code = |address: Address| map.line(place_at(machine, address)).is_some_and(|line| line.is_code);
     let last = machine.last_instruction();
     let is_stopped = machine.cpu().halted && !machine.cpu().iff1;
-    !map.program.lines.is_empty()
+    map.program.knows_its_code()
         && (is_stopped || !is_code(last) && !machine.is_rom(last) || is_code(Address(machine.cpu().sp())))
 }
 
@@ -233,6 +234,7 @@ impl Observer for Tracer<'_, '_> {
             self.blame(Cause::StackOverCode { by, code: here });
         } else if was_own
             && !is_own
+            && self.map.program.knows_its_code()
             && !machine.is_rom(pc)
             && !self.written[physical.0 as usize]
             && !is_filled(machine, self.map, here)
