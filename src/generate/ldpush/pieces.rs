@@ -63,7 +63,8 @@ impl<'a> Splitter<'a> {
         spots: &[Spot],
         progress: Progress,
     ) -> Result<Vec<Piece>, String> {
-        let (spots, whole) = stores::search(spots, &self.rules, !self.options.top_down, progress);
+        let limit = self.next_place()?.1;
+        let (spots, whole) = stores::search(spots, &self.rules, !self.options.top_down, limit, progress);
         if whole.done < spots.len() {
             return Err("--keep leaves too few registers; a lone byte needs AF or HL".into());
         }
@@ -72,10 +73,7 @@ impl<'a> Splitter<'a> {
         let mut whole = Some(whole);
         while !rest.is_empty() || pieces.is_empty() {
             let (page, limit) = self.next_place()?;
-            let is_small = |found: &Found| {
-                found.time <= limit.time
-                    && found.code.iter().map(|it| u32::from(it.form.length())).sum::<u32>() <= limit.bytes
-            };
+            let is_small = |found: &Found| found.time <= limit.time && found.size() <= limit.bytes;
             let (done, piece) = self.fit(whole.take().filter(is_small), third, rest, limit)?;
             self.filled.1 += piece.bytes.len();
             pieces.push(Piece { frame, page, ..piece });
@@ -135,8 +133,7 @@ impl<'a> Splitter<'a> {
                 budget.time = found.time.saturating_sub((late * u64::from(found.time)).div_ceil(time) as u32);
             }
             if large > 0 {
-                budget.bytes =
-                    found.code.iter().map(|it| u32::from(it.form.length())).sum::<u32>().saturating_sub(large);
+                budget.bytes = found.size().saturating_sub(large);
             }
         }
     }

@@ -115,7 +115,7 @@ fn spots(frame: &[u8]) -> Vec<Spot> {
 }
 
 fn whole(frame: &[u8], rules: &Rules) -> (SourceText, Saved) {
-    let found = stores::search(&spots(frame), rules, false, &|_, _| {}).1;
+    let found = stores::search(&spots(frame), rules, false, stores::Budget::ANY, &|_, _| {}).1;
     let saved = Saved::around(&found.code, &rules.kept, rules.target);
     let mut code = SourceText::default();
     saved.push(&mut code);

@@ -2,18 +2,13 @@
 //!
 //! Invariant: states compete only with those that have stored the same spots. A word may start at either parity.
 
-use foldhash::HashSet;
-
 use super::moves::{A, AF, F, HL, IX, IY, Op, Price, Prices, Registers, UNKNOWN};
+use super::ranking::Ranking;
 use super::{Budget, Found, Kept, Rules, Spot, resident};
 
-/// Ranks are in this fraction of a T-state, which leaves room for likely savings, and for size as a tie-break.
-const FINE: i32 = 64;
-/// How many changes of word ahead a register's content still counts for something.
-const HORIZON: usize = 48;
-/// At how many it counts for half.
-const HALF_WORTH: i32 = 30;
-const NEVER: u32 = u32::MAX;
+/// Only one state in this many, the best, tries to change the parity in a long run.
+const LEADERS_SHARE: usize = 32;
+const NO_STEP: u32 = u32::MAX;
 const MOST_OPS: usize = 7;
 
 pub fn search(spots: &[Spot], rules: &Rules, prices: &Prices, width: usize, budget: Budget) -> Found {
@@ -42,9 +37,9 @@ pub fn search(spots: &[Spot], rules: &Rules, prices: &Prices, width: usize, budg
 }
 
 #[derive(Clone, Copy)]
-struct State {
-    registers: Registers,
-    /// The last step, and the index in the trail of the one before it.
+pub struct State {
+    pub registers: Registers,
+    /// The last step, and the index in the trail of the op before it.
     ops: [Op; MOST_OPS],
     op_count: u8,
     before: u32,
@@ -52,7 +47,7 @@ struct State {
 
 impl State {
     fn new(registers: Registers) -> Self {
-        Self { registers, ops: [Op::Exx; MOST_OPS], op_count: 0, before: NEVER }
+        Self { registers, ops: [Op::Exx; MOST_OPS], op_count: 0, before: NO_STEP }
     }
 
     #[inline(always)]
@@ -61,12 +56,21 @@ impl State {
         self.ops[usize::from(self.op_count)] = op;
         self.op_count += 1;
     }
+
+    /// Adds the last step to the trail, and gives the index of its end.
+    #[inline]
+    fn leave(&self, trail: &mut Vec<(Op, u32)>) -> u32 {
+        self.ops[..usize::from(self.op_count)].iter().fold(self.before, |before, &op| {
+            trail.push((op, before));
+            trail.len() as u32 - 1
+        })
+    }
 }
 
-struct Search<'a> {
-    spots: &'a [Spot],
-    prices: &'a Prices,
-    residents: Vec<Option<u16>>,
+pub struct Search<'a> {
+    pub spots: &'a [Spot],
+    pub prices: &'a Prices,
+    pub residents: Vec<Option<u16>>,
     /// Those of the caller's BC, DE and HL that may be changed.
     main_pairs: Vec<u8>,
     index_pairs: Vec<u8>,
@@ -88,57 +92,40 @@ struct Word {
 
 impl Search<'_> {
     fn run(&self, start: State, width: usize) -> Found {
-        let mut next_uses = NextUses::new(self.spots, self.prices);
+        let mut ranking = Ranking::new(self, width);
+        // Each op, and the index of the one before it.
         let mut trail = Vec::new();
         // The states that have stored this many spots, and one and two more.
         let mut waiting = [vec![start], Vec::new(), Vec::new()];
-        let mut ranked = Vec::new();
-        let mut seen = HashSet::default();
         let mut best = (0, State::new(start.registers));
         for index in 0..=self.spots.len() {
             let [states, one_on, two_on] = &mut waiting;
-            if let Some(cheapest) =
-                states.iter().min_by_key(|state| self.total(&state.registers).time).filter(|_| index > 0)
-            {
-                best = (index, *cheapest);
+            let is_end = index == self.spots.len();
+            if index > 0 && (is_end || self.budget != Budget::ANY || !self.is_in_long_run(index)) {
+                let cheapest = states.iter().min_by_key(|state| self.total(&state.registers).time);
+                best = cheapest.map_or(best, |&cheapest| (index, cheapest));
             }
-            if index == self.spots.len() {
+            if is_end {
                 break;
             }
-            ranked.clear();
-            ranked
-                .extend(states.iter().zip(0..).map(|(state, at): (_, u32)| (self.rank(state, index, &next_uses), at)));
-            // A state that is behind the best by more than it costs to load the registers afresh is dropped.
-            let cutoff =
-                ranked.iter().map(|rank| rank.0).min().unwrap_or(0) + 2 * FINE * self.prices.load().time as i32;
-            ranked.retain(|rank| rank.0 <= cutoff);
-            ranked.sort_unstable();
-            seen.clear();
-            let distinct = ranked
-                .iter()
-                .map(|rank| &states[rank.1 as usize])
-                .filter(|state| seen.insert(self.identity(state, index)));
-            for state in distinct.take(width) {
-                let next = State { op_count: 0, before: trail.len() as u32, ..*state };
-                trail.push((state.ops, state.op_count, state.before));
-                self.expand(next, index, one_on, two_on);
+            for (place, state) in ranking.best(states, index).enumerate() {
+                let next = State { op_count: 0, before: state.leave(&mut trail), ..*state };
+                self.expand(next, index, place * LEADERS_SHARE < width, one_on, two_on);
             }
             states.clear();
             waiting.rotate_left(1);
-            next_uses.pass(index);
         }
 
         let (done, last) = best;
-        let steps = std::iter::successors(Some((last.ops, last.op_count, last.before)), |step| {
-            trail.get(step.2 as usize).copied()
-        });
-        let steps: Vec<_> = steps.collect();
-        let ops = steps.iter().rev().flat_map(|(ops, count, _)| &ops[..usize::from(*count)]);
-        let code = ops.copied().chain(self.must_swap_back(&last.registers).then_some(Op::Exx)).map(Op::instruction);
-        Found { code: code.collect(), done, time: self.total(&last.registers).time }
+        let end = last.leave(&mut trail);
+        let steps = std::iter::successors(trail.get(end as usize), |step| trail.get(step.1 as usize));
+        let mut code: Vec<_> = steps.map(|step| step.0).collect();
+        code.reverse();
+        code.extend(self.must_swap_back(&last.registers).then_some(Op::Exx));
+        Found { code: code.into_iter().map(Op::instruction).collect(), done, time: self.total(&last.registers).time }
     }
 
-    fn must_swap_back(&self, registers: &Registers) -> bool {
+    pub fn must_swap_back(&self, registers: &Registers) -> bool {
         registers.is_swapped && self.main_pairs.len() < 3
     }
 
@@ -152,50 +139,16 @@ impl Search<'_> {
         }
     }
 
-    /// The cost so far, less what the registers' contents and SP are likely to save.
-    fn rank(&self, state: &State, index: usize, next_uses: &NextUses) -> i32 {
-        let registers = &state.registers;
-        let prices = self.prices;
-        let mut held = [None; 9];
-        let mut likely_saving = 0;
-        for (pair, share) in [(AF, 8), (0, 8), (1, 8), (2, 8), (3, 5), (4, 5), (5, 5), (IX, 5), (IY, 5)] {
-            if let Some(word) = registers.pair(pair).filter(|&word| !held.contains(&Some(word))) {
-                held[usize::from(pair)] = Some(word);
-                likely_saving += next_uses.worth(word, index) * share / 8;
-            }
-        }
-        if self.residents[index].is_some() && registers.pair(AF) == self.residents[index] {
-            likely_saving += FINE * (prices.of(Op::PopAf).time + prices.push().time + prices.load().time / 2) as i32;
-        }
-        let aiming = aim(registers.sp, self.spots[index].address.wrapping_add(1)).map_or(0, |op| prices.of(op).time);
-        FINE * (registers.spent.time + aiming) as i32 + registers.spent.bytes as i32 - likely_saving
-    }
-
-    /// It is equal for two states that differ only by a swap of two interchangeable pairs.
-    fn identity(&self, state: &State, index: usize) -> u64 {
-        let registers = &state.registers;
-        let mixed = |pair: u8, group: u64| {
-            let content = u64::from(registers.byte(2 * pair)) << 9 | u64::from(registers.byte(2 * pair + 1));
-            let product = (content | group << 18).wrapping_add(1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-            (product ^ product >> 29).wrapping_mul(0xBF58_476D_1CE4_E5B9)
-        };
-        let hl_group = if self.is_in_long_run(index) { 0 } else { 4 };
-        let groups = [0, 0, hl_group, 1, 1, hl_group + 1, 2, 2, 3];
-        let sp = registers.sp.map(|sp| sp.wrapping_sub(self.spots[index].address)).filter(|&distance| distance <= 3);
-        let rest = sp.map_or(4, u64::from) | u64::from(self.must_swap_back(registers)) << 3;
-        (0..).zip(groups).fold(rest, |sum, (pair, group)| sum.wrapping_add(mixed(pair, group)))
-    }
-
-    fn is_followed(&self, index: usize) -> bool {
+    pub fn is_followed(&self, index: usize) -> bool {
         self.spots.get(index + 1).is_some_and(|next| next.address.wrapping_add(1) == self.spots[index].address)
     }
 
     /// Whether three spots in a row start here, for which only pushing can be best.
-    fn is_in_long_run(&self, index: usize) -> bool {
+    pub fn is_in_long_run(&self, index: usize) -> bool {
         self.is_relative || self.is_followed(index) && self.is_followed(index + 1) && self.is_followed(index + 2)
     }
 
-    fn expand(&self, state: State, index: usize, one_on: &mut Vec<State>, two_on: &mut Vec<State>) {
+    fn expand(&self, state: State, index: usize, is_leader: bool, one_on: &mut Vec<State>, two_on: &mut Vec<State>) {
         let Spot { address, value, below, above } = self.spots[index];
         let resident = self.residents[index];
         let is_followed = self.is_followed(index);
@@ -211,7 +164,8 @@ impl Search<'_> {
         // Storing a byte twice changes the parity, which is worth trying only where the content changes.
         let is_at_edge =
             index == 0 || !self.is_followed(index - 1) || self.spots.get(index + 2).is_none_or(|on| on.value != value);
-        if let Some(above) = above.filter(|_| is_at_edge || is_isolated && !self.is_relative) {
+        let may_overlap = is_at_edge && (is_leader || below.is_none() || self.is_relative) || is_isolated;
+        if let Some(above) = above.filter(|_| may_overlap) {
             self.store_word(state, word(address, [value, above]), one_on);
         }
         if !self.is_relative && (is_isolated || index == 0 || !self.is_followed(index - 1)) {
@@ -256,6 +210,7 @@ impl Search<'_> {
     }
 
     /// `pair` holds the word.
+    #[inline(always)]
     fn finish_word(&self, mut state: State, pair: u8, word: Word, found: &mut Vec<State>) {
         let aiming = aim(state.registers.sp, word.address.wrapping_add(2));
         if word.is_isolated && aiming.is_some() && pair != AF {
@@ -305,10 +260,27 @@ impl Search<'_> {
     }
 
     /// The state after the cheapest way to get a word into BC, DE or HL.
-    #[inline]
+    #[inline(always)]
     fn with_pair(&self, mut state: State, pair: u8, value: u16, resident: Option<u16>) -> State {
+        let registers = &state.registers;
+        let halves = [(registers.byte(2 * pair), value >> 8), (registers.byte(2 * pair + 1), value & 0xFF)];
+        let is_near = |(held, wanted): (u16, u16)| {
+            (held.wrapping_sub(wanted).wrapping_add(1) & 0xFF) < 3 || registers.has(wanted)
+        };
+        let [is_high_near, is_low_near] = [is_near(halves[0]), is_near(halves[1])];
+        // Loading a byte and doing anything to the other is no quicker than loading both.
+        let is_half_done = halves[0].0 == halves[0].1 || halves[1].0 == halves[1].1;
+        if is_half_done || is_high_near && is_low_near || (is_high_near || is_low_near) && halves[0].1 == halves[1].1 {
+            self.by_halves(&mut state, pair, value, resident);
+        } else {
+            state.then(Op::LoadPair { pair, value }, self.prices, 0);
+        }
+        state
+    }
+
+    fn by_halves(&self, state: &mut State, pair: u8, value: u16, resident: Option<u16>) {
         let whole = match state.registers.pair(pair).map(|held| value.wrapping_sub(held)) {
-            Some(0) => return state,
+            Some(0) => return,
             Some(step @ (1 | 0xFFFF)) => Op::StepPair { pair, up: step == 1 },
             _ => Op::LoadPair { pair, value },
         };
@@ -323,14 +295,16 @@ impl Search<'_> {
             if time < cheapest.0 {
                 cheapest = (time, ops);
             }
+            if ops.contains(&None) {
+                break;
+            }
         }
         for op in cheapest.1.into_iter().flatten() {
             state.then(op, self.prices, 0);
         }
-        state
     }
 
-    #[inline]
+    #[inline(always)]
     fn byte_op(&self, registers: &Registers, byte: u8, value: u8, resident: Option<u16>) -> Option<Op> {
         let held = registers.byte(byte);
         if held == u16::from(value) {
@@ -351,53 +325,10 @@ fn source_of(registers: &Registers, value: u8) -> Option<u8> {
 }
 
 #[inline]
-fn aim(sp: Option<u16>, wanted: u16) -> Option<Op> {
+pub fn aim(sp: Option<u16>, wanted: u16) -> Option<Op> {
     match sp.map(|sp| wanted.wrapping_sub(sp)) {
         Some(0) => None,
         Some(step @ (1 | 0xFFFF)) => Some(Op::StepSp { up: step == 1 }),
         _ => Some(Op::LoadSp(wanted)),
-    }
-}
-
-/// How soon each word is needed again.
-struct NextUses {
-    /// By spot: the word that it opens, its parity, the next spot that opens the same, and the changes of word so far.
-    words: Vec<(u16, usize, u32, u32)>,
-    /// By parity and word.
-    next_use: Vec<[u32; 2]>,
-    /// By changes of word until the use.
-    worths: [i32; HORIZON],
-}
-
-impl NextUses {
-    fn new(spots: &[Spot], prices: &Prices) -> Self {
-        let mut words = Vec::<(u16, usize, u32, u32)>::new();
-        let mut changes = 0;
-        for (index, spot) in spots.iter().enumerate() {
-            let word = u16::from_le_bytes([spot.below.unwrap_or(spot.value), spot.value]);
-            changes += u32::from(index < 2 || words[index - 2].0 != word);
-            words.push((word, index % 2, NEVER, changes));
-        }
-        let mut next_use = vec![[NEVER; 2]; 0x10000];
-        for (index, (word, parity, next, _)) in words.iter_mut().enumerate().rev() {
-            *next = std::mem::replace(&mut next_use[usize::from(*word)][*parity], index as u32);
-        }
-        let full = FINE * prices.load().time as i32 * 8 / 10;
-        Self {
-            words,
-            next_use,
-            worths: std::array::from_fn(|distance| full * HALF_WORTH / (HALF_WORTH + distance as i32)),
-        }
-    }
-
-    fn pass(&mut self, index: usize) {
-        let (word, parity, next, _) = self.words[index];
-        self.next_use[usize::from(word)][parity] = next;
-    }
-
-    #[inline]
-    fn worth(&self, word: u16, index: usize) -> i32 {
-        let next = self.words.get(self.next_use[usize::from(word)][index % 2] as usize);
-        next.and_then(|next| self.worths.get((next.3 - self.words[index].3) as usize)).copied().unwrap_or(0)
     }
 }

@@ -5,6 +5,7 @@
 mod beam;
 mod moves;
 mod order;
+mod ranking;
 mod resident;
 
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -23,10 +24,10 @@ pub use resident::commonest;
 const EFFORTS: [(usize, u64, usize); 6] = [
     (3, 0, 0),
     (24, 1, 200_000),
-    (256, 3, 1_000_000),
-    (512, 4, 4_000_000),
-    (800, 8, 12_000_000),
-    (1600, 16, 40_000_000),
+    (320, 1, 1_000_000),
+    (768, 2, 8_000_000),
+    (1200, 4, 20_000_000),
+    (2000, 8, 50_000_000),
 ];
 /// Orders are compared with a beam this many times narrower.
 const TRIAL_NARROWING: usize = 20;
@@ -97,15 +98,30 @@ pub struct Found {
     pub time: u32,
 }
 
+impl Found {
+    pub fn size(&self) -> u32 {
+        self.code.iter().map(|it| u32::from(it.form.length())).sum()
+    }
+}
+
 /// The cheapest of several orders of the spots, which come with each run of addresses descending, and its code.
-pub fn search(spots: &[Spot], rules: &Rules, may_reorder: bool, progress: Progress) -> (Vec<Spot>, Found) {
+///
+/// Code that is well over `limit` will be searched again in pieces, so it gets only a quick search here.
+pub fn search(
+    spots: &[Spot],
+    rules: &Rules,
+    may_reorder: bool,
+    limit: Budget,
+    progress: Progress,
+) -> (Vec<Spot>, Found) {
     let (width, orders, swaps) = EFFORTS[rules.effort];
+    let orders = if may_reorder { orders } else { 0 };
     let prices = Prices::new(rules.target);
-    if !may_reorder || orders == 0 {
+    if orders == 0 && limit == Budget::ANY {
         return (spots.to_vec(), beam::search(spots, rules, &prices, width, Budget::ANY));
     }
     let finished = AtomicU64::new(0);
-    let finalists = (orders / 2).max(1);
+    let finalists = (orders / 2).max(2).min(orders + 1);
     let attempt = |spots: Vec<Spot>, width| {
         let found = beam::search(&spots, rules, &prices, width, Budget::ANY);
         progress(finished.fetch_add(1, Ordering::Relaxed) + 1, orders + 1 + finalists);
@@ -113,9 +129,13 @@ pub fn search(spots: &[Spot], rules: &Rules, may_reorder: bool, progress: Progre
     };
     let rank = |(_, found): &(_, Found)| (std::cmp::Reverse(found.done), found.time);
     let order = |seed| if seed == 0 { spots.to_vec() } else { order::improve(spots, &prices, swaps, seed) };
-    let mut trials: Vec<_> =
-        (0..=orders).into_par_iter().map(|seed| attempt(order(seed), width.div_ceil(TRIAL_NARROWING).max(8))).collect();
+    let trial_width = width.div_ceil(TRIAL_NARROWING).max(8).min(width);
+    let mut trials: Vec<_> = (0..=orders).into_par_iter().map(|seed| attempt(order(seed), trial_width)).collect();
     trials.sort_by_key(rank);
+    let nearly = |cost: u32| cost - cost / 16;
+    if nearly(trials[0].1.time) > limit.time || nearly(trials[0].1.size()) > limit.bytes {
+        return trials.swap_remove(0);
+    }
     let finals: Vec<_> = trials[..finalists as usize].par_iter().map(|trial| attempt(trial.0.clone(), width)).collect();
     finals.into_iter().chain(trials).min_by_key(rank).expect("there is a trial")
 }

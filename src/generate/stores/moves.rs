@@ -180,6 +180,12 @@ impl Registers {
         ((high | low) < UNKNOWN).then_some(high << 8 | low)
     }
 
+    /// Whether A or a byte of BC, DE or HL has this value.
+    #[inline]
+    pub fn has(&self, value: u16) -> bool {
+        self.bytes[..6].iter().fold(self.byte(A) == value, |has, &byte| has | (byte == value))
+    }
+
     /// `pushed` is the word at SP, for POP.
     #[inline(always)]
     pub fn apply(&mut self, op: Op, prices: &Prices, pushed: u16) {

@@ -10,13 +10,17 @@ use super::commonest;
 use super::moves::{Op, Prices};
 
 /// How many words back the guess looks.
-const MEMORY: usize = 8;
+const MEMORY: usize = 16;
 /// Costs are in this fraction of a T-state.
 const FINE: u32 = 8;
 /// The weight of a T-state that moves SP, for each seed. The estimate overrates what a cut saves, by an amount that
 /// depends on the picture, so several weights are tried.
-const JUMP_WEIGHTS: [u32; 4] = [11, 13, 10, 16];
+const JUMP_WEIGHTS: [u32; 4] = [12, 10, 11, 9];
+/// After this many words from each join, a swap is given up unless it is within so many tenths of a load of paying.
+const STAGES: [(usize, i32); 4] = [(1, 25), (3, 12), (7, 5), (MEMORY, 0)];
 const TYPICAL_TOKENS: usize = 1000;
+/// Stores are scattered if SP must jump after one token in this many. Their order then matters far more.
+const SCATTERED: usize = 5;
 
 /// Up to two spots that one store would cover.
 pub struct Word {
@@ -61,58 +65,74 @@ pub fn improve(spots: &[Spot], prices: &Prices, swaps: usize, seed: u64) -> Vec<
     if tokens.len() < 4 {
         return spots.to_vec();
     }
-    let mut tour = Tour::new(&tokens, &values, Guess::new(prices, background.unwrap_or(0), seed));
-    tour.anneal(swaps * tokens.len().min(TYPICAL_TOKENS) / TYPICAL_TOKENS, seed);
+    let is_scattered = SCATTERED * tokens.iter().filter(|token| !token.is_joined).count() >= tokens.len();
+    let swaps = swaps / TYPICAL_TOKENS * tokens.len().min(TYPICAL_TOKENS);
+    let mut tour = Tour::new(&tokens, &values, Guess::new(prices, background.unwrap_or(0), is_scattered, seed));
+    let jump = tour.guess.jump;
+    let (swaps, heat) = if is_scattered { (2 * swaps, jump / 2) } else { (swaps, jump) };
+    tour.anneal(swaps, heat, seed);
     tour.order.iter().flat_map(|&token| &spots[tokens[token as usize].spots.clone()]).copied().collect()
 }
 
 /// What a word costs for each way of making it, by how far back its source is, the furthest first.
 struct Guess {
-    same: [u16; MEMORY],
+    same: [i16; MEMORY],
     /// One byte is in place already.
-    half: [u16; MEMORY],
+    half: [i16; MEMORY],
     /// What a byte costs to copy from there.
-    copy: [u16; MEMORY],
-    byte: u16,
-    load: u16,
+    copy: [i16; MEMORY],
+    byte: i16,
+    load: i16,
     jump: i32,
     background: u16,
+    /// As [`STAGES`], with costs.
+    stages: [(usize, i32); 4],
 }
 
 impl Guess {
-    fn new(prices: &Prices, background: u16, seed: u64) -> Self {
-        let fine = |op| (FINE * prices.of(op).time) as u16;
+    fn new(prices: &Prices, background: u16, is_scattered: bool, seed: u64) -> Self {
+        // In long runs the beam finds more use for an old word than it does between jumps.
+        let tenths = if is_scattered { 10 } else { 7 };
+        let fine = |op| (FINE * prices.of(op).time) as i16;
         let swap = fine(Op::Exx);
         let byte = fine(Op::Load { byte: 0, value: 0 });
-        let in_swaps = |eighths: [u16; MEMORY]| eighths.map(|eighths| eighths * swap / 8);
+        let in_swaps = |eighths: [i16; MEMORY]| eighths.map(|eighths| eighths * swap / 8);
         Self {
-            same: in_swaps([9, 8, 7, 6, 4, 1, 0, 0]),
-            half: in_swaps([8, 7, 6, 5, 4, 2, 1, 0]),
-            copy: in_swaps([14, 14, 13, 12, 11, 9, 8, 8]),
+            same: in_swaps([14, 13, 12, 11, 10, 10, 9, 8, 8, 7, 6, 5, 4, 1, 0, 0].map(|eighths| eighths * tenths / 10)),
+            half: in_swaps([11, 11, 10, 10, 9, 9, 8, 8, 7, 7, 6, 5, 4, 2, 1, 0]),
+            copy: in_swaps([14, 14, 14, 14, 14, 14, 14, 14, 13, 13, 12, 11, 10, 9, 8, 8]),
             byte,
-            load: (FINE * prices.load().time) as u16,
-            jump: (JUMP_WEIGHTS[seed as usize % JUMP_WEIGHTS.len()] * prices.jump().time) as i32,
+            load: (FINE * prices.load().time) as i16,
+            jump: ((JUMP_WEIGHTS[seed as usize % JUMP_WEIGHTS.len()] + 2 * u32::from(is_scattered))
+                * prices.jump().time) as i32,
             background,
+            stages: STAGES.map(|(depth, hope)| (depth, hope * (FINE * prices.load().time) as i32 / 10)),
         }
     }
 
-    #[inline]
+    /// It has no branch, so that the compiler can work on all the words at once.
+    #[inline(always)]
     fn cost(&self, before: &[u16; MEMORY], word: u16) -> i32 {
-        const NO_WAY: u16 = 0x1000;
-        let least = |costs: &[u16; MEMORY], test: &dyn Fn(u16) -> bool| {
-            (0..MEMORY).map(|back| if test(before[back]) { costs[back] } else { NO_WAY }).fold(NO_WAY, u16::min)
-        };
+        const NO_WAY: i16 = 0x1000;
+        let unless = |holds: bool| if holds { 0 } else { NO_WAY };
         let (high, low) = (word >> 8, word & 0xFF);
-        let byte = |value: u16| match value == self.background >> 8 {
-            true => self.copy[MEMORY - 1],
-            false => least(&self.copy, &|held| (held >> 8 == value) | (held & 0xFF == value)).min(self.byte),
+        let byte = |value: u16| {
+            let mut least = self.byte.min(self.copy[MEMORY - 1] | unless(value == self.background >> 8));
+            for (&held, &copy) in before.iter().zip(&self.copy) {
+                least = least.min(copy | unless((held >> 8 == value) | (held & 0xFF == value)));
+            }
+            least
         };
         let high_cost = byte(high);
         let low_cost = byte(low);
-        let same = if word == self.background { 0 } else { least(&self.same, &|held| held == word) };
-        let keeping_high = least(&self.half, &|held| held >> 8 == high) + low_cost;
-        let keeping_low = least(&self.half, &|held| held & 0xFF == low) + high_cost;
-        same.min(keeping_high).min(keeping_low).min(high_cost + low_cost).min(self.load).into()
+        let mut least = self.load.min(high_cost + low_cost).min(unless(word == self.background));
+        for (back, &held) in before.iter().enumerate() {
+            let keeping_high = low_cost | unless(held >> 8 == high);
+            let keeping_low = high_cost | unless(held & 0xFF == low);
+            least =
+                least.min(self.same[back] | unless(held == word)).min(self.half[back] + keeping_high.min(keeping_low));
+        }
+        least.into()
     }
 }
 
@@ -122,7 +142,7 @@ struct Tour<'a> {
     order: Vec<u32>,
     /// By token.
     places: Vec<u32>,
-    /// By place, after [`MEMORY`] words of background.
+    /// By place, between [`MEMORY`] words of padding on each side.
     values: Vec<u16>,
     /// By place.
     costs: Vec<i32>,
@@ -143,7 +163,7 @@ impl<'a> Tour<'a> {
         };
         let group_of = values.iter().zip(0..).map(number).collect();
         let order: Vec<_> = (0..tokens.len() as u32).collect();
-        let values = [&[guess.background; MEMORY], values].concat();
+        let values = [&[guess.background; MEMORY], values, &[0; MEMORY]].concat();
         let mut tour = Self {
             tokens,
             guess,
@@ -175,24 +195,30 @@ impl<'a> Tour<'a> {
         }
     }
 
-    fn anneal(&mut self, changes: usize, seed: u64) {
+    /// At first a swap may cost up to `heat`.
+    fn anneal(&mut self, changes: usize, heat: i32, seed: u64) {
         let mut random = Random(seed);
         let count = self.order.len();
+        let pace = (1024 << 32) / changes.max(1) as u64;
         for change in 0..changes {
             let one = random.below(count + 1);
             let other = self.partner(one, &mut random);
             let third = match random.below(4) {
                 0 => self.partner(other, &mut random),
                 1 => self.next_cut(if random.below(2) == 0 { other + 1 } else { random.below(count) }),
-                _ => (other + 1 + random.below(MEMORY)).min(count),
+                _ => (other + 1 + random.below(8)).min(count),
             };
-            let mut cuts = [one, other, third];
-            cuts.sort_unstable();
-            // The tolerance is a uniform random number under a limit that falls linearly. Integers give the same result
-            // on every computer.
-            let warmth = self.guess.jump as usize * (changes - change) / (2 * changes);
+            let least = one.min(other).min(third);
+            let most = one.max(other).max(third);
+            let cuts = [least, one + other + third - least - most, most];
+            if cuts[0] == cuts[1] || cuts[1] == cuts[2] {
+                continue;
+            }
+            // The tolerance is a random number under a limit that falls linearly. Integers give the same result on every
+            // computer.
+            let warmth = heat as usize * (1024 - ((change as u64 * pace) >> 32) as usize) / 1024;
             let tolerance = (random.below(warmth + 1) * random.below(256) / 256) as i32;
-            if cuts[0] < cuts[1] && cuts[1] < cuts[2] && self.is_cheaper(cuts, tolerance) {
+            if self.is_cheaper(cuts, tolerance) {
                 self.swap(cuts);
             }
         }
@@ -217,33 +243,37 @@ impl<'a> Tour<'a> {
 
     /// Whether swapping the stretches between the three cuts costs no more than `tolerance`.
     #[inline]
-    fn is_cheaper(&self, [first, middle, last]: [usize; 3], tolerance: i32) -> bool {
+    fn is_cheaper(&self, cuts @ [first, middle, last]: [usize; 3], tolerance: i32) -> bool {
         let removed = self.link(first, first) + self.link(middle, middle) + self.link(last, last);
-        let mut change = self.link(first, middle) + self.link(last, first) + self.link(middle, last) - removed;
-        let stretches = [middle..last, first..middle, last..self.order.len()];
-        let heads = stretches.clone().map(|stretch| stretch.start..stretch.end.min(stretch.start + MEMORY));
-        let old_costs = heads.clone().map(|head| self.costs[head].iter().sum::<i32>());
-        // No join is likely to save more than three loads, which rules most swaps out before they are costed.
-        let hopes = old_costs.map(|cost| cost.min(3 * i32::from(self.guess.load)));
-        let mut window = [0; 2 * MEMORY];
-        window[..MEMORY].copy_from_slice(&self.values[first..][..MEMORY]);
-        for (index, (stretch, head)) in stretches.into_iter().zip(heads).enumerate() {
-            if change - hopes[index..].iter().sum::<i32>() > tolerance {
+        let jumps = self.link(first, middle) + self.link(last, first) + self.link(middle, last) - removed;
+        // The first words after a join change most, so most swaps are ruled out by a few of them.
+        let mut change = jumps;
+        let mut done = 0;
+        for (depth, hope) in self.guess.stages {
+            change += self.change_after_joins(cuts, done..depth);
+            if change - hope > tolerance {
                 return false;
             }
-            window[MEMORY..][..head.len()].copy_from_slice(&self.values[MEMORY + head.start..MEMORY + head.end]);
-            for at in 0..head.len() {
-                change += self
-                    .guess
-                    .cost(window[at..].first_chunk().expect("the window is long enough"), window[at + MEMORY]);
-            }
-            change -= old_costs[index];
-            match stretch.len() {
-                length @ ..MEMORY => window.copy_within(length..length + MEMORY, 0),
-                _ => window[..MEMORY].copy_from_slice(&self.values[stretch.end..][..MEMORY]),
-            }
+            done = depth;
         }
-        change <= tolerance
+        true
+    }
+
+    /// How much a swap adds to the cost of the words that are this far after each of its three joins.
+    #[inline]
+    fn change_after_joins(&self, [first, middle, last]: [usize; 3], depths: std::ops::Range<usize>) -> i32 {
+        let chunk = |place: usize| self.values[place..].first_chunk::<MEMORY>().expect("the values are padded");
+        let mut change = 0;
+        let mut before = *chunk(first);
+        for stretch in [middle..last, first..middle, last..self.order.len()] {
+            let window = [before, *chunk(MEMORY + stretch.start)];
+            let from = |at: usize| window.as_flattened()[at..].first_chunk().expect("the window is long enough");
+            for at in depths.start..depths.end.min(stretch.len()) {
+                change += self.guess.cost(from(at), window[1][at]) - self.costs[stretch.start + at];
+            }
+            before = if stretch.len() < MEMORY { *from(stretch.len()) } else { *chunk(stretch.end) };
+        }
+        change
     }
 
     fn swap(&mut self, [first, middle, last]: [usize; 3]) {

@@ -8,7 +8,7 @@ use super::moves::{Op, Prices};
 /// How many of the commonest words are considered.
 const CANDIDATES: usize = 24;
 /// In sixteenths of an 8-bit copy: what one return to the word saves.
-const GAIN: i64 = 10;
+const GAIN: i64 = 13;
 
 /// For each spot, the word that AF should hold there.
 pub fn plan(spots: &[Spot], prices: &Prices) -> Vec<Option<u16>> {
