@@ -29,7 +29,7 @@ pub struct ImageArgs {
     #[arg(long, requires = "outputs")]
     name: Option<String>,
 
-    /// A loading screen for the Spectrum or Next: PNG, BMP, or a dump such as SCR
+    /// A loading screen for the Spectrum, Next or CPC: a PNG, GIF, BMP or Aseprite file, or a dump such as SCR
     #[arg(long, value_name = "FILE", requires = "outputs")]
     screen: Option<PathBuf>,
 
@@ -37,11 +37,15 @@ pub struct ImageArgs {
     #[arg(long, value_name = "KIND", requires = "screen")]
     screen_kind: Option<ScreenKindName>,
 
+    /// The mode of a CPC's loading screen [default: by the picture's size and colours]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(0..=2), requires = "screen")]
+    screen_mode: Option<u8>,
+
     /// Let the loading screen's colours merge where the machine cannot tell them apart
     #[arg(long, requires = "screen")]
     lossy: bool,
 
-    /// The palette of a NEX loading screen: a picture, or 512 bytes
+    /// The palette of a Next's or CPC's loading screen: a picture, a palette file, or the machine's own bytes
     #[arg(long, value_name = "FILE", requires = "screen")]
     palette: Option<PathBuf>,
 
@@ -132,6 +136,7 @@ impl ImageArgs {
             target,
             screen: self.screen.as_deref().map(read).transpose()?,
             screen_kind: self.screen_kind.map(ScreenKind::from),
+            screen_mode: self.screen_mode,
             is_lossy: self.lossy,
             palette: self.palette.as_deref().map(read).transpose()?,
             copper: self.copper.as_deref().map(read).transpose()?,
@@ -160,10 +165,11 @@ impl ImageArgs {
 
     /// With several images a flag need suit only one, but one that suits none is a mistake.
     fn refuse_idle_flags(&self) -> Result<(), Failure> {
-        let flags: [(&str, bool, &[&str]); 7] = [
-            ("--screen", self.screen.is_some(), &["tap", "tzx", "sna", "trd", "nex"]),
+        let flags: [(&str, bool, &[&str]); 8] = [
+            ("--screen", self.screen.is_some(), &["tap", "tzx", "sna", "trd", "nex", "dsk", "cdt", "cpr"]),
+            ("--screen-mode", self.screen_mode.is_some(), &["dsk", "cdt", "cpr", "sna"]),
             ("--screen-kind", self.screen_kind.is_some(), &["nex"]),
-            ("--palette", self.palette.is_some(), &["nex"]),
+            ("--palette", self.palette.is_some(), &["nex", "dsk", "cdt", "cpr", "sna"]),
             ("--copper", self.copper.is_some(), &["nex"]),
             ("--core", self.core.is_some(), &["nex"]),
             ("--attach", !self.attach.is_empty(), &["dsk", "trd", "nex"]),

@@ -32,6 +32,7 @@ use error::Result;
 pub use image::Image;
 pub use options::{Attachment, ImageOptions};
 
+use crate::picture::palette::Gamut;
 use crate::program::{Address, Device, Family, Memory, Page, Program};
 use crate::target::Target;
 
@@ -47,10 +48,11 @@ pub fn write_image(program: &Program, path: &Path, options: &ImageOptions) -> Re
         return Err(FormatError::Unsupported(error));
     }
     let program = &*device.map_or(Ok(Cow::Borrowed(program)), |device| moved_to(device, program).map(Cow::Owned))?;
-    if options.screen.is_some() && matches!(program.memory.device().family, Family::Cpc | Family::Ondra) {
-        return Err(FormatError::unsupported(
-            "--screen is for the Spectrum and the Next; here, INCBIN it into the screen",
-        ));
+    if options.screen.is_some() && program.memory.device().family == Family::Ondra {
+        return Err(FormatError::unsupported("the Ondra has no loading screen; put `GENERATE screen` at $D800"));
+    }
+    if format == Format::SpectrumSna && (options.screen_mode.is_some() || options.palette.is_some()) {
+        return Err(FormatError::unsupported("a Spectrum's screen has no use for --screen-mode or --palette"));
     }
     let name = options.name_for(format, path)?;
     let in_screen = |error| FormatError::Unsupported(format!("the loading screen: {error}"));
@@ -62,6 +64,14 @@ pub fn write_image(program: &Program, path: &Path, options: &ImageOptions) -> Re
             .transpose()
             .map_err(in_screen)
     };
+    // The firmware sets the colours of a disc or tape, and knows only the gate array's.
+    let gamut = if format == Format::Cpr { Gamut::CpcPlus } else { Gamut::Cpc };
+    let is_for_cpc = matches!(format, Format::Dsk | Format::Cdt | Format::CpcSna | Format::Cpr);
+    let cpc_screen = options.screen.as_deref().filter(|_| is_for_cpc);
+    let cpc_screen = cpc_screen.map(|file| cpc::Screen::from_options(file, options, gamut)).transpose();
+    let cpc_screen = cpc_screen.map_err(|error| in_screen(FormatError::Unsupported(error)))?;
+    let program = &*cpc_screen.as_ref().map_or(Cow::Borrowed(program), |screen| Cow::Owned(screen.under(program)));
+    let display = cpc_screen.as_ref().map(cpc::Screen::display).unwrap_or_default();
     let spectrum_tape = || spectrum::tap::blocks(program, &name, screen()?.as_deref());
     match format {
         Format::SpectrumTap => Ok(spectrum::tap::encode(&spectrum_tape()?)),
@@ -88,12 +98,12 @@ pub fn write_image(program: &Program, path: &Path, options: &ImageOptions) -> Re
             for Attachment { name, bytes } in &options.attached {
                 disc.write(Name::parse(name.as_bytes())?, bytes)?;
             }
-            disc.add_program(program, &name)?;
+            disc.add_program(program, &name, &display)?;
             Ok(disc.into_bytes())
         }
-        Format::Cdt => cpc::cdt::write(program, &name, &cpc::Display::default()),
-        Format::CpcSna => cpc::sna::write(program),
-        Format::Cpr => cpc::cpr::write(program),
+        Format::Cdt => cpc::cdt::write(program, &name, &display),
+        Format::CpcSna => cpc::sna::write(program, &display),
+        Format::Cpr => cpc::cpr::write(program, cpc_screen.as_ref()),
         Format::OndraWav if options.has_tesla_rom() => ondra::tesla::write_wav(program, &name),
         Format::OndraTap | Format::OndraStream if options.has_tesla_rom() => {
             Err(FormatError::unsupported("the Tesla ROM loads only sound; write a .wav"))

@@ -17,9 +17,11 @@ pub struct ImageOptions<'a> {
     /// A picture, or a dump of screen memory.
     pub screen: Option<Vec<u8>>,
     pub screen_kind: Option<ScreenKind>,
+    /// The CPC's mode, from 0 to 2.
+    pub screen_mode: Option<u8>,
     /// Whether the screen's colours may merge.
     pub is_lossy: bool,
-    /// A picture or 512 bytes, in place of a NEX screen's own palette.
+    /// A palette file or a picture: in place of a NEX screen's own palette, or the pens of a CPC's screen.
     pub palette: Option<Vec<u8>>,
     pub copper: Option<Vec<u8>>,
     /// The oldest Next core that may load the file.

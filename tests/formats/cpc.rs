@@ -58,7 +58,9 @@ fn adding_to_a_disc_keeps_its_files_and_drops_stale_parts() {
 fn a_stranger_with_the_name_of_a_part_is_not_overwritten() {
     let mut disc = Disc::formatted(Container::Standard);
     disc.write(name("GAME.001"), b"precious").unwrap();
-    assert!(disc.add_program(&banked(), b"game").unwrap_err().to_string().contains("its own GAME.001"));
+    assert!(
+        disc.add_program(&banked(), b"game", &Default::default()).unwrap_err().to_string().contains("its own GAME.001")
+    );
 }
 
 #[test]

@@ -3,11 +3,13 @@
 //! A cartridge starts at $0000 of page 0 with no firmware. A program that has nothing there is taken to be written
 //! for RAM, and gets a boot routine that sets up the chips and copies pages 0 to 3 into it.
 
+use super::Screen;
 use super::hardware::{self, *};
 use crate::format::fields::{Reader, put};
 use crate::format::window::{BANK_SIZE, Window, blank};
 use crate::format::{FormatError, Result};
 use crate::isa::{Code, z80};
+use crate::picture::palette::Gamut;
 use crate::program::{Address, EntrySource, Page, Program, Start};
 
 pub const MOST_PAGES: usize = 32;
@@ -15,13 +17,26 @@ pub const MOST_PAGES: usize = 32;
 /// With a page added, it selects that page of the cartridge as the upper ROM.
 const CARTRIDGE_ROM: u8 = 0x80;
 
-pub(in crate::format) fn write(program: &Program) -> Result<Vec<u8>> {
+/// Sent to the CRTC, it unlocks the ASIC.
+const UNLOCKING: [u8; 17] =
+    [0xFF, 0x00, 0xFF, 0x77, 0xB3, 0x51, 0xA8, 0xD4, 0x62, 0x39, 0x9C, 0x46, 0x2B, 0x15, 0x8A, 0xCD, 0xEE];
+// Commands to the gate array, once the ASIC is unlocked.
+const SHOW_ASIC: u8 = 0xB8;
+const HIDE_ASIC: u8 = 0xA0;
+/// Two bytes for each of the 16 pens, and then for the border.
+const ASIC_PALETTE: u16 = 0x6400;
+
+/// The program already holds the bytes of `screen`.
+pub(in crate::format) fn write(program: &Program, screen: Option<&Screen>) -> Result<Vec<u8>> {
     let memory = &program.memory;
     let start = &program.start;
     let page_count = memory.used_pages().last().map_or(1, |page| usize::from(page.0) + 1);
     let mut rom = memory.bytes()[..page_count * BANK_SIZE].to_vec();
     if !memory.emitted(Page(0))[0] {
-        add_boot_routine(&mut rom, program)?;
+        add_boot_routine(&mut rom, program, screen)?;
+    } else if screen.is_some() {
+        let rule = "has the program's own start, so no boot routine shows a loading screen; use `GENERATE screen`";
+        return Err(FormatError::unbootable(0, rule));
     } else if start.chosen_by == EntrySource::CommandLine && start.entry != Address(0) {
         let rule = "cannot be the entry: a cartridge starts at $0000, where this program has code of its own";
         return Err(FormatError::unbootable(start.entry.0.into(), rule));
@@ -37,7 +52,7 @@ pub fn encode(rom: &[u8]) -> Vec<u8> {
     chunk(b"RIFF", &b"AMS!".iter().copied().chain(pages).collect::<Vec<_>>())
 }
 
-fn add_boot_routine(rom: &mut [u8], program: &Program) -> Result<()> {
+fn add_boot_routine(rom: &mut [u8], program: &Program, screen: Option<&Screen>) -> Result<()> {
     let memory = &program.memory;
     let entry = program.start.entry;
     let ram_slots = hardware::slots(memory, BASE_RAM);
@@ -52,7 +67,7 @@ fn add_boot_routine(rom: &mut [u8], program: &Program) -> Result<()> {
 
     let stack = hardware::entry_stack(program, &ram);
     let pages = ram_slots.into_iter().filter(|&page| page == Page(0) || memory.is_used(page));
-    let routine = boot_routine(pages, upper_rom, stack, entry);
+    let routine = boot_routine(pages, upper_rom, screen, stack, entry);
     let jump = |to: usize| z80! { jp {to}; }.encode(Address(0)).expect("any address fits a JP");
     let reset = 0..jump(0).len();
     let is_reset_free = ram.is_free(reset.clone());
@@ -67,12 +82,20 @@ fn add_boot_routine(rom: &mut [u8], program: &Program) -> Result<()> {
     Ok(())
 }
 
-fn boot_routine(pages: impl Iterator<Item = Page>, upper_rom: Option<Page>, stack: Address, entry: Address) -> Code {
+fn boot_routine(
+    pages: impl Iterator<Item = Page>,
+    upper_rom: Option<Page>,
+    screen: Option<&Screen>,
+    stack: Address,
+    entry: Address,
+) -> Code {
+    let mode = screen.map_or(USUAL_MODE, |screen| screen.mode);
+    let mut colours = screen.map(|screen| screen.colours.clone()).unwrap_or_default();
     let port = |port: u16, value: u8| z80! { ld bc,{port | u16::from(value)}; out (c),c; };
     let mut code = z80! { di; im 1; };
     code.append(port(PPI_CONTROL, USUAL_PPI));
     code.append(port(GATE_ARRAY, BASE_RAM));
-    code.append(port(GATE_ARRAY, SET_MODE | USUAL_MODE));
+    code.append(port(GATE_ARRAY, SET_MODE | mode));
     code.append(z80! {
         ld hl,settings;
         xor a;
@@ -85,6 +108,18 @@ fn boot_routine(pages: impl Iterator<Item = Page>, upper_rom: Option<Page>, stac
         out (c),a; ld c,(hl); inc hl; out (c),c;
         inc a; cp {USUAL_COLOURS.len()}; jr nz,pen;
     });
+    if let Some(&border) = colours.first() {
+        colours.resize(USUAL_COLOURS.len(), border);
+        // HL has come to the end of the usual colours.
+        code.append(z80! {
+            ld bc,{CRTC_SELECT | UNLOCKING.len() as u16};
+          unlock:
+            ld a,(hl); inc hl; out (c),a; dec c; jr nz,unlock;
+        });
+        code.append(port(GATE_ARRAY, SHOW_ASIC));
+        code.append(z80! { ld de,{ASIC_PALETTE}; ld bc,{2 * colours.len()}; ldir; });
+        code.append(port(GATE_ARRAY, HIDE_ASIC));
+    }
     // Writes always reach RAM. Page 0 is among those copied, so this routine runs on when its ROM is turned off.
     for page in pages {
         code.append(port(UPPER_ROM_SELECT, CARTRIDGE_ROM | page.0 as u8));
@@ -92,10 +127,14 @@ fn boot_routine(pages: impl Iterator<Item = Page>, upper_rom: Option<Page>, stac
     }
     code.append(port(UPPER_ROM_SELECT, CARTRIDGE_ROM | upper_rom.map_or(0, |page| page.0 as u8)));
     let roms_off = LOWER_ROM_OFF | if upper_rom.is_some() { 0 } else { UPPER_ROM_OFF };
-    code.append(port(GATE_ARRAY, SET_MODE | roms_off | USUAL_MODE));
+    code.append(port(GATE_ARRAY, SET_MODE | roms_off | mode));
     code.append(z80! { ld sp,{stack.0}; jp {entry.0}; settings: });
     code.data(USUAL_CRTC);
     code.data(USUAL_COLOURS.map(|colour| SET_COLOUR | colour));
+    if !colours.is_empty() {
+        code.data(UNLOCKING);
+        code.data(Gamut::CpcPlus.encode(&colours));
+    }
     code
 }
 

@@ -177,10 +177,10 @@ impl Disc {
     }
 
     /// Adds `NAME.BIN`, which `RUN"NAME` starts, and any parts that it loads, in place of those of an earlier build.
-    pub fn add_program(&mut self, program: &Program, name: &[u8]) -> Result<()> {
+    pub fn add_program(&mut self, program: &Program, name: &[u8], display: &Display) -> Result<()> {
         let name = Name::parse(name)?;
         let name = if name.extension() == b"   " { name.with_extension(b"BIN") } else { name };
-        let boot = loader::plan(program, Medium::Disc(name), &Display::default())?;
+        let boot = loader::plan(program, Medium::Disc(name), display)?;
         let earlier = self.read(name).and_then(|file| self.manifest(name, &file)).ok().flatten();
         for index in 0..earlier.map_or(0, |manifest| manifest.loads.len()) {
             self.delete(loader::part_name(name, index))?;
@@ -231,6 +231,7 @@ impl Disc {
             return Err(FormatError::Unsupported(format!("{name} loads banks that a 64K machine does not have")));
         }
         let mut program = manifest.replay(memory.clone(), |paging| hardware::slots(&memory, paging))?;
+        program.start.port_writes.extend(Display::of_loader(file).port_writes());
         program.start.port_writes.push((GATE_ARRAY, manifest.paging));
         Ok((program, true))
     }

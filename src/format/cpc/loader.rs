@@ -6,7 +6,9 @@
 use std::ops::Range;
 
 use super::amsdos::{BINARY, File, Name};
-use super::hardware::{self, BASE_RAM, FIRMWARE_STACK, GATE_ARRAY, SCREEN, USUAL_MODE};
+use super::hardware::{
+    self, BASE_RAM, FIRMWARE_STACK, GATE_ARRAY, LOWER_ROM_OFF, SCREEN, SET_MODE, UPPER_ROM_OFF, USUAL_MODE,
+};
 use crate::format::manifest::{FIRST_ROW, Load, Manifest, Move, Region, plan_loads};
 use crate::format::window::{ALL, Window};
 use crate::format::{FormatError, Result};
@@ -62,6 +64,37 @@ pub struct Display {
 impl Default for Display {
     fn default() -> Self {
         Self { mode: USUAL_MODE, border: None, inks: Vec::new() }
+    }
+}
+
+impl Display {
+    /// What one of our loaders sets, as its calls of the firmware tell.
+    pub(super) fn of_loader(file: &[u8]) -> Self {
+        // The operand that lies `back` bytes before each call of a routine.
+        let operands = |routine: u16, back: usize| {
+            let call = z80! { call {routine}; }.encode(Address(0)).expect("any address fits a CALL");
+            file.windows(back + call.len()).filter(move |code| code.ends_with(&call)).map(|code| code[0])
+        };
+        let is_ink = |ink: &u8| *ink < 27;
+        Self {
+            mode: operands(SCR_SET_MODE, 1).next().map_or(USUAL_MODE, |mode| mode & 3),
+            border: operands(SCR_SET_BORDER, 2).find(is_ink),
+            inks: operands(SCR_SET_INK, 2).take_while(is_ink).take(16).collect(),
+        }
+    }
+
+    /// Each pen that is set, and what the gate array takes for its colour.
+    pub(super) fn hardware_colours(&self) -> impl Iterator<Item = (u8, u8)> {
+        const BORDER: u8 = 0x10;
+        let inks = (0..).zip(self.inks.iter().copied()).chain(self.border.map(|ink| (BORDER, ink)));
+        inks.map(|(pen, ink)| (pen, crate::picture::palette::cpc::hardware(ink)))
+    }
+
+    /// For a machine that has no firmware to call.
+    pub(super) fn port_writes(&self) -> Vec<(u16, u8)> {
+        let mode = SET_MODE | LOWER_ROM_OFF | UPPER_ROM_OFF | self.mode;
+        let colours = self.hardware_colours().flat_map(<[u8; 2]>::from);
+        colours.chain((self.mode != USUAL_MODE).then_some(mode)).map(|value| (GATE_ARRAY, value)).collect()
     }
 }
 

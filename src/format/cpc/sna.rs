@@ -121,13 +121,16 @@ impl Plus {
     }
 }
 
-pub(in crate::format) fn write(program: &Program) -> Result<Vec<u8>> {
+pub(in crate::format) fn write(program: &Program, display: &super::Display) -> Result<Vec<u8>> {
     let memory = &program.memory;
     let paging = hardware::entry_paging(program)?;
     let stack = hardware::entry_stack(program, &Window::new(memory, &hardware::slots(memory, paging)));
     let mut file = save(memory, program.start.entry);
     put_word(&mut file, SP, stack.0);
-    file[MODE] |= UPPER_ROM_OFF;
+    file[MODE] = SET_MODE | LOWER_ROM_OFF | UPPER_ROM_OFF | display.mode;
+    for (pen, colour) in display.hardware_colours() {
+        file[COLOURS + usize::from(pen)] = colour & !SET_COLOUR;
+    }
     file[RAM_CONFIGURATION] = paging & !BASE_RAM;
     file[PSG_INDEX..KILOBYTES].rotate_left(1);
     Ok(file)

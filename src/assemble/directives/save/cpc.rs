@@ -171,7 +171,7 @@ impl<'a> Assembler<'a> {
         if self.next_value(&mut ahead)?.is_none() || ahead.is_empty() {
             let entry = self.entry_argument(arguments)?;
             let Some(program) = self.take_program(entry, "SAVEDSK") else { return Ok(()) };
-            return self.change_dsk(path, |disc| disc.add_program(&program, &text));
+            return self.change_dsk(path, |disc| disc.add_program(&program, &text, &Display::default()));
         }
         let area = self.area(arguments, TOP - 1)?;
         let entry = self.next_value_in(arguments, ADDRESSES, "the entry")?.unwrap_or(0) as u16;
