@@ -34,7 +34,7 @@ pub struct PictureOptions {
     /// Take the pens from this palette: a picture, GPL, JASC, HEX, ACT, the machine's own bytes, or `rgb332`
     #[arg(long, value_name = "FILE", help_heading = "Pictures")]
     use_palette: Option<PathBuf>,
-    /// Let colours merge, and take the nearest for one that the palette lacks
+    /// Let colours merge, and take the nearest for one that the palette or a Spectrum's cell lacks
     #[arg(long, help_heading = "Pictures")]
     lossy: bool,
 }

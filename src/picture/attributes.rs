@@ -17,18 +17,52 @@ const BRIGHT_BESIDE_WEAKER: u8 = 0xE9;
 const LEAST_STEP: u8 = 0x10;
 const MOST_PLACES_NAMED: usize = 4;
 
-/// The colour of each pixel of an opaque picture.
+/// The colour of each pixel of an opaque picture. If `is_lossy`, colours may merge, and no cell is left with a clash.
 pub fn colours_of(picture: &Picture, cell_height: usize, is_lossy: bool) -> Result<Vec<u8>, String> {
+    let table = colour_table(picture);
+    let mut colours = picture.mapped(&table);
+    if is_lossy {
+        remove_clashes(&mut colours, picture.width, cell_height);
+    } else {
+        refuse_merges(picture, &Vec::from_iter(table.into_iter().map(Some)), (8, cell_height), name_of)?;
+    }
+    Ok(colours)
+}
+
+/// Each cell keeps its two commonest hues, at the brightness of the commoner, and other pixels take the nearer.
+fn remove_clashes(colours: &mut [u8], width: usize, cell_height: usize) {
+    for (_, starts) in cells(width, colours.len() / width, cell_height) {
+        let places = starts.flat_map(|start| start..start + 8);
+        let ranking = ranked(places.clone().map(|at| colours[at]));
+        let bright = ranking.iter().find(|&&colour| colour != 0).map_or(0, |colour| colour & BRIGHT);
+        let first = ranking[0] & 7;
+        let second = ranking.iter().map(|colour| colour & 7).find(|&hue| hue != first).unwrap_or(first);
+        for at in places {
+            let hue = std::cmp::min_by_key(first, second, |hue| (hue ^ colours[at] & 7).count_ones());
+            colours[at] = if hue == 0 { 0 } else { hue | bright };
+        }
+    }
+}
+
+/// The different colours, the commonest first.
+fn ranked(colours: impl Iterator<Item = u8>) -> Vec<u8> {
+    let mut counts = [0; 2 * BRIGHT as usize];
+    for colour in colours {
+        counts[usize::from(colour)] += 1;
+    }
+    let mut ranking: Vec<_> = (0..2 * BRIGHT).filter(|&colour| counts[usize::from(colour)] > 0).collect();
+    ranking.sort_by_key(|&colour| Reverse(counts[usize::from(colour)]));
+    ranking
+}
+
+/// For each of the picture's colours.
+fn colour_table(picture: &Picture) -> Vec<u8> {
     let least_bright = least_bright_levels(&picture.drawn_colours());
     let colour = |rgb: Rgb| match spectrum::hue(rgb) {
         0 => 0,
         hue => hue | if level(rgb) >= least_bright[usize::from(hue)] { BRIGHT } else { 0 },
     };
-    let table: Vec<_> = picture.colours.iter().map(|it| colour(it.rgb)).collect();
-    if !is_lossy {
-        refuse_merges(picture, &Vec::from_iter(table.iter().copied().map(Some)), (8, cell_height), name_of)?;
-    }
-    Ok(picture.mapped(&table))
+    picture.colours.iter().map(|it| colour(it.rgb)).collect()
 }
 
 fn level(colour: Rgb) -> u8 {
@@ -50,7 +84,7 @@ fn least_bright_levels(colours: &[Rgb]) -> [u8; 8] {
 }
 
 pub(super) fn has_two_colours_in_each_cell(picture: &Picture, cell_height: usize) -> bool {
-    let colours = colours_of(picture, cell_height, true).unwrap_or_default();
+    let colours = picture.mapped(&colour_table(picture));
     Cells::new(&colours, cell_height, Paper::Commoner).encode(&colours, picture.width).is_ok()
 }
 
@@ -79,13 +113,7 @@ pub struct Clashes {
 
 impl Cells {
     pub fn new(colours: &[u8], height: usize, paper: Paper) -> Self {
-        let mut counts = [0; 2 * BRIGHT as usize];
-        for &colour in colours {
-            counts[usize::from(colour)] += 1;
-        }
-        let mut ranking: Vec<_> = (0..2 * BRIGHT).filter(|&colour| counts[usize::from(colour)] > 0).collect();
-        ranking.sort_by_key(|&colour| Reverse(counts[usize::from(colour)]));
-        Self { ranking, height, paper }
+        Self { ranking: ranked(colours.iter().copied()), height, paper }
     }
 
     /// The pixel bytes and the attributes, both row by row, of a part of the picture whose width is a multiple of 8.
@@ -164,7 +192,7 @@ impl Clashes {
             let rest = if others.len() > MOST_PLACES_NAMED { " ..." } else { "" };
             message += &format!("; {} cells clash in all, the next at {}{rest}", self.cells.len(), places.join("; "));
         }
-        message
+        message + "; --lossy keeps a cell's two commonest"
     }
 }
 

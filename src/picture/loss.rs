@@ -1,6 +1,6 @@
 //! Finding the place where a machine would show two of a picture's colours as one.
 //!
-//! Invariant: two colours may become one only if the eye cannot tell them apart and nothing is drawn in one on the other.
+//! Invariant: two colours may become one only if the eye cannot tell them apart, even where they touch.
 
 use std::hash::Hash;
 
@@ -10,6 +10,8 @@ use super::{Picture, Rgb, hex};
 
 /// Programs disagree by this much in a channel about what is meant to be one colour.
 pub(super) const UNSEEN: u8 = 8;
+/// The same for two colours side by side, where the eye is keener.
+const UNSEEN_AT_AN_EDGE: u8 = 2;
 /// The cell of a screen that has no attributes.
 pub(super) const WHOLE_PICTURE: (usize, usize) = (usize::MAX, usize::MAX);
 
@@ -34,8 +36,9 @@ pub(super) fn refuse_merges<T: Copy + Eq + Hash>(
     name_of: impl Fn(T) -> String,
 ) -> Result<(), String> {
     let rgb = |index: usize| picture.colours[index].rgb;
-    let merges =
-        |one: usize, other: usize| shown[one].is_some() && shown[one] == shown[other] && rgb(one) != rgb(other);
+    let merges = |one: usize, other: usize| {
+        shown[one].is_some() && shown[one] == shown[other] && difference(rgb(one), rgb(other)) > UNSEEN_AT_AN_EDGE
+    };
     let mut firsts = HashMap::default();
     let mut merged = Vec::new();
     for index in picture.drawn() {

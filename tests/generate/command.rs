@@ -29,3 +29,18 @@ fn a_failure_writes_nothing_and_the_input_is_never_replaced() {
     assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1);
     assert_eq!(std::fs::read(folder.path().join("a.png")).unwrap(), indexed(SHIP));
 }
+
+#[test]
+fn any_output_named_zx0_is_packed_and_pieces_get_a_file_each() {
+    let folder = tempfile::tempdir().unwrap();
+    let read = |name| std::fs::read(folder.path().join(name)).unwrap();
+    let packed = |name| takt80::format::zx0::pack(&read(name), Default::default()).unwrap();
+    std::fs::write(folder.path().join("a.png"), indexed(SHIP)).unwrap();
+    for words in ["sprite a.png --target cpc464 --assemble-at $4000", "rotate a.png --steps 4", "beatmap --bpm 125"] {
+        assert_eq!(status(folder.path(), &format!("{words} -o a.bin -o a.zx0")), Some(0), "{words}");
+        assert_eq!(read("a.zx0"), packed("a.bin"), "{words}");
+    }
+    assert_eq!(status(folder.path(), "sprite a.png --data --target next --split 200 -o b.bin -o b.zx0"), Some(0));
+    assert_eq!([read("b_0.bin").len(), read("b_1.bin").len()], [200, 56]);
+    assert_eq!(read("b_1.zx0"), packed("b_1.bin"));
+}

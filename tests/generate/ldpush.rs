@@ -172,9 +172,13 @@ fn the_buffer_has_the_articles_stride_and_time() {
 
 #[test]
 fn a_buffer_shows_what_was_put_at_its_addresses_from_any_line_in_one_time() {
-    for (spec, width, lines, shown) in
-        [("pentagon", 5, 23, 9), ("pentagon", 32, 12, 12), ("cpc6128", 10, 30, 17), ("next", 2, 9, 4)]
-    {
+    for (spec, width, lines, shown) in [
+        ("pentagon", 5, 23, 9),
+        ("pentagon", 32, 12, 12),
+        ("cpc6128", 10, 30, 17),
+        ("next", 2, 9, 4),
+        ("ondra:lines=192", 7, 12, 6),
+    ] {
         let words =
             format!(" generate ldpush --buffer --width {width} --lines {lines} --show {shown} --split 3 --at 0,5");
         let mut rig = Rig::new(spec, &words, &MemoryFiles::default());
@@ -227,6 +231,58 @@ fn a_sprite_goes_into_the_buffer_and_out_again_in_one_time_even_across_the_seam(
 }
 
 #[test]
+fn a_clipped_sprite_is_cut_at_every_edge() {
+    use Register::*;
+    let files = MemoryFiles::default().with("s", png(3, &[[255; 4]; 9]));
+    for spec in ["pentagon", "ondra:lines=192"] {
+        let words = " generate ldpush --buffer --width 3 --lines 10 --at 0,0 --sprites s --clip";
+        let mut rig = Rig::new(spec, words, &files);
+        let slot = (Ix, rig.value("buffer_slots"));
+        let rows = |rig: &mut Rig| {
+            rig.call("buffer", &[(Hl, 0)]);
+            let bytes: Vec<_> = rig.shown().into_values().collect();
+            bytes.chunks(3).map(|row| u32::from_be_bytes([0, row[0], row[1], row[2]])).collect::<Vec<_>>()
+        };
+        let across = [-32768, -256, -17, -3, -2, 9, 22, 23, 24, 264];
+        for (x, line) in across.into_iter().flat_map(|x| [-256, -3, -2, 4, 8, 10, 260].map(|line| (x, line))) {
+            rig.call("buffer_draw", &[(Hl, line as u16), (Bc, x as u16), (De, rig.value("buffer_frames")), slot]);
+            let bits: u32 = (x..x + 3).filter(|x| (0..24).contains(x)).map(|x| 1 << (23 - x)).sum();
+            let wanted: Vec<_> = (0..10).map(|row| if (line..line + 3).contains(&row) { bits } else { 0 }).collect();
+            assert_eq!(rows(&mut rig), wanted, "{spec} at {x},{line}");
+            rig.call("buffer_restore", &[slot]);
+        }
+        assert_eq!(rows(&mut rig), [0; 10]);
+    }
+}
+
+#[test]
+fn by_default_no_routine_changes_what_the_machines_interrupt_handler_needs() {
+    use Register::*;
+    let colours = [[0; 3], [255; 3]];
+    let files = MemoryFiles::default().with("a", super::art::Art::noise(48, 16, &colours).png());
+    let buffer = "ldpush a --buffer --sprites a --cell 8x8 --ring";
+    for (spec, needed) in [("cpc6128", &[BcAlt, AfAlt][..]), ("zx48", &[Iy])] {
+        for (words, routines) in [
+            ("ldpush a --effort 1", &["it"][..]),
+            (buffer, &["it", "it_point", "it_show", "it_draw", "it_restore"]),
+            ("sprite a --cell 8x8 --erase", &["it", "it_erase"]),
+        ] {
+            let mut rig = Rig::new(spec, &format!(" generate {words} --name it"), &files);
+            let label = |name| rig.assembly.program.symbol(name).map_or(0, |symbol| symbol.value as u16);
+            let mut inputs = vec![(Af, 0), (Bc, 3), (Hl, 2), (De, label("it_frames")), (Ix, label("it_slots"))];
+            inputs.extend(needed.iter().map(|&register| (register, 0x7F8C)));
+            for routine in routines {
+                rig.call(routine, &inputs);
+                assert!(needed.iter().all(|&it| rig.machine.register(it) == 0x7F8C), "{spec} {words}: {routine}");
+            }
+        }
+    }
+    let mut rig = Rig::new("zx48", &format!(" generate {buffer} --keep de,alternates"), &files);
+    rig.call("buffer", &[(Hl, 0), (De, 0x1234), (HlAlt, 0x1234)]);
+    assert_eq!([De, HlAlt].map(|it| rig.machine.register(it)), [0x1234; 2]);
+}
+
+#[test]
 #[ignore = "needs the screens in TAKT80_TEST_DATA"]
 fn real_screens_cost_less_than_with_the_best_public_tool() {
     let folder = std::path::Path::new(&std::env::var_os("TAKT80_TEST_DATA").unwrap()).join("screens");
@@ -237,5 +293,5 @@ fn real_screens_cost_less_than_with_the_best_public_tool() {
     };
     let times: Vec<_> = paths.filter(|path| path.extension().is_some_and(|it| it == "scr")).map(time).collect();
     // zx_scroll takes 774,438 T.
-    assert!(times.len() == 16 && times.iter().sum::<u64>() < 745_000, "{times:?}");
+    assert!(times.len() == 16 && times.iter().sum::<u64>() < 738_000, "{times:?}");
 }

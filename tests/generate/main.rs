@@ -1,5 +1,6 @@
 //! The generators, driven through the words that users type.
 
+mod art;
 #[cfg(feature = "audio")]
 mod audio;
 mod command;
@@ -7,10 +8,15 @@ mod directive;
 mod dumps;
 mod ldpush;
 mod multicolour;
+mod packing;
+mod pictures;
 mod rig;
 mod rotate;
 mod scores;
+mod screen;
 mod sprite;
+mod sprite_data;
+mod tiles;
 #[path = "../formats/tools.rs"]
 mod tools;
 
@@ -19,10 +25,18 @@ use takt80::source::MemoryFiles;
 
 /// Runs `KIND INPUT OPTIONS` with `file` as the input.
 fn attempt(command: &str, file: &[u8]) -> Result<Generated, String> {
+    attempt_with(command, &MemoryFiles::default().with(command.split(' ').nth(1).unwrap(), file))
+}
+
+fn attempt_with(command: &str, files: &MemoryFiles) -> Result<Generated, String> {
     let words: Vec<_> = command.split(' ').map(str::to_owned).collect();
-    let files = MemoryFiles::default().with(&words[1], file);
     let request = Request::parse_words(&words).map_err(|error| error.to_string())?;
-    run(&request, &Context::new(&files)).map_err(|error| error.to_string())
+    run(&request, &Context::new(files)).map_err(|error| error.to_string())
+}
+
+#[track_caller]
+fn side_file<'a>(generated: &'a Generated, name: &str) -> &'a [u8] {
+    &generated.side_files.iter().find(|file| file.0.as_os_str() == name).unwrap().1
 }
 
 #[track_caller]
@@ -46,6 +60,9 @@ fn every_kind() -> Vec<(&'static str, Vec<u8>)> {
         ("multicolour --show 16 --operands --width 32", Vec::new()),
         ("sprite a --target cpc464 --mode 0 --erase --background $4000 --constant", ship.clone()),
         ("sprite a --target cpcplus --rotate 4 --effort 0", ship.clone()),
+        ("sprite a --data --target cpc464 --pack", ship.clone()),
+        ("screen a --target cpc464 --at 0,0", ship.clone()),
+        ("tiles a --target next --metatile 16x16", ship.clone()),
         ("rotate a --steps 2", ship),
         ("beatmap --bpm 125", Vec::new()),
     ]

@@ -55,6 +55,15 @@ colours equ {}\n",
 }
 
 #[test]
+fn a_kernel_that_needs_iy_gives_it_back() {
+    let words = " generate multicolour --target zx128 --cell 8x1 --width 20 --operands";
+    let mut rig = super::rig::Rig::new("zx128", words, &MemoryFiles::default());
+    assert!(rig.assembly.program.symbol("multicolour_iy").is_some());
+    rig.call("multicolour", &[(takt80::sim::Register::Iy, 0x5C3A)]);
+    assert_eq!(rig.machine.register(takt80::sim::Register::Iy), 0x5C3A);
+}
+
+#[test]
 fn a_program_shows_every_band_on_every_machine() {
     for (spec, kernel) in MACHINES.into_iter().flat_map(|spec| KERNELS.map(|kernel| (spec, kernel))) {
         let case = Case::new(spec, kernel);

@@ -29,6 +29,15 @@ pub fn png(width: usize, pixels: &[[u8; 4]]) -> Vec<u8> {
     super::rotate::encode(width, png::ColorType::Rgba, pixels.as_flattened())
 }
 
+/// A whole frame of what the machine shows from now on.
+pub fn screenshot(machine: &mut Machine) -> super::art::Art {
+    machine.watch_nothing();
+    machine.record_picture(true);
+    machine.run(Limit::frame(machine.now().frame + 4), &mut ()).unwrap();
+    let picture = machine.picture().unwrap();
+    super::art::Art { width: picture.width, height: picture.height, pixels: picture.pixels.clone() }
+}
+
 pub struct Rig {
     pub assembly: Assembly,
     pub machine: Machine,
@@ -83,7 +92,7 @@ impl Rig {
         let (start, mut watcher) = (self.machine.now().clock.0, Watcher(BTreeMap::new()));
         assert_eq!(self.machine.run(Limit::clock(TStates(start + 5_000_000)), &mut watcher), Ok(Stop::Requested));
         assert_eq!(self.machine.register(Register::Sp), self.origin);
-        let own = self.origin - 16..self.origin + self.assembly.stream.bytes.len() as u16;
+        let own = self.origin - 16..self.origin.saturating_add(self.assembly.stream.bytes.len() as u16);
         self.writes = watcher.0.into_iter().filter(|(address, _)| !own.contains(address)).collect();
         self.machine.now().clock.0 - start
     }

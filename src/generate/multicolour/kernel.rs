@@ -9,6 +9,7 @@ use super::timeline::{Cells, Step, Timeline};
 use super::{FAST_RAM, Options};
 use crate::generate::Generated;
 use crate::generate::delay::{Delays, cost_of};
+use crate::generate::kept::Saved;
 use crate::generate::rehearsal::{Rehearsal, failed};
 use crate::generate::routine::{Routine, on};
 use crate::generate::screen::{Screen, Window};
@@ -40,6 +41,9 @@ impl Kernel<'_> {
         let (mut kernel, entry) = self.prologue()?;
         let latest = entry + schedule.start.late - schedule.start.early;
         let map = self.write_steps(&mut kernel.body);
+        if self.uses_iy() {
+            kernel.body.code(format_args!("ld iy,({name}_iy)"));
+        }
         kernel.body.code(format_args!("ld sp,({name}_sp) : ret"));
         kernel.purpose = format!(
             "Shows the colours of one frame. Its first instruction must start at frame T-state {entry} to {latest}.\n\
@@ -99,6 +103,11 @@ impl Kernel<'_> {
         Ok(Generated::code("multicolour", &options.input.clone().unwrap_or_default(), &report, &code, Vec::new()))
     }
 
+    fn uses_iy(&self) -> bool {
+        let mut steps = self.schedule.parts.iter().flat_map(|part| &part.1);
+        steps.any(|step| matches!(step, Step::Push(Operand::Iy, _)))
+    }
+
     /// The kernel up to its first step, and when it is entered at the earliest.
     fn prologue(&self) -> Result<(Routine, u32), String> {
         use {Mnemonic::*, Operand::*};
@@ -107,6 +116,12 @@ impl Kernel<'_> {
         let mut kernel = Routine::new(name, "");
         kernel.body.code(format_args!("ld ({name}_sp),sp"));
         let mut time = cost_of(target, Ld, &[AtWord, Sp]).0;
+        // The ROM's interrupt handler relies on IY. It is not pushed, as the stack may be contended.
+        if self.uses_iy() {
+            kernel.body.code(format_args!("ld ({name}_iy),iy"));
+            kernel.saved = Saved(vec![Register::Iy]);
+            time += cost_of(target, Ld, &[AtWord, Iy]).0;
+        }
         if !operands {
             kernel.body.code("ex de,hl : ld ix,0 : add ix,de");
             time += cost_of(target, Ex, &[De, Hl]).0
@@ -185,6 +200,10 @@ impl Kernel<'_> {
         let mut text = SourceText::default();
         text.table(format_args!("{name}_sp"), "SP, while the kernel has another use for it.");
         text.statement("dw 0");
+        if self.uses_iy() {
+            text.table(format_args!("{name}_iy"), "The same for IY.");
+            text.statement("dw 0");
+        }
         if self.options.operands {
             text.table(
                 format_args!("{name}_map"),
@@ -230,7 +249,7 @@ impl Kernel<'_> {
         rehearsal.machine.record_picture(true);
         rehearsal.machine.skip_to(start);
         let buffer = (!self.options.operands).then(|| (Register::Hl, rehearsal.address(&format!("{name}_buffer"))));
-        kernel.calls.push(rehearsal.call(name, buffer.as_slice())?);
+        kernel.calls.push(rehearsal.call_saving(name, buffer.as_slice(), &kernel.saved)?);
         let picture = rehearsal.finish_frame(name)?;
         let border_x = (picture.width - 8 * screen.columns) / 2;
         let border_y = (picture.height - screen.lines) / 2;

@@ -37,7 +37,7 @@ struct Planner<'a> {
 }
 
 impl Schedule {
-    /// Tries the plainest way first. IY is a last resort, as the ROM's interrupt handler relies on it.
+    /// Tries the plainest way first. IY is a last resort, as it must be saved for the ROM's interrupt handler.
     pub fn new(timeline: &Timeline, window: Window, band_height: usize, colours: Colours) -> Option<Self> {
         let bands = |top: usize| (0..8.min(window.line + window.lines - top) as u8).step_by(band_height);
         let tops = (window.line..window.line + window.lines).step_by(8);

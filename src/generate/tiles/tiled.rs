@@ -97,6 +97,10 @@ pub fn read(path: &Path, wanted: &[String], context: &Context) -> Result<TiledMa
         let outside = entry.source.as_ref().map(|_| context.read_as(&home, |file| parse(&file))).transpose()?;
         let set = outside.as_ref().unwrap_or(entry);
         if (set.tilewidth, set.tileheight) != (map.tilewidth, map.tileheight) {
+            // Such a set is usually for objects.
+            if !uses_set(&map, entry, &layers) {
+                continue;
+            }
             return Err(blame(format!("the tile set {:?} has tiles of another size than the map's cells", set.name)));
         }
         // A set has one picture, or one for each tile.
@@ -114,6 +118,12 @@ pub fn read(path: &Path, wanted: &[String], context: &Context) -> Result<TiledMa
         }
     }
     Ok(TiledMap { tile, atlases, layers, notes })
+}
+
+fn uses_set(map: &Element, set: &Element, layers: &[Map<u32>]) -> bool {
+    let next = map.tilesets.iter().map(|other| other.firstgid).filter(|&first| first > set.firstgid).min();
+    let own = set.firstgid as usize..next.map_or(usize::MAX, |next| next as usize);
+    layers.iter().flat_map(|layer| &layer.cells).filter_map(|&cell| split(cell)).any(|cell| own.contains(&cell.0))
 }
 
 /// A cell's tile number and how it is turned; `None` if it is empty.
