@@ -269,7 +269,8 @@ impl<'a> Tour<'a> {
             let window = [before, *chunk(MEMORY + stretch.start)];
             let from = |at: usize| window.as_flattened()[at..].first_chunk().expect("the window is long enough");
             for at in depths.start..depths.end.min(stretch.len()) {
-                change += self.guess.cost(from(at), window[1][at]) - self.costs[stretch.start + at];
+                change +=
+                    self.guess.cost(from(at), window.as_flattened()[MEMORY + at]) - self.costs[stretch.start + at];
             }
             before = if stretch.len() < MEMORY { *from(stretch.len()) } else { *chunk(stretch.end) };
         }
