@@ -13,7 +13,7 @@ use crate::source::{Diagnostic, Sources};
 
 #[derive(Args, Debug)]
 pub struct Input {
-    /// A source, or an image: .sna .z80 .szx .rzx .tap .tzx .trd .scl .nex .dsk .cdt .cpr .elf
+    /// A source, or an image: .sna .z80 .szx .rzx .tap .tzx .trd .scl .nex .dsk .cdt .cpr .elf .hex .ihx
     #[arg(value_name = "INPUT")]
     pub path: PathBuf,
 

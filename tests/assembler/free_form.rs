@@ -109,6 +109,13 @@ fn the_first_message_names_the_dialect_to_try() {
 }
 
 #[test]
+fn what_takt80_lacks_of_rasm_is_refused_by_name() {
+    for (source, name) in [("edsk add,'a.dsk','0:16',0", "EDSK"), ("limit 70000,extended", "LIMIT ...,EXTENDED")] {
+        assert_eq!(outcome(source, Dialect::Rasm), Err(format!("takt80 does not support rasm's {name}")));
+    }
+}
+
+#[test]
 fn what_the_original_refuses_is_refused() {
     for source in
         ["org 0 : nop : org 0 : nop", "if later : endif\nlater", "and a,15", "sub hl,bc", "lzclose", "repeat 2"]

@@ -102,8 +102,10 @@ impl<'a> Parser<'a> {
                 if rasm::SOFT_WORDS.iter().any(|soft| soft.as_bytes().eq_ignore_ascii_case(word.of(text))) =>
             {
                 let next = self.word_at(text, skip_blanks(text, word.end as usize));
-                matches!(text.get(next.start as usize), None | Some(b':'))
-                    || self.syntax.rules().keywords.get(next.of(text)).head.is_some()
+                // In `edsk add,'disc'` the second word is an argument.
+                let is_statement = self.syntax.rules().keywords.get(next.of(text)).head.is_some()
+                    && text.get(next.end as usize) != Some(&b',');
+                is_statement || matches!(text.get(next.start as usize), None | Some(b':'))
             }
             Some(_) => word.of(text).contains(&b'$'),
         }

@@ -210,10 +210,11 @@ impl<'a> Assembler<'a> {
 
     pub(super) fn limit(&mut self, arguments: &mut Arguments<'a>) -> Outcome {
         self.refuse_in_section()?;
-        self.pass.spaces.limit = Some(self.known_value_in(arguments, 0..=0x10000, "the limit")?);
+        let limit = self.known_value(arguments)?;
         if arguments.comma() {
             return Err(self.unsupported("limit ...,extended", None));
         }
+        self.pass.spaces.limit = Some(self.check_range(limit, 0..=0x10000, "the limit", arguments.last())?);
         self.begin_zone(ZoneKind::Code);
         Ok(())
     }
