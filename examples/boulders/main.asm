@@ -40,10 +40,10 @@ start:  di
         ei
 
 ; The picture stops the CPU for most of each frame, so one step of the game is spread over five.
-tick:   ld a,(frames)
-        cp TICK_FRAMES-1
-        jr c,tick
-        halt                    ;@ every 5 frames unless load_cave; spare >= 6000 of 5 frames unless load_cave
+tick:   halt
+        ld a,(frames)
+        cp TICK_FRAMES
+        jr c,tick               ;@ every 5 frames unless load_cave; spare >= 6000 unless load_cave
         xor a
         ld (frames),a
         call move_player

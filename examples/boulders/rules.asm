@@ -131,7 +131,7 @@ move_ghosts:
         cp 4
         call c,move_ghost       ; unless a rock has had it
         inc ix : inc ix
-        jr .next
+        jr .next                ;@ loop 0..MOST_GHOSTS
 
 ; A ghost keeps a wall on its left: it turns left if it can, or else goes ahead, or else turns right on the spot.
 ; HL = its cell; A = its heading.

@@ -4,8 +4,8 @@
 ; The colours take two fifths of every frame, so one step of the game is spread over two:
 ;
 ;             above the window             in it          below it
-;   first     sprites into the code        old colours    the window's lower lines, behind the beam
-;   second    its upper lines, ahead       new colours    sprites out, the game, music, the next colours
+;   first     sprites into the code, music old colours    the window's lower lines, behind the beam
+;   second    its upper lines, ahead       new colours    sprites out, the game, the next colours
 
 ;@ target zx128
 ;@ from main
@@ -53,31 +53,31 @@ start:  di
 
 main:   ei
         halt                            ;@ every 2 frames; spare >= 300
-        call draw_sprites               ;@ time constant
+        call draw_sprites               ;@ time == 18840
+        call play_music
         zx_page COLOUR_BANK
         ld hl,(shown_colours)
         PADTO colours_earliest-17..colours_latest-17 using af bc
-        call colours
+        call colours                    ;@ time <= 29230
         zx_page PIXEL_BANK
         ld hl,(top_line)
-        call level_point
+        call level_point                ;@ time == 4536
         ld hl,(top_line)
-        call level_show_bottom          ;@ beam behind
+        call level_show_bottom          ;@ beam behind; time <= 15200
 
         ei
         halt                            ;@ spare >= 300
         ld hl,(top_line)
-        call level_show_top             ;@ beam ahead
+        call level_show_top             ;@ beam ahead; time <= 20460
         zx_page COLOUR_BANK
         ld hl,(coming_colours)
         ld (shown_colours),hl
         PADTO colours_earliest-17..colours_latest-17 using af bc
-        call colours
+        call colours                    ;@ time <= 29230
         zx_page PIXEL_BANK
         call restore_sprites            ;@ time constant
         zx_page COLOUR_BANK
         call play
-        call play_music
         call next_colours
         jp main
 

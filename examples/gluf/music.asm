@@ -8,6 +8,7 @@ NOTE_F  equ 17
 NOTE_G  equ 19
 NOTE_A  equ 21
 
+; It runs before a PADTO, so it has no branches.
 play_music:
         ld a,(clock)                    ; 4 steps to a note, 8 notes to a bar
         ld c,a
@@ -16,10 +17,13 @@ play_music:
         ld hl,bars
         call look_up
         ld b,a
-        bit 3,c
-        jr z,1F
-        add a,12
-1       ld de,registers+AY_TONE_A
+        ld a,c                          ; an octave up in every other pair of notes
+        and 8
+        ld e,a
+        rrca
+        add a,e
+        add a,b
+        ld de,registers+AY_TONE_A
         call set_tone
         ld a,c
         rrca : rrca
@@ -44,10 +48,12 @@ play_music:
         add a,6
         ldi (hl),a
         ld a,(hl)                       ; the chime fades
-        sub 2
-        jr c,1F
+        dup 2
+        cp 1
+        adc a,-1
+        edup
         ld (hl),a
-1       ld hl,registers
+        ld hl,registers
         zx_ay_send AY_VOLUME_C+1
         ret
 

@@ -119,7 +119,7 @@ wander: ld hl,strides
         call take_way
         ret c
         call .turn
-        jr .try                         ; the way he came is always open
+        jr .try                         ;@ loop 0..5 // the way he came is always open
 .turn:  ld a,(chance)
         and %00010000
         ld de,way

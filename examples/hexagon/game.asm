@@ -142,7 +142,7 @@ autopilot:
         ld l,a
         ld c,TURN-PLAYER_SPEED
         call is_walled
-        jr nz,.search
+        jr nz,.search           ;@ loop 1..12
         ret
 
 ; The arena changes direction after every eight rings.

@@ -273,8 +273,8 @@ ring_radius:    db 0
 colour:         db 0
 stride:         db 0            ; from block to block, with four bits of fraction
 blocks:         db 0
-count:          db 0
-shown:          db PLAYER_SLOT
+count:          db 0            ;@ range 0..PLAYER_SLOT
+shown:          db PLAYER_SLOT  ;@ range 0..PLAYER_SLOT
 player_entry:   ds ENTRY
 wall_entries:   ds (PLAYER_SLOT+1)*ENTRY
 

@@ -49,26 +49,26 @@ climb:  call load_level
 main:   ei
         halt                            ;@ every 2 frames unless load_level; spare >= 1000 unless load_level
         call spin_coins                 ;@ time constant
-        call draw_sprites               ;@ time constant
+        call draw_sprites               ;@ time == 8644
         ld hl,(shown_colours)
         PADTO colours_earliest-17..colours_latest-17 using af bc
-        call colours
+        call colours                    ;@ time <= 35980
         ld hl,(top_line)
-        call level_show_bottom          ;@ beam behind
+        call level_show_bottom          ;@ beam behind; time <= 7700
         call next_colours
 
         ei
         halt                            ;@ spare >= 1000
         ld hl,(top_line)
-        call level_show_top             ;@ beam ahead
+        call level_show_top             ;@ beam ahead; time <= 15425
         ld hl,(shown_colours)
         PADTO colours_earliest-17..colours_latest-17 using af bc
-        call colours
-        call restore_sprites
+        call colours                    ;@ time <= 35980
+        call restore_sprites            ;@ time == 2690
         call play
         jr c,climb
         call follow_hero
-        call blip
+        call blip                       ;@ time <= 2760
         jp main
 
         include "draw.asm"

@@ -1,7 +1,7 @@
 ; The beeper. An effect fills what the game leaves of its frame; a tune plays between climbs, when nothing is shown.
 
 ; A sound is a number of half waves in the high byte, and their length in turns of 13 T in the low one.
-THUD            equ pair(2,110)
+THUD            equ pair(2,98)
 CHINK           equ pair(6,30)
 
 blip:   ld de,(effect)

@@ -24,11 +24,12 @@ pub fn successors(instruction: &Instruction, address: Address) -> [Option<Addres
     [goes_on.then(|| following(instruction, address)), destination]
 }
 
-/// The instructions that can be reached from an entry without following calls. The entry is the first.
+/// The instructions that can be reached from some entries without following calls.
 pub struct Flow {
     pub nodes: Vec<Node>,
     /// By position: a node, or the end of a round of the loop that the node heads.
     pub order: Vec<(usize, bool)>,
+    indexes: HashMap<Address, usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -46,43 +47,50 @@ pub struct Node {
 }
 
 impl Flow {
-    pub fn from(entry: Address, decode: impl Fn(Address) -> Option<Instruction>) -> Self {
-        let node = |address| Node {
-            address,
-            instruction: decode(address),
-            successors: [None; 2],
-            position: 0,
-            loop_end: None,
-            outer: None,
-        };
-        let mut flow = Self { nodes: vec![node(entry)], order: Vec::new() };
-        let mut indexes = HashMap::from_iter([(entry, 0)]);
+    pub fn from(entries: &[Address], decode: impl Fn(Address) -> Option<Instruction>) -> Self {
+        let mut flow = Self { nodes: Vec::new(), order: Vec::new(), indexes: HashMap::default() };
         // Nodes are numbered as a depth-first walk meets them, so each one's descendants are a range.
-        let mut path = vec![(0, 0)];
+        let mut path = Vec::new();
         let mut finished = Vec::new();
-        let mut descendants_end = vec![0];
-        while let Some((index, edge)) = path.pop() {
-            if edge == 2 {
-                descendants_end[index] = flow.nodes.len();
-                finished.push(index);
-                continue;
-            }
-            path.push((index, edge + 1));
-            let Node { address, instruction, .. } = flow.nodes[index];
-            let Some(next) = instruction.and_then(|instruction| successors(&instruction, address)[edge]) else {
-                continue;
-            };
-            let next = *indexes.entry(next).or_insert_with(|| {
+        let mut descendants_end = Vec::new();
+        let meet = |flow: &mut Self, path: &mut Vec<(usize, usize)>, address| {
+            *flow.indexes.entry(address).or_insert_with(|| {
                 path.push((flow.nodes.len(), 0));
-                flow.nodes.push(node(next));
-                descendants_end.push(0);
+                let instruction = decode(address);
+                flow.nodes.push(Node {
+                    address,
+                    instruction,
+                    successors: [None; 2],
+                    position: 0,
+                    loop_end: None,
+                    outer: None,
+                });
                 flow.nodes.len() - 1
-            });
-            flow.nodes[index].successors[edge] = Some(next);
+            })
+        };
+        for &entry in entries {
+            meet(&mut flow, &mut path, entry);
+            while let Some((index, edge)) = path.pop() {
+                if edge == 2 {
+                    descendants_end.resize(flow.nodes.len(), 0);
+                    descendants_end[index] = flow.nodes.len();
+                    finished.push(index);
+                    continue;
+                }
+                path.push((index, edge + 1));
+                let Node { address, instruction, .. } = flow.nodes[index];
+                if let Some(next) = instruction.and_then(|instruction| successors(&instruction, address)[edge]) {
+                    flow.nodes[index].successors[edge] = Some(meet(&mut flow, &mut path, next));
+                }
+            }
         }
         let heads = flow.find_loops(&descendants_end);
         flow.arrange(&finished, &heads);
         flow
+    }
+
+    pub fn index_of(&self, address: Address) -> Option<usize> {
+        self.indexes.get(&address).copied()
     }
 
     /// Sets `outer`, inner loops first, and tells which nodes head a loop.

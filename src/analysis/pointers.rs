@@ -2,10 +2,14 @@
 //!
 //! Invariant: a byte of data is part of an address only if its statement reads a label or an address-like constant.
 
+use foldhash::HashSet;
+
 use super::code::{CodeGraph, place_of, stored_bytes};
+use super::source_map::is_generated;
 use crate::isa::{Mnemonic, Operand};
 use crate::program::contract::Place;
 use crate::program::{Address, Program, Reference};
+use crate::source::FileId;
 
 /// A number up to this that comes from no label is taken for a count.
 const LARGEST_COUNT: u16 = 0x100;
@@ -14,6 +18,8 @@ const LARGEST_COUNT: u16 = 0x100;
 pub struct Pointer {
     /// Where it leads. With no page, that is any.
     pub place: Place,
+    /// The label from which it is worked out, if that lies elsewhere.
+    pub label: Option<Place>,
     /// The statement that takes the address, and its node if that is an instruction.
     pub taker: Place,
     pub node: Option<usize>,
@@ -23,8 +29,10 @@ pub struct Pointer {
 
 pub fn find(program: &Program, graph: &CodeGraph) -> Vec<Pointer> {
     let mut pointers = Vec::new();
+    let mut generated: HashSet<_> = program.lines.iter().map(|line| line.origin.file).collect();
+    generated.retain(|&file| is_generated(program, file));
     for index in 0..graph.nodes.len() {
-        in_instruction(program, graph, index, &mut pointers);
+        in_instruction(program, graph, &generated, index, &mut pointers);
     }
     for references in program.references.chunk_by(|one, next| one.line == next.line) {
         let index = references[0].line as usize;
@@ -44,12 +52,18 @@ pub fn find(program: &Program, graph: &CodeGraph) -> Vec<Pointer> {
         let taker = place_of(line);
         let computed = words.into_iter().map(|word| meant_by(program, Some(index), taker, Address(word)));
         let places = references.iter().map(|reference| referenced(program, reference, taker)).chain(computed);
-        pointers.extend(places.map(|place| Pointer { place, taker, node: None, is_number: false }));
+        pointers.extend(places.map(|place| Pointer { place, label: None, taker, node: None, is_number: false }));
     }
     pointers
 }
 
-fn in_instruction(program: &Program, graph: &CodeGraph, index: usize, pointers: &mut Vec<Pointer>) {
+fn in_instruction(
+    program: &Program,
+    graph: &CodeGraph,
+    generated: &HashSet<FileId>,
+    index: usize,
+    pointers: &mut Vec<Pointer>,
+) {
     use Operand::*;
     let node = &graph.nodes[index];
     let form = node.instruction.form;
@@ -62,7 +76,11 @@ fn in_instruction(program: &Program, graph: &CodeGraph, index: usize, pointers: 
     let references = references_of(program, node.line);
     let is_bare = references.is_empty() || is_distance(references, value);
     let meant = |address| meant_by(program, node.line, node.place, Address(address));
-    let mut add = |place, is_number| pointers.push(Pointer { place, taker: node.place, node: Some(index), is_number });
+    let label = references.first().filter(|_| !is_bare).map(|reference| referenced(program, reference, node.place));
+    let mut add = |place: Place, is_number| {
+        let label = label.filter(|label| label.address != place.address);
+        pointers.push(Pointer { place, label, taker: node.place, node: Some(index), is_number });
+    };
     let register = form.operands[0];
     if form.operands[operand] != Byte {
         let is_pushed = form.mnemonic == Mnemonic::Push
@@ -74,7 +92,10 @@ fn in_instruction(program: &Program, graph: &CodeGraph, index: usize, pointers: 
         let borrows_stack =
             |&before: &usize| matches!(graph.nodes[before].instruction.form.operands, [Sp, Hl | Ix | Iy, _]);
         let is_drawn = is_pushed && graph.preamble(index).iter().any(borrows_stack);
-        add(meant(value), is_drawn || is_bare && (is_pushed || value <= LARGEST_COUNT || register == Bc));
+        // A generator names all that it means in the program.
+        let is_generated = node.line.is_some_and(|line| generated.contains(&program.lines[line].origin.file));
+        let is_number = is_bare && (is_pushed || value <= LARGEST_COUNT || register == Bc || is_generated);
+        add(meant(value), is_drawn || is_number);
     } else if !is_bare {
         for reference in references {
             add(referenced(program, reference, node.place), false);

@@ -157,6 +157,18 @@ impl<'p> SourceMap<'p> {
         }
     }
 
+    /// The same, but a local label will do.
+    pub fn exact_name(&self, place: Place) -> String {
+        let name = self.name(place);
+        let is_there = |symbol: &&Symbol| {
+            symbol.kind == SymbolKind::LocalLabel
+                && symbol.value == i32::from(place.address.0)
+                && self.place_of(symbol) == Some(place)
+        };
+        let local = || self.program.symbols.iter().find(is_there).filter(|symbol| !symbol.name.contains('>'));
+        name.contains(['+', '$']).then(local).flatten().map_or(name, |symbol| symbol.name.clone())
+    }
+
     /// `file:line` where that is known.
     pub fn describe(&self, place: Place) -> String {
         self.origin(place).map_or_else(|| self.name(place), |origin| self.program.sources.describe(origin))

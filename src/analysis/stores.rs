@@ -4,22 +4,30 @@
 //! happens to a pointer that cannot be followed is assumed to stay within the object that it leads to.
 
 mod extents;
+mod kept;
 mod table;
 mod walk;
 
 use rayon::prelude::*;
 
 use super::code::CodeGraph;
-use super::pointers::{self, shares_slot};
+use super::liveness::Liveness;
+use super::pointers::{self, Pointer, shares_slot};
 use super::source_map::SourceMap;
+use super::values::Pool;
 use crate::program::Address;
 use crate::program::contract::Place;
 use crate::sim::Machine;
-use extents::Extents;
+pub(crate) use extents::Extents;
 use table::{Mark, Table};
+use walk::Ground;
+
+/// How many walks share their tables. It is fixed, so that the result is the same on any number of cores.
+const WALKS_TOGETHER: usize = 256;
 
 pub struct Stores {
     pub(crate) graph: CodeGraph,
+    pub(crate) liveness: Liveness,
     table: Table,
 }
 
@@ -27,13 +35,21 @@ impl Stores {
     /// Code that is stored packed is read from the first of the machines.
     pub fn find(map: &SourceMap, machines: &[&Machine]) -> Self {
         let graph = CodeGraph::new(map, machines.first().copied());
+        let liveness = Liveness::of(&graph);
         let extents = Extents::new(map);
+        let ground = Ground { graph: &graph, extents: &extents, liveness: &liveness };
         let mut marks = Vec::new();
         for index in 0..graph.nodes.len() {
-            mark_absolute_store(&graph, &extents, index, &mut marks);
+            mark_absolute_store(&graph, ground.extents, index, &mut marks);
         }
-        marks.par_extend(graph.pointers.par_iter().flat_map_iter(|pointer| walk::follow(&graph, &extents, pointer)));
-        Self { table: Table::new(marks), graph }
+        let follow = |pointers: &[Pointer]| {
+            let mut pool = Pool::new();
+            Vec::from_iter(pointers.iter().map(|pointer| walk::follow(ground, pointer, &mut pool)))
+        };
+        let mut uses: Vec<_> = graph.pointers.par_chunks(WALKS_TOGETHER).flat_map_iter(follow).collect();
+        marks.extend(uses.iter_mut().flat_map(|uses| std::mem::take(&mut uses.marks)));
+        marks.extend(kept::follow(ground, &uses));
+        Self { table: Table::new(marks), graph, liveness }
     }
 
     /// The instructions that may write a byte; for a pointer that could not be followed, the statement that takes it.
@@ -42,13 +58,19 @@ impl Stores {
         &self.table.get(place).writers
     }
 
-    pub fn may_be_written(&self, place: Place) -> bool {
-        !self.writers(place).is_empty()
+    /// Whether other instructions than those may write it too.
+    pub fn has_unknown_writers(&self, place: Place) -> bool {
+        self.table.get(place).is_open
     }
 
-    /// The values that are stored to a byte, in rising order, if they are all known. Its first value is not among them.
-    pub fn constants(&self, place: Place) -> Option<&[u8]> {
-        self.table.get(place).values.as_deref()
+    /// Whether some of its writers may be an instruction that fits. Too many to list are taken to be.
+    pub(crate) fn has_writer(&self, place: Place, fits: impl Fn(Place) -> bool) -> bool {
+        let writers = self.writers(place);
+        writers.len() == table::MOST_WRITERS || writers.iter().copied().any(fits)
+    }
+
+    pub fn may_be_written(&self, place: Place) -> bool {
+        !self.writers(place).is_empty()
     }
 
     /// Where the source's pointers lead. A place may come more than once.
@@ -60,12 +82,12 @@ impl Stores {
 fn mark_absolute_store(graph: &CodeGraph, extents: &Extents, index: usize, marks: &mut Vec<Mark>) {
     let program = extents.map.program;
     let node = &graph.nodes[index];
-    let Some((address, _)) = node.absolute_store() else { return };
+    let Some((address, size)) = node.absolute_store() else { return };
     let page_size = program.memory.device().page_size;
-    for (offset, value) in (0..).zip(walk::stored_values(graph, extents, index)) {
+    for offset in 0..size {
         let address = Address(address.0.wrapping_add(offset));
         let place = pointers::meant_by(program, node.line, node.place, address);
-        let mut mark = |place| marks.push(Mark { place, length: 1, writer: node.place, value });
+        let mut mark = |place| marks.push(Mark { place, length: 1, writer: node.place, is_open: false });
         mark(place);
         // A patch to code under DISP may be made before it is copied.
         if let Some(copy) = extents.copy_of(place) {

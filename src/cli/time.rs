@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 use serde_json::{Value, json};
 
 use super::Failure;
-use super::check::options;
+use super::check::{effort, options, with_progress};
 use super::input::Input;
 use super::output::print;
 use super::setup::SetupArgs;
@@ -15,7 +15,7 @@ use crate::analysis::source_map::SourceMap;
 use crate::program::Family;
 use crate::program::contract::{Place, Setting};
 use crate::project::{Loaded, Setup};
-use crate::timing::{self, Bound, RoutineTime, Status, Stretch, Units, Visit, counted, span};
+use crate::timing::{self, Bound, RankedObstacle, RoutineTime, Status, Stretch, Survey, Units, Visit, counted, span};
 
 /// Enough to see how routines are called, and quick on the fastest machine.
 const DEFAULT_FRAMES: u32 = 20;
@@ -26,12 +26,15 @@ const LONGEST_LISTED: usize = 40;
 pub struct Arguments {
     #[command(flatten)]
     input: Input,
-    /// A label, or FIRST..LAST for the code from one until the other is reached [default: every routine]
+    /// A label, or FIRST..LAST for the code from one until the other is reached [default: every routine that is called]
     #[arg(value_name = "ROUTINE")]
     routines: Vec<String>,
     /// How many frames to run first, to see how routines are called; 0 for none [default: 20]
     #[arg(long, value_name = "N")]
     frames: Option<String>,
+    /// Also play the game for this many frames, to see more calls and suggest better annotations
+    #[arg(long, value_name = "N", value_parser = effort)]
+    explore: Option<u32>,
     /// List every instruction of the longest path, however long
     #[arg(long = "path")]
     lists_path: bool,
@@ -46,8 +49,10 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
     let loaded = arguments.input.load_to_analyse()?;
     let setup = arguments.setup.options();
     let map = SourceMap::new(&loaded.program);
+    // Here --at is when the routine starts, and not when the program does.
+    let start = Setup { at: None, ..setup.clone() }.machine(&loaded)?;
     let stretches: Vec<_> = match &arguments.routines[..] {
-        [] => map.routines().map(|(symbol, from)| Stretch { name: symbol.name.clone(), from, until: None }).collect(),
+        [] => timing::call_targets(&loaded.program, &loaded.target, &start),
         named => named.iter().map(|text| stretch(&loaded, &map, text)).collect::<Result<_, _>>()?,
     };
     if stretches.is_empty() {
@@ -56,21 +61,26 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
             arguments.input.path.display()
         )));
     }
-    // Here --at is when the routine starts, and not when the program does.
     let at = setup.at.as_ref().map(|_| setup.machine(&loaded).map(|machine| machine.now().t)).transpose()?;
-    let start = Setup { at: None, ..setup.clone() }.machine(&loaded)?;
     let mut options = options(&loaded, &setup, &arguments.frames, 0)?;
     let is_frames = |setting| matches!(setting, &Setting::Frames(_)).then_some(());
     let has_frames = timing::setting(&loaded.program, &loaded.target, is_frames).is_some();
     options.frames = options.frames.or((!has_frames).then_some(DEFAULT_FRAMES));
-    let (costs, breakdown) = timing::time(&loaded.program, &loaded.target, &start, &stretches, at, &options);
+    let Survey { routines: costs, breakdown, obstacles } = with_progress(|progress| {
+        let options = timing::Options { progress, explore: arguments.explore, ..options };
+        timing::time(&loaded.program, &loaded.target, &start, &stretches, at, &options)
+    });
+    let to_json = |index: usize| {
+        let own = obstacles.iter().filter(|obstacle| obstacle.routines.contains(&index));
+        to_json(&costs[index], Value::from_iter(own.map(|obstacle| obstacle_to_json(obstacle, &map))), &loaded, &map)
+    };
 
     let is_single = arguments.routines.len() == 1;
     let report = match (arguments.json, is_single) {
-        (true, true) => format!("{:#}\n", to_json(&costs[0], &loaded, &map)),
-        (true, false) => format!("{:#}\n", Value::from_iter(costs.iter().map(|cost| to_json(cost, &loaded, &map)))),
-        (false, true) => in_full(&costs[0], &loaded, &map, arguments.lists_path),
-        (false, false) => table(&costs, &loaded),
+        (true, true) => format!("{:#}\n", to_json(0)),
+        (true, false) => format!("{:#}\n", Value::from_iter((0..costs.len()).map(to_json))),
+        (false, true) => in_full(&costs[0], &obstacles, &loaded, &map, arguments.lists_path),
+        (false, false) => table(&costs, &loaded) + &ranking(&obstacles, &costs, &map),
     };
     print(&report)?;
     if let Some(breakdown) = breakdown {
@@ -93,7 +103,18 @@ fn stretch(loaded: &Loaded, map: &SourceMap, text: &str) -> Result<Stretch, Fail
     Ok(Stretch { name: text.into(), from: place(from)?, until: until.map(place).transpose()? })
 }
 
-fn to_json(cost: &RoutineTime, loaded: &Loaded, map: &SourceMap) -> Value {
+fn obstacle_to_json(obstacle: &RankedObstacle, map: &SourceMap) -> Value {
+    let annotation = obstacle.annotation.as_ref();
+    json!({
+        "source": map.describe(obstacle.place),
+        "text": obstacle.text,
+        "stops_proof": !obstacle.only_loosens,
+        "hot_time": obstacle.hot_time,
+        "annotation": annotation.map(|own| json!({ "source": map.describe(own.place), "text": own.text })),
+    })
+}
+
+fn to_json(cost: &RoutineTime, obstacles: Value, loaded: &Loaded, map: &SourceMap) -> Value {
     let proof = cost.proof.as_ref().ok();
     let (min, max) = cost.range().map(|range| range.into_inner()).unzip();
     let step = |visit: &Visit| {
@@ -113,9 +134,10 @@ fn to_json(cost: &RoutineTime, loaded: &Loaded, map: &SourceMap) -> Value {
         "max": max,
         "verdict": cost.status(),
         "reason": cost.proof.as_ref().err(),
+        "obstacles": obstacles,
         "assumptions": cost.assumptions,
         "worst_start": proof.and_then(|proof| proof.most.start),
-        "measured": cost.measured.as_ref().map(|range| json!({ "min": range.start(), "max": range.end(), "calls": cost.calls })),
+        "measured": cost.measured.as_ref().map(|range| json!({ "min": range.start(), "max": range.end(), "calls": cost.calls, "total": cost.total })),
         "path": proof.map(|proof| Value::from_iter(proof.most.path.iter().map(step))),
     })
 }
@@ -125,7 +147,12 @@ fn table(costs: &[RoutineTime], loaded: &Loaded) -> String {
     let row = |cost: &RoutineTime| {
         let [least, most] =
             cost.range().map_or(["-".into(), "-".into()], |range| [range.start(), range.end()].map(u64::to_string));
-        let reason = cost.proof.as_ref().err().map(String::as_str).unwrap_or_default();
+        let reason = match &cost.proof {
+            Ok(proof) if proof.is_loose => "loosely",
+            Ok(_) => "",
+            // The advice is given once, below.
+            Err(reason) => reason.split("; ").next().unwrap_or_default(),
+        };
         format!("{:width$} {least:>9} {most:>9}  {:8}  {reason}", cost.name, cost.status()).trim_end().to_owned() + "\n"
     };
     let count = |status| costs.iter().filter(|cost| cost.status() == status).count();
@@ -139,7 +166,38 @@ fn table(costs: &[RoutineTime], loaded: &Loaded) -> String {
     )
 }
 
-fn in_full(cost: &RoutineTime, loaded: &Loaded, map: &SourceMap, lists_all: bool) -> String {
+fn ranking(obstacles: &[RankedObstacle], costs: &[RoutineTime], map: &SourceMap) -> String {
+    let mut text = String::from(if obstacles.is_empty() { "" } else { "\nin the way of proofs, the hottest first:\n" });
+    for obstacle in obstacles {
+        let hottest = obstacle.routines.iter().map(|&index| &costs[index]).max_by_key(|cost| cost.total);
+        let mut held = Vec::from_iter(obstacle.is_in_lap.then(|| "the lap".to_owned()));
+        held.extend(hottest.map(|cost| format!("{} ({} T in the run)", cost.name, cost.total)));
+        held.extend((obstacle.routines.len() > 1).then(|| counted(obstacle.routines.len() as u64 - 1, "more routine")));
+        let verb = if obstacle.only_loosens { "loosens" } else { "stops" };
+        text += &format!("  {}\n    it {verb} {}\n", advised(obstacle, map), held.join(", "));
+    }
+    text
+}
+
+/// With the annotation that the runs suggest in place of the general advice.
+fn advised(obstacle: &RankedObstacle, map: &SourceMap) -> String {
+    let Some(annotation) = &obstacle.annotation else { return obstacle.text.clone() };
+    let cause = obstacle.text.split("; ").next().unwrap_or_default();
+    let place = if annotation.place == obstacle.place {
+        String::new()
+    } else {
+        format!(" above {}", map.exact_name(annotation.place))
+    };
+    format!("{cause}; the runs suggest `;@ {}`{place}", annotation.text)
+}
+
+fn in_full(
+    cost: &RoutineTime,
+    obstacles: &[RankedObstacle],
+    loaded: &Loaded,
+    map: &SourceMap,
+    lists_all: bool,
+) -> String {
     let timing = &cost.timings[0];
     let units = Units::new(&loaded.target, timing, None);
     let show = |range: &RangeInclusive<u64>| units.show_range(*range.start() as i64..=*range.end() as i64);
@@ -160,7 +218,13 @@ fn in_full(cost: &RoutineTime, loaded: &Loaded, map: &SourceMap, lists_all: bool
     );
     match &cost.proof {
         Err(reason) => {
-            lines.push(format!("  no proof: {reason}"));
+            lines.extend(obstacles.iter().all(|own| own.only_loosens).then(|| format!("  no proof: {reason}")));
+            lines.extend(
+                obstacles
+                    .iter()
+                    .filter(|own| !own.only_loosens)
+                    .map(|own| format!("  no proof: {}", advised(own, map))),
+            );
             if let Some(path) = cost.longest_begun.as_ref().filter(|path| !path.path.is_empty()) {
                 lines.push(format!("  as far as it can be followed, a path takes {}", units.show(path.reached as i64)));
                 lines.extend(longest_path(path, cost, map, lists_all));
@@ -168,6 +232,7 @@ fn in_full(cost: &RoutineTime, loaded: &Loaded, map: &SourceMap, lists_all: bool
         }
         Ok(proof) => {
             lines.push(format!("  assumes {}", cost.assumptions.join("; ")));
+            lines.extend(obstacles.iter().map(|own| format!("  {}", advised(own, map))));
             lines.extend(
                 proof.returns_early.then(|| "  paths that return before the end of the range are left out".into()),
             );

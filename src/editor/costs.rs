@@ -42,8 +42,10 @@ impl Analysis {
         let (lines, stretches): (Vec<_>, Vec<_>) = shown.unzip();
         let files = MemoryFiles::default();
         let options = timing::Options { frames: Some(0), ..timing::Options::new(&files) };
-        let (costs, _) = timing::time(program, &self.target, &start, &stretches, None, &options);
-        let ranges = lines.into_iter().zip(costs).filter_map(|(line, cost)| Some((line, cost.range()?)));
+        let costs = timing::time(program, &self.target, &start, &stretches, None, &options).routines;
+        let close =
+            lines.into_iter().zip(costs).filter(|(_, cost)| cost.proof.as_ref().is_ok_and(|proof| !proof.is_loose));
+        let ranges = close.filter_map(|(line, cost)| Some((line, cost.range()?)));
         ranges.map(|(line, range)| (line, format!("routine: {} T", timing::span(&range)))).collect()
     }
 

@@ -86,6 +86,14 @@ impl Form {
         }
     }
 
+    /// The operand whose value or displacement lies at a byte offset. `None` for the opcode's own bytes.
+    pub fn operand_at(&self, offset: usize) -> Option<usize> {
+        (0..3).find(|&operand| {
+            let field = self.field(operand).map(usize::from);
+            field.is_some_and(|at| (at..at + usize::from(self.operands[operand].size())).contains(&offset))
+        })
+    }
+
     /// The CPU that it needs. The others run all [`Cpu::Z80`] forms too.
     pub const fn cpu(&self) -> Cpu {
         self.cpu

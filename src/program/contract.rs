@@ -34,6 +34,7 @@ impl Contract {
             | Rule::Lap { unless, .. }
             | Rule::Spare { unless, .. }
             | Rule::Window { unless, .. } => unless,
+            Rule::GoesTo(places) => places,
             _ => &mut [],
         };
         named.iter_mut().chain(self.subject.as_mut().map(|subject| &mut subject.place))
@@ -66,6 +67,12 @@ pub enum Rule {
     Time(Budget),
     /// How often the body runs.
     Loop(RangeInclusive<u32>),
+    /// Where a computed jump or call may lead.
+    GoesTo(Vec<Place>),
+    /// How many calls of a routine may be in progress at once.
+    Depth(u32),
+    /// A path that comes here does not return: its calls and its lap end.
+    Leaves,
     Given(Vec<Given>),
     Expect(Term),
     Assert(Term),

@@ -46,6 +46,7 @@ impl Setup {
             Rule::Beam(_) | Rule::Picture { .. } | Rule::Coverage(_) | Rule::Scenario(_) => true,
             Rule::Time(_) | Rule::Loop(_) | Rule::Given(_) | Rule::Expect(_) | Rule::Assert(_) => false,
             Rule::Setting(_) | Rule::Guard { .. } | Rule::Range(_) => false,
+            Rule::GoesTo(_) | Rule::Depth(_) | Rule::Leaves => false,
         };
         if loaded.program.contracts.iter().any(needs_run) { self.machine_to_run(loaded) } else { self.machine(loaded) }
     }

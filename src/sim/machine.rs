@@ -255,6 +255,11 @@ impl Machine {
     pub fn is_missing_rom(&self, address: Address) -> bool {
         self.computer.board.is_missing(address.0)
     }
+
+    /// Whether the simulator may act in place of the code at an address, as it does for a file call.
+    pub fn is_intercepted(&self, address: Address) -> bool {
+        self.computer.board.is_intercepted(address.0)
+    }
 }
 
 /// Time.

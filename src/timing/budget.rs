@@ -13,6 +13,7 @@ use crate::program::contract::{Budget, Contract};
 
 /// How many of a path's branches a note names.
 const BRANCHES_SHOWN: usize = 8;
+const OBSTACLES_SHOWN: usize = 5;
 
 /// The times that a contract allows. `None` for `constant`.
 #[derive(Clone, Copy)]
@@ -82,11 +83,15 @@ pub fn judge<'p>(
             if allowed.margin(least, most).0 >= 0 {
                 return Verdict { assumptions, ..judge.verdict(Status::Proved, least, most) };
             }
-            if let Some(failed) = judge.broken_by_paths(proof) {
+            if let Some(failed) = judge.broken_by_paths(proof).filter(|_| !proof.is_loose) {
                 return Verdict { witness: broken_call.or(failed.witness), assumptions, ..failed };
             }
             let range = units.show_range(least..=most);
             match proof.doubt {
+                _ if !cost.obstacles.is_empty() => {
+                    format!("its paths allow {range}, as {}", cost.obstacles[0].describe(&plan.map))
+                }
+                _ if proof.is_loose => format!("a long loop was summed up by its longest round, which allows {range}"),
                 Some(place) => format!(
                     "{}: this uses a pointer that may or may not be contended, which allows {range}",
                     plan.map.describe(place)
@@ -96,7 +101,8 @@ pub fn judge<'p>(
         }
         Err(reason) => reason.clone(),
     };
-    let notes = vec![format!("no proof: {reason}")];
+    let others = cost.obstacles.iter().skip(1).take(OBSTACLES_SHOWN - 1).map(|obstacle| obstacle.describe(&plan.map));
+    let notes: Vec<_> = [reason].into_iter().chain(others).map(|reason| format!("no proof: {reason}")).collect();
     if broken_call.is_none()
         && let Some(mut failed) = judge.broken_without_proof()
     {

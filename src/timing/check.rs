@@ -1,11 +1,14 @@
-//! The stages of a check: the scripted run, the proofs, and exploring.
+//! The stages of a check: the scripted run, exploring, and the proofs.
 //!
 //! Invariant: a later stage can fail a contract, or judge one that was unknown. It never takes a failure back.
+
+use std::collections::BTreeMap;
 
 use super::cost::{self, RoutineTime};
 use super::culprit::{self, Culprit};
 use super::explore::{self, Course, Coverage, Exploration, Finder, Incident, IncidentKind};
 use super::judge::Judge;
+use super::laps::LapOutcome;
 use super::plan::Plan;
 use super::run::{self, Interval, Observations};
 use super::verdict::{Breakdown, Figures, Report, Status, Verdict, Witness, counted};
@@ -21,11 +24,15 @@ const MOST_EXCUSES: usize = 16;
 /// Judges the contracts that apply to a target. `start` holds the program, with any ROM and keys, ready to run.
 pub fn check<'p>(program: &'p Program, target: &'p Target, start: &Machine, options: &Options) -> Report<'p> {
     let plan = Plan::new(program, target, options.frames);
-    let script = run::sweep(&plan, start, run::observe(&plan, start, options.halt_phase), options.progress);
-    let check = Check::new(&plan, start, &script);
+    plan.study(start);
+    let mut script = run::sweep(&plan, start, run::observe(&plan, start, options.halt_phase), options.progress);
     let exploration = (script.phases > 0).then(|| explore::explore(&plan, start, &script, options)).transpose();
     let explored = exploration.as_ref().ok().and_then(Option::as_ref);
+    if let Some(explored) = explored {
+        script.facts.merge(&explored.facts);
+    }
     let seen = explored.map_or_else(|| script.clone(), |explored| with_play(&script, explored));
+    let check = Check::new(&plan, start, &script, explored);
     let mut report = Report::of_run(&plan, &seen);
     let suite = unit_tests::run(program, target, start);
     report.unit_tests = suite.tests;
@@ -77,10 +84,11 @@ struct Check<'a, 'p> {
     costs: Vec<Option<RoutineTime>>,
     /// By contract, the routine that it is about.
     routines: Vec<Option<usize>>,
+    laps: BTreeMap<usize, LapOutcome>,
 }
 
 impl<'a, 'p> Check<'a, 'p> {
-    fn new(plan: &'a Plan<'p>, start: &'a Machine, script: &'a Observations) -> Self {
+    fn new(plan: &'a Plan<'p>, start: &'a Machine, script: &'a Observations, explored: Option<&Exploration>) -> Self {
         let mut routines = vec![None; plan.contracts.len()];
         for (routine, own) in plan.routines.iter().enumerate() {
             for &index in &own.contracts {
@@ -92,15 +100,25 @@ impl<'a, 'p> Check<'a, 'p> {
         };
         let timed: Vec<_> = (0..plan.routines.len()).filter(is_timed).collect();
         let mut costs = vec![None; plan.routines.len()];
-        for (&routine, cost) in timed.iter().zip(cost::costs(plan, start, script, &timed, None)) {
+        let proofs = cost::costs(plan, start, script, &timed, None, &|_, _| {});
+        for (&routine, mut cost) in timed.iter().zip(proofs.routines) {
+            if let Some(explored) = explored {
+                cost.add_calls(&explored.tallies[plan.contracts.len() + routine]);
+            }
             costs[routine] = Some(cost);
         }
-        Self { plan, start, script, costs, routines }
+        Self { plan, start, script, costs, routines, laps: proofs.laps }
     }
 
     fn judge(&self, index: usize, seen: &Observations) -> Result<Verdict<'p>, &'static str> {
-        let judge =
-            Judge { plan: self.plan, seen, costs: &self.costs, routines: &self.routines, timing: self.start.timing() };
+        let judge = Judge {
+            plan: self.plan,
+            seen,
+            costs: &self.costs,
+            routines: &self.routines,
+            laps: &self.laps,
+            timing: self.start.timing(),
+        };
         let verdict = judge.verdict(index)?;
         // What a run saw before it broke down is not enough to pass.
         if verdict.status == Status::Measured && seen.breakdown.is_some() {

@@ -2,22 +2,23 @@
 //!
 //! Invariant: a proof is withdrawn as soon as a run breaks one of its assumptions or falls outside its range.
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::knowledge::Knowledge;
+use super::laps::{self, LapOutcome};
 use super::plan::{self, Hook, Plan};
-use super::proof::{self, Bound, Caller, Cause, Entry, EntryState, LoopContract, LoopFindings, Obstacle};
+use super::proof::{self, Bound, Caller, Cause, Entry, EntryState, LoopFindings, Obstacle};
 use super::proof::{Paths, ProgramFacts, Proof, Question};
-use super::run::{Observations, RoutineStats, loop_body, staged_call};
+use super::run::{Observations, RoutineStats, Tally, staged_call};
 use super::verdict::{Status, counted};
-use crate::analysis::handlers::Handlers;
 use crate::analysis::source_map::is_paged_in;
-use crate::analysis::stores::Stores;
 use crate::isa::CycleKind;
 use crate::program::Address;
-use crate::program::contract::{Budget, Given, Rule, Term};
+use crate::program::contract::{Budget, Given, Rule};
 use crate::sim::Machine;
 use crate::target::Timing;
 
@@ -29,20 +30,26 @@ pub struct RoutineTime {
     pub name: String,
     /// The error says where and why there is none.
     pub proof: Result<Proof, String>,
+    /// All that stands in the way of a proof, or of a close one.
+    pub(super) obstacles: Vec<Obstacle>,
     pub assumptions: Vec<String>,
     /// The names of the `given` inputs, in the order in which the proof's bounds have their values.
     pub inputs: Vec<String>,
     /// The least and most time of the calls simulated, and their number.
     pub measured: Option<RangeInclusive<u64>>,
     pub calls: u64,
+    /// The time of all those calls together.
+    pub total: u64,
     /// The frames that it was called in, which give `lines` and `frames` their length.
     pub timings: Vec<Timing>,
     /// Where a `time` contract has no proof: the paths that could be followed to their end, and the longest path that
     /// could be followed at all. Their limits bound nothing.
     pub complete_paths: Option<Proof>,
     pub longest_begun: Option<Bound>,
-    /// The `loop` contracts that some path met, even if the proof stopped.
-    pub met_loops: Vec<usize>,
+    /// The contracts that some path took for granted, even if the proof stopped.
+    pub assumed: Vec<usize>,
+    /// The `loop` contracts in its code that known values keep every path from.
+    pub bypassed: Vec<usize>,
     /// The `loop` contracts that known values break, each with the rounds that they give.
     pub broken_loops: Vec<(usize, u32)>,
     /// The `given` contracts that a call in the source breaks, each with a sentence that says how.
@@ -67,21 +74,44 @@ impl RoutineTime {
             .or_else(given)
     }
 
+    /// Takes in the calls that exploring has made. One that lies outside the proof's range ends that.
+    pub(super) fn add_calls(&mut self, times: &Tally) {
+        let Some((least, most)) = times.range().map(|(least, most)| (least as u64, most as u64)) else { return };
+        let (least, most) =
+            self.measured.as_ref().map_or((least, most), |own| (least.min(*own.start()), most.max(*own.end())));
+        self.measured = Some(least..=most);
+        self.calls += times.count;
+        self.total += times.sum as u64;
+        if let Some(objection) = self.proof.as_ref().ok().and_then(|proof| stray_call(proof, &(least..=most))) {
+            self.proof = Err(objection);
+            self.assumptions.clear();
+        }
+    }
+
     pub fn range(&self) -> Option<RangeInclusive<u64>> {
         self.proof.as_ref().map_or(self.measured.clone(), |proof| Some(proof.least.limit..=proof.most.limit))
     }
 }
 
-/// The costs of some of the plan's routines. `start_time` overrides what their contracts allow.
+/// All the proofs of a plan.
+#[derive(Default)]
+pub struct Proofs {
+    pub routines: Vec<RoutineTime>,
+    /// By contract.
+    pub laps: BTreeMap<usize, LapOutcome>,
+}
+
+/// The costs of some of the plan's routines, and the proofs of its laps if it has been studied. `start_time` overrides what their contracts allow.
 pub fn costs(
     plan: &Plan,
     start: &Machine,
     seen: &Observations,
     routines: &[usize],
     start_time: Option<u32>,
-) -> Vec<RoutineTime> {
-    if routines.is_empty() {
-        return Vec::new();
+    progress: &(dyn Fn(u64, u64) + Sync),
+) -> Proofs {
+    if routines.is_empty() && seen.facts.lap_entries.is_empty() {
+        return Proofs::default();
     }
     let mut machines = Machines { plan, seen, prepared: Vec::new() };
     let start_state =
@@ -96,34 +126,32 @@ pub fn costs(
         Case { plan, seen, routine, origin, entry_states: states.iter().map(prepare).collect() }
     };
     let cases: Vec<_> = routines.iter().map(&mut case).collect();
-    let machines: Vec<_> = machines.prepared.iter().map(|prepared| &*prepared.1).collect();
-    let facts = facts(plan, seen, &machines);
-    cases.par_iter().map(|case| case.cost(&facts, start_time)).collect()
+    let in_laps = seen.facts.lap_entries.values().flatten().map(|entry| &*entry.state.machine);
+    let machines: Vec<_> = machines.prepared.iter().map(|prepared| &*prepared.1).chain(in_laps).collect();
+    let is_whole =
+        seen.facts.surprises.is_empty() && seen.facts.stray_calls.is_empty() && !plan.map.has_displaced_code();
+    let mut revised = None;
+    let knowledge = plan.knowledge().filter(|_| is_whole).unwrap_or_else(|| {
+        revised.insert(Knowledge::find(plan, start, &machines, plan.knowledge().map(|_| &seen.facts)))
+    });
+    let facts = ProgramFacts::new(plan, knowledge, seen, &machines);
+    let done = std::sync::atomic::AtomicU64::new(0);
+    let cost = |case: &Case| {
+        let cost = case.cost(&facts, start_time);
+        progress(done.fetch_add(1, std::sync::atomic::Ordering::Relaxed) + 1, cases.len() as u64);
+        cost
+    };
+    let (routines, laps) = rayon::join(|| cases.par_iter().map(cost).collect(), || laps::prove(plan, &facts, seen));
+    Proofs { routines, laps }
 }
 
-fn facts<'a>(plan: &'a Plan, seen: &'a Observations, machines: &[&Machine]) -> ProgramFacts<'a> {
-    let stores = Stores::find(&plan.map, machines);
-    let handlers = Handlers::find(&stores.graph, &seen.handlers, machines);
-    let mut loops = Vec::new();
-    let mut unreachable = Vec::new();
-    for (index, contract) in plan.contracts.iter().enumerate() {
-        let Some(place) = contract.subject.as_ref().map(|subject| subject.place) else { continue };
-        match &contract.rule {
-            Rule::Loop(rounds) => {
-                let body = machines.iter().find_map(|machine| loop_body(plan, place, machine));
-                loops.extend(body.map(|body| LoopContract {
-                    contract: index,
-                    branch: place,
-                    rounds: rounds.clone(),
-                    body,
-                }));
-            }
-            Rule::Assert(Term::Number(0)) => unreachable.push((index, place)),
-            _ => {}
-        }
-    }
-    let Plan { map, target, is_survey, .. } = plan;
-    ProgramFacts { map, target, stores, handlers, is_survey: *is_survey, writes: &seen.writes, loops, unreachable }
+fn stray_call(proof: &Proof, measured: &RangeInclusive<u64>) -> Option<String> {
+    let least = proof.least.limit;
+    let most = proof.most.limit;
+    let time = [*measured.start(), *measured.end()].into_iter().find(|time| !(least..=most).contains(time))?;
+    Some(format!(
+        "a call took {time} T, where its paths take {least}..{most} T: an interrupt, DMA or a stray store changed it"
+    ))
 }
 
 /// The machines on which routines are proved. They share copies, which are large.
@@ -196,6 +224,9 @@ impl Case<'_> {
         let question = Question {
             routine,
             givens: &givens,
+            arguments: facts.knowledge.arguments[self.routine].as_ref().map(|arguments| &arguments.1),
+            is_handler: false,
+            budgets: &[],
             starts: start_time.map(|t| t..=t).or(window.clone().map(|window| window.1)),
             is_only_in_handlers: self.origin == Origin::RealCalls
                 && !stats.is_called_by_main
@@ -204,45 +235,45 @@ impl Case<'_> {
         let mut findings = LoopFindings::default();
         let mut prove = |entry: &Entry, paths| match is_paged_in(routine.subject.place, &entry.state.machine) {
             true => proof::prove(facts, &question, entry, paths, &mut findings),
-            false => Err(Obstacle { place: routine.subject.place, cause: Cause::NotPagedIn }),
+            false => Err(vec![Obstacle { place: routine.subject.place, cause: Cause::NotPagedIn }]),
         };
         let found =
             entries.list.iter().try_fold(None, |so_far, entry| Ok(Some(prove(entry, Paths::All)?.joined_with(so_far))));
-        let found: Result<Proof, Obstacle> = found.map(|proof| proof.expect("a routine has an entry state"));
+        let found: Result<Proof, Vec<Obstacle>> = found.map(|proof| proof.expect("a routine has an entry state"));
         let relied_on = |proof: &Proof| {
             let window = window.iter().filter(|_| proof.depends_on_start).map(|window| window.0);
-            let mut contracts = [&given_contracts[..], &proof.loops, &proof.assertions].concat();
-            contracts.extend(window);
-            contracts.dedup();
-            contracts
+            let mut reliance = proof.reliance.clone();
+            reliance.contracts.extend(given_contracts.iter().copied().chain(window));
+            reliance
         };
         let measured = stats.times.range().map(|(least, most)| least as u64..=most as u64);
         // Calls at other times than the one asked about say nothing of the proof.
         let comparable = measured.as_ref().filter(|_| start_time.is_none());
         let objection = found.as_ref().ok().and_then(|proof| {
             let broken_given =
-                broken_givens.first().map(|(index, how)| format!("{how}, which breaks {}", self.quote(*index)));
+                broken_givens.first().map(|(index, how)| format!("{how}, which breaks {}", self.plan.quote(*index)));
             self.objection(proof, &relied_on(proof), comparable).or(broken_given).or(entries.gap.clone())
         });
         // A path that breaks a contract still does so when the proof is lost.
         let mut search = |paths| match &found {
             _ if !self.needs(paths) => None,
-            Ok(proof) => objection.as_ref().map(|_| proof.clone()),
-            Err(Obstacle { cause: Cause::OutOfWork(_), .. }) => None,
-            Err(_) => {
+            Ok(proof) if !proof.is_loose => objection.as_ref().map(|_| proof.clone()),
+            Err(obstacles) if matches!(obstacles[0].cause, Cause::OutOfWork(_)) => None,
+            _ => {
                 let parts = entries.list.iter().filter_map(|entry| prove(entry, paths).ok());
                 parts.reduce(|so_far, part| part.joined_with(Some(so_far)))
             }
         };
         let complete_paths = search(Paths::Complete);
         let longest_begun = search(Paths::Begun).map(|proof| proof.most);
-        let proof = found.map_err(|obstacle| obstacle.describe(&self.plan.map));
+        let obstacles = found.as_ref().map_or_else(Vec::clone, |proof| proof.reliance.wide_loops());
+        let proof = found.map_err(|obstacles| obstacles[0].describe(&self.plan.map));
         let proof = objection.map_or(proof, Err);
         RoutineTime {
             name: routine.subject.name.clone(),
             assumptions: proof
                 .as_ref()
-                .map(|proof| self.assumptions(proof, &relied_on(proof), &entries))
+                .map(|proof| self.assumptions(facts, proof, &relied_on(proof), &entries))
                 .unwrap_or_default(),
             proof,
             inputs: givens.iter().map(|given| given.name.clone()).collect(),
@@ -251,9 +282,12 @@ impl Case<'_> {
             timings: entries.list.iter().map(|entry| entry.state.machine.timing().clone()).collect(),
             complete_paths,
             longest_begun,
-            met_loops: findings.met.into_iter().collect(),
+            bypassed: findings.in_code.difference(&findings.met).copied().collect(),
+            assumed: findings.met.into_iter().collect(),
             broken_loops: findings.broken.into_iter().collect(),
             broken_givens,
+            obstacles,
+            total: stats.times.sum as u64,
         }
     }
 
@@ -387,15 +421,18 @@ impl Case<'_> {
     }
 
     /// What the runs have shown that the proof took for granted, or did not foresee.
-    fn objection(&self, proof: &Proof, relied_on: &[usize], measured: Option<&RangeInclusive<u64>>) -> Option<String> {
+    fn objection(
+        &self,
+        proof: &Proof,
+        relied_on: &proof::Reliance,
+        measured: Option<&RangeInclusive<u64>>,
+    ) -> Option<String> {
         let stats = self.stats();
         let map = &self.plan.map;
-        let least = proof.least.limit;
-        let most = proof.most.limit;
-        if let Some(&index) = relied_on.iter().find(|&&index| self.seen.contracts[index].failure.is_some()) {
-            return Some(format!("a run broke {}", self.quote(index)));
+        if let Some(&index) = relied_on.contracts.iter().find(|&&index| self.seen.has_broken(index)) {
+            return Some(format!("a run broke {}", self.plan.quote(index)));
         }
-        if let Some(writer) = stats.stack_writer.filter(|_| proof.has_unknown_stores) {
+        if let Some(writer) = stats.stack_writer.filter(|_| relied_on.has_unknown_stores) {
             return Some(format!("{} stores into the routine's stack through a pointer", map.describe(writer)));
         }
         if stats.has_more_entry_states || self.origin == Origin::MainLoop && self.seen.main_loop.has_more_entry_states {
@@ -407,13 +444,16 @@ impl Case<'_> {
         {
             return Some(failure.message.clone());
         }
-        let stray = measured.and_then(|measured| {
-            [*measured.start(), *measured.end()].into_iter().find(|time| !(least..=most).contains(time))
-        });
-        stray.map(|time| format!("a call took {time} T, where its paths take {least}..{most} T: an interrupt, DMA or a stray store changed it"))
+        stray_call(proof, measured?)
     }
 
-    fn assumptions(&self, proof: &Proof, relied_on: &[usize], entries: &Entries) -> Vec<String> {
+    fn assumptions(
+        &self,
+        facts: &ProgramFacts,
+        proof: &Proof,
+        relied_on: &proof::Reliance,
+        entries: &Entries,
+    ) -> Vec<String> {
         let listed = |mut values: Vec<String>| {
             values.sort();
             values.dedup();
@@ -427,22 +467,14 @@ impl Case<'_> {
             Origin::Start => "at the start",
         };
         let added = if entries.has_added { ", or as set just before a call" } else { "" };
-        let mut assumptions: Vec<_> = relied_on.iter().map(|&index| self.quote(index)).collect();
+        let mut assumptions = facts.assumptions(self.plan, relied_on);
+        if let Some((entry, arguments)) = &facts.knowledge.arguments[self.routine] {
+            let passed = arguments.describe(|register| facts.stores.liveness.inputs(*entry).intersects(register));
+            assumptions.extend(passed.map(|passed| format!("its callers pass {passed}")));
+        }
         assumptions.push(format!("SP = {sp}, I = {i}, paging and speed as {origin}{added}"));
-        assumptions.extend(
-            proof.has_unknown_stores.then(|| "stores through unknown pointers spare the code and the stack".into()),
-        );
-        assumptions.push(match !self.plan.map.program.knows_its_code() {
-            true => "no code that the run did not reach patches it".into(),
-            false => "no stray pointer patches it".into(),
-        });
-        assumptions.extend(proof.uses_variables.then(|| "interrupts keep its registers and variables".into()));
+        assumptions.extend(relied_on.uses_variables.then(|| "interrupts keep its registers and variables".into()));
         assumptions.extend(proof.depends_on_start.then(|| "no interrupt shifts it against the beam".into()));
         assumptions
-    }
-
-    fn quote(&self, index: usize) -> String {
-        let contract = self.plan.contracts[index];
-        format!("`{}` ({})", contract.text, self.plan.map.program.sources.describe(contract.origin))
     }
 }

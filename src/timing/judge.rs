@@ -1,11 +1,14 @@
 //! Turns what runs and proofs found into a verdict for each contract.
 //!
-//! Invariant: a contract that nothing tested is unknown. There are two exceptions, and the report names both: a `loop`
-//! that only a proof has met, and generated code that no run has called.
+//! Invariant: a contract that nothing tested is unknown. There are two exceptions, and the report names both: a `loop`,
+//! `goes to` or `depth` that only a proof has met, and generated code that no run has called.
+
+use std::collections::BTreeMap;
 
 use super::budget;
 use super::cost::RoutineTime;
 use super::explore::Finder;
+use super::laps::LapOutcome;
 use super::plan::Plan;
 use super::run::{MOST_COMBINATIONS, Observations, RoutineStats, Tally};
 use super::units::Units;
@@ -20,6 +23,7 @@ pub struct Judge<'a, 'p> {
     pub costs: &'a [Option<RoutineTime>],
     /// By contract, the routine that it is about.
     pub routines: &'a [Option<usize>],
+    pub laps: &'a BTreeMap<usize, LapOutcome>,
     pub timing: &'a Timing,
 }
 
@@ -34,13 +38,27 @@ impl<'p> Judge<'_, 'p> {
             }
             _ => self.measured(index),
         };
+        let verdict =
+            match self.laps.get(&index).filter(|_| verdict.status == Status::Measured && self.seen.breakdown.is_none())
+            {
+                Some(outcome) => {
+                    let has_failed = |own| self.verdict(own).is_ok_and(|own| own.status == Status::Failed);
+                    let is_broken = |own| self.seen.has_broken(own) || has_failed(own);
+                    outcome.add_to(verdict, self.plan, self.plan.units(index, self.timing), is_broken)
+                }
+                None => verdict,
+            };
         let costs = || self.costs.iter().flatten();
-        let is_assumed = || costs().any(|cost| cost.met_loops.contains(&index));
+        let is_assumed =
+            || costs().any(|cost| cost.assumed.contains(&index)) || self.laps.values().any(|lap| lap.assumes(index));
         if let Some(how) = costs().find_map(|cost| cost.breach_of(index)).filter(|_| verdict.status != Status::Failed) {
             return Ok(Verdict { found_by: Some(Finder::Proof), ..Verdict::new(contract, Status::Failed, how) });
         }
         match verdict.status {
             Status::Unknown if is_assumed() => Err("only a proof meets it, which assumes it"),
+            Status::Unknown if costs().any(|cost| cost.bypassed.contains(&index)) => {
+                Err("the program's data lets no path reach it")
+            }
             Status::Unknown if self.plan.map.is_generated(contract.origin.file) => {
                 Err("generated, and no run reached it")
             }
@@ -102,6 +120,7 @@ impl<'p> Judge<'_, 'p> {
                 return Err(format!("the routine's inputs have more than {MOST_COMBINATIONS} combinations"));
             }
             Rule::Guard { .. } if has_run => "left alone".into(),
+            Rule::Leaves if has_run => format!("reached {}", counted(count, "time")),
             Rule::Assert(Term::Number(0)) if has_run => "never reached".into(),
             Rule::Spare { .. } if !self.plan.is_on_wait(index) => {
                 return Err(
@@ -121,6 +140,10 @@ impl<'p> Judge<'_, 'p> {
             _ if count == 0 => return Err(format!("never reached in {}", counted(self.seen.frames, "frame"))),
             Rule::Sync => format!("passed {}", counted(count, "time")),
             Rule::Loop(_) => format!("{} rounds ({})", span(&(least..=most)), counted(count, "time")),
+            Rule::GoesTo(_) => {
+                format!("went to {} ({})", counted(tally.destinations.len() as u64, "place"), counted(count, "time"))
+            }
+            Rule::Depth(_) => format!("at most {most} deep ({})", counted(count, "call")),
             Rule::Range(_) => format!("it held {}", span(&(least..=most))),
             Rule::Every { .. } => format!("none dropped{margin} ({})", counted(count, "lap")),
             Rule::Lap { .. } => format!("{}{margin} ({})", units.show_range(least..=most), counted(count, "lap")),

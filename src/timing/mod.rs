@@ -17,12 +17,15 @@
 //! assert_eq!(report.verdicts[0].status, timing::Status::Proved);
 //! ```
 
+mod advice;
 mod budget;
 mod check;
 mod cost;
 mod culprit;
 mod explore;
 mod judge;
+mod knowledge;
+mod laps;
 pub mod pad;
 mod picture;
 mod plan;
@@ -30,10 +33,12 @@ pub mod profile;
 mod proof;
 mod run;
 mod suggest;
+mod survey;
 mod unit_tests;
 mod units;
 mod verdict;
 
+pub use advice::Annotation;
 pub use check::check;
 pub use cost::RoutineTime;
 pub use culprit::Culprit;
@@ -43,16 +48,12 @@ pub use proof::{Bound, Proof, Visit};
 pub use run::Interval;
 pub(crate) use run::crash;
 pub use suggest::{Suggestion, suggest};
+pub use survey::{RankedObstacle, Stretch, Survey, call_targets, time};
 pub use unit_tests::{UnitTest, unit_test_labels};
 pub use units::Units;
 pub use verdict::{Breakdown, Figures, Report, Status, Verdict, Witness, counted, escaped, span};
 
-use crate::program::Program;
-use crate::program::contract::{Place, Subject};
-use crate::sim::Machine;
 use crate::source::Files;
-use crate::target::Target;
-use plan::Plan;
 
 pub struct Options<'a> {
     /// For the pictures that contracts name.
@@ -71,38 +72,4 @@ impl<'a> Options<'a> {
     pub fn new(files: &'a dyn Files) -> Self {
         Self { files, frames: None, halt_phase: None, explore: None, progress: &|_, _| {} }
     }
-}
-
-/// A routine, or the code from one place until another is reached.
-#[derive(Clone, Debug)]
-pub struct Stretch {
-    pub name: String,
-    pub from: Place,
-    pub until: Option<Place>,
-}
-
-/// The least and most time of each stretch, with or without contracts, from frame T-state `at` or else from any.
-///
-/// The program is run first, to learn how the routines are called and which code it patches; `frames: Some(0)` leaves
-/// that out. A run that breaks down is also given.
-pub fn time(
-    program: &Program,
-    target: &Target,
-    start: &Machine,
-    stretches: &[Stretch],
-    at: Option<u32>,
-    options: &Options,
-) -> (Vec<RoutineTime>, Option<Breakdown>) {
-    let mut plan = Plan::new(program, target, options.frames);
-    plan.is_survey = stretches.len() > 1;
-    let add = |stretch: &Stretch| {
-        let subject =
-            Subject { name: stretch.name.clone(), is_label: true, place: stretch.from, displaced_opcode: None };
-        plan.add_routine(&subject, stretch.until)
-    };
-    let routines: Vec<_> = stretches.iter().map(add).collect();
-    let seen = run::observe(&plan, start, options.halt_phase.or(Some(0)));
-    let mut costs = cost::costs(&plan, start, &seen, &routines, at);
-    costs.iter_mut().zip(stretches).for_each(|(cost, stretch)| cost.name.clone_from(&stretch.name));
-    (costs, Report::of_run(&plan, &seen).breakdown)
 }

@@ -6,6 +6,8 @@ use std::sync::OnceLock;
 
 use foldhash::HashMap;
 
+use super::knowledge::Knowledge;
+use super::run::{RunFacts, has_entry};
 use super::units::Units;
 use crate::analysis::code::CodeGraph;
 use crate::analysis::polls::Poll;
@@ -13,6 +15,7 @@ use crate::analysis::source_map::SourceMap;
 use crate::analysis::waits::{Relation, Waits};
 use crate::program::contract::{Amount, Contract, FrameTime, Given, Place, Rule, Setting, Subject, Unit};
 use crate::program::{Address, Program};
+use crate::sim::Machine;
 use crate::source::MemoryFiles;
 use crate::target::{Target, Timing};
 
@@ -27,6 +30,8 @@ pub struct Plan<'p> {
     /// The source or the caller has chosen that number, so a longer key script is cut.
     pub has_own_frames: bool,
     pub from: Option<Place>,
+    pub until: Option<Place>,
+    pub has_laps: bool,
     pub polls: Vec<Poll>,
     /// By poll: whether a `sync` or a `spare` says that it is a wait, and the contracts that are judged as it ends.
     pub is_declared: Vec<bool>,
@@ -36,6 +41,7 @@ pub struct Plan<'p> {
     pub is_survey: bool,
     hooks: HashMap<Address, Vec<(Place, Hook)>>,
     code: OnceLock<CodeGraph>,
+    knowledge: OnceLock<Knowledge>,
 }
 
 /// A label or a call whose calls are followed from start to end.
@@ -52,6 +58,8 @@ pub enum Hook {
     From,
     /// The label after a contract's `unless`.
     Excuse(usize),
+    /// A `leaves`.
+    Leave(usize),
     Until,
     /// The contract is judged as the next wait ends.
     NextWait(usize),
@@ -79,7 +87,7 @@ impl<'p> Plan<'p> {
         let is_judged = |contract: &&Contract| {
             applies(contract, target) && !matches!(contract.rule, Rule::Setting(_)) && is_wanted(&contract.rule)
         };
-        let contracts = program.contracts.iter().filter(is_judged).collect();
+        let contracts: Vec<_> = program.contracts.iter().filter(is_judged).collect();
         let own_frames =
             setting(program, target, |setting| if let Setting::Frames(count) = setting { Some(*count) } else { None });
         let from =
@@ -89,11 +97,13 @@ impl<'p> Plan<'p> {
         let mut plan = Self {
             map: SourceMap::new(program),
             target,
+            has_laps: contracts.iter().any(|contract| contract.rule.is_about_laps()),
             contracts,
             routines: Vec::new(),
             frames: frames.or(own_frames).unwrap_or(DEFAULT_FRAMES),
             has_own_frames: frames.or(own_frames).is_some(),
             from,
+            until,
             polls: Vec::new(),
             is_declared: Vec::new(),
             on_poll: Vec::new(),
@@ -101,6 +111,7 @@ impl<'p> Plan<'p> {
             is_survey: false,
             hooks: HashMap::default(),
             code: OnceLock::new(),
+            knowledge: OnceLock::new(),
         };
         for (place, hook) in [(from, Hook::From), (until, Hook::Until)] {
             if let Some(place) = place {
@@ -175,9 +186,19 @@ impl<'p> Plan<'p> {
             (Rule::Every { .. } | Rule::Lap { .. }, Some(Relation::Halt)) => {
                 self.add_hook(place, Hook::NextWait(index));
             }
-            (Rule::Every { .. } | Rule::Lap { .. } | Rule::Window { .. } | Rule::Loop(_) | Rule::Assert(_), _) => {
+            (
+                Rule::Every { .. }
+                | Rule::Lap { .. }
+                | Rule::Window { .. }
+                | Rule::Loop(_)
+                | Rule::Assert(_)
+                | Rule::GoesTo(_)
+                | Rule::Depth(_),
+                _,
+            ) => {
                 self.add_hook(place, Hook::Contract(index));
             }
+            (Rule::Leaves, _) => self.add_hook(place, Hook::Leave(index)),
             _ => {}
         }
     }
@@ -203,6 +224,34 @@ impl<'p> Plan<'p> {
 
     pub fn code(&self) -> &CodeGraph {
         self.code.get_or_init(|| CodeGraph::new(&self.map, None))
+    }
+
+    /// Works out the program's facts, which all runs from now on check. Its routines must all have been added.
+    pub fn study(&self, start: &Machine) {
+        if has_entry(self, start) {
+            self.studied(start);
+        }
+    }
+
+    /// The same for a program that is known to run.
+    pub fn studied(&self, start: &Machine) -> &Knowledge {
+        self.knowledge.get_or_init(|| Knowledge::find(self, start, &[start], Some(&RunFacts::default())))
+    }
+
+    #[inline]
+    pub fn knowledge(&self) -> Option<&Knowledge> {
+        self.knowledge.get()
+    }
+
+    /// Whether a contract is judged as the next wait ends, and not at its instruction.
+    pub fn is_on_next_wait(&self, index: usize) -> bool {
+        self.on_poll.iter().flatten().any(|&own| own == index)
+            || self.hooks.values().flatten().any(|&(_, hook)| hook == Hook::NextWait(index))
+    }
+
+    pub fn quote(&self, index: usize) -> String {
+        let contract = self.contracts[index];
+        format!("`{}` ({})", contract.text, self.map.program.sources.describe(contract.origin))
     }
 
     pub fn polls_at(&self, address: Address) -> &[usize] {

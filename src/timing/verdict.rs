@@ -91,6 +91,8 @@ pub struct Verdict<'p> {
     pub range: Option<RangeInclusive<i64>>,
     /// T-states to spare, or rounds for `loop`. Negative where the contract is broken.
     pub margin: Option<i64>,
+    /// For a contract about laps: the most work on any path, if the proof came so far.
+    pub bound: Option<i64>,
     /// Why there is no proof, the paths that break it, and the like.
     pub notes: Vec<String>,
     pub assumptions: Vec<String>,
@@ -129,6 +131,7 @@ impl<'p> Verdict<'p> {
             summary: summary.into(),
             range: None,
             margin: None,
+            bound: None,
             notes: Vec::new(),
             assumptions: Vec::new(),
             witness: None,

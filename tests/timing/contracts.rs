@@ -67,10 +67,13 @@ fn a_variable_is_held_to_its_range() {
 #[test]
 fn proved_is_not_met_by_a_measurement() {
     let project = |body| {
-        Project::game("z80", &format!(" ld hl,back : call work : jr $\n;@ time <= 99 proved\nwork: {body}\nback: ret"))
+        Project::game(
+            "z80",
+            &format!(" ld hl,back : ld ($A000),hl : call work : jr $\n;@ time <= 99 proved\nwork: {body}\nback: ret"),
+        )
     };
     project("nop").expect("time", "proved");
-    assert!(says(&project("jp (hl)").expect("time", "failed"), "not proved"));
+    assert!(says(&project("ld hl,($A000) : jp (hl)").expect("time", "failed"), "not proved"));
 }
 
 #[test]
@@ -191,7 +194,7 @@ fn keys_lead_past_a_menu() {
     let main = ";@ keys \"keys.txt\"\n;@ from main\nmenu: ld a,$7F : in a,(254) : rra : jr c,menu\nmain: ei\n halt ;@ every 1 frame\n jr main";
     let project = Project::game("zx48", main);
     project.write("keys.txt", "150 space\n");
-    project.expect("every", "measured");
+    project.expect("every", "proved");
 }
 
 #[test]

@@ -62,12 +62,12 @@ fn play_types_a_command_that_is_in_the_programs_text() {
  ex de,hl : cp (hl) : inc hl : ex de,hl : jr nz,again : ld a,(de) : or a : jr nz,next\nmain: halt ;@ every 1 frame\n{}\n jr main\nword: db \"launch\",0",
         wait(10)
     );
-    assert_eq!(every(&Project::new(&source))["verdict"], "measured");
+    assert_eq!(every(&Project::new(&source))["verdict"], "proved");
 }
 
 #[test]
 fn a_branch_is_forced_by_the_value_that_decides_it() {
-    let level_up = " ld hl,clock : inc (hl) : ld a,r : or 1 : jr nz,same\n ld hl,level : inc (hl)\nsame:";
+    let level_up = " ld hl,clock : inc (hl) : ld a,($A000) : or a : jr z,same\n ld hl,level : inc (hl)\nsame:";
     let project =
         game("", "every 1 frame", &format!("{level_up} ld a,(level) : add a,a : cp 12 : call z,slow"), "level: db 0");
     let failure = every(&project);
@@ -106,7 +106,7 @@ fn forcing_keeps_to_states_that_the_game_can_have() {
 #[test]
 fn each_value_of_a_range_is_tried() {
     let body = " ld a,(count) : ld b,a : ld c,0\n.next: dec bc : ld a,b : or c : jr nz,.next";
-    assert_eq!(every(&game("", "every 1 frame", body, "count: db 1 ;@ range 1..10"))["verdict"], "measured");
+    assert_eq!(every(&game("", "every 1 frame", body, "count: db 1 ;@ range 1..10"))["verdict"], "proved");
     assert!(says(&every(&game("", "every 1 frame", body, "count: db 1 ;@ range 1..11")), "with (count) = 11"));
 }
 
@@ -137,7 +137,7 @@ fn play_holds_calls_and_assertions_too() {
     let report = game("", "every 1 frame", &body, data).json(CHECK);
     let finders: Vec<_> =
         report["contracts"].as_array().unwrap().iter().map(|contract| contract["found_by"].as_str()).collect();
-    assert_eq!(finders, [None, Some("play"), Some("play")], "{report:#}");
+    assert_eq!(finders, [None, Some("play"), Some("proof")], "{report:#}");
 }
 
 #[test]

@@ -13,17 +13,14 @@ fn game(target: &str, contracts: &str, usual: u32, rare: u32) -> Project {
 
 #[test]
 fn one_long_frame_is_dropped_unless_it_is_excused() {
-    game("zx48", "every 1 frame", 1000, 1000).expect("every", "measured");
+    game("zx48", "every 1 frame", 1000, 1000).expect("every", "proved");
     assert!(says(&game("zx48", "every 1 frame", 1000, 2000).expect("every", "failed"), "a lap took 2 frames"));
-    assert!(says(
-        &game("zx48", "every 1 frame unless load", 1000, 6000).expect("every", "measured"),
-        "excused 3 frames"
-    ));
+    assert!(says(&game("zx48", "every 1 frame unless load", 1000, 6000).expect("every", "proved"), "excused 3 frames"));
 }
 
 #[test]
 fn a_longer_period_is_held_to_both_ways() {
-    game("zx48", "every 2 frames", 3000, 1).expect("every", "measured");
+    game("zx48", "every 2 frames", 3000, 1).expect("every", "proved");
     game("zx48", "every 2 frames", 1000, 1).expect("every", "failed");
     // The arrivals are early in their periods, so the late one would still fall inside its own.
     let main = format!(
@@ -36,7 +33,7 @@ fn a_longer_period_is_held_to_both_ways() {
 #[test]
 fn a_halt_inside_the_first_interrupt_is_not_a_second_arrival() {
     let source = format!(";@ target zx48\n org $8000\nstart: ei\n halt ;@ every 1 frame\n{}\n jr start", wait(9));
-    Project::new(&source).expect("every", "measured");
+    Project::new(&source).expect("every", "proved");
 }
 
 #[test]
@@ -50,19 +47,19 @@ fn spare_spans_the_halt_phases() {
 #[test]
 fn an_overrun_is_negative_and_of_moves_the_deadline() {
     assert!(range(&game("zx48", "spare >= 0", 3000, 1).expect("spare", "failed")).1 < 0);
-    game("zx48", "spare >= 60000 of 2 frames", 3000, 1).expect("spare", "measured");
+    game("zx48", "spare >= 60000 of 2 frames", 3000, 1).expect("spare", "proved");
 }
 
 #[test]
 fn the_cpcs_deadline_is_its_next_interrupt() {
-    let (least, most) = range(&game("cpc6128", "spare >= 0", 10, 1).expect("spare", "measured"));
+    let (least, most) = range(&game("cpc6128", "spare >= 0", 10, 1).expect("spare", "proved"));
     assert!(least > 52 * 256 - 500 && most < 52 * 256, "{least}..{most}");
     game("cpc6128", "spare >= 0", 500, 1).expect("spare", "failed");
 }
 
 #[test]
 fn the_ondras_picture_is_not_spare() {
-    let (_, most) = range(&game("ondra:lines=192", "spare >= 0", 10, 1).expect("spare", "measured"));
+    let (_, most) = range(&game("ondra:lines=192", "spare >= 0", 10, 1).expect("spare", "proved"));
     assert!((119 * 128 - 400..119 * 128).contains(&most), "{most}");
 }
 

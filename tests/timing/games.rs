@@ -14,24 +14,24 @@ use crate::project::PROLOGUE;
 const FRAMES: u64 = 12;
 
 /// Each case has a generator of its own, so that it does not depend on the others.
-fn cases() -> impl Iterator<Item = Rng> {
+pub fn cases() -> impl Iterator<Item = Rng> {
     let count = std::env::var("PROPTEST_CASES").map_or(24, |count| count.parse().unwrap());
     (0..count).map(Rng::with_seed)
 }
 
-fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
+pub fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
     choices[rng.usize(..choices.len())]
 }
 
-struct Game {
-    source: String,
-    program: Program,
-    target: Target,
+pub struct Game {
+    pub source: String,
+    pub program: Program,
+    pub target: Target,
 }
 
 impl Game {
     /// `main` follows the prologue, and must define `isr`.
-    fn new(target: &str, main: &str) -> Self {
+    pub fn new(target: &str, main: &str) -> Self {
         let prologue = PROLOGUE.replace("ret", "jp isr");
         let source = format!(";@ frames {FRAMES}\n{prologue}\n{main}\n");
         let files = MemoryFiles::default();
@@ -45,11 +45,11 @@ impl Game {
         Self { source: format!(";@ target {}\n{source}", target.name()), program: assembly.program, target }
     }
 
-    fn machine(&self) -> Machine {
+    pub fn machine(&self) -> Machine {
         Machine::new(&self.program, &self.target, None).unwrap()
     }
 
-    fn address(&self, label: &str) -> Address {
+    pub fn address(&self, label: &str) -> Address {
         Address(self.program.symbol(label).unwrap().value as u16)
     }
 
@@ -79,7 +79,7 @@ impl Game {
 }
 
 /// Uncontended code that takes this long, rounded down to 4 T-states, or to a NOP on the CPC.
-fn work(t_states: i64, target: &str) -> String {
+pub fn work(t_states: i64, target: &str) -> String {
     let (round, overhead) = if target.starts_with("cpc") { (28, 8) } else { (26, 5) };
     let rounds = ((t_states - overhead) / round).max(1);
     let nops = (t_states - overhead - rounds * round).max(0) / 4;
@@ -87,7 +87,7 @@ fn work(t_states: i64, target: &str) -> String {
 }
 
 /// A target, a wait with `CONTRACT` on its last line, and the frames of a lap.
-const PACES: &[(&str, &str, i64)] = &[
+pub const PACES: &[(&str, &str, i64)] = &[
     ("zx48", " ei\n halt CONTRACT", 1),
     ("zx128", " ei : halt : ei\n halt CONTRACT", 2),
     ("ondra:lines=100", " ei\n halt CONTRACT", 1),
@@ -181,7 +181,7 @@ fn a_proved_time_holds_on_a_path_that_the_run_never_took() {
             let main = format!(
                 "main: ei : halt : di\n{in_main}\n ld hl,spare\nbefore: call draw\nafter: jp main
 ;@ time <= {limit}\ndraw:\ncount: ld b,3 : djnz $\nopcode: nop\n{variable}\n ret\nstore: ld (hl),a : ret
-isr:\n{in_handler}\n ret\n org $9000\nflag: db 0\nvariable: db 3\nspare: db 0\ntable: dw {table}"
+isr:\n{in_handler}\n ret\n org $9000\nflag equ $A000\nvariable: db 3\nspare: db 0\ntable: dw {table}"
             );
             Game::new(target, &main)
         };

@@ -21,8 +21,8 @@ fn assert_margin_is_a_promise(source: &str, word: &str, work: i64) {
     let delay =
         |work: i64| if source.contains("cpc") { format!(" delay_nops {}", work / 4) } else { format!(" delay {work}") };
     let project = |work: i64| Project::new(&source.replace("WORK", &delay(work)));
-    let margin = project(work).expect(word, "measured")["margin"].as_i64().unwrap();
-    project(work + margin).expect(word, "measured");
+    let margin = project(work).expect(word, "held")["margin"].as_i64().unwrap();
+    project(work + margin).expect(word, "held");
     project(work + margin + 200).expect(word, "failed");
 }
 
@@ -82,7 +82,7 @@ fn a_margin_is_a_promise_however_the_game_waits() {
 fn a_lap_with_no_wait_is_exact_and_includes_interrupts() {
     // The loop takes 26 * 500 + 5 + 10.
     let project = |limit| Project::game("zx48", &format!("main: ;@ lap <= {limit}\n{}\n jp main", wait(500)));
-    assert_eq!(range(&project(13_015).expect("lap", "measured")), (13_015, 13_015));
+    assert_eq!(range(&project(13_015).expect("lap", "proved")), (13_015, 13_015));
     assert_eq!(project(13_014).expect("lap", "failed")["margin"], -1);
     let interrupted = counting(&wait(100), &format!("main: ;@ lap <= 15000\n{}\n jp main", wait(500)));
     Project::new(&interrupted).expect("lap", "failed");
@@ -119,7 +119,7 @@ fn a_poll_for_a_change_has_a_chance_at_each_interrupt() {
     for poll in waits {
         let project =
             |rounds| Project::new(&counting("", &format!("main:\n{}\n{poll} ;@ spare >= 0\n jr main", wait(rounds))));
-        project(2000).expect("spare", "measured");
+        project(2000).expect("spare", "proved");
         project(3000).expect("spare", "failed");
     }
 }
@@ -145,7 +145,7 @@ fn the_cpcs_halts_must_add_up_to_a_frame() {
             ),
         )
     };
-    project(400).expect("every", "measured");
+    project(400).expect("every", "proved");
     project(900).expect("every", "failed");
 }
 
@@ -156,9 +156,9 @@ fn spare_sees_a_chance_that_is_lost_before_another_wait_or_an_excuse() {
     };
     let long = wait(3000);
     project("spare >= 0", &format!("{long}\n ei : halt")).expect("spare", "failed");
-    project("spare >= 0", " ei : halt").expect("spare", "measured");
+    project("spare >= 0", " ei : halt").expect("spare", "proved");
     project("spare >= 0 unless load", &format!("{long}\nload:")).expect("spare", "failed");
-    project("spare >= 0 unless load", &format!("load:\n{long}")).expect("spare", "measured");
+    project("spare >= 0 unless load", &format!("load:\n{long}")).expect("spare", "proved");
     project("every 1 frame unless load", &format!("{long}\nload:")).expect("every", "failed");
 }
 
@@ -168,7 +168,7 @@ fn an_excuse_covers_each_wait_of_its_lap_but_not_another_loop() {
         " ld e,3\nmain: ei\n halt ;@ every 2 frames unless load\n ei\n halt ;@ spare >= 0\n dec e : jr nz,main\nload:\n{}\n jr main",
         wait(6000)
     );
-    Project::game("zx48", &two_waits).expect("spare", "measured");
+    Project::game("zx48", &two_waits).expect("spare", "proved");
     let two_loops = format!(
         " ld e,3\ntitle: ei\n halt ;@ every 1 frame unless game\n dec e : jr nz,title\ngame:\n{}\n ei\n halt ;@ spare >= 0\n jr game",
         wait(3000)
@@ -183,7 +183,7 @@ fn set_up_code_before_the_first_arrival_is_no_lap() {
         " call frame\n{}\nmain: nop ;@ every 1 frame\n call frame : jr main\nframe: ei : halt : ret",
         wait(9000)
     );
-    Project::game("zx48", &main).expect("every", "measured");
+    Project::game("zx48", &main).expect("every", "proved");
 }
 
 #[test]
@@ -195,12 +195,12 @@ fn until_ends_the_judging() {
         )
     };
     project("").expect("every", "failed");
-    project(";@ until over").expect("every", "measured");
+    project(";@ until over").expect("every", "proved");
 }
 
 #[test]
 fn spare_may_follow_its_halt_but_needs_one() {
-    Project::game("zx48", "main: ei : halt : jr main ;@ spare >= 69000").expect("spare", "measured");
+    Project::game("zx48", "main: ei : halt : jr main ;@ spare >= 69000").expect("spare", "proved");
     assert!(says(
         &Project::game("zx48", "main: inc (hl) : jr main ;@ spare >= 0").expect("spare", "unknown"),
         "no wait"
@@ -246,7 +246,7 @@ fn a_failure_names_its_culprit_and_its_replay_starts_at_the_lap() {
 fn figures_come_in_the_contracts_unit() {
     let summary = |target, contract| {
         let main = format!("main: ;@ {contract}\n{}\n jp main", wait(100));
-        Project::game(target, &main).expect("lap", "measured")["summary"].as_str().unwrap().to_owned()
+        Project::game(target, &main).expect("lap", "proved")["summary"].as_str().unwrap().to_owned()
     };
     // On the CPC a round takes 7 NOPs, the last one 6, and the load and the jump 3 each.
     assert!(summary("cpc6128", "lap <= 1000 nops").starts_with("705 NOPs (11.0 lines), margin 295 NOPs"));

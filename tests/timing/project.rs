@@ -61,14 +61,16 @@ impl Project {
     }
 
     /// Checks it, and gives the first contract whose text begins so, which must have this verdict.
+    /// `held` stands for `proved` or `measured`.
     #[track_caller]
     pub fn expect(&self, text: &str, verdict: &str) -> Value {
         let report = self.json("check main.asm --explore off");
         let mut contracts = report["contracts"].as_array().unwrap().iter();
         let contract = contracts.find(|contract| contract["text"].as_str().unwrap().starts_with(text));
         let contract = contract.unwrap_or_else(|| panic!("no `{text}` in {report:#}"));
-        assert_eq!(contract["verdict"], verdict, "{report:#}");
-        assert!(matches!(verdict, "proved" | "measured") || report["passed"] == false);
+        let has_held = matches!(contract["verdict"].as_str(), Some("proved" | "measured"));
+        assert!(contract["verdict"] == verdict || verdict == "held" && has_held, "not {verdict}: {report:#}");
+        assert!(has_held || report["passed"] == false);
         contract.clone()
     }
 }

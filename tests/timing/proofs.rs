@@ -1,9 +1,13 @@
 //! Times are summed by hand from Zilog's tables.
 
+mod annotations;
 mod entries;
+mod laps;
 mod loops;
+mod next;
 mod paths;
 mod stores;
+mod values;
 
 use crate::project::{Project, range, says};
 
@@ -15,6 +19,11 @@ fn alone(target: &str, contracts: &str, body: &str) -> Project {
 /// A routine that is called once, after `setup`.
 fn called(target: &str, setup: &str, contracts: &str, body: &str) -> Project {
     Project::game(target, &format!("{setup}\n call work\n jr $\n{contracts}\nwork:\n{body}"))
+}
+
+/// Loads HL by way of a byte outside the image, so that no analysis knows it.
+fn unknown(value: &str) -> String {
+    format!(" ld hl,{value} : ld ($A000),hl : ld hl,($A000)")
 }
 
 #[test]
@@ -30,6 +39,7 @@ fn ranges_are_exact() {
             0,
         ),
         (" pop hl : jp (hl)", 14, 0),
+        (" pop hl : ld hl,0 : ret", 30, 0),
         (" call .s : halt\n.s: pop af : ret", 37, 0),
         (" call .s : db $76 : ret\n.s: pop hl : inc hl : jp (hl)", 47, 0),
         (" ld b,3\n.r: dec b : call nz,.r : ret", 7 + 12 + 34 + 10 + 30, 0),
@@ -52,23 +62,36 @@ fn ranges_are_exact() {
 fn what_cannot_be_followed_is_named_and_never_proved() {
     let cases = [
         (" jp (hl)", "computed jump"),
-        (" djnz $ : ret", ";@ loop"),
+        (".l: in a,($FE) : rra : jr c,.l : ret", ";@ loop"),
         (" halt : ret", "waits for an interrupt"),
         (" rst 16 : ret", "--rom"),
         (" ld sp,hl : ret", "SP is not known"),
-        (" dec a : call nz,work : ret", "recurses"),
+        (" dec (hl) : call nz,work : ret", "recurses"),
         (" call $9000 : ret", "no code there"),
-        (" ld a,3 : ld (.n),a : ld (hl),b : ld a,(.n) : ld b,a : djnz $ : ret\n.n: db 0", ";@ loop"),
-        (" ld a,(.n) : ld b,a : djnz $ : ret\n.n: db 3", ";@ loop"),
-        (" ld b,3 : djnz $ : ret\n.never: ld (work+1),a : ret", ";@ loop"),
-        (" nop : ret\n.never: ld hl,work : ld (hl),$76 : ret", "self-modifying"),
-        (".p: nop : ld hl,.p-9 : ld de,9 : add hl,de : ld (hl),$E3 : ret", "self-modifying"),
+        (" ldir : ret", ";@ loop"),
+        (" nop : ret\n.never: ld hl,work : ld (hl),$76 : ret", "waits for an interrupt"),
+        (" nop : ret\n.never: ld hl,work : ld (hl),a : ret", "self-modifying"),
+        (".p: nop : ld hl,.p-9 : ld de,9 : add hl,de : ld (hl),a : ret", "self-modifying"),
         (" ld bc,$7FFD : out (c),a : jp $C000\n org $C000\n ret", "chosen at run time"),
-        (" ld hl,.buffer : jp .buffer\n.buffer: ds 8\n ret", "self-modifying"),
+        (" ld de,.buffer : ldi : jp .buffer\n.buffer: ds 8\n ret", "self-modifying"),
     ];
     for (body, reason) in cases {
         let contract = alone("zx128", ";@ time <= 99999", body).expect("time", "unknown");
         assert!(says(&contract, reason), "{body}\n{contract:#}");
+    }
+}
+
+#[test]
+fn a_count_that_is_not_known_may_be_as_large_as_its_register() {
+    let bodies = [
+        (" djnz $ : ret", 0),
+        (" ld a,3 : ld ($A000),a : ld (hl),b : ld a,($A000) : ld b,a : djnz $ : ret", 7 + 13 + 7 + 13 + 4),
+        (" ld b,3 : djnz $ : ret\n.never: ld (work+1),a : ret", 7),
+    ];
+    for (body, before) in bodies {
+        assert_eq!(alone("z80", ";@ time <= 9999", body).expect("time", "proved")["max"], before + 255 * 13 + 8 + 10);
+        // That is no evidence of a call that takes so long.
+        assert!(says(&alone("z80", ";@ time <= 999", body).expect("time", "unknown"), ";@ loop"), "{body}");
     }
 }
 
@@ -78,7 +101,7 @@ fn a_broken_assumption_withdraws_the_proof() {
     assert!(says(&project.expect("loop", "failed"), "5 times"));
     assert!(says(&project.expect("time", "measured"), "a run broke `loop 1..4`"));
     let smasher =
-        called("z80", " ld hl,$BD00-3", ";@ time <= 999", " ld b,1 : push bc : ld (hl),b : pop bc : djnz $ : ret");
+        called("z80", &unknown("$BD00-3"), ";@ time <= 999", " ld b,1 : push bc : ld (hl),b : pop bc : djnz $ : ret");
     assert!(says(&smasher.expect("time", "measured"), "stack"));
 }
 
@@ -89,7 +112,7 @@ fn contention_counts_from_the_worst_start() {
     assert_eq!(range(&called("zx48", "", ";@ time <= 29", body).expect("time", "proved")), (23, 29));
     called("zx48", "", ";@ time <= 28", body).expect("time", "failed");
     called("zx48", "", ";@ time == 23; by 14000", body).expect("time", "proved");
-    let unsure = called("zx48", " ld hl,$9000", ";@ time <= 17", " ld (hl),a : ret").expect("time", "measured");
+    let unsure = called("zx48", &unknown("$9000"), ";@ time <= 17", " ld (hl),a : ret").expect("time", "measured");
     assert!(says(&unsure, "may or may not be contended"));
 }
 
@@ -106,7 +129,7 @@ fn paging_inside_a_routine_is_followed() {
 
 #[test]
 fn interrupts_are_no_part_of_a_measured_call() {
-    let source = " device zxspectrum48\n org $8000\nstart: ld sp,$9000 : ei\n.l: ld hl,.go : call work : jr .l
+    let source = " device zxspectrum48\n org $8000\nstart: ld sp,$9000 : ei\n.l: ld hl,.go : ld ($A000),hl : ld hl,($A000) : call work : jr .l
 .go: ld bc,4000 : dec bc : ld a,b : or c : jr nz,$-3 : ret\n;@ time constant\nwork: jp (hl)";
     assert_eq!(range(&Project::new(source).expect("time", "measured")), (104_019, 104_019));
 }
@@ -114,7 +137,7 @@ fn interrupts_are_no_part_of_a_measured_call() {
 #[test]
 fn measured_calls_end_where_they_return() {
     let cases = [
-        (" ld b,3", " dec b : call nz,work : ret", (24, 86)),
+        (" ld hl,$A000 : ld (hl),3", " dec (hl) : call nz,work : ret", (31, 107)),
         (
             " ld hl,.list\n jr $+6\n.list: dw work.a,work.b",
             " ld (.s),sp : ld sp,hl : ret\n.a: ret\n.b:\n.s+1: ld sp,0 : ret",
@@ -124,7 +147,8 @@ fn measured_calls_end_where_they_return() {
         (" ld b,2 : ld hl,.c : push hl : jp work\n.c: ld b,1", " djnz work : ret", (18, 31)),
     ];
     for (setup, body, times) in cases {
-        assert_eq!(range(&called("z80", setup, ";@ time <= 999", body).expect("time", "measured")), times, "{body}");
+        let report = called("z80", setup, "", body).json("time main.asm work");
+        assert_eq!(range(&report["measured"]), times, "{body}");
     }
 }
 

@@ -16,7 +16,7 @@ fn the_text_gives_figures_margins_and_a_replay() {
                 54 T, 4 T too slow
                 calling work with a = 0
                 54 T: a = 0..3
-                assumes `given a = 0..3` (main.asm:3); SP = $FFFE, I = $00, paging and speed as at the start; no stray pointer patches it
+                assumes `given a = 0..3` (main.asm:3); no stray pointer patches it; SP = $FFFE, I = $00, paging and speed as at the start
                 replay: takt80 run main.asm --target z80 --from work --set a=0 --at 0 --limit 54 --trace
       measured  main.asm:2  expect (a & 1) < '%' [work]
                 true 4 times

@@ -134,6 +134,7 @@ impl Writer {
         format!(
             ";@ frames 2\n org {CALLER}\n call work\n jr $
 start: ld sp,{stack} : ld a,{i} : ld i,a : ld ix,{INPUTS} : ld iy,$A800 : ld hl,$A400 : ld de,$A500 : jp {CALLER}
+any_inputs: ld de,{INPUTS} : ld bc,128 : ldir : exx : call work
  org {INPUTS} : ds 128,1\n org {code}\n;@ time >= 0\nwork:\n{body} ret\n{subroutines}"
         )
     }
@@ -174,8 +175,9 @@ impl Case {
             (assembly.program.clone(), Machine::new(&assembly.program, &target, None).unwrap());
         let from = takt80::analysis::SourceMap::new(&program).place_of(program.symbol("work").unwrap()).unwrap();
         let stretch = timing::Stretch { name: "work".into(), from, until: None };
-        let cost =
-            timing::time(&program, &target, &entered, &[stretch], None, &timing::Options::new(&files)).0.remove(0);
+        let cost = timing::time(&program, &target, &entered, &[stretch], None, &timing::Options::new(&files))
+            .routines
+            .remove(0);
         let proof = cost.proof.unwrap_or_else(|reason| panic!("{}: {reason}\n{source}", target.name()));
         run_to(&mut entered, from.address);
         (Self { source, program, target, entered, proof }, writer)

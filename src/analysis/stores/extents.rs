@@ -6,12 +6,15 @@ use std::sync::Mutex;
 use foldhash::{HashMap, HashSet};
 
 use crate::analysis::code::{place_of, stored_bytes};
+use crate::analysis::pointers::Pointer;
 use crate::analysis::source_map::SourceMap;
 use crate::program::contract::Place;
 use crate::program::{Address, Line, Page, SymbolKind};
 
 /// How long an object is taken to be where the source has no bytes, as with a variable that EQU names.
 const LONGEST_UNLISTED: u32 = 0x100;
+/// Neighbours of one size are an array of records, but bytes and words are just variables.
+const SHORTEST_RECORD: u32 = 3;
 const JP: u8 = 0xC3;
 const TOP: u32 = 0x10000;
 
@@ -22,6 +25,7 @@ pub struct Extents<'a> {
     pub map: &'a SourceMap<'a>,
     /// The pages of the labels at each address, local ones aside.
     labels: HashMap<Address, Vec<Option<Page>>>,
+    names: HashSet<&'a str>,
     referenced: HashSet<Address>,
     displaced: Vec<Displaced>,
     /// Where `forward` has ended from each line that it passed. Many stores aim at one long unrolled routine.
@@ -39,6 +43,7 @@ impl<'a> Extents<'a> {
         let program = map.program;
         let mut labels = HashMap::<_, Vec<_>>::default();
         let symbols = program.symbols.iter().filter(|symbol| symbol.kind == SymbolKind::Label);
+        let names = symbols.clone().map(|symbol| symbol.name.as_str()).collect();
         for place in symbols.filter_map(|symbol| map.place_of(symbol)) {
             labels.entry(place.address).or_default().push(place.page);
         }
@@ -54,7 +59,64 @@ impl<'a> Extents<'a> {
             }
         }
         let referenced = program.references.iter().map(|reference| reference.value).collect();
-        Self { map, labels, referenced, displaced, ends: Mutex::default() }
+        Self { map, labels, names, referenced, displaced, ends: Mutex::default() }
+    }
+
+    /// What a pointer is taken to stay within. `goes_down` adds what lies below it.
+    pub fn object(&self, pointer: &Pointer, goes_down: bool) -> Vec<Extent> {
+        // `ld ix,table-3` is meant for the table.
+        let is_below = |label: &Place| label.address.0.wrapping_sub(pointer.place.address.0) < LONGEST_UNLISTED as u16;
+        let mut extents = if pointer.label.filter(is_below).is_some_and(|label| self.is_data(label)) {
+            Vec::new()
+        } else {
+            self.around(pointer.place)
+        };
+        extents.extend(
+            pointer.label.filter(|&label| self.is_data(label)).into_iter().flat_map(|label| self.around(label)),
+        );
+        if goes_down
+            && self.is_data(Place { address: Address(pointer.place.address.0.wrapping_sub(1)), ..pointer.place })
+        {
+            extents.extend(self.below(pointer.place, false));
+        }
+        extents
+    }
+
+    /// An address that names no page, and at which some page has data, is not meant for the code of the other pages.
+    pub fn keep_to_data(&self, pointer: &Pointer, object: &mut Vec<Extent>) {
+        if pointer.place.page.is_none() && self.lines_at(pointer.place).any(|line| !line.is_code) {
+            object.retain(|&(first, _)| self.lines_at(first).all(|line| !line.is_code));
+        }
+    }
+
+    /// The object that holds a place. In data it goes on over labels that mark its fields or more of its kind.
+    pub fn around(&self, place: Place) -> Vec<Extent> {
+        let mut extents = self.to_next_label(place);
+        let Some(&(first, length)) = extents.first().filter(|first| self.is_data(first.0)) else { return extents };
+        let head = if self.has_label(first) { Vec::new() } else { self.below(first, false) };
+        let size = length + head.first().map_or(0, |head| head.1);
+        let name = |place| self.map.label_before(place).map_or("", |label| label.name.as_str());
+        let record = name(first).rsplit_once('.').map_or(name(first), |parts| parts.0);
+        let mut end = u32::from(first.address.0) + length;
+        while let Ok(address) = u16::try_from(end).map(Address)
+            && let next = self.map.near(first, address)
+            && self.is_data(next)
+            && let Some(&more) = self.to_next_label(next).first()
+        {
+            let is_field = self.names.contains(record)
+                && name(next).strip_prefix(record).is_some_and(|rest| rest.starts_with('.'));
+            if !is_field && self.referenced.contains(&address) && (more.1 != size || size < SHORTEST_RECORD) {
+                break;
+            }
+            end += more.1;
+            extents.push(more);
+        }
+        extents.extend(head);
+        extents
+    }
+
+    pub fn is_data(&self, place: Place) -> bool {
+        self.lines_at(place).next().is_some_and(|line| !line.is_code)
     }
 
     /// From a place to the next label that is not local, and on through a table of jumps.

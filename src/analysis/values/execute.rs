@@ -1,17 +1,14 @@
 //! What an instruction does to registers and memory that are partly known. Control is left to the caller.
 //!
-//! Invariant: the result covers whatever the CPU would compute; a test over every opcode holds the two together. H, N
-//! and the undocumented flags are never worked out, as no branch tests them.
+//! Invariant: the result covers whatever the CPU would compute; a test over every opcode holds the two together.
 
-use super::bits::{Bits, Byte, Word, joined, split};
-use super::state::{A, ALTERNATE, B, BC, DE, F, HL, I, SP, State, index_of};
+use super::operation::{CARRY, Operation, PARITY, SIGN, ZERO};
+use super::pool::{Byte, Domains, Outcome, Pool, Source, Word, constant_word, split};
+use super::set::ByteSet;
+use super::state::{A, ALTERNATE, B, BC, DE, F, FIRST_FLAG, FLAGS, HL, I, IFF, SP, State, index_of};
 use crate::isa::{BusAddress, Form, Mnemonic, Operand};
 
-const CARRY: u32 = 0x01;
-const PARITY: u32 = 0x04;
-const ZERO: u32 = 0x40;
-const SIGN: u32 = 0x80;
-const UNTRACKED: u32 = 0x3A;
+const ALL_FLAGS: u8 = CARRY | PARITY | ZERO | SIGN;
 
 /// An instruction whose operand bytes may be unknown, because the program patches them.
 #[derive(Clone, Copy)]
@@ -30,18 +27,43 @@ pub enum Store {
     Vital,
 }
 
+/// A branch is taken, or a block instruction repeats, if `byte` has one of the bits of `mask` set or has not.
+#[derive(Clone, Copy)]
+pub struct Condition {
+    byte: Byte,
+    mask: u8,
+    is_set: bool,
+}
+
 /// Memory and ports, as an analysis sees them.
 pub trait Surroundings {
     /// What it keeps for each path, beside the registers.
     type Path;
 
-    fn load(&mut self, state: &State<Self::Path>, address: Bits) -> Byte;
-    fn store(&mut self, state: &mut State<Self::Path>, address: Bits, byte: Byte, kind: Store);
+    fn pool(&mut self) -> &mut Pool;
+    fn load(&mut self, state: &mut State<Self::Path>, address: Word) -> Byte;
+    /// Before both halves of a word are loaded.
+    fn expect_word(&mut self, _state: &mut State<Self::Path>, _address: Word) {}
+    fn store(&mut self, state: &mut State<Self::Path>, address: Word, byte: Byte, kind: Store);
     /// The byte now lies below SP, where any interrupt may overwrite it.
-    fn release(&mut self, _state: &mut State<Self::Path>, _address: Bits) {}
+    fn release(&mut self, _state: &mut State<Self::Path>, _address: Word) {}
     fn input(&mut self, _state: &State<Self::Path>) {}
-    fn output(&mut self, _state: &mut State<Self::Path>, _port: Bits, _value: Bits) {}
-    fn write_next_register(&mut self, _state: &mut State<Self::Path>, _register: Bits, _value: Bits) {}
+    fn output(&mut self, _state: &mut State<Self::Path>, _port: Word, _value: Byte) {}
+    fn write_next_register(&mut self, _state: &mut State<Self::Path>, _register: Byte, _value: Byte) {}
+}
+
+impl Condition {
+    const ALWAYS: Self = Self { byte: Byte::ZERO, mask: 1, is_set: false };
+
+    /// Whether it holds, if known values decide that.
+    #[inline]
+    pub fn outcome(&self, pool: &mut Pool, domains: &Domains) -> Option<bool> {
+        pool.has_bit(self.byte, self.mask, domains).map(|is_set| is_set == self.is_set)
+    }
+
+    pub fn source(&self) -> Option<Source> {
+        self.byte.source()
+    }
 }
 
 impl Fetched {
@@ -52,122 +74,126 @@ impl Fetched {
         if self.form.operands[operand] == Operand::WordBigEndian { [word[1], word[0]] } else { word }
     }
 
-    /// A displacement, with its sign extended.
-    pub fn offset(&self, operand: usize) -> Bits {
-        let byte = self.field(operand)[0].bits();
-        byte | spread(byte.bit(7)) << 8
+    /// An address with an operand's displacement added.
+    pub fn displaced(&self, base: Word, operand: usize, pool: &mut Pool, domains: &Domains) -> Word {
+        let offset = self.field(operand)[0];
+        let sign = pool.apply(Operation::Extend, [offset, Byte::ZERO, Byte::ZERO], domains).result;
+        add_words(base, [offset, sign], pool, domains)
     }
 
     /// The memory or port that an operand names.
-    fn address<P>(&self, state: &State<P>, operand: usize) -> Option<Bits> {
-        let index = |register| (state.pair(index_of(register).unwrap_or(HL)) + self.offset(operand)) & 0xFFFF;
+    fn address<P>(&self, state: &State<P>, operand: usize, pool: &mut Pool) -> Option<Word> {
+        let mut indexed =
+            |register| self.displaced(state.word(index_of(register).unwrap_or(HL)), operand, pool, &state.domains);
         Some(match self.form.operands[operand] {
-            Operand::AtBc | Operand::AtC => state.pair(BC),
-            Operand::AtDe => state.pair(DE),
-            Operand::AtHl => state.pair(HL),
-            Operand::AtIx => index(Operand::Ix),
-            Operand::AtIy => index(Operand::Iy),
-            Operand::AtWord => joined(self.field(operand)),
-            Operand::Port => state.byte(A) << 8 | self.field(operand)[0].bits(),
+            Operand::AtBc | Operand::AtC => state.word(BC),
+            Operand::AtDe => state.word(DE),
+            Operand::AtHl => state.word(HL),
+            Operand::AtIx => indexed(Operand::Ix),
+            Operand::AtIy => indexed(Operand::Iy),
+            Operand::AtWord => self.field(operand),
+            Operand::Port => [self.field(operand)[0], state.registers[A]],
             _ => return None,
         })
     }
 
     /// What a machine cycle has on the bus, given the state before the instruction.
-    pub fn bus_address<P>(&self, state: &State<P>, pc: u16, address: BusAddress) -> Bits {
-        let named = || (0..2).find_map(|operand| self.address(state, operand)).unwrap_or(Bits::ANY_WORD);
-        let bits = match address {
-            BusAddress::Pc(offset) => Bits::known(u32::from(pc) + u32::from(offset)),
-            BusAddress::Ir => state.byte(I) << 8 | Bits::ANY_BYTE,
-            BusAddress::Bc => state.pair(BC),
-            BusAddress::BcDecremented => state.pair(BC) + 0xFF00,
-            BusAddress::De => state.pair(DE),
-            BusAddress::Hl => state.pair(HL),
-            BusAddress::Sp(offset) => state.pair(SP) + u32::from(offset as u16),
-            BusAddress::Absolute(offset) => named() + u32::from(offset),
-            BusAddress::Indexed | BusAddress::Port => named(),
+    pub fn bus_address<P>(&self, state: &State<P>, pc: u16, address: BusAddress, pool: &mut Pool) -> Word {
+        let mut named = || (0..2).find_map(|operand| self.address(state, operand, pool)).unwrap_or([Byte::ANY; 2]);
+        let (base, offset) = match address {
+            BusAddress::Pc(offset) => return split(pc.wrapping_add(offset.into())),
+            BusAddress::Ir => return [Byte::ANY, state.registers[I]],
+            BusAddress::Bc => return state.word(BC),
+            BusAddress::De => return state.word(DE),
+            BusAddress::Hl => return state.word(HL),
+            BusAddress::Indexed | BusAddress::Port => return named(),
+            BusAddress::BcDecremented => (state.word(BC), -0x100),
+            BusAddress::Sp(offset) => (state.word(SP), offset.into()),
+            BusAddress::Absolute(offset) => (named(), offset.into()),
         };
-        bits & 0xFFFF
+        step_word(base, offset, pool, &state.domains)
     }
 }
 
-/// Runs an instruction, all but its jump, call or return. Gives one bit, set if that is taken or a block repeats.
-pub fn execute<W: Surroundings>(fetched: &Fetched, state: &mut State<W::Path>, world: &mut W) -> Bits {
+/// Runs an instruction, all but its jump, call or return.
+pub fn execute<W: Surroundings>(fetched: &Fetched, state: &mut State<W::Path>, world: &mut W) -> Condition {
+    use Mnemonic::*;
     let mut execution = Execution { fetched, state, world };
     execution.run();
-    let state = execution.state;
-    let operand = fetched.form.operands[0];
-    use Mnemonic::*;
+    let is_not_zero = |byte| Condition { byte, mask: 0xFF, is_set: true };
     match fetched.form.mnemonic {
-        Djnz | Inir | Indr | Otir | Otdr => state.byte(B).is_zero() ^ 1,
-        Ldir | Lddr | Ldirx | Lddrx | Ldpirx => state.pair(BC).is_zero() ^ 1,
-        Cpir | Cpdr => (state.pair(BC).is_zero() | state.byte(F).bit(6)) ^ 1,
-        _ => condition(operand).map_or(Bits::known(1), |(flag, wanted)| state.byte(F).bit(flag) ^ wanted ^ 1),
+        Djnz | Inir | Indr | Otir | Otdr => is_not_zero(execution.register(B)),
+        Ldir | Lddr | Ldirx | Lddrx | Ldpirx => is_not_zero(execution.count().result),
+        Cpir | Cpdr => {
+            let flags = [execution.count().flag(ZERO), execution.flag(ZERO), Byte::ZERO];
+            is_not_zero(execution.apply(Operation::SearchGoesOn, flags).result)
+        }
+        _ => tested_flag(fetched.form.operands[0]).map_or(Condition::ALWAYS, |(mask, is_set)| Condition {
+            byte: execution.flag(mask),
+            mask,
+            is_set,
+        }),
     }
 }
 
 /// Adds what follows from a branch having gone one way.
-pub fn learn<P>(form: &Form, state: &mut State<P>, is_taken: bool) {
+pub fn learn<P>(form: &Form, condition: Condition, state: &mut State<P>, is_taken: bool, pool: &mut Pool) {
     use Mnemonic::*;
-    match (form.mnemonic, condition(form.operands[0])) {
-        (_, Some((flag, wanted))) => state.set_flags(1 << flag, Bits::known((wanted ^ u32::from(!is_taken)) << flag)),
+    if let Some(source) = condition.source() {
+        let [set, clear] = pool.divide(condition.byte, condition.mask, &state.domains);
+        if !set.is_empty() && !clear.is_empty() {
+            state.narrow(source, if is_taken == condition.is_set { set } else { clear }, pool);
+        }
+    }
+    match form.mnemonic {
         _ if is_taken => {}
-        (Djnz | Inir | Indr | Otir | Otdr, _) => state.registers[B] = 0.into(),
-        (Ldir | Lddr | Ldirx | Lddrx | Ldpirx, _) => state.set_pair(BC, Bits::known(0)),
+        Djnz | Inir | Indr | Otir | Otdr => state.registers[B] = Byte::ZERO,
+        Ldir | Lddr | Ldirx | Lddrx | Ldpirx => state.set_word(BC, split(0)),
         _ => {}
     }
 }
 
-/// The flag's bit, and the value that it must have.
-fn condition(operand: Operand) -> Option<(u32, u32)> {
+/// The flag, and whether it must be set.
+fn tested_flag(operand: Operand) -> Option<(u8, bool)> {
     use Operand::*;
     let index = [Nz, Z, Nc, Carry, Po, Pe, P, M].iter().position(|&condition| condition == operand)?;
-    Some(([6, 0, 2, 7][index / 2], index as u32 % 2))
+    Some(([ZERO, CARRY, PARITY, SIGN][index / 2], index % 2 == 1))
 }
 
 pub fn push<W: Surroundings>(state: &mut State<W::Path>, world: &mut W, word: Word, kind: Store) {
     for byte in [word[1], word[0]] {
-        state.step_pair(SP, -1);
-        world.store(state, state.pair(SP), byte, kind);
+        state.set_word(SP, step_word(state.word(SP), -1, world.pool(), &state.domains));
+        world.store(state, state.word(SP), byte, kind);
     }
 }
 
 pub fn pop<W: Surroundings>(state: &mut State<W::Path>, world: &mut W) -> Word {
     [(); 2].map(|()| {
-        let byte = world.load(state, state.pair(SP));
-        world.release(state, state.pair(SP));
-        state.step_pair(SP, 1);
+        let sp = state.word(SP);
+        let byte = world.load(state, sp);
+        world.release(state, sp);
+        state.set_word(SP, step_word(sp, 1, world.pool(), &state.domains));
         byte
     })
 }
 
-/// One bit, copied into all eight.
-fn spread(bit: Bits) -> Bits {
-    Bits { value: bit.value * 0xFF, unknown: bit.unknown * 0xFF }
+#[inline]
+pub fn step_word(word: Word, by: i32, pool: &mut Pool, domains: &Domains) -> Word {
+    if by == 0 { word } else { add_words(word, split(by as u16), pool, domains) }
 }
 
-/// S and Z for a result of so many bits.
-fn sign_and_zero(result: Bits, width: u32) -> Bits {
-    result.bit(width - 1) << 7 | (result & ((1 << width) - 1)).is_zero() << 6
-}
-
-fn logic_flags(result: Bits) -> Bits {
-    sign_and_zero(result, 8) | (result & 0xFF).parity() << 2
-}
-
-/// The result, and S, Z, overflow and carry.
-fn arithmetic(left: Bits, right: Bits, carry: Bits, subtracts: bool, width: u32) -> (Bits, Bits) {
-    let mask = (1 << width) - 1;
-    let borrow = u32::from(subtracts);
-    let addend = right ^ (mask * borrow);
-    // With the carry as an extra low bit of both operands, one addition keeps all that is known.
-    let sum = ((left << 1 | 1) + (addend << 1 | carry ^ borrow)) >> 1;
-    let overflow = ((left ^ sum) & (addend ^ sum)).bit(width - 1);
-    let mut flags = sign_and_zero(sum, width) | overflow << 2 | sum.bit(width) ^ borrow;
-    if subtracts && carry.get() == Some(0) && (left ^ right).value != 0 {
-        flags = flags & !ZERO;
+#[inline]
+pub fn add_words(left: Word, right: Word, pool: &mut Pool, domains: &Domains) -> Word {
+    match (constant_word(left), constant_word(right)) {
+        (Some(left), Some(right)) => split(left.wrapping_add(right)),
+        _ if left == [Byte::ANY; 2] => left,
+        _ => word_sum(Operation::Add, [left, right], Byte::ZERO, pool, domains).map(|half| half.result),
     }
-    (sum & mask, flags)
+}
+
+fn word_sum(sum: Operation, [left, right]: [Word; 2], carry: Byte, pool: &mut Pool, domains: &Domains) -> [Outcome; 2] {
+    let low = pool.apply(sum, [left[0], right[0], carry], domains);
+    [low, pool.apply(sum, [left[1], right[1], low.flag(CARRY)], domains)]
 }
 
 struct Execution<'a, W: Surroundings> {
@@ -185,63 +211,78 @@ impl<W: Surroundings> Execution<'_, W> {
         };
         let first = index_of(operands[0]).unwrap_or(0);
         match mnemonic {
-            Nop | Di | Ei | Im | Halt | Jp | Jr | Call | Ret | Reti | Retn | Rst => {}
-            Djnz => self.state.registers[B] = (self.state.byte(B) + 0xFF).into(),
+            Nop | Im | Halt | Jp | Jr | Call | Ret | Reti | Retn | Rst => {}
+            Di | Ei => self.state.registers[IFF] = u8::from(mnemonic == Ei).into(),
+            Djnz => self.count_down(),
             Ld if operands.into_iter().any(is_pair) => self.load_word(),
             Ld => {
                 let byte = self.read(1);
                 self.write(0, byte);
                 if matches!(operands[1], Operand::I | Operand::R) {
-                    self.flags(!CARRY, sign_and_zero(byte.bits(), 8) | Bits::ANY_BIT << 2);
+                    self.test_input(A);
+                    self.set_flags(PARITY, Byte::ANY);
                 }
             }
             Push => {
-                let word = index_of(operands[0]).map_or(self.fetched.field(0), |index| self.state.word(index));
+                let word = match operands[0] {
+                    Operand::Af => [self.state.flags(self.world.pool()), self.register(A)],
+                    other => index_of(other).map_or(self.fetched.field(0), |index| self.pair(index)),
+                };
                 push(self.state, self.world, word, Store::Push);
             }
             Pop => {
                 let word = pop(self.state, self.world);
                 self.state.set_word(first, word);
+                if first == F {
+                    self.state.set_flags(F, word[0]);
+                    self.state.registers[F] = Byte::ANY;
+                }
             }
             Ex | Exx => self.exchange(),
-            Inc | Dec if is_pair(operands[0]) => self.state.step_pair(first, if mnemonic == Inc { 1 } else { -1 }),
+            Inc | Dec if is_pair(operands[0]) => self.step(first, if mnemonic == Inc { 1 } else { -1 }),
             Inc | Dec => {
-                let (result, flags) = arithmetic(self.read(0).bits(), 1.into(), 0.into(), mnemonic == Dec, 8);
-                self.write(0, result.into());
-                self.flags(!CARRY, flags);
+                let inputs = [self.read(0), 1.into(), Byte::ZERO];
+                let outcome = self.apply(if mnemonic == Inc { Operation::Add } else { Operation::Subtract }, inputs);
+                self.write(0, outcome.result);
+                self.take_flags(!CARRY, outcome);
             }
             Add | Adc | Sbc if is_pair(operands[0]) => self.word_arithmetic(first),
             Add | Adc | Sbc | Sub | Cp | And | Or | Xor | Test | Neg => self.accumulate(),
             Rlca | Rrca | Rla | Rra | Rlc | Rrc | Rl | Rr | Sla | Sra | Sll | Srl => self.shift(),
             Bit | Set | Res => self.single_bit(),
-            Cpl => {
-                self.state.registers[A] = (self.state.byte(A) ^ 0xFF).into();
-                self.flags(0, 0.into());
+            Cpl => self.change(A, Operation::Xor, 0xFF),
+            Scf => self.set_flags(CARRY, 1.into()),
+            Ccf => self.change(FIRST_FLAG, Operation::Xor, CARRY),
+            Daa => {
+                self.state.registers[A] = Byte::ANY;
+                self.set_flags(ALL_FLAGS, Byte::ANY);
             }
-            Scf => self.flags(CARRY, 1.into()),
-            Ccf => self.flags(CARRY, self.state.byte(F) ^ 1),
-            Daa => self.state.set_pair(F, Bits::ANY_WORD),
             Rld | Rrd => {
-                self.world.store(self.state, self.state.pair(HL), Byte::ANY, Store::Pointer);
-                self.state.registers[A] = (self.state.byte(A) & 0xF0 | Bits::ANY_BYTE & 0x0F).into();
-                self.flags(!CARRY, Bits::ANY_BYTE);
+                self.world.store(self.state, self.state.word(HL), Byte::ANY, Store::Pointer);
+                self.change(A, Operation::And, 0xF0);
+                let digit = self.world.pool().fresh((0..16).collect());
+                self.state.registers[A] =
+                    self.apply(Operation::Or, [self.state.registers[A], digit, Byte::ZERO]).result;
+                self.test_input(A);
             }
             In => {
                 self.world.input(self.state);
-                if operands[1] == Operand::AtC {
-                    self.flags(!CARRY, Bits::ANY_BYTE);
-                }
                 self.write(0, Byte::ANY);
+                match (index_of(operands[0]), operands[1]) {
+                    (_, Operand::Port) => {}
+                    (Some(index), _) => self.test_input(index),
+                    (None, _) => self.set_flags(!CARRY, Byte::ANY),
+                }
             }
             Out => {
                 // What `out (c),0` sends depends on the make of the CPU.
-                let port = self.fetched.address(self.state, 0);
-                let value = self.read(1).bits();
-                self.world.output(self.state, port.unwrap_or(Bits::ANY_WORD), value);
+                let port = self.fetched.address(self.state, 0, self.world.pool());
+                let value = self.read(1);
+                self.world.output(self.state, port.unwrap_or([Byte::ANY; 2]), value);
             }
             Nextreg => {
-                let register = self.read(0).bits();
-                let value = self.read(1).bits();
+                let register = self.read(0);
+                let value = self.read(1);
                 self.world.write_next_register(self.state, register, value);
             }
             Ldi | Ldir | Cpi | Cpir | Ini | Inir | Outi | Otir | Ldix | Ldirx | Outinb => self.block(1),
@@ -252,17 +293,71 @@ impl<W: Surroundings> Execution<'_, W> {
         }
     }
 
-    fn flags(&mut self, mask: u32, flags: Bits) {
-        self.state.set_flags(mask | UNTRACKED, flags & !UNTRACKED | Bits::ANY_BYTE & UNTRACKED);
+    fn apply(&mut self, operation: Operation, inputs: [Byte; 3]) -> Outcome {
+        self.world.pool().apply(operation, inputs, &self.state.domains)
+    }
+
+    /// Combines a register with a constant, and leaves the flags alone.
+    fn change(&mut self, index: usize, operation: Operation, constant: u8) {
+        let inputs = [self.register(index), constant.into(), Byte::ZERO];
+        self.state.registers[index] = self.apply(operation, inputs).result;
+    }
+
+    fn register(&mut self, index: usize) -> Byte {
+        self.state.read(index, self.world.pool())
+    }
+
+    fn pair(&mut self, index: usize) -> Word {
+        [self.register(index), self.register(index + 1)]
+    }
+
+    fn step(&mut self, index: usize, by: i32) {
+        let word = step_word(self.state.word(index), by, self.world.pool(), &self.state.domains);
+        self.state.set_word(index, word);
+    }
+
+    fn count_down(&mut self) {
+        self.change(B, Operation::Subtract, 1);
+    }
+
+    /// B or C.
+    fn count(&mut self) -> Outcome {
+        let [low, high] = self.pair(BC);
+        self.apply(Operation::Or, [low, high, Byte::ZERO])
+    }
+
+    fn flag(&mut self, flag: u8) -> Byte {
+        self.register(FIRST_FLAG + FLAGS.iter().position(|&own| own == flag).unwrap_or(0))
+    }
+
+    fn set_flags(&mut self, mask: u8, byte: Byte) {
+        for (own, _) in self.state.registers[FIRST_FLAG..].iter_mut().zip(FLAGS).filter(|own| mask & own.1 != 0) {
+            *own = byte;
+        }
+    }
+
+    fn take_flags(&mut self, mask: u8, outcome: Outcome) {
+        for (own, flag) in self.state.registers[FIRST_FLAG..].iter_mut().zip(FLAGS).filter(|own| mask & own.1 != 0) {
+            *own = outcome.flag(flag);
+        }
+    }
+
+    /// Sets S, Z and the parity by a register.
+    fn test_input(&mut self, index: usize) {
+        let inputs = [self.register(index), Byte::ZERO, Byte::ZERO];
+        let outcome = self.apply(Operation::Or, inputs);
+        self.take_flags(!CARRY, outcome);
     }
 
     fn read(&mut self, operand: usize) -> Byte {
         let named = self.fetched.form.operands[operand];
-        match (index_of(named), self.fetched.address(self.state, operand)) {
-            (Some(index), _) => self.state.registers[index],
-            (_, Some(address)) => self.world.load(self.state, address),
-            _ if named == Operand::Byte => self.fetched.field(operand)[0],
-            _ => Byte::ANY,
+        if let Some(index) = index_of(named) {
+            return self.register(index);
+        }
+        match self.fetched.address(self.state, operand, self.world.pool()) {
+            Some(address) => self.world.load(self.state, address),
+            None if named == Operand::Byte => self.fetched.field(operand)[0],
+            None => Byte::ANY,
         }
     }
 
@@ -270,34 +365,39 @@ impl<W: Surroundings> Execution<'_, W> {
         let named = self.fetched.form.operands[operand];
         if let Some(index) = index_of(named) {
             self.state.registers[index] = byte;
-        } else if let Some(address) = self.fetched.address(self.state, operand) {
-            self.world.store(
-                self.state,
-                address,
-                byte,
-                if named == Operand::AtWord { Store::Absolute } else { Store::Pointer },
-            );
+        } else if let Some(address) = self.fetched.address(self.state, operand, self.world.pool()) {
+            let kind = if named == Operand::AtWord { Store::Absolute } else { Store::Pointer };
+            self.world.store(self.state, address, byte, kind);
         }
     }
 
     fn load_word(&mut self) {
         let [to, from, _] = self.fetched.form.operands;
-        let word = match (index_of(from), self.fetched.address(self.state, 1)) {
-            (Some(index), _) => self.state.word(index),
-            (_, Some(address)) => [0, 1].map(|offset| self.world.load(self.state, (address + offset) & 0xFFFF)),
-            _ => self.fetched.field(1),
+        let word = match index_of(from) {
+            Some(index) => self.pair(index),
+            None if from == Operand::AtWord => {
+                self.world.expect_word(self.state, self.fetched.field(1));
+                self.both_halves(1).map(|address| self.world.load(self.state, address))
+            }
+            None => self.fetched.field(1),
         };
         if let Some(index) = index_of(to) {
             return self.state.set_word(index, word);
         }
         let kind = if from == Operand::Sp { Store::Vital } else { Store::Absolute };
-        for (offset, byte) in (0..).zip(word) {
-            self.world.store(self.state, (joined(self.fetched.field(0)) + offset) & 0xFFFF, byte, kind);
+        for (address, byte) in self.both_halves(0).into_iter().zip(word) {
+            self.world.store(self.state, address, byte, kind);
         }
     }
 
+    /// The addresses of the word that an operand names.
+    fn both_halves(&mut self, operand: usize) -> [Word; 2] {
+        [0, 1].map(|offset| step_word(self.fetched.field(operand), offset, self.world.pool(), &self.state.domains))
+    }
+
     fn exchange(&mut self) {
-        let (pairs, distance) = match self.fetched.form.operands {
+        let registers = &mut self.state.registers;
+        let (indexes, distance) = match self.fetched.form.operands {
             [Operand::AtSp, register, _] => {
                 let index = index_of(register).unwrap_or(HL);
                 let word = pop(self.state, self.world);
@@ -305,42 +405,39 @@ impl<W: Surroundings> Execution<'_, W> {
                 return self.state.set_word(index, word);
             }
             [Operand::De, ..] => (DE..HL, HL - DE),
-            [Operand::Af, ..] => (F..BC, ALTERNATE),
+            [Operand::Af, ..] => {
+                registers.swap(A, A + ALTERNATE);
+                (FIRST_FLAG..FIRST_FLAG + FLAGS.len(), FLAGS.len())
+            }
             _ => (BC..ALTERNATE, ALTERNATE),
         };
-        for index in pairs {
-            self.state.registers.swap(index, index + distance);
+        for index in indexes {
+            registers.swap(index, index + distance);
         }
     }
 
     fn word_arithmetic(&mut self, first: usize) {
         let Form { mnemonic, operands, .. } = *self.fetched.form;
-        let right = match operands[1] {
-            Operand::A => self.state.byte(A),
-            other => index_of(other).map_or(joined(self.fetched.field(1)), |index| self.state.pair(index)),
+        let mut words = match operands[1] {
+            Operand::A => [self.pair(first), [self.register(A), Byte::ZERO]],
+            other => [self.pair(first), index_of(other).map_or(self.fetched.field(1), |index| self.pair(index))],
         };
-        let (result, flags) = self.sum(self.state.pair(first), right, operands[0] == operands[1], 16);
-        self.state.set_pair(first, result);
+        let operation = if mnemonic == Mnemonic::Sbc { Operation::Subtract } else { Operation::Add };
+        if operation == Operation::Subtract && operands[0] == operands[1] {
+            words = [split(0); 2];
+        }
+        let carry = if mnemonic == Mnemonic::Add { Byte::ZERO } else { self.flag(CARRY) };
+        let [low, high] = word_sum(operation, words, carry, self.world.pool(), &self.state.domains);
+        self.state.set_word(first, [low.result, high.result]);
         match (mnemonic, operands[1]) {
             (_, Operand::Word) => {}
-            (_, Operand::A) => self.flags(CARRY, Bits::ANY_BIT),
-            (Mnemonic::Add, _) => self.flags(CARRY, flags),
-            _ => self.flags(0xFF, flags),
-        }
-    }
-
-    /// `is_same` is for one register on both sides: `sub a` is 0 and `add a,a` is even, even when A is unknown.
-    fn sum(&self, left: Bits, right: Bits, is_same: bool, width: u32) -> (Bits, Bits) {
-        use Mnemonic::*;
-        let mnemonic = self.fetched.form.mnemonic;
-        let carry = if matches!(mnemonic, Adc | Sbc) { self.state.byte(F) & CARRY } else { 0.into() };
-        match mnemonic {
-            Add | Adc if is_same => {
-                let sum = left << 1 | carry;
-                (sum, sign_and_zero(sum, width) | (left ^ sum).bit(width - 1) << 2 | left.bit(width - 1))
+            (_, Operand::A) => self.set_flags(CARRY, Byte::ANY),
+            (Mnemonic::Add, _) => self.take_flags(CARRY, high),
+            _ => {
+                self.take_flags(ALL_FLAGS, high);
+                let whole = self.apply(Operation::Or, [low.result, high.result, Byte::ZERO]);
+                self.take_flags(ZERO, whole);
             }
-            _ if is_same => arithmetic(0.into(), 0.into(), carry, true, width),
-            _ => arithmetic(left, right, carry, !matches!(mnemonic, Add | Adc), width),
         }
     }
 
@@ -348,118 +445,140 @@ impl<W: Surroundings> Execution<'_, W> {
         use Mnemonic::*;
         let Form { mnemonic, operands, .. } = *self.fetched.form;
         let source = usize::from(operands[1] != Operand::None);
-        let a = self.state.byte(A);
-        let operand = self.read(source).bits();
-        let is_same = operands[source] == Operand::A;
-        let logic = |result| (result, logic_flags(result));
-        let (result, flags) = match mnemonic {
-            And | Test => logic(a & operand),
-            Or => logic(a | operand),
-            Xor if is_same => logic(0.into()),
-            Xor => logic(a ^ operand),
-            Neg => self.sum(0.into(), a, false, 8),
-            _ => self.sum(a, operand, is_same, 8),
+        let a = self.register(A);
+        let operand = self.read(source);
+        let (operation, inputs) = match mnemonic {
+            And | Test => (Operation::And, [a, operand, Byte::ZERO]),
+            Or => (Operation::Or, [a, operand, Byte::ZERO]),
+            Xor => (Operation::Xor, [a, operand, Byte::ZERO]),
+            Add => (Operation::Add, [a, operand, Byte::ZERO]),
+            Adc => (Operation::Add, [a, operand, self.flag(CARRY)]),
+            Neg => (Operation::Subtract, [Byte::ZERO, a, Byte::ZERO]),
+            // `sbc a,a` depends on the carry alone.
+            Sbc if operands[source] == Operand::A => (Operation::Subtract, [Byte::ZERO, Byte::ZERO, self.flag(CARRY)]),
+            Sbc => (Operation::Subtract, [a, operand, self.flag(CARRY)]),
+            _ => (Operation::Subtract, [a, operand, Byte::ZERO]),
         };
+        let outcome = self.apply(operation, inputs);
         if !matches!(mnemonic, Cp | Test) {
-            self.state.registers[A] = result.into();
+            self.state.registers[A] = outcome.result;
         }
-        self.flags(0xFF, flags);
+        self.take_flags(ALL_FLAGS, outcome);
     }
 
     fn shift(&mut self) {
         use Mnemonic::*;
         let mnemonic = self.fetched.form.mnemonic;
         let is_short = matches!(mnemonic, Rlca | Rrca | Rla | Rra);
-        let value = if is_short { self.state.byte(A) } else { self.read(0).bits() };
-        let incoming = match mnemonic {
-            Rlca | Rlc | Sra => value.bit(7),
-            Rrca | Rrc => value.bit(0),
-            Rla | Rl | Rra | Rr => self.state.byte(F) & CARRY,
-            _ => u32::from(mnemonic == Sll).into(),
+        let value = if is_short { self.register(A) } else { self.read(0) };
+        let (operation, incoming) = match mnemonic {
+            Rlca | Rlc => (Operation::RotateLeft, Byte::ZERO),
+            Rrca | Rrc => (Operation::RotateRight, Byte::ZERO),
+            Rla | Rl => (Operation::ShiftLeft, self.flag(CARRY)),
+            Rra | Rr => (Operation::ShiftRight, self.flag(CARRY)),
+            Sla | Sll => (Operation::ShiftLeft, u8::from(mnemonic == Sll).into()),
+            Srl => (Operation::ShiftRight, Byte::ZERO),
+            _ => (Operation::Halve, Byte::ZERO),
         };
-        let (result, carry) = match mnemonic {
-            Rlca | Rlc | Rla | Rl | Sla | Sll => (value << 1 | incoming, value.bit(7)),
-            _ => (value >> 1 | incoming << 7, value.bit(0)),
-        };
+        let outcome = self.apply(operation, [value, 1.into(), incoming]);
         if is_short {
-            self.state.registers[A] = result.into();
-            return self.flags(CARRY, carry);
+            self.state.registers[A] = outcome.result;
+            return self.take_flags(CARRY, outcome);
         }
         // An indexed form may also copy its result to a register.
-        self.write(0, result.into());
-        self.write(1, result.into());
-        self.flags(0xFF, logic_flags(result) | carry);
+        self.write(0, outcome.result);
+        self.write(1, outcome.result);
+        self.take_flags(ALL_FLAGS, outcome);
     }
 
     fn single_bit(&mut self) {
         let Form { mnemonic, operands: [Operand::Const(number), ..], .. } = *self.fetched.form else { return };
-        let value = self.read(1).bits();
-        let mask = 1u32 << number;
+        let mask = 1u8 << number;
+        let (operation, mask) = match mnemonic {
+            Mnemonic::Bit => (Operation::And, mask),
+            Mnemonic::Set => (Operation::Or, mask),
+            _ => (Operation::And, !mask),
+        };
+        let inputs = [self.read(1), mask.into(), Byte::ZERO];
+        let outcome = self.apply(operation, inputs);
         if mnemonic == Mnemonic::Bit {
-            let is_clear = (value & mask).is_zero();
-            return self.flags(!CARRY, value & mask & SIGN | is_clear << 6 | is_clear << 2);
+            return self.take_flags(!CARRY, outcome);
         }
-        let result = if mnemonic == Mnemonic::Set { value | mask } else { value & !mask };
-        self.write(1, result.into());
-        self.write(2, result.into());
+        self.write(1, outcome.result);
+        self.write(2, outcome.result);
     }
 
     /// One round of a block instruction whose HL moves by `step`.
     fn block(&mut self, step: i32) {
         use Mnemonic::*;
         let mnemonic = self.fetched.form.mnemonic;
-        let source = self.state.pair(HL);
-        let destination = self.state.pair(DE);
+        let source = self.state.word(HL);
+        let destination = self.state.word(DE);
         let byte = self.world.load(self.state, source);
-        self.state.step_pair(HL, step);
+        self.step(HL, step);
         match mnemonic {
             Ldws => {
                 self.world.store(self.state, destination, byte, Store::Pointer);
-                for index in [HL, DE + 1] {
-                    self.state.registers[index] = (self.state.byte(index) + 1).into();
-                }
-                self.flags(0xFF, Bits::ANY_BYTE);
+                self.change(HL, Operation::Add, 1);
+                self.change(DE + 1, Operation::Add, 1);
+                self.set_flags(ALL_FLAGS, Byte::ANY);
             }
             Ini | Inir | Ind | Indr | Outi | Otir | Outd | Otdr | Outinb => {
-                self.state.step_pair(BC, if mnemonic == Outinb { 0 } else { -0x100 });
+                self.set_flags(ALL_FLAGS, Byte::ANY);
+                if mnemonic != Outinb {
+                    self.count_down();
+                    self.test_input(B);
+                    self.set_flags(PARITY, Byte::ANY);
+                }
                 if matches!(mnemonic, Ini | Inir | Ind | Indr) {
                     self.world.input(self.state);
                     self.world.store(self.state, source, Byte::ANY, Store::Pointer);
                 } else {
-                    self.world.output(self.state, self.state.pair(BC), byte.bits());
+                    self.world.output(self.state, self.state.word(BC), byte);
                 }
-                let count = if mnemonic == Outinb { Bits::ANY_BYTE } else { self.state.byte(B) };
-                self.flags(0xFF, sign_and_zero(count, 8) | Bits::ANY_BYTE & (PARITY | CARRY));
             }
             _ => {
-                self.state.step_pair(BC, -1);
-                let remains = (self.state.pair(BC).is_zero() ^ 1) << 2;
+                self.step(BC, -1);
                 if matches!(mnemonic, Cpi | Cpir | Cpd | Cpdr) {
-                    let flags = arithmetic(self.state.byte(A), byte.bits(), 0.into(), true, 8).1;
-                    return self.flags(!CARRY, flags & !PARITY | remains);
+                    let inputs = [self.register(A), byte, Byte::ZERO];
+                    let outcome = self.apply(Operation::Subtract, inputs);
+                    self.take_flags(!CARRY, outcome);
+                } else {
+                    // The Next's copies skip some bytes, and all move DE upwards.
+                    let is_plain = matches!(mnemonic, Ldi | Ldir | Ldd | Lddr);
+                    self.world.store(self.state, destination, if is_plain { byte } else { Byte::ANY }, Store::Pointer);
+                    self.step(DE, if is_plain { step } else { 1 });
                 }
-                // The Next's copies skip some bytes, and all move DE upwards.
-                let is_plain = matches!(mnemonic, Ldi | Ldir | Ldd | Lddr);
-                self.world.store(self.state, destination, if is_plain { byte } else { Byte::ANY }, Store::Pointer);
-                self.state.step_pair(DE, if is_plain { step } else { 1 });
-                self.flags(PARITY, remains);
+                // P/V is the opposite of the Z of "B or C".
+                let is_zero = self.count().flag(ZERO);
+                let moved = self.apply(Operation::RotateRight, [is_zero, 4.into(), Byte::ZERO]).result;
+                let remains = self.apply(Operation::Xor, [moved, PARITY.into(), Byte::ZERO]).result;
+                self.set_flags(PARITY, remains);
             }
         }
     }
 
     fn next_only(&mut self) {
         use Mnemonic::*;
-        let a = self.state.byte(A);
-        let de = self.state.pair(DE);
-        let mirrored = |bits: u32| u32::from((bits as u8).reverse_bits());
         match self.fetched.form.mnemonic {
-            Swapnib => self.state.registers[A] = (a << 4 | a >> 4).into(),
-            Mirror => self.state.registers[A] = Bits { value: mirrored(a.value), unknown: mirrored(a.unknown) }.into(),
-            Setae => self.state.registers[A] = (de & 7).get().map_or(Byte::ANY, |place| (0x80u8 >> place).into()),
-            Mul => self.state.set_pair(DE, de.get().map_or(Bits::ANY_WORD, |de| Bits::known((de >> 8) * (de & 0xFF)))),
-            Pixelad => self.state.set_word(HL, split(Bits { value: 0x4000, unknown: 0x1FFF })),
-            Pixeldn => self.state.set_pair(HL, self.state.pair(HL) & 0x1F | Bits::ANY_WORD & !0x1F),
-            _ => self.state.set_pair(DE, Bits::ANY_WORD),
+            Swapnib => self.change(A, Operation::RotateLeft, 4),
+            Mirror => self.change(A, Operation::Mirror, 0),
+            Setae => {
+                let inputs = [0x80.into(), self.register(DE), Byte::ZERO];
+                self.state.registers[A] = self.apply(Operation::RotateRight, inputs).result;
+            }
+            Mul => {
+                let [e, d] = self.pair(DE);
+                let halves = [Operation::ProductLow, Operation::ProductHigh];
+                let product = halves.map(|half| self.apply(half, [d, e, Byte::ZERO]).result);
+                self.state.set_word(DE, product);
+            }
+            Pixelad => {
+                let high = self.world.pool().fresh(ByteSet::from_iter(0x40..0x60));
+                self.state.set_word(HL, [Byte::ANY, high]);
+            }
+            Pixeldn => self.state.set_word(HL, [Byte::ANY; 2]),
+            _ => self.state.set_word(DE, [Byte::ANY; 2]),
         }
     }
 }

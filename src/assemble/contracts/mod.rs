@@ -229,7 +229,7 @@ impl<'a> Assembler<'a> {
                 let is_word = self.parser.names.keyword(head).head == Some(Head::Data(Width::Word));
                 place_range(range, self.pass.emitter.location().address, is_word);
             }
-            if matches!(contract.rule, Rule::Time(_) | Rule::Beam(_) | Rule::Loop(_)) {
+            if matches!(contract.rule, Rule::Time(_) | Rule::Beam(_) | Rule::Loop(_) | Rule::GoesTo(_)) {
                 self.pass.contracts.on_one_instruction.push((contract.span, holder));
             }
             self.attach(contract, Some((describe(holder), false)));
@@ -365,7 +365,10 @@ fn misplacement(rule: &Rule, subject: &Subject, first: Instruction) -> Option<(S
         Rule::Time(_) | Rule::Beam(_) if !subject.is_label && !matches!(mnemonic, Call | Rst) => {
             ("a routine's label or a call", ABOVE)
         }
-        Rule::Given(_) | Rule::Expect(_) if !subject.is_label => ("a routine's label", ABOVE),
+        Rule::Given(_) | Rule::Expect(_) | Rule::Depth(_) if !subject.is_label => ("a routine's label", ABOVE),
+        Rule::GoesTo(_) if !matches!(mnemonic, Jp | Jr | Call | Ret) => {
+            ("a jump, a call or a return", "put it on the instruction whose destination is computed")
+        }
         Rule::Loop(_) if !loops => {
             ("a backward branch or a block instruction", "put it on the branch that closes the loop")
         }

@@ -19,6 +19,7 @@ use crate::syntax::{Action, Directive, Expr, Width};
 
 /// Over an hour of any machine's time.
 const MOST_FRAMES: i32 = 250_000;
+const MOST_DEPTH: i32 = 250;
 const MOST_EXPLORED: i32 = 100_000_000;
 
 /// The names of flags, which give way to labels, with their bits.
@@ -162,6 +163,11 @@ impl Assembler<'_> {
                 let (least, most) = self.rising(ends, 0..=0x10000, "the count")?.into_inner();
                 Rule::Loop(least as u32..=most as u32)
             }
+            Clause::GoesTo(labels) => {
+                Rule::GoesTo(labels.iter().map(|label| self.place(label)).collect::<Outcome<_>>()?)
+            }
+            Clause::Depth(most) => Rule::Depth(self.number(most, 1..=MOST_DEPTH, "the depth")? as u32),
+            Clause::Leaves => Rule::Leaves,
             Clause::Given(inputs) => {
                 Rule::Given(inputs.into_iter().map(|(name, ends)| self.given(name, ends)).collect::<Outcome<_>>()?)
             }

@@ -36,6 +36,7 @@ pub struct Row {
     pub min: Option<i64>,
     pub max: Option<i64>,
     pub margin: Option<i64>,
+    pub bound: Option<i64>,
     pub notes: Vec<String>,
     pub assumptions: Vec<String>,
     /// Of a failure in a run.
@@ -63,6 +64,7 @@ impl Row {
             min: None,
             max: None,
             margin: None,
+            bound: None,
             notes: Vec::new(),
             assumptions: Vec::new(),
             frame: None,
@@ -134,7 +136,7 @@ impl Row {
         }
         (row.min, row.max) = verdict.range.clone().map(|range| range.into_inner()).unzip();
         row.subject = contract.subject.as_ref().map(|subject| subject.name.clone());
-        Self { margin: verdict.margin, assumptions: verdict.assumptions.clone(), ..row }
+        Self { margin: verdict.margin, bound: verdict.bound, assumptions: verdict.assumptions.clone(), ..row }
     }
 }
 

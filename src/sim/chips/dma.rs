@@ -27,7 +27,7 @@ const B: usize = 1;
 
 /// The bytes that can follow a command, in the order in which they come.
 #[derive(Clone, Copy)]
-enum Parameter {
+pub(crate) enum Parameter {
     StartLow(usize),
     StartHigh(usize),
     LengthLow,
@@ -92,6 +92,20 @@ impl Dma {
 
     pub fn is_enabled(&self) -> bool {
         self.enabled
+    }
+
+    /// What the next byte that is written will be, if not a command.
+    pub(crate) fn expects(&self) -> Option<Parameter> {
+        self.expected.last().copied()
+    }
+
+    pub(crate) fn restarts(&self) -> bool {
+        self.restarts
+    }
+
+    /// The port that is written, as [`Parameter`] numbers them.
+    pub(crate) fn destination(&self) -> usize {
+        1 - self.source
     }
 
     /// Whether it still needs the bus at `tick`. Unless it is in burst mode, it also sits out the last byte's pause.

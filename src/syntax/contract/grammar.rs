@@ -114,6 +114,9 @@ fn contract<'t>(first: &str, text: &'t str) -> Option<Rule<'t, Written<'t>>> {
             budget.or(word("constant").map(|()| Clause::ConstantTime)).boxed()
         }
         "loop" => range.map(Clause::Loop).boxed(),
+        "goes" => word("to").ignore_then(list(expression.clone())).map(Clause::GoesTo).boxed(),
+        "depth" => word("<=").ignore_then(expression.clone()).map(Clause::Depth).boxed(),
+        "leaves" => empty().map(|()| Clause::Leaves).boxed(),
         "given" => assignments.map(Clause::Given).boxed(),
         "until" => expression.clone().map(Clause::Until).boxed(),
         "explore" => {

@@ -12,6 +12,8 @@ use super::walk::{DOES_NOT_RETURN, IncidentKind, Lead, Outcome, Walk, unwatched}
 use super::{Explorer, Finder, Progress};
 use crate::analysis::flow::following;
 use crate::analysis::source_map::{is_paged_in, place_at};
+use crate::analysis::values::ByteSet;
+use crate::analysis::variables::Fact;
 use crate::isa::Control;
 use crate::program::contract::{Given, Place, Rule, Term};
 use crate::program::{Address, TStates};
@@ -172,11 +174,18 @@ impl<'p> Explorer<'p> {
         values
             .sort_by_key(|&value| (if is_port { (value ^ held).count_ones() } else { 0 }, value.abs_diff(held), value));
         values.dedup();
-        values.retain(|&value| value != held);
+        let can_hold = |&value: &i32| match trial.source.kind {
+            Kind::Word(address) => (0..).zip((value as u16).to_le_bytes()).all(|(offset, byte)| {
+                let values = self.variables.values(trial.base.physical(Address(address.0.wrapping_add(offset))));
+                values.contains(byte) || !values.contains((held >> (8 * offset)) as u8)
+            }),
+            _ => true,
+        };
+        values.retain(|value| *value != held && can_hold(value));
         values
     }
 
-    /// All that a variable can hold, if a `range` says so or if only constants are stored to it.
+    /// All that a variable can hold, if a `range` says so or the program's stores do.
     fn declared(&self, trial: &Trial) -> Option<Vec<i32>> {
         let (Kind::Byte(address) | Kind::Word(address)) = trial.source.kind else { return None };
         let size = if matches!(trial.source.kind, Kind::Word(_)) { 2 } else { 1 };
@@ -195,12 +204,18 @@ impl<'p> Explorer<'p> {
             let all = if (start, own_size) == (address, size) { range.values.clone() } else { 0..=255 };
             return Some(all.take(1024).map(|value| value & ((1 << (8 * size)) - 1)).filter(is_allowed).collect());
         }
-        let place = place_at(&trial.base, address);
-        let constants = self.stores.constants(place).filter(|constants| size == 1 && !constants.is_empty())?;
-        let first = self.start.memory()[trial.base.physical(address).0 as usize];
+        let physical = trial.base.physical(address);
+        let values: Vec<_> = match (self.variables.words(physical), self.variables.values(physical)) {
+            (Some(words), _) if size == 2 => words.iter().map(i32::from).collect(),
+            (_, values) if size == 1 && values != ByteSet::ALL => values.iter().map(i32::from).collect(),
+            _ => return None,
+        };
         // A value that is none of them shows that something else writes there too.
-        let values: Vec<_> = constants.iter().chain([&first]).map(|&value| i32::from(value)).collect();
-        values.contains(&trial.held).then_some(values)
+        let is_lasting = |&value: &i32| match self.variables.fact(physical) {
+            Fact::Variable(variable) if size == 1 => variable.lasting.contains(value as u8),
+            _ => true,
+        };
+        values.contains(&trial.held).then(|| values.into_iter().filter(is_lasting).collect())
     }
 
     /// The values that send a computed jump to the entries of its table which have not run.

@@ -29,10 +29,12 @@ pub use scripted_loop::scripted_loop;
 pub use walk::{Incident, IncidentKind};
 
 use super::Options;
+use super::knowledge::Knowledge;
 use super::plan::{self, Plan};
-use super::run::{Monitor, Observations, Run, Tally};
+use super::run::{Monitor, Observations, Run, RunFacts, Tally};
 use crate::analysis::source_map::place_at;
 use crate::analysis::stores::Stores;
+use crate::analysis::variables::Variables;
 use crate::isa::{Control, Mnemonic};
 use crate::program::contract::{Place, Setting};
 use crate::program::{Address, Symbol};
@@ -69,6 +71,7 @@ pub struct Exploration<'p> {
     pub frames: [u64; 2],
     /// What held, by contract and then by routine.
     pub tallies: Vec<Tally>,
+    pub facts: RunFacts,
     /// Some play reached `from`.
     pub has_judged: bool,
     /// The failures and crashes, in the order in which they were found, each with the label of its rare path.
@@ -87,7 +90,8 @@ struct Explorer<'p> {
     start: &'p Machine,
     script: &'p Observations,
     code: Code<'p>,
-    stores: Stores,
+    stores: &'p Stores,
+    variables: &'p Variables,
     /// The addresses that the source takes.
     pointers: HashSet<Address>,
     has_laps: bool,
@@ -104,6 +108,7 @@ struct Progress<'p> {
     failures: Vec<Incident>,
     not_judged: Vec<Incident>,
     tallies: Vec<Tally>,
+    facts: RunFacts,
     frames: u64,
     has_judged: bool,
 }
@@ -148,6 +153,7 @@ pub fn explore<'p>(
         coverage: explorer.code.coverage(&plan.map, &played.0, &progress.marks, &explorer.pointers),
         frames: [played.1 - scripted, progress.frames - played.1],
         tallies: progress.tallies,
+        facts: progress.facts,
         has_judged: progress.has_judged,
         failures: progress.failures.into_iter().zip(labels).collect(),
         not_judged,
@@ -194,7 +200,7 @@ impl<'p> Explorer<'p> {
         script: &'p Observations,
         report_progress: &'p (dyn Fn(u64) + Sync),
     ) -> Self {
-        let stores = Stores::find(&plan.map, &[start]);
+        let Knowledge { stores, variables, .. } = plan.studied(start);
         Self {
             plan,
             start,
@@ -202,7 +208,8 @@ impl<'p> Explorer<'p> {
             code: Code::new(&plan.map),
             pointers: stores.taken_addresses().map(|place| place.address).collect(),
             stores,
-            has_laps: plan.rules().any(|(_, rule)| rule.is_about_laps()),
+            variables,
+            has_laps: plan.has_laps,
             report_progress,
         }
     }
@@ -276,6 +283,7 @@ impl<'p> Progress<'p> {
             failures: Vec::new(),
             not_judged: Vec::new(),
             tallies: vec![Tally::default(); explorer.plan.contracts.len() + explorer.plan.routines.len()],
+            facts: RunFacts::default(),
             frames: 0,
             has_judged: false,
         }
@@ -315,6 +323,7 @@ impl<'p> Progress<'p> {
             own.add(if finder == Finder::Forced { tally.uncounted() } else { tally });
         }
         self.frames += outcome.frames;
+        self.facts.merge(&outcome.facts);
         if finder != Finder::Forced {
             self.has_judged |= outcome.has_judged;
             self.scenarios.extend(outcome.scenarios);

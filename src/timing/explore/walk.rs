@@ -16,7 +16,7 @@ use crate::program::{Address, TStates};
 use crate::sim::{Fault, FaultKind, Keys, Limit, Machine, Observer, Stop, Watch};
 use crate::timing::plan;
 use crate::timing::run::crash::{RETURNS_TO_BASIC, Trail};
-use crate::timing::run::{Ending, Failure, Interval, Monitor, Occasion, Run, Standing, Tally, UNTIMED};
+use crate::timing::run::{Ending, Failure, Interval, Monitor, Occasion, Run, RunFacts, Standing, Tally, UNTIMED};
 
 /// How much longer than it really took a lap may take with other keys, before it is taken to wait for one.
 const FRAMES_OF_DOUBT: u64 = 25;
@@ -69,6 +69,7 @@ pub struct Outcome<'p> {
     pub incidents: Vec<Incident>,
     /// By contract, and then by routine; without their failures.
     pub tallies: Vec<Tally>,
+    pub facts: RunFacts,
     pub frames: u64,
     pub has_judged: bool,
     /// The legs that found something new, and the one with the least margin.
@@ -117,6 +118,7 @@ impl<'a, 'p> Walk<'a, 'p> {
             scenarios: Vec::new(),
             incidents: Vec::new(),
             tallies: vec![Tally::default(); explorer.plan.contracts.len() + explorer.plan.routines.len()],
+            facts: RunFacts::default(),
             frames: 0,
             has_judged: false,
             fresh: Vec::new(),
@@ -205,6 +207,10 @@ impl<'a, 'p> Walk<'a, 'p> {
             .extend(marks.scenarios.drain(..).map(|(index, clock)| lead(index, clock, Standing::Outside)));
         let is_clean = self.sort_out(&start);
         self.note_ending();
+        // A forced path that ends badly is most likely one that the program cannot take.
+        if self.finder != Finder::Forced || is_clean && !self.has_ended {
+            self.outcome.facts.merge(&self.run.monitor.seen.facts);
+        }
         let under_way = self.run.monitor.earliest_start(&self.run.machine);
         let marks = &mut self.outcome.marks;
         for (index, _) in marks.labels.extract_if(.., |label| label.1 < under_way || !is_clean) {
@@ -256,6 +262,7 @@ impl<'a, 'p> Walk<'a, 'p> {
             self.report(IncidentKind::NotJudged(WAITS_FOR_KEY), occasion);
         }
         for (index, failure) in failures {
+            self.outcome.facts.broken.insert(index);
             self.report(IncidentKind::Failed(index, failure.clone()), failure.occasion);
             self.has_ended |= self.finder == Finder::Forced;
             let deadline = failure.occasion.at.clock.0.saturating_sub(failure.excess as u64);

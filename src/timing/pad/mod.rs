@@ -200,7 +200,7 @@ fn untaken_paths(
     let seen = run::observe(&plan, start, Some(0));
     let warning = |index: usize| {
         let (routine, t) = (*stretches.get(index)?)?;
-        let proof = cost::costs(&plan, start, &seen, &[routine], Some(t)).pop()?.proof.ok()?;
+        let proof = cost::costs(&plan, start, &seen, &[routine], Some(t), &|_, _| {}).routines.pop()?.proof.ok()?;
         let least = proof.least.reached;
         let most = proof.most.reached;
         let differs = |visit: &&super::Visit| {

@@ -10,7 +10,7 @@ use super::obstacle::{Cause, Obstacle, Refusal};
 use super::state::State;
 use super::{Entry, EntryState, ProgramFacts};
 use crate::analysis::code::{CodeGraph, reach};
-use crate::analysis::values::{Byte, Fetched, SP, execute, learn};
+use crate::analysis::values::{Byte, Fetched, SP, execute, learn, split};
 use crate::isa::{Control, Mnemonic};
 use crate::program::contract::{Given, Place, Subject, Term};
 use crate::program::{Address, Register};
@@ -79,14 +79,12 @@ impl Caller {
     /// Says how, if the code sets an input to a value that its `given` rules out.
     pub fn breaks(&self, facts: &ProgramFacts, entry: &Entry, given: &Given) -> Option<String> {
         let mut memory = Memory::new(facts, entry, false);
-        let state = self.run(&mut memory, entry).ok()??;
-        let bits =
-            value_of(&given.input, &state, &mut memory).filter(|_| given.input != Term::Register(Register::Sp))?;
-        let least = if bits.unknown == 0 { "" } else { " or more" };
-        let is_broken = bits.values().all(|value| !given.allows(value as i32));
-        is_broken.then(|| {
-            format!("the call at {} has {} = {}{least}", facts.map.describe(self.place), given.name, bits.value)
-        })
+        let mut state = self.run(&mut memory, entry).ok()??;
+        let words =
+            value_of(&given.input, &mut state, &mut memory).filter(|_| given.input != Term::Register(Register::Sp))?;
+        let least = words.range().start().to_string() + if words.len() == 1 { "" } else { " or more" };
+        let is_broken = words.iter().all(|value| !given.allows(value.into()));
+        is_broken.then(|| format!("the call at {} has {} = {least}", facts.map.describe(self.place), given.name))
     }
 
     /// `None` if known values keep it from reaching the routine.
@@ -95,7 +93,7 @@ impl Caller {
         let facts = memory.facts;
         let fresh = |view| {
             let mut state = State::unknown();
-            state.set_pair(SP, u32::from(entry.state.sp).into());
+            state.set_word(SP, split(entry.state.sp));
             state.path.view = view;
             state
         };
@@ -106,11 +104,12 @@ impl Caller {
                 continue;
             };
             let fetched = fetch(facts, index);
-            let condition = execute(&fetched, &mut state, memory).get();
-            if fetched.form.is_conditional() && condition == Some(u32::from(!is_taken)) {
+            memory.begin(facts.stores.graph.nodes[index].place.address, &fetched);
+            let condition = execute(&fetched, &mut state, memory);
+            if fetched.form.is_conditional() && condition.outcome(&mut memory.pool, &state.domains) == Some(!is_taken) {
                 return Ok(None);
             }
-            learn(fetched.form, &mut state, is_taken);
+            learn(fetched.form, condition, &mut state, is_taken, &mut memory.pool);
             // A transfer, or a read of a port, is over before the routine begins.
             if let Some(refusal) = memory.refusal.take().filter(|&own| own != Refusal::Dma && own != Refusal::Counters)
             {

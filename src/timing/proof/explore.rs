@@ -1,13 +1,19 @@
-//! Follows every path through a routine at once, and records them as a graph.
+//! Follows every path through a routine or a lap at once, and records them as a graph.
 //!
-//! Loops are unrolled and calls are entered, so counts and return addresses are simply values. Paths are joined
-//! wherever they meet, so the work follows the length of the longest path and not the number of paths.
+//! Calls are entered, so return addresses are simply values. Short loops are unrolled, and long ones summed up. Paths
+//! are joined wherever they meet, so the work follows the length of the longest path and not the number of paths.
 //!
-//! Invariant: a path is dropped only if known values, a `loop` contract or an `assert 0` rule it out. Anything else
-//! that cannot be followed ends the proof. A lenient search, which proves nothing, ends only that path.
+//! Invariant: a path is dropped only if known values or a contract rule it out, or else an obstacle is noted. A search
+//! that has noted one proves nothing, and goes on only to find the others.
 
+mod blocks;
+mod calls;
 mod loops;
+mod rounds;
+mod step;
 mod summary;
+mod transfer;
+mod waits;
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,56 +22,82 @@ use std::rc::Rc;
 use foldhash::{HashMap, HashSet};
 use smallvec::{SmallVec, smallvec};
 
+pub use calls::CallBudget;
 pub use loops::LoopContract;
+pub use waits::{LapRules, WaitStep};
 
 use super::graph::{Executed, Graph, Step, StepTime};
 use super::memory::Memory;
 use super::obstacle::{Cause, Obstacle};
-use super::state::State;
-use super::{Effort, Paths};
-use crate::analysis::flow::{Flow, call_ended_by};
+use super::state::{self, State};
+use super::{Effort, Paths, Reliance};
+use crate::analysis::flow::Flow;
 use crate::analysis::source_map::{is_paged_in, place_at};
-use crate::analysis::values::{A, BC, Bits, Byte, Fetched, SP, Word, execute, index_of, joined, learn, pop, split};
-use crate::isa::{Control, Mnemonic, Operand};
+use crate::analysis::values::{ByteSet, Fetched, IFF};
 use crate::program::Address;
+use crate::program::contract::{Place, Rule};
 use crate::sim::Physical;
-use loops::{LoopInCall, Progress, is_inner_loop, long_loop_around, note_progress};
+use loops::{LoopInCall, Progress, is_inner_loop};
 
 /// From the first round of a loop that begins past this many steps, instructions of fixed cost are only summed.
 const DETAILED_STEPS: usize = 200_000;
 const MOST_STEPS: usize = 4_000_000;
-const DEEPEST_CALL: usize = 260;
 /// Jumps to computed addresses in one call.
-const MOST_DETOURS: usize = 20_000;
+const MOST_DETOURS: usize = 5000;
+const MOST_OBSTACLES: usize = 64;
 
 pub struct Explorer<'a> {
     pub memory: Memory<'a>,
     pub graph: Graph,
-    /// The `loop` contracts that paths have met, and those that known values broke, with the rounds.
-    pub met_loops: BTreeSet<usize>,
+    /// The contracts that paths have met and taken for granted.
+    pub assumed: BTreeSet<usize>,
+    /// The `loop` contracts that known values broke, with the rounds.
     pub broken_loops: BTreeMap<usize, u32>,
-    /// The `assert 0` contracts at which paths were dropped.
-    pub met_assertions: BTreeSet<usize>,
+    obstacles: Vec<Obstacle>,
+    /// The branches of the loops that only the size of a counter or of a table bounds.
+    wide_loops: Vec<Place>,
     /// Whether there was more than one path, and whether one of a range returned before its end.
     pub has_choices: bool,
     pub returns_early: bool,
+    /// A loop has been summed up by its longest round, so no real path may take the time that the graph gives.
+    pub is_coarse: bool,
+    /// Whether interrupts are enabled where the paths end, and for each EI a step that ends no later than it does.
+    pub last_iff: ByteSet,
+    pub ei_steps: Vec<usize>,
     pub work: usize,
+    /// For a lap.
+    pub lap: Option<&'a LapRules<'a>>,
+    pub waits: Vec<WaitStep>,
+    /// The `time` contracts that may stand in for their routines, and those that do.
+    pub budgets: &'a [CallBudget<'a>],
+    pub opaque: BTreeSet<usize>,
+    entry: Address,
     until: Option<Address>,
     effort: Effort,
-    regions: HashMap<(u8, Address), Rc<Region>>,
-    /// For each call in progress, its return address and where that is stacked.
-    calls: Vec<(Address, u16)>,
-    summaries: HashMap<summary::Key, summary::Summary>,
+    regions: HashMap<(u8, Entries), Rc<Region>>,
+    calls: Vec<Call>,
+    summaries: summary::Summaries,
     is_summing: bool,
     paths: Paths,
-    /// For a lenient search: the last steps of the paths that it cut, the loops that get only one round, and whether
-    /// recursion is left out. It starts again each time that it finds such a loop, or recursion.
+    /// For a lenient search: the last steps of the paths that it cut, and whether it must start again. It does so each
+    /// time that it finds a loop to give only one round, or recursion to leave out.
     cuts: Vec<u32>,
+    must_restart: bool,
     uncounted: HashSet<LoopInCall>,
     skips_recursion: bool,
-    must_restart: bool,
-    /// A call in progress was made from a loop that has gone on for very long.
-    is_in_long_loop: bool,
+    /// A call in progress was made from this loop, which has gone on for this many rounds.
+    long_loop: Option<(Place, u32)>,
+}
+
+/// A call in progress.
+struct Call {
+    entry: Address,
+    back: Address,
+    /// Where that is stacked.
+    slot: u16,
+    caller: Rc<Region>,
+    /// In a lap: its `time` contract.
+    budget: Option<usize>,
 }
 
 /// A routine's flow under one paging, with what has been learnt of each instruction.
@@ -84,26 +116,38 @@ struct Code {
     bound: Option<usize>,
     /// It is the head of a loop that has a contract.
     begins_loop: bool,
-    /// The `assert 0` on it.
+    /// The `assert 0` on it, and the `leaves`.
     assertion: Option<usize>,
+    leaves: Option<usize>,
+    in_lap: waits::Role,
 }
+
+type Entries = SmallVec<[Address; 2]>;
 
 /// Paths that are waiting at one place.
 type Waiting = SmallVec<[State; 1]>;
 
-/// Paths that have left a routine, each with the number of calls that are still in progress; `None` at the very end.
-type Exits = Vec<(Option<usize>, State)>;
+/// Paths that have left a routine.
+pub struct Exit {
+    /// How many calls are still in progress; `None` at the very end.
+    depth: Option<usize>,
+    /// Where they go on, or have ended.
+    pub address: Address,
+    pub state: State,
+}
 
 /// One pass through a region.
 pub struct Pass<'r> {
-    region: &'r Region,
+    region: &'r Rc<Region>,
     /// How many calls are in progress.
     depth: usize,
     waiting: BTreeMap<usize, Waiting>,
+    /// Paths are left waiting from this position on.
+    end: usize,
     /// By head, for the loops that are running.
     loops: HashMap<usize, Progress>,
     detours: &'r mut BTreeMap<Address, Waiting>,
-    exits: &'r mut Exits,
+    exits: &'r mut Vec<Exit>,
 }
 
 impl<'a> Explorer<'a> {
@@ -111,75 +155,131 @@ impl<'a> Explorer<'a> {
         Self {
             memory,
             graph: Graph::new(),
-            met_loops: BTreeSet::new(),
+            assumed: BTreeSet::new(),
             broken_loops: BTreeMap::new(),
-            met_assertions: BTreeSet::new(),
+            obstacles: Vec::new(),
+            wide_loops: Vec::new(),
             has_choices: false,
             returns_early: false,
+            is_coarse: false,
+            last_iff: ByteSet::EMPTY,
+            ei_steps: Vec::new(),
             work: 0,
+            lap: None,
+            waits: Vec::new(),
+            budgets: &[],
+            opaque: BTreeSet::new(),
+            entry: Address(0),
             until,
-            effort: Effort { width: 1, work: 0 },
+            effort: Effort { width: 1, work: 0, unrolled: 0 },
             regions: HashMap::default(),
             calls: Vec::new(),
-            summaries: HashMap::default(),
+            summaries: summary::Summaries::default(),
             is_summing: false,
             paths,
             cuts: Vec::new(),
             uncounted: HashSet::default(),
             skips_recursion: false,
             must_restart: false,
-            is_in_long_loop: false,
+            long_loop: None,
         }
     }
 
-    /// Builds the graph. Its last step is the one in which all paths end.
-    pub fn explore(&mut self, entry: Address, state: &State, effort: Effort) -> Result<(), Obstacle> {
+    /// Builds the graph, and gives the ends of its paths. They all meet in its last step.
+    pub fn explore(&mut self, entry: Address, state: &State, effort: Effort) -> Result<Vec<Exit>, Vec<Obstacle>> {
         self.work = 0;
         self.effort = effort;
+        self.entry = entry;
         let exits = loop {
             self.graph = vec![Step::default()];
             self.has_choices = false;
+            self.is_coarse = false;
             self.is_summing = false;
-            self.is_in_long_loop = false;
+            self.long_loop = None;
             self.calls.clear();
-            self.summaries.clear();
+            self.summaries = summary::Summaries::default();
             self.cuts.clear();
+            self.waits.clear();
+            self.ei_steps.clear();
             self.broken_loops.clear();
+            self.obstacles.clear();
+            self.wide_loops.clear();
+            if !self.is_lenient() {
+                self.uncounted.clear();
+                self.skips_recursion = false;
+            }
             let exits = self.routine(entry, state.clone());
             let must_restart = std::mem::take(&mut self.must_restart);
-            if self.memory.review_trust() {
+            if must_restart && !self.budgets.is_empty() {
+                self.memory.forget_stores();
+            } else if self.memory.review_trust() && self.obstacles.is_empty() {
                 self.regions.clear();
             } else if !must_restart {
-                break exits?;
+                break exits;
             }
         };
-        let mut ends: Vec<_> = exits.into_iter().map(|(_, mut state)| self.record_sum(&mut state)).collect();
+        let mut exits = exits.unwrap_or_else(|obstacle| {
+            // Where there are other obstacles, their lack of bounds is why the work ran out.
+            if self.obstacles.is_empty() {
+                self.obstacles.push(obstacle);
+            }
+            Vec::new()
+        });
+        let mut ends = Vec::new();
+        for Exit { state, .. } in &mut exits {
+            self.last_iff |= self.memory.pool.values(state.registers[IFF], &state.domains);
+            ends.push(self.record_sum(state));
+        }
         if self.paths == Paths::Begun {
             ends.append(&mut self.cuts);
         }
-        let cause = if self.until.is_some() { Cause::NoEndOfRange } else { Cause::NoReturn };
-        let mut last = *ends.first().ok_or_else(|| self.obstacle(state.path.view, entry, cause))?;
+        if ends.is_empty() && self.obstacles.is_empty() {
+            let cause = if self.until.is_some() { Cause::NoEndOfRange } else { Cause::NoReturn };
+            self.obstacles.push(self.obstacle(state.path.view, entry, cause));
+        }
+        if !self.obstacles.is_empty() {
+            return Err(std::mem::take(&mut self.obstacles));
+        }
+        let mut last = ends[0];
         for end in ends {
             last = self.add_step([last, end], StepTime::default(), None);
         }
-        Ok(())
+        Ok(exits)
     }
 
-    fn routine(&mut self, entry: Address, state: State) -> Result<Exits, Obstacle> {
+    /// What the paths so far rest on.
+    pub fn reliance(&self) -> Reliance {
+        let Memory { trusted, has_unknown_stores, uses_variables, uses_dma, .. } = &self.memory;
+        Reliance {
+            contracts: self.assumed.union(&trusted.ranges).copied().collect(),
+            bytes: trusted.data.iter().map(|(&physical, &place)| (physical, place)).collect(),
+            wide: self.wide_loops.clone(),
+            has_unknown_stores: *has_unknown_stores,
+            uses_variables: *uses_variables,
+            uses_dma: *uses_dma,
+        }
+    }
+
+    fn routine(&mut self, entry: Address, state: State) -> Result<Vec<Exit>, Obstacle> {
         let mut detours = BTreeMap::<_, Waiting>::from([(entry, smallvec![state])]);
         let mut exits = Vec::new();
         let mut count = 0;
-        while let Some((entry, states)) = detours.pop_first() {
+        // Paths that have made equally many computed jumps are most likely in the same round of a loop.
+        while let Some((&first, states)) = detours.first_key_value() {
             let view = states[0].path.view;
             count += 1;
             if count > MOST_DETOURS {
-                return Err(self.obstacle(view, entry, Cause::EndlessJumps));
+                return Err(self.obstacle(view, first, Cause::EndlessJumps));
             }
-            let region = self.region(view, entry);
-            self.pass(Pass {
+            // They share one flow, so that they meet again as soon as they can.
+            let together: Vec<_> = detours.extract_if(.., |_, states| states[0].path.view == view).collect();
+            let region = self.region(view, together.iter().map(|own| own.0).collect());
+            let position = |address| region.flow.index_of(address).map_or(0, |index| region.flow.nodes[index].position);
+            self.pass(&mut Pass {
                 region: &region,
                 depth: self.calls.len(),
-                waiting: BTreeMap::from([(0, states)]),
+                waiting: together.into_iter().map(|(address, states)| (position(address), states)).collect(),
+                end: usize::MAX,
                 loops: HashMap::default(),
                 detours: &mut detours,
                 exits: &mut exits,
@@ -188,36 +288,41 @@ impl<'a> Explorer<'a> {
         Ok(exits)
     }
 
-    fn region(&mut self, view: u8, entry: Address) -> Rc<Region> {
+    fn region(&mut self, view: u8, entries: Entries) -> Rc<Region> {
         let memory = &self.memory;
-        let until = self.until.filter(|&until| until != entry);
+        let until = self.until.filter(|until| !entries.contains(until));
+        let excuses = self.lap.map_or(&[][..], |lap| &lap.excuses);
+        let is_end = |address| {
+            Some(address) == until
+                || excuses
+                    .iter()
+                    .any(|&excuse| excuse.address == address && is_paged_in(excuse, &memory.views.get(view).machine))
+        };
         let region = || {
-            let flow = Flow::from(entry, |address| memory.loaded(view, address).filter(|_| Some(address) != until));
+            let flow = Flow::from(&entries, |address| memory.loaded(view, address).filter(|_| !is_end(address)));
+            self.work += 2 * flow.nodes.len();
             Rc::new(Region { code: vec![Cell::new(None); flow.nodes.len()], flow, view })
         };
-        self.regions.entry((view, entry)).or_insert_with(region).clone()
+        self.regions.entry((view, entries.clone())).or_insert_with(region).clone()
     }
 
-    fn pass(&mut self, mut pass: Pass) -> Result<(), Obstacle> {
+    fn pass(&mut self, pass: &mut Pass) -> Result<(), Obstacle> {
         let flow = &pass.region.flow;
-        while let Some((position, states)) = pass.waiting.pop_first() {
+        while let Some(first) = pass.waiting.first_entry().filter(|first| *first.key() < pass.end) {
+            let (position, mut states) = first.remove_entry();
             let (index, ends_round) = flow.order[position];
             self.is_summing |= self.graph.len() > if ends_round { DETAILED_STEPS } else { 2 * DETAILED_STEPS };
-            if ends_round && !self.end_round(&mut pass, index, &states[0])? {
-                for mut state in states {
-                    self.cut(&mut state);
-                }
-                continue;
+            if ends_round {
+                self.end_round(pass, index, &mut states)?;
             }
             let count = states.len();
             for mut state in states {
                 // A path that is alone, and ahead of all others, need not wait.
                 let mut index = index;
-                while let Some(next) =
-                    self.step(&mut pass, index, &mut state).map_err(|obstacle| self.blame(&pass, index, obstacle))?
-                {
+                while let Some(next) = self.step(pass, index, &mut state)? {
                     let position = flow.nodes[next].position;
-                    if count > 1 || pass.waiting.first_key_value().is_some_and(|(&first, _)| first <= position) {
+                    let first = pass.waiting.first_key_value().map_or(pass.end, |(&first, _)| first.min(pass.end));
+                    if count > 1 || first <= position {
                         self.add(pass.waiting.entry(position).or_default(), state);
                         break;
                     }
@@ -228,193 +333,32 @@ impl<'a> Explorer<'a> {
         Ok(())
     }
 
-    /// Runs one instruction. Gives the next node if the state simply goes on there; any other is left waiting.
-    fn step(&mut self, pass: &mut Pass, index: usize, state: &mut State) -> Result<Option<usize>, Obstacle> {
-        let address = pass.region.flow.nodes[index].address;
-        if Some(address) == self.until && (state.path.step, state.path.unrecorded) != (0, 0) {
-            pass.exits.push((None, state.clone()));
-            return Ok(None);
-        }
-        self.work += 1;
-        if self.work > self.effort.work || self.graph.len() > MOST_STEPS {
-            return Err(self.obstacle(state.path.view, address, Cause::OutOfWork(self.work - 1)));
-        }
-        let code = self.code(pass.region, index);
-        if state.path.view != pass.region.view && self.memory.views.get(state.path.view).source(address.0) != code.place
-        {
-            self.add(pass.detours.entry(address).or_default(), state.clone());
-            return Ok(None);
-        }
-        if let Some(contract) = code.assertion {
-            self.met_assertions.insert(contract);
-            return Ok(None);
-        }
-        let fetched = match code.fetched.map_or_else(|| self.memory.fetch(state, address), Ok) {
-            Ok(fetched) => fetched,
-            Err(reason) => return self.stop(pass, index, state, Cause::UnknownInstruction(reason)).map(|()| None),
-        };
-        if code.begins_loop {
-            for bound in
-                self.loop_contracts(state.path.view, |own| own.body.head == address).collect::<SmallVec<[_; 2]>>()
-            {
-                self.running(state, bound);
-            }
-        }
-        let form = fetched.form;
-        let view = state.path.view;
-        let transfer = form.control();
-        let cost = |is_taken| StepTime::of(&fetched, is_taken, address.0, state, self.memory.views.get(view));
-        let costs = if transfer == Control::Next { [cost(false); 2] } else { [cost(false), cost(true)] };
-        let mut condition = execute(&fetched, state, &mut self.memory).get();
-        let refusal = self.memory.refusal.take().map(|refusal| Cause::Refused(form.mnemonic, refusal));
-        if let Some(cause) = refusal.or((transfer == Control::Halt).then_some(Cause::Halt)) {
-            return self.stop(pass, index, state, cause).map(|()| None);
-        }
-        let is_late = self.is_summing;
-        let after = Address(address.0.wrapping_add(form.length().into()));
-        if transfer == Control::Next {
-            self.record(
-                state,
-                costs[0],
-                Executed { address: address.0, view, is_taken: false, is_choice: false, is_late },
-            );
-            if form.mnemonic == Mnemonic::And && self.try_each_value(pass, index, after, state) {
-                return Ok(None);
-            }
-            return Ok(self.go(pass, index, after, state));
-        }
-
-        // CPIR ends when BC runs out, so a known BC is a count even if the data is not known.
-        if condition.is_some() || transfer == Control::Repeat && state.pair(BC).get().is_some() {
-            note_progress(pass, index);
-        }
-        if let Some(bound) = code.bound {
-            self.running(state, bound);
-        }
-        if form.is_conditional() {
-            self.note_exit_test(state, address, condition.is_some());
-        }
-        if let Some(bound) = code.bound {
-            let by_contract = self.contract_decides(state, bound);
-            if !form.is_conditional() && by_contract == Some(false) {
-                return Ok(None);
-            }
-            condition = condition.or(by_contract.map(u32::from));
-            let flow = &pass.region.flow;
-            if let Some(head) = flow.loops_around(index).next().filter(|_| !is_inner_loop(flow, index)) {
-                pass.loops.entry(head).or_default().rounds_in_doubt = 0;
-            }
-        }
-        self.has_choices |= condition.is_none();
-        let executed =
-            |is_taken| Executed { address: address.0, view, is_taken, is_choice: condition.is_none(), is_late };
-        let mut next = None;
-        let mut taken = match condition {
-            Some(1) => std::mem::replace(state, State::unknown()),
-            Some(_) => State::unknown(),
-            None => state.clone(),
-        };
-        if condition != Some(1) {
-            learn(form, state, false);
-            self.record(state, costs[0], executed(false));
-            if let Some(bound) = code.bound {
-                self.end_count(state, bound);
-            }
-            next = self.go(pass, index, after, state);
-        }
-        if condition != Some(0) {
-            learn(form, &mut taken, true);
-            self.record(&mut taken, costs[1], executed(true));
-            if let Some(bound) = code.bound {
-                self.running(&mut taken, bound).taken += 1;
-            }
-            self.transfer(pass, index, &fetched, taken)?;
-        }
-        Ok(next)
-    }
-
-    fn transfer(&mut self, pass: &mut Pass, index: usize, fetched: &Fetched, mut state: State) -> Result<(), Obstacle> {
-        let address = pass.region.flow.nodes[index].address;
-        let transfer = fetched.form.control();
-        let after = Address(address.0.wrapping_add(fetched.form.length().into()));
-        let last = usize::from(fetched.form.operands[1] != Operand::None);
-        let destination: Word = match (transfer, fetched.form.operands[last]) {
-            (Control::Return, _) => pop(&mut state, &mut self.memory),
-            (Control::Repeat, _) => split(u32::from(address.0).into()),
-            (Control::IndirectJump, register) => index_of(register).map_or([Byte::ANY; 2], |index| state.word(index)),
-            (_, Operand::Relative) => split(fetched.offset(last) + u32::from(after.0)),
-            (_, Operand::Const(vector)) => split(u32::from(vector).into()),
-            _ => fetched.field(last),
-        };
-        if destination == Byte::RETURN_ADDRESS && transfer != Control::Call {
-            self.returns_early |= self.until.is_some();
-            let ends = self.leave_loops(&mut state, 0, None) && self.until.is_none();
-            pass.exits.extend(ends.then_some((None, state)));
-            return Ok(());
-        }
-        let Some(destination) = joined(destination).get().map(|address| Address(address as u16)) else {
-            let patch = (1..fetched.form.length()).find_map(|offset| {
-                self.memory.trust(state.path.view, Address(address.0.wrapping_add(offset.into()))).err()
-            });
-            let cause = match (transfer, patch) {
-                (Control::Return, _) if state.pair(SP).get().is_none() => Cause::UnknownSpAtReturn,
-                (Control::Return, _) => Cause::UnknownReturn,
-                (_, Some(patch)) => Cause::UnknownDestination(patch),
-                _ => Cause::ComputedJump,
-            };
-            return self.stop(pass, index, &mut state, cause);
-        };
-        if transfer == Control::Call {
-            return self.follow_call(pass, index, destination, after, state);
-        }
-        let sp = state.pair(SP).get().map(|sp| sp as u16);
-        let may_return = transfer == Control::Return || fetched.form.mnemonic == Mnemonic::Jp;
-        match sp.filter(|_| may_return).and_then(|sp| call_ended_by(self.calls.iter().copied(), destination, sp)) {
-            Some(depth) => {
-                pass.exits.extend(self.leave_loops(&mut state, depth + 1, None).then_some((Some(depth), state)))
-            }
-            None => self.wait_at(pass, index, destination, state),
-        }
-        Ok(())
-    }
-
-    fn follow_call(
-        &mut self,
-        pass: &mut Pass,
-        index: usize,
-        entry: Address,
-        back: Address,
-        mut state: State,
-    ) -> Result<(), Obstacle> {
-        let Some(sp) = state.pair(SP).get() else { return self.stop(pass, index, &mut state, Cause::UnknownSpAtCall) };
-        if self.skips_recursion && self.calls.iter().any(|call| call.0 == back) {
-            return Ok(());
-        }
-        if self.calls.len() >= DEEPEST_CALL {
-            self.must_restart |= self.is_lenient() && !std::mem::replace(&mut self.skips_recursion, true);
-            return Err(self.obstacle(state.path.view, pass.region.flow.nodes[index].address, Cause::Recursion));
-        }
-        let was_in_long_loop = self.is_in_long_loop;
-        self.is_in_long_loop |= self.is_lenient() && long_loop_around(pass, index).is_some();
-        let exits = self.call(entry, back, (sp as u16).wrapping_sub(2), state)?;
-        self.is_in_long_loop = was_in_long_loop;
-        for (depth, state) in exits {
-            if depth == Some(self.calls.len()) {
-                self.wait_at(pass, index, back, state)
-            } else {
-                pass.exits.push((depth, state))
-            }
-        }
-        Ok(())
-    }
-
-    /// A path cannot be followed further. That ends a proof, but a lenient search goes on with the other paths.
+    /// A path cannot be followed further. A lenient search, which proves nothing, only cuts that path.
     fn stop(&mut self, pass: &Pass, index: usize, state: &mut State, cause: Cause) -> Result<(), Obstacle> {
+        let obstacle = self.obstacle(state.path.view, pass.region.flow.nodes[index].address, cause);
+        let blamed = self.blamed(pass, index, obstacle.clone());
+        if !self.is_lenient() {
+            return self.note_obstacle(blamed);
+        }
         // The time of thousands of rounds is no evidence: the loop may well have a bound that nothing states.
-        if !self.is_lenient() || self.is_in_long_loop || long_loop_around(pass, index).is_some() {
-            return Err(self.obstacle(state.path.view, pass.region.flow.nodes[index].address, cause));
+        if blamed != obstacle {
+            return Err(blamed);
         }
         self.cut(state);
+        Ok(())
+    }
+
+    fn note_obstacle(&mut self, obstacle: Obstacle) -> Result<(), Obstacle> {
+        if let Some(budget) = self.calls.iter().rev().find_map(|call| call.budget) {
+            self.must_restart |= self.opaque.insert(budget);
+            return Err(obstacle);
+        }
+        if self.obstacles.len() == MOST_OBSTACLES {
+            return Err(obstacle);
+        }
+        if self.obstacles.iter().all(|known| known.place != obstacle.place) {
+            self.obstacles.push(obstacle);
+        }
         Ok(())
     }
 
@@ -439,14 +383,18 @@ impl<'a> Explorer<'a> {
             return None;
         }
         let flow = &pass.region.flow;
+        let is_polling = self.polls_again(flow.nodes[from].address, destination, state)?;
         let mut successors = flow.nodes[from].successors.into_iter().flatten();
-        let Some(next) = successors.find(|&next| flow.nodes[next].address == destination) else {
+        let is_in_order =
+            |&next: &usize| flow.nodes[next].position > flow.nodes[from].position || flow.holds(next, from);
+        let next = successors.find(|&next| flow.nodes[next].address == destination);
+        let Some(next) = next.or_else(|| flow.index_of(destination).filter(is_in_order)) else {
             self.add(pass.detours.entry(destination).or_default(), state.clone());
             return None;
         };
-        let Some(end) = flow.nodes[next].loop_end else { return Some(next) };
+        let Some(end) = flow.nodes[next].loop_end.filter(|_| !is_polling) else { return Some(next) };
         if !flow.holds(next, from) {
-            pass.loops.remove(&next);
+            pass.loops.insert(next, Progress::new(self.work, self.memory.pool.next_source()));
             return Some(next);
         }
         if is_inner_loop(flow, from) && pass.region.code[from].get().is_some_and(|code| code.bound.is_some()) {
@@ -457,65 +405,65 @@ impl<'a> Explorer<'a> {
         None
     }
 
-    /// After a mask has left A few values, follows each by itself: that makes a count or a jump from it known.
-    fn try_each_value(&mut self, pass: &mut Pass, index: usize, after: Address, state: &State) -> bool {
-        let count = 1 << state.byte(A).unknown.count_ones();
-        let is_worthwhile = count > 1 && 2 * count <= self.effort.width;
-        for value in state.byte(A).values().filter(|_| is_worthwhile) {
-            let mut state = state.clone();
-            state.registers[A] = Bits::known(value).into();
-            state.set_flags(0x40, Bits::known(value).is_zero() << 6);
-            self.has_choices = true;
-            self.wait_at(pass, index, after, state);
-        }
-        is_worthwhile
-    }
-
     fn code(&mut self, region: &Region, index: usize) -> Code {
         region.code[index].get().unwrap_or_else(|| {
             let address = region.flow.nodes[index].address;
             let place = self.memory.views.get(region.view).source(address.0);
             // An instruction that straddles two slots is fetched anew each time, as half of it could be paged away.
             let fetched = self.memory.fetch_constant(region.view, address).filter(|_| address.0 % 0x2000 < 0x1FFD);
-            let machine = &self.memory.views.get(region.view).machine;
-            let mut assertions = self.memory.facts.unreachable.iter();
+            let contract = |fits: fn(&Rule) -> bool| self.contract_at(region.view, address, fits).map(|found| found.0);
             let code = Code {
                 place,
                 fetched,
                 bound: self.loop_contracts(region.view, |own| own.branch.address == address).next(),
                 begins_loop: self.loop_contracts(region.view, |own| own.body.head == address).next().is_some(),
-                assertion: assertions
-                    .find(|(_, at)| at.address == address && is_paged_in(*at, machine))
-                    .map(|found| found.0),
+                assertion: contract(|rule| matches!(rule, Rule::Assert(_))),
+                leaves: contract(|rule| *rule == Rule::Leaves),
+                in_lap: self.role(region.view, address),
             };
             region.code[index].set(Some(code));
             code
         })
     }
 
+    fn contract_at(&self, view: u8, address: Address, fits: fn(&Rule) -> bool) -> Option<(usize, &'a Rule)> {
+        let machine = &self.memory.views.get(view).machine;
+        let mut annotations = self.memory.facts.annotations.iter();
+        let found = annotations.find(|(_, at, rule)| at.address == address && fits(rule) && is_paged_in(*at, machine));
+        found.map(|&(index, _, rule)| (index, rule))
+    }
+
     /// Adds a state to those that wait at one place. It stays apart only while there is room and it knows otherwise.
     fn add(&mut self, waiting: &mut Waiting, mut state: State) {
         let is_full = waiting.len() >= self.effort.width;
-        let same = waiting.iter().position(|other| other.knows_the_same(&state) && other.fits(&state));
-        match same.or_else(|| waiting.iter().rposition(|other| is_full && other.fits(&state))) {
-            Some(index) => {
-                let other = &mut waiting[index];
-                let from = [self.record_sum(other), self.record_sum(&mut state)];
-                other.path.step = self.add_step(from, StepTime::default(), None);
-                other.join(&state);
-            }
+        let pool = &mut self.memory.pool;
+        let is_same =
+            |other: &State| self.effort.width > 1 && state::fit(other, &state) && other.knows_the_same(&state, pool);
+        let same = waiting.iter().position(is_same);
+        match same.or_else(|| waiting.iter().rposition(|other| is_full && state::fit(other, &state))) {
+            Some(index) => self.merge(&mut waiting[index], &mut state),
             None => waiting.push(state),
         }
-        self.work += waiting.len() / 16;
+        self.work += waiting.len() / 4;
+    }
+
+    fn merge(&mut self, state: &mut State, other: &mut State) {
+        let from = [self.record_sum(state), self.record_sum(other)];
+        state.path.step = self.add_step(from, StepTime::default(), None);
+        state::join(state, other, &mut self.memory.pool);
     }
 
     fn record(&mut self, state: &mut State, cost: StepTime, executed: Executed) {
         if self.is_summing && cost.is_fixed() && !executed.is_choice {
             state.path.unrecorded += cost.clocks;
         } else {
-            let from = self.record_sum(state);
-            state.path.step = self.add_step([from; 2], cost, Some(executed));
+            self.extend(state, cost, Some(executed));
         }
+    }
+
+    fn extend(&mut self, state: &mut State, cost: StepTime, executed: Option<Executed>) {
+        let from = self.record_sum(state);
+        state.path.step = self.add_step([from; 2], cost, executed);
     }
 
     /// Gives the state's last step, once that includes all its time.
@@ -528,11 +476,20 @@ impl<'a> Explorer<'a> {
     }
 
     fn add_step(&mut self, from: [u32; 2], cost: StepTime, instruction: Option<Executed>) -> u32 {
-        self.graph.push(Step { from, cost, instruction });
+        self.graph.push(Step { from, cost, repeats: [0; 2], instruction });
         self.graph.len() as u32 - 1
     }
 
+    /// The longest that the picture can hold the CPU up at once.
+    fn longest_delay(&self) -> u32 {
+        self.memory.views.get(0).machine.timing().contention.pattern.iter().max().map_or(0, |&delay| delay.into())
+    }
+
+    fn place(&self, view: u8, address: Address) -> Place {
+        place_at(&self.memory.views.get(view).machine, address)
+    }
+
     fn obstacle(&self, view: u8, address: Address, cause: Cause) -> Obstacle {
-        Obstacle { place: place_at(&self.memory.views.get(view).machine, address), cause }
+        Obstacle { place: self.place(view, address), cause }
     }
 }

@@ -8,7 +8,7 @@ use std::ops::{Range, RangeInclusive};
 
 use super::paging::{Certainty, View};
 use super::state::State;
-use crate::analysis::values::Fetched;
+use crate::analysis::values::{Fetched, Pool};
 use crate::isa::{CycleKind, Mnemonic};
 use crate::target::{ContendedClocks, Timing};
 
@@ -23,6 +23,8 @@ pub struct Step {
     /// The same twice, unless paths meet here.
     pub from: [u32; 2],
     pub cost: StepTime,
+    /// For a block instruction: how many more times it runs, at the least and at the most.
+    pub repeats: [u16; 2],
     /// `None` where paths meet, or for instructions that are only summed.
     pub instruction: Option<Executed>,
 }
@@ -46,36 +48,79 @@ pub struct StepTime {
     perhaps_contended: u32,
     /// Clocks that the data can add, and those that an unknown address may.
     variable: u32,
-    doubtful: u8,
+    doubtful: u32,
+}
+
+/// The least and most clocks of some paths, and the waits that may come on top.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Span {
+    pub least: u64,
+    pub most: u64,
+    pub doubtful: u64,
+}
+
+impl Span {
+    /// From the first of some steps, which follows step `first - 1` of its graph, to each of them.
+    pub fn to_each(steps: &[Step], first: usize, delay: u32) -> Vec<Self> {
+        let mut spans: Vec<Self> = Vec::with_capacity(steps.len());
+        for step in steps {
+            let [one, other] = step.from.map(|from| {
+                (from as usize).checked_sub(first).and_then(|index| spans.get(index).copied()).unwrap_or_default()
+            });
+            let own = step.cost.span(delay).times(step.repeats.map(|repeats| u64::from(repeats) + 1));
+            spans.push(one.or(other).then(own));
+        }
+        spans
+    }
+
+    pub fn or(self, other: Self) -> Self {
+        let most = self.most.max(other.most);
+        let worst = (self.most + self.doubtful).max(other.most + other.doubtful);
+        Self { least: self.least.min(other.least), most, doubtful: worst - most }
+    }
+
+    pub fn then(self, next: Self) -> Self {
+        Self { least: self.least + next.least, most: self.most + next.most, doubtful: self.doubtful + next.doubtful }
+    }
+
+    pub fn times(self, [least, most]: [u64; 2]) -> Self {
+        Self { least: self.least * least, most: self.most * most, doubtful: self.doubtful * most }
+    }
 }
 
 impl StepTime {
     /// `state` is that before the instruction.
-    pub fn of(fetched: &Fetched, is_taken: bool, pc: u16, state: &State, view: &View) -> Self {
+    pub fn of(fetched: &Fetched, is_taken: bool, pc: u16, state: &State, view: &View, pool: &mut Pool) -> Self {
         use Mnemonic::{Lddrx, Lddx, Ldirx, Ldix, Ldpirx};
         let mut cost = Self::default();
         let waits = view.machine.waits();
         let contention = &view.machine.timing().contention;
         let is_contended = view.has_contention();
         for cycle in fetched.form.cycles(is_taken) {
-            let address = || fetched.bus_address(state, pc, cycle.address);
+            let is_port = matches!(cycle.kind, CycleKind::In | CycleKind::Out);
+            let mut slots = 0;
+            let mut parity = Some(1);
+            if is_contended || waits.read > 0 {
+                let [low, high] = fetched.bus_address(state, pc, cycle.address, pool);
+                slots =
+                    high.constant().map_or_else(|| pool.values(high, &state.domains).slots(), |high| 1 << (high >> 5));
+                parity = if is_port { pool.has_bit(low, 1, &state.domains).map(u8::from) } else { parity };
+            }
             let clocks = u32::from(cycle.clocks);
             cost.clocks = crate::target::Waits { read: 0, ..waits }.start(cycle.kind, cost.clocks);
             // These copies skip the bytes that equal A, and then read in place of the write.
             let may_read =
                 cycle.kind == CycleKind::Write && matches!(fetched.form.mnemonic, Ldix | Ldirx | Lddx | Lddrx | Ldpirx);
             if waits.read > 0 && (may_read || matches!(cycle.kind, CycleKind::Fetch | CycleKind::Read)) {
-                match view.waits_to_read(address()) {
+                match view.waits_to_read(slots) {
                     Certainty::Always if may_read => cost.variable += waits.read,
                     Certainty::Always => cost.clocks += waits.read,
-                    Certainty::Perhaps => cost.doubtful += waits.read as u8,
+                    Certainty::Perhaps => cost.doubtful += waits.read,
                     Certainty::Never => {}
                 }
             }
             if is_contended {
-                let slow = view.is_slow(address(), cycle.kind == CycleKind::Write);
-                let is_port = matches!(cycle.kind, CycleKind::In | CycleKind::Out);
-                let parity = if is_port { address().bit(0).get() } else { Some(1) };
+                let slow = view.is_slow(slots, cycle.kind == CycleKind::Write);
                 let waits = |is_slow, is_even| contention.clocks_of(cycle.kind, clocks, is_slow, is_even).0;
                 // Being slow only adds waits. Of a slow port the odd one has more, and of a quick port the even one.
                 let least_slow = slow == Certainty::Always;
@@ -94,13 +139,20 @@ impl StepTime {
         Self { clocks, ..Self::default() }
     }
 
-    pub fn between([least, most]: [u32; 2]) -> Self {
-        Self { variable: most - least, ..Self::fixed(least) }
+    /// `None` if it is too long to count.
+    pub fn spanning(span: Span) -> Option<Self> {
+        let [clocks, variable, doubtful] = [span.least, span.most - span.least, span.doubtful].map(u32::try_from);
+        Some(Self { variable: variable.ok()?, doubtful: doubtful.ok()?, ..Self::fixed(clocks.ok()?) })
     }
 
-    /// The least and most clocks, if no wait is left open.
-    pub fn range(&self) -> Option<[u32; 2]> {
-        (!self.meets_the_beam() && !self.is_in_doubt()).then_some([self.clocks, self.clocks + self.variable])
+    /// Wherever the beam is. `delay` is the longest that the picture holds the CPU up at once.
+    pub fn span(&self, delay: u32) -> Span {
+        let doubtful = self.doubtful + (self.contended | self.perhaps_contended).count_ones() * delay;
+        Span {
+            least: self.clocks.into(),
+            most: u64::from(self.clocks) + u64::from(self.variable),
+            doubtful: doubtful.into(),
+        }
     }
 
     pub fn is_fixed(&self) -> bool {
@@ -158,52 +210,100 @@ pub struct Extreme {
     pub start: u32,
 }
 
+/// What takes the CPU away in each frame: interrupt handlers, and the Ondra's picture.
+#[derive(Clone, Debug, Default)]
+pub struct Interruptions {
+    pub frame: u64,
+    /// When each begins and the most that it takes, in order. Together they are shorter than the frame.
+    pub list: Vec<(u64, u64)>,
+}
+
+impl Interruptions {
+    /// Those that begin after a time, for ever.
+    pub fn after(&self, time: u64) -> impl Iterator<Item = (u64, u64)> {
+        let frames = (time / self.frame.max(1)..).take_while(|_| !self.list.is_empty());
+        let all =
+            frames.flat_map(move |frame| self.list.iter().map(move |&(at, length)| (frame * self.frame + at, length)));
+        all.skip_while(move |&(at, _)| at <= time)
+    }
+
+    /// When work ends that goes on from one time, and would end at another if it were left alone.
+    pub fn postpone(&self, from: u64, mut to: u64) -> u64 {
+        for (at, length) in self.after(from) {
+            if at > to {
+                break;
+            }
+            to += length;
+        }
+        to
+    }
+}
+
+/// Tells when a step ends.
+#[derive(Clone, Copy)]
+pub struct Pace<'a> {
+    /// `None` if no step meets the beam.
+    pub delays: Option<&'a Delays>,
+    pub interruptions: Option<&'a Interruptions>,
+}
+
+impl Pace<'_> {
+    #[inline]
+    pub fn end(&self, step: &Step, mut time: u64, case: Case) -> u64 {
+        let Step { cost, repeats, .. } = step;
+        let rounds = u64::from(repeats[usize::from(case.is_longest)]) + 1;
+        let clocks = u64::from(cost.clocks)
+            + if case.is_longest { cost.variable.into() } else { 0 }
+            + if case.doubts_cost { cost.doubtful.into() } else { 0 };
+        let contended = cost.contended | if case.doubts_cost { cost.perhaps_contended } else { 0 };
+        let postponed = |from, to| self.interruptions.map_or(to, |interruptions| interruptions.postpone(from, to));
+        let Some(Delays { table, .. }) = self.delays.filter(|_| contended != 0) else {
+            return postponed(time, time + clocks * rounds);
+        };
+        let frame = table.len() as u64;
+        let wrapped = |t: u64| if t < frame { t } else { t % frame };
+        let delay = |t: u32| u32::from(table[wrapped(t.into()) as usize]);
+        for _ in 0..rounds {
+            let waited = ContendedClocks(contended).total_delay(wrapped(time) as u32, delay);
+            time = postponed(time, time + clocks + u64::from(waited));
+        }
+        time
+    }
+}
+
 pub struct Timer<'a> {
     graph: &'a [Step],
-    /// `None` if no step meets the beam.
-    delays: Option<&'a Delays>,
+    pace: Pace<'a>,
     times: Vec<u64>,
 }
 
 impl<'a> Timer<'a> {
-    pub fn new(graph: &'a [Step], delays: Option<&'a Delays>) -> Self {
-        Self { graph, delays, times: vec![0; graph.len()] }
+    pub fn new(graph: &'a [Step], pace: Pace<'a>) -> Self {
+        Self { graph, pace, times: vec![0; graph.len()] }
     }
 
     /// How long it takes to the last step. With no start time, contention is left out.
     pub fn duration(&mut self, start: Option<u32>, case: Case) -> u64 {
-        let table = self.delays.filter(|_| start.is_some()).map_or(&[][..], |delays| &delays.table);
+        let pace = if start.is_some() { self.pace } else { Pace { delays: None, interruptions: None } };
         let start = u64::from(start.unwrap_or(0));
-        let frame = table.len() as u64;
         self.times[0] = start;
-        for (index, Step { from, cost, .. }) in self.graph.iter().enumerate().skip(1) {
-            let one = self.times[from[0] as usize];
-            let other = self.times[from[1] as usize];
-            let mut time = if case.is_longest { one.max(other) + u64::from(cost.variable) } else { one.min(other) };
-            let mut contended = if frame == 0 { 0 } else { cost.contended };
-            if case.doubts_cost {
-                time += u64::from(cost.doubtful);
-                contended |= if frame == 0 { 0 } else { cost.perhaps_contended };
-            }
-            if contended != 0 {
-                let wrapped = |t: u64| if t < frame { t } else { t % frame };
-                let delay = |t: u32| u32::from(table[wrapped(t.into()) as usize]);
-                time += u64::from(ContendedClocks(contended).total_delay(wrapped(time) as u32, delay));
-            }
-            self.times[index] = time + u64::from(cost.clocks);
+        for (index, step) in self.graph.iter().enumerate().skip(1) {
+            let [one, other] = step.from.map(|from| self.times[from as usize]);
+            self.times[index] = pace.end(step, if case.is_longest { one.max(other) } else { one.min(other) }, case);
         }
         self.times[self.graph.len() - 1] - start
     }
 
-    /// The steps that give that duration, in order, each with the time that it takes.
-    pub fn path(&mut self, start: u32, case: Case) -> Vec<(Option<Executed>, u64)> {
+    /// The steps that give that duration, in order, each with how often it runs and the time that it takes.
+    pub fn path(&mut self, start: u32, case: Case) -> Vec<(Option<Executed>, u64, u64)> {
         self.duration(Some(start), case);
         let mut path = Vec::new();
         let mut index = self.graph.len() - 1;
         while index > 0 {
             let [one, other] = self.graph[index].from.map(|step| step as usize);
             let before = if (self.times[one] >= self.times[other]) == case.is_longest { one } else { other };
-            path.push((self.graph[index].instruction, self.times[index] - self.times[before]));
+            let rounds = u64::from(self.graph[index].repeats[usize::from(case.is_longest)]) + 1;
+            path.push((self.graph[index].instruction, rounds, self.times[index] - self.times[before]));
             index = before;
         }
         path.reverse();
@@ -214,13 +314,16 @@ impl<'a> Timer<'a> {
     pub fn extreme(&mut self, starts: &RangeInclusive<u32>, case: Case, work: usize) -> Extreme {
         let first = *starts.start();
         let last = *starts.end();
-        let Some(delays) = self.delays else {
+        let Some(delays) = self.pace.delays else {
             let time = self.duration(None, case);
             return Extreme { limit: time, reached: time, start: first };
         };
         // Scores are times, negated for the least, so that more is always further out.
         let score = |time: u64| if case.is_longest { time as i64 } else { -(time as i64) };
-        let mut evaluations = (work / self.graph.len()).max(FEWEST_STARTS);
+        let size: usize = self.graph.iter().map(|step| 1 + usize::from(step.repeats[1])).sum();
+        let fewest = FEWEST_STARTS.min(FEWEST_STARTS * work / 10 / size).max(2);
+        let mut evaluations = (work / size).max(fewest);
+        let is_alone = self.pace.interruptions.is_none();
         let uncontended = self.duration(None, case);
         let mut best = (i64::MIN, first);
         let mut ceiling = if case.is_longest { i64::MAX } else { score(uncontended) };
@@ -233,7 +336,7 @@ impl<'a> Timer<'a> {
         };
         if !case.is_longest {
             try_start(delays.screen.end.clamp(first, last), &mut best);
-        } else if last - first > delays.line && uncontended < delays.screen.len() as u64 {
+        } else if is_alone && last - first > delays.line && uncontended < delays.screen.len() as u64 {
             // No start is worse than the worst in the first line, provided that the routine then ends on the screen.
             let first_line = delays.screen.start..delays.screen.start + delays.line;
             let worst = first_line.map(|start| try_start(start, &mut best)).max().unwrap_or(0);

@@ -4,9 +4,12 @@
 //! no proof, only an [`Obstacle`].
 
 mod callers;
+mod dma;
 mod entry;
 mod explore;
+mod facts;
 mod graph;
+mod lap;
 mod memory;
 mod obstacle;
 mod paging;
@@ -19,49 +22,34 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 pub(super) use callers::Caller;
-pub(super) use explore::LoopContract;
+pub(super) use facts::{ProgramFacts, Reliance};
+pub(super) use lap::{Lack, LapProof, prove as prove_laps};
 pub(super) use obstacle::{Cause, Obstacle};
 pub(super) use paging::keeps_time_alike;
 
 use super::plan::Routine;
-use super::run::Writes;
-use crate::analysis::handlers::Handlers;
-use crate::analysis::source_map::{SourceMap, place_at};
-use crate::analysis::stores::Stores;
+use crate::analysis::source_map::place_at;
+use crate::analysis::variables::Arguments;
 use crate::isa::Instruction;
 use crate::program::Address;
 use crate::program::contract::{Given, Place};
 use crate::sim::Machine;
-use crate::target::Target;
-use explore::Explorer;
-use graph::{Case, Delays, Timer};
+use explore::{CallBudget, Explorer};
+use graph::{Case, Delays, Pace, Timer};
 use memory::Memory;
 use paging::{Doubts, Views};
 use state::State;
 
 /// The first attempt joins all paths that meet. The second keeps apart those that know different things.
-const JOINED: Effort = Effort { width: 1, work: 20_000_000 };
-const APART: Effort = Effort { width: 64, work: 60_000 };
+const JOINED: Effort = Effort { width: 1, work: 20_000_000, unrolled: 300_000 };
+const APART: Effort = Effort { width: 64, work: 150_000, ..JOINED };
+const SURVEY: Effort = Effort { width: 1, work: 400_000, unrolled: 4000 };
 /// Instructions that may be spent on narrowing the ranges of `given`.
 const SPLITTING_WORK: usize = 20_000_000;
 
 /// Steps that one search over start times may visit, and the same in a survey.
 const SEARCH_WORK: usize = 30_000_000;
 const SURVEY_WORK: usize = 500_000;
-
-/// What is known of the whole program.
-pub(super) struct ProgramFacts<'a> {
-    pub map: &'a SourceMap<'a>,
-    pub target: &'a Target,
-    pub stores: Stores,
-    pub handlers: Handlers,
-    /// Many routines are being listed, so limits that are a little wide will do.
-    pub is_survey: bool,
-    pub writes: &'a Writes,
-    pub loops: Vec<LoopContract>,
-    /// The `assert 0` contracts, each with its index.
-    pub unreachable: Vec<(usize, Place)>,
-}
 
 /// The state of the machine that a proof takes for granted at a routine's entry.
 #[derive(Clone)]
@@ -88,19 +76,27 @@ impl Entry {
         self.state.sp == other.state.sp
             && self.state.i == other.state.i
             && self.doubts == other.doubts
-            && self.state.machine.paging() == other.state.machine.paging()
-            && keeps_time_alike(&self.state.machine, &other.state.machine)
+            && is_paged_alike(&self.state.machine, &other.state.machine)
     }
+}
+
+fn is_paged_alike(one: &Machine, other: &Machine) -> bool {
+    one.paging() == other.paging() && keeps_time_alike(one, other)
 }
 
 /// The calls of a routine that are to be timed.
 pub(super) struct Question<'a> {
     pub routine: &'a Routine,
     pub givens: &'a [&'a Given],
+    /// What its callers pass.
+    pub arguments: Option<&'a Arguments>,
     /// In frame T-states. `None` for any.
     pub starts: Option<RangeInclusive<u32>>,
     /// Only interrupt handlers call it, so none of them interrupts it.
     pub is_only_in_handlers: bool,
+    /// It is a handler in a lap, whose timer knows when the picture holds the CPU.
+    pub is_handler: bool,
+    pub budgets: &'a [CallBudget<'a>],
 }
 
 /// Which paths count. Only the first gives a proof; the others find a path that breaks a contract.
@@ -117,6 +113,8 @@ pub(super) enum Paths {
 #[derive(Default)]
 pub(super) struct LoopFindings {
     pub met: BTreeSet<usize>,
+    /// Those in the routines that it has entered, met or not.
+    pub in_code: BTreeSet<usize>,
     /// With the rounds that known values gave.
     pub broken: BTreeMap<usize, u32>,
 }
@@ -127,18 +125,21 @@ struct Effort {
     width: usize,
     /// How many instructions may be followed.
     work: usize,
+    /// A loop that has taken this many is summed up.
+    unrolled: usize,
 }
 
 #[derive(Clone, Debug)]
 pub struct Proof {
     pub least: Bound,
     pub most: Bound,
-    /// The indexes of the `loop` contracts on its paths.
-    pub(super) loops: Vec<usize>,
-    /// The same for the `assert 0` contracts that end some.
-    pub(super) assertions: Vec<usize>,
-    pub(super) has_unknown_stores: bool,
-    pub(super) uses_variables: bool,
+    pub(super) reliance: Reliance,
+    /// Its limits come from a loop that was summed up, or that is taken to run for as long as it could.
+    pub is_loose: bool,
+    /// On all its paths, it returns with interrupts enabled.
+    enables_interrupts: bool,
+    /// The least time from its start to the end of an EI.
+    soonest_ei: Option<u64>,
     pub depends_on_start: bool,
     /// For a range: some paths return before they reach its end, and are left out.
     pub returns_early: bool,
@@ -179,12 +180,17 @@ pub(super) fn prove(
     entry: &Entry,
     paths: Paths,
     findings: &mut LoopFindings,
-) -> Result<Proof, Obstacle> {
+) -> Result<Proof, Vec<Obstacle>> {
     let Question { routine, givens, .. } = *question;
     let entry_state = &entry.state;
     let frame = entry_state.machine.timing().frame();
     let mut explorer = Explorer::new(Memory::new(facts, entry, question.is_only_in_handlers), routine.until, paths);
-    let (entry, state) = entry::begin(&mut explorer.memory, routine, entry_state)?;
+    explorer.budgets = question.budgets;
+    let (entry, mut state) =
+        entry::begin(&mut explorer.memory, routine, entry_state).map_err(|obstacle| vec![obstacle])?;
+    if let Some(arguments) = question.arguments {
+        arguments.pass(&mut state, &mut explorer.memory.pool);
+    }
     let starts = question.starts.clone().unwrap_or(0..=frame - 1);
     let mut prover = Prover { explorer, entry, entry_state, starts, delays: None, work: 0, timed: None };
 
@@ -197,25 +203,27 @@ pub(super) fn prove(
         let narrowest = divisible.min_by_key(|&index| inputs[index].end() - inputs[index].start());
         let may_divide = narrowest.is_some() && prover.work < SPLITTING_WORK;
         let outcome = prover.prove(&state, &inputs, narrowest.is_none());
-        findings.met.extend(&prover.explorer.met_loops);
+        findings.met.extend(&prover.explorer.assumed);
+        findings.in_code.extend(prover.explorer.loops_in_code());
         let broken_loops = std::mem::take(&mut prover.explorer.broken_loops);
         // Wider inputs can take a path that none of their values does.
         if narrowest.is_none() || matches!(outcome, Ok((_, true))) {
             findings.broken.extend(&broken_loops);
         }
-        let is_covered = |part| broken_loops.is_empty() && proof.as_ref().is_some_and(|proof| proof.covers(part));
+        let is_covered =
+            |part: &Proof| broken_loops.is_empty() && proof.as_ref().is_some_and(|proof| proof.covers(part));
         match outcome {
             Ok((part, true)) => proof = Some(part.joined_with(proof)),
             Ok((ref part, false)) if is_covered(part) || !may_divide => {
                 proof = Some(part.clone().without_witnesses().joined_with(proof));
             }
-            Err(obstacle) if paths != Paths::All && (!may_divide || obstacle.cause == Cause::NoReturn) => {}
-            Err(obstacle) if !may_divide => return Err(obstacle),
+            Err(obstacles) if paths != Paths::All && (!may_divide || obstacles[0].cause == Cause::NoReturn) => {}
+            Err(obstacles) if !may_divide => return Err(obstacles),
             _ => parts.extend(narrowest.into_iter().flat_map(|index| halves(&inputs, index))),
         }
     }
-    let mut proof = proof.ok_or(Obstacle { place: routine.subject.place, cause: Cause::NoReturn })?;
-    if let Some(stall) = entry_state.machine.stall() {
+    let mut proof = proof.ok_or(vec![Obstacle { place: routine.subject.place, cause: Cause::NoReturn }])?;
+    if let Some(stall) = entry_state.machine.stall().filter(|_| !question.is_handler) {
         for (bound, is_longest) in [(&mut proof.least, false), (&mut proof.most, true)] {
             let stalled = |clocks| graph::with_stalls(clocks, &stall, frame, &prover.starts, is_longest);
             let (reached, start) = if bound.path.is_empty() { (bound.reached, 0) } else { stalled(bound.reached) };
@@ -258,35 +266,31 @@ impl Prover<'_> {
         state: &State,
         inputs: &[RangeInclusive<i32>],
         is_narrowest: bool,
-    ) -> Result<(Proof, bool), Obstacle> {
-        let mut outcome = self.explorer.explore(self.entry, state, JOINED);
-        self.work += self.explorer.work + 50;
-        let mut graph = std::mem::take(&mut self.explorer.graph);
+    ) -> Result<(Proof, bool), Vec<Obstacle>> {
+        let is_survey = self.explorer.memory.facts.is_survey;
+        let first = if is_survey { SURVEY } else { JOINED };
+        let mut outcome = self.attempt(state, first);
         let has_choices = self.explorer.has_choices;
-        if has_choices
-            && is_narrowest
-            && self.explorer.work < APART.work
-            && (outcome.is_err() || !self.explorer.memory.facts.is_survey)
-        {
+        let width = (APART.work / self.explorer.work.max(1)).min(APART.width);
+        if has_choices && is_narrowest && width > 1 && (outcome.is_err() && width == APART.width || !is_survey) {
             let broken_loops = std::mem::take(&mut self.explorer.broken_loops);
-            if self.explorer.explore(self.entry, state, APART).is_ok() {
-                graph = std::mem::take(&mut self.explorer.graph);
-                outcome = Ok(());
-            } else {
-                self.explorer.broken_loops.extend(broken_loops);
+            let work = if is_survey { APART.work / 8 } else { 2 * APART.work };
+            match self.attempt(state, Effort { width, work, ..first }) {
+                Ok(apart) => outcome = Ok(apart),
+                Err(_) => self.explorer.broken_loops.extend(broken_loops),
             }
-            self.work += self.explorer.work;
         }
-        outcome?;
+        let (graph, reliance, is_loose) = outcome?;
         let mut proof = match self.timed.take() {
             Some((timed, proof)) if timed == graph => proof,
             _ => self.time(&graph)?,
         };
-        let Explorer { met_loops, met_assertions, memory, .. } = &self.explorer;
-        proof.loops = met_loops.iter().copied().collect();
-        proof.assertions = met_assertions.iter().copied().collect();
-        proof.has_unknown_stores = memory.has_unknown_stores;
-        proof.uses_variables = memory.uses_variables;
+        proof.reliance = reliance;
+        proof.is_loose = is_loose;
+        proof.enables_interrupts = self.explorer.last_iff.single() == Some(1);
+        let ends =
+            graph::Span::to_each(&graph[..self.explorer.ei_steps.iter().max().map_or(0, |&last| last + 1)], 0, 0);
+        proof.soonest_ei = self.explorer.ei_steps.iter().map(|&step| ends[step].least).min();
         proof.least.inputs = inputs.to_vec();
         proof.most.inputs = inputs.to_vec();
         let is_exact = is_narrowest || !has_choices && proof.doubt.is_none();
@@ -294,18 +298,28 @@ impl Prover<'_> {
         Ok((proof, is_exact))
     }
 
-    fn time(&mut self, graph: &[graph::Step]) -> Result<Proof, Obstacle> {
+    /// Gives the graph, what it rests on, and whether it is loose.
+    fn attempt(&mut self, state: &State, effort: Effort) -> Result<(graph::Graph, Reliance, bool), Vec<Obstacle>> {
+        let outcome = self.explorer.explore(self.entry, state, effort);
+        self.work += self.explorer.work + 50;
+        let reliance = self.explorer.reliance();
+        let is_loose = self.explorer.is_coarse || !reliance.wide.is_empty();
+        outcome.map(|_| (std::mem::take(&mut self.explorer.graph), reliance, is_loose))
+    }
+
+    fn time(&mut self, graph: &[graph::Step]) -> Result<Proof, Vec<Obstacle>> {
         let views = &self.explorer.memory.views;
         let place = |executed: graph::Executed| place_at(&views.get(executed.view).machine, Address(executed.address));
         let depends_on_start = graph.iter().any(|step| step.cost.meets_the_beam());
         if depends_on_start && self.delays.is_none() {
             let obstacle =
                 Obstacle { place: place_at(&self.entry_state.machine, self.entry), cause: Cause::Overtaking };
-            self.delays = Some(Delays::of(self.entry_state.machine.timing()).ok_or(obstacle)?);
+            self.delays = Some(Delays::of(self.entry_state.machine.timing()).ok_or(vec![obstacle])?);
         }
         self.work += if depends_on_start { 50 * graph.len() } else { 0 };
         let doubt = graph.iter().find(|step| step.cost.is_in_doubt()).and_then(|step| step.instruction).map(place);
-        let mut timer = Timer::new(graph, self.delays.as_ref().filter(|_| depends_on_start));
+        let mut timer =
+            Timer::new(graph, Pace { delays: self.delays.as_ref().filter(|_| depends_on_start), interruptions: None });
         let [least, most] = [false, true].map(|is_longest| {
             let outer = Case { is_longest, doubts_cost: is_longest };
             let inner = Case { is_longest, doubts_cost: !is_longest };
@@ -325,10 +339,10 @@ impl Prover<'_> {
         Ok(Proof {
             least,
             most,
-            loops: Vec::new(),
-            assertions: Vec::new(),
-            has_unknown_stores: false,
-            uses_variables: false,
+            reliance: Reliance::default(),
+            is_loose: false,
+            enables_interrupts: false,
+            soonest_ei: None,
             depends_on_start,
             returns_early: self.explorer.returns_early,
             doubt,
@@ -337,10 +351,10 @@ impl Prover<'_> {
 }
 
 /// Gathers the steps of a path by instruction.
-fn visits(views: &Views, steps: Vec<(Option<graph::Executed>, u64)>) -> Vec<Visit> {
+fn visits(views: &Views, steps: Vec<(Option<graph::Executed>, u64, u64)>) -> Vec<Visit> {
     let mut visits = Vec::<Visit>::new();
     let mut indexes = HashMap::default();
-    for (executed, t_states) in steps {
+    for (executed, rounds, t_states) in steps {
         let Some(executed) = executed else { continue };
         let machine = &views.get(executed.view).machine;
         let place = place_at(machine, Address(executed.address));
@@ -354,8 +368,8 @@ fn visits(views: &Views, steps: Vec<(Option<graph::Executed>, u64)>) -> Vec<Visi
             continue;
         }
         let visit = &mut visits[index];
-        visit.count += 1;
-        visit.taken += u64::from(executed.is_taken);
+        visit.count += rounds;
+        visit.taken += rounds * u64::from(executed.is_taken);
         visit.t_states += t_states;
         visit.is_choice |= executed.is_choice;
     }
@@ -368,18 +382,18 @@ impl Proof {
         let Some(other) = other else { return self };
         let least = self.least.limit.min(other.least.limit);
         let most = self.most.limit.max(other.most.limit);
-        let union =
-            |one: Vec<usize>, other: Vec<usize>| BTreeSet::from_iter([one, other].concat()).into_iter().collect();
+        let mut reliance = self.reliance;
+        reliance.add(&other.reliance);
         Self {
             least: Bound {
                 limit: least,
                 ..if self.least.reached < other.least.reached { self.least } else { other.least }
             },
             most: Bound { limit: most, ..if self.most.reached > other.most.reached { self.most } else { other.most } },
-            loops: union(self.loops, other.loops),
-            assertions: union(self.assertions, other.assertions),
-            uses_variables: self.uses_variables || other.uses_variables,
-            has_unknown_stores: self.has_unknown_stores || other.has_unknown_stores,
+            reliance,
+            is_loose: self.is_loose || other.is_loose,
+            enables_interrupts: self.enables_interrupts && other.enables_interrupts,
+            soonest_ei: self.soonest_ei.into_iter().chain(other.soonest_ei).min(),
             depends_on_start: self.depends_on_start || other.depends_on_start,
             returns_early: self.returns_early || other.returns_early,
             doubt: other.doubt.or(self.doubt),

@@ -15,6 +15,8 @@ pub struct Obstacle {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Cause {
     UnknownCount,
+    /// Only the size of its counter bounds it. That is a proof, but a poor one.
+    WideCount,
     /// Another cause was met only after this many rounds of one loop.
     LongLoop(u32, Box<Cause>),
     Halt,
@@ -27,7 +29,11 @@ pub enum Cause {
     UnknownReturn,
     ComputedJump,
     EndlessJumps,
-    Recursion,
+    /// With the routine that is called.
+    Recursion(Place),
+    DropsReturn,
+    TooLong,
+    InterruptsOff,
     OutOfWork(usize),
     NoReturn,
     NoEndOfRange,
@@ -40,6 +46,7 @@ pub enum Cause {
 pub enum Untrusted {
     UnknownPage,
     MissingRom,
+    Service,
     Overlaid,
     NotCopied,
     NoCode,
@@ -52,6 +59,7 @@ pub enum Untrusted {
 pub enum Refusal {
     Counters,
     UnknownPort,
+    PagingRead,
     UnknownNextRegister,
     Dma,
     Copper,
@@ -81,6 +89,7 @@ impl fmt::Display for Cause {
         const ADVICE: &str = "bound it with `;@ loop A..B`";
         match self {
             Self::UnknownCount => write!(f, "the count of this loop is not known; {ADVICE}"),
+            Self::WideCount => write!(f, "this loop is taken to run for as long as it could; {ADVICE}"),
             Self::LongLoop(rounds, then) => write!(f, "this loop was followed for {rounds} rounds ({then}); {ADVICE}"),
             Self::Halt => f.write_str("`halt` waits for an interrupt"),
             Self::Refused(mnemonic, refusal) => write!(f, "`{mnemonic}` {refusal}"),
@@ -90,9 +99,16 @@ impl fmt::Display for Cause {
             Self::UnknownSpAtCall => f.write_str("SP is not known at this call"),
             Self::UnknownSpAtReturn => f.write_str("SP is not known at this return"),
             Self::UnknownReturn => f.write_str("this returns to an address that is not known"),
-            Self::ComputedJump => f.write_str("this is a computed jump to an address that is not known"),
+            Self::ComputedJump => f.write_str(
+                "this is a computed jump to an address that is not known; list its places with `;@ goes to`",
+            ),
             Self::EndlessJumps => f.write_str("computed jumps come back here without a known bound"),
-            Self::Recursion => f.write_str("this call recurses to a depth that is not known"),
+            Self::Recursion(_) => {
+                f.write_str("this call recurses to a depth that is not known; bound it with `;@ depth <= N`")
+            }
+            Self::DropsReturn => f.write_str("this drops the return address; if the path ends here, write `;@ leaves`"),
+            Self::TooLong => f.write_str("this loop may take more than four thousand million T-states"),
+            Self::InterruptsOff => f.write_str("interrupts may be disabled at this `halt`"),
             Self::OutOfWork(count) => write!(f, "the proof was given up after {count} instructions"),
             Self::NoReturn => f.write_str("no path from here returns"),
             Self::NoEndOfRange => f.write_str("no path from here reaches the end of the range"),
@@ -107,6 +123,7 @@ impl fmt::Display for Untrusted {
         f.write_str(match self {
             Self::UnknownPage => "it lies in a page that is chosen at run time",
             Self::MissingRom => "it lies in ROM, and none was given with --rom",
+            Self::Service => "the ROM there works with a file, a tape or a disc, or leaves the program",
             Self::Overlaid => "DISP gives this address to more than one piece of code",
             Self::NotCopied => "it is assembled under DISP, and no run copied it into place",
             Self::NoCode => "the program has put no code there",
@@ -121,8 +138,9 @@ impl fmt::Display for Refusal {
         f.write_str(match self {
             Self::Counters => "sets the counters that shape the picture",
             Self::UnknownPort => "writes to a port that is not known",
+            Self::PagingRead => "reads a port that then pages with whatever is on the bus",
             Self::UnknownNextRegister => "writes a NextReg whose number is not known",
-            Self::Dma => "may start the DMA, which holds the CPU",
+            Self::Dma => "may start the DMA, with a length or a timing that is not known",
             Self::Copper => "may run a copper list that pages or changes the machine's timing",
             Self::Frame => "may change the machine's timing",
             Self::UnknownSpeed => "may change the CPU's speed or contention",

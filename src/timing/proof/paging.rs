@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 
 use super::obstacle::Refusal;
-use crate::analysis::values::Bits;
+use crate::analysis::values::{Bits, ByteSet};
 use crate::isa::{BusAddress, Cycle, CycleKind};
 use crate::program::Address;
 use crate::sim::{Decoder, Effect, Machine, Physical, Switch, Switches};
@@ -74,9 +74,13 @@ impl<'a> Views<'a> {
         &self.views[usize::from(view)]
     }
 
+    pub fn len(&self) -> usize {
+        self.views.len()
+    }
+
     /// The view after an OUT.
     pub fn output(&mut self, view: u8, port: Bits, value: Bits) -> Result<u8, Refusal> {
-        let write = Write::Port(port.value as u16, value.value as u8);
+        let write = Write::Port(port.value, value.value as u8);
         self.switch(view, |switches| &switches.ports, write, port, value)
     }
 
@@ -102,8 +106,7 @@ impl<'a> Views<'a> {
     ) -> Result<u8, Refusal> {
         let before = self.get(view);
         let switches = reachable_switches(list(&before.switches), address, value);
-        let is_known =
-            value.unknown == 0 && switches.clone().all(|switch| address.unknown & u32::from(switch.decisive_bits) == 0);
+        let is_known = value.unknown == 0 && switches.clone().all(|switch| address.unknown & switch.decisive_bits == 0);
         let mut doubts = before.doubts;
         let mut acts = false;
         for switch in switches {
@@ -155,9 +158,13 @@ impl<'a> Views<'a> {
     }
 }
 
+fn is_surely_at(switch: &Switch, port: Bits) -> bool {
+    port.unknown & switch.address.mask == 0 && switch.address.matches(port.value)
+}
+
 /// The switches that a write can reach, if its address and value are only partly known.
 fn reachable_switches(switches: &[Switch], address: Bits, value: Bits) -> impl Iterator<Item = &Switch> + Clone {
-    let may_match = |bits: Bits, decoder: Decoder| bits.may_match(decoder.mask.into(), decoder.pattern.into());
+    let may_match = |bits: Bits, decoder: Decoder| bits.may_match(decoder.mask, decoder.pattern);
     switches.iter().filter(move |switch| may_match(address, switch.address) && may_match(value, switch.value))
 }
 
@@ -217,34 +224,42 @@ impl<'a> View<'a> {
     }
 
     /// Whether a write to an address that is partly known can reach a place.
-    pub fn may_reach(&self, address: Bits, place: Physical) -> bool {
+    pub fn may_reach(&self, [low, high]: [ByteSet; 2], place: Physical) -> bool {
         let is_there = |slot: usize| self.destinations[slot].is_some_and(|start| start.0 / SLOT == place.0 / SLOT);
         let slots = self.doubts.blurred | (0..8).map(|slot| u8::from(is_there(slot)) << slot).sum::<u8>();
-        slots_of(address) & slots != 0 && address.may_match(SLOT - 1, place.0)
+        let shown = |slot: u32| ((slot * SLOT + place.0 % SLOT) >> 8) as u8;
+        low.contains(place.0 as u8) && (0..8).any(|slot| slots >> slot & 1 != 0 && high.contains(shown(slot)))
+    }
+
+    /// Whether a port is the DMA's, whatever its unknown bits are.
+    pub fn is_dma(&self, port: Bits) -> bool {
+        self.switches.ports.iter().any(|switch| is_surely_at(switch, port) && switch.effect == Effect::Dma)
+    }
+
+    /// The same for a port that pages when it is read.
+    pub fn pages_on_read(&self, port: Bits) -> bool {
+        self.switches.port_reads.iter().any(|switch| is_surely_at(switch, port))
     }
 
     pub fn has_contention(&self) -> bool {
         !self.machine.timing().contention.pages.is_empty()
     }
 
-    pub fn is_slow(&self, address: Bits, writes: bool) -> Certainty {
-        self.certainty(address, if writes { self.slow_writes } else { self.slow_reads })
+    /// `possible` are the slots in which an address may lie, as bits.
+    pub fn is_slow(&self, possible: u8, writes: bool) -> Certainty {
+        self.certainty(possible, if writes { self.slow_writes } else { self.slow_reads })
     }
 
-    pub fn waits_to_read(&self, address: Bits) -> Certainty {
-        self.certainty(address, self.waiting)
+    pub fn waits_to_read(&self, possible: u8) -> Certainty {
+        self.certainty(possible, self.waiting)
     }
 
-    fn certainty(&self, address: Bits, slots: u8) -> Certainty {
-        match slots_of(address) {
+    fn certainty(&self, possible: u8, slots: u8) -> Certainty {
+        match possible {
             possible if possible & self.doubts.blurred != 0 => Certainty::Perhaps,
             possible if possible & slots == possible => Certainty::Always,
             possible if possible & slots == 0 => Certainty::Never,
             _ => Certainty::Perhaps,
         }
     }
-}
-
-fn slots_of(address: Bits) -> u8 {
-    (address >> 13 & 7).values().map(|slot| 1 << slot).sum()
 }

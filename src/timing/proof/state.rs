@@ -1,20 +1,17 @@
-//! What a proof knows at one point of some paths, beside the registers: memory, paging and the counts of loops.
-//!
-//! Invariant: memory that has no cell is unknown. Whatever the program assembled there may have changed since.
+//! What a proof knows at one point of some paths, beside the values: paging, the counts of loops, and the time so far.
 
 use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use crate::analysis::values::{self, Byte, SP};
-use crate::sim::Physical;
+use super::dma::Setup;
+use crate::analysis::values::{self, Pool, SP};
+use crate::program::Address;
 
 pub type State = values::State<Path>;
 
 #[derive(Clone, Debug, Default)]
 pub struct Path {
-    /// In the order of their places.
-    cells: Rc<Vec<Cell>>,
     /// The paging, as an index of the proof's views.
     pub view: u8,
     /// The loops with a `loop` contract that are running.
@@ -22,16 +19,10 @@ pub struct Path {
     /// The last step of these paths in the proof's graph, and the clocks since that are in no step yet.
     pub step: u32,
     pub unrecorded: u32,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Cell {
-    pub place: Physical,
-    pub byte: Byte,
-    /// Stack, code or a saved SP: a store through an unknown pointer is assumed to miss it.
-    pub is_spared: bool,
-    /// Pushed to the stack that the routine began with.
-    pub is_stacked: bool,
+    /// The instruction that took the routine's own return address off the stack.
+    pub popped_at: Option<Address>,
+    pub polling: Option<Polling>,
+    pub dma: Option<Rc<Setup>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,69 +37,39 @@ pub struct Rounds {
     pub is_tested: bool,
 }
 
-impl State {
-    pub fn cell_count(&self) -> usize {
-        self.path.cells.len()
-    }
+/// The last round of a poll that is a wait.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Polling {
+    pub poll: u16,
+    pub depth: u16,
+    /// The lowest address that the round has passed.
+    pub first: Address,
+}
 
-    /// What is known of memory, the stack aside.
-    pub fn variables(&self) -> Vec<Cell> {
-        self.path.cells.iter().copied().filter(|cell| !cell.is_stacked).collect()
-    }
+/// Whether two states can be joined without losing the stack, the paging or a loop's count.
+pub fn fit(one: &State, other: &State) -> bool {
+    let count = |rounds: &Rounds| (rounds.bound, rounds.depth, rounds.taken);
+    one.path.view == other.path.view
+        && (one.word(SP) == other.word(SP) || one.sp().is_none() && other.sp().is_none())
+        && one.path.polling == other.path.polling
+        && (has_same_dma(one, other)
+            || [one, other].iter().flat_map(|own| &own.path.dma).all(|dma| !dma.is_in_command()))
+        && one.path.rounds.iter().map(count).eq(other.path.rounds.iter().map(count))
+}
 
-    pub fn recall(&self, place: Physical) -> Option<Cell> {
-        let cells = &self.path.cells;
-        cells.binary_search_by_key(&place, |cell| cell.place).ok().map(|index| cells[index])
-    }
+fn has_same_dma(one: &State, other: &State) -> bool {
+    one.path.dma.as_ref().map(Rc::as_ptr) == other.path.dma.as_ref().map(Rc::as_ptr)
+}
 
-    pub fn remember(&mut self, cell: Cell) {
-        let cells = &mut self.path.cells;
-        match cells.binary_search_by_key(&cell.place, |cell| cell.place) {
-            Ok(index) if cell.byte == Byte::ANY => drop(Rc::make_mut(cells).remove(index)),
-            Ok(index) => Rc::make_mut(cells)[index] = cell,
-            Err(_) if cell.byte == Byte::ANY => {}
-            Err(index) => Rc::make_mut(cells).insert(index, cell),
-        }
+/// Keeps what both know. They must fit.
+pub fn join(one: &mut State, other: &State, pool: &mut Pool) {
+    one.join(other, pool);
+    if !has_same_dma(one, other) {
+        one.path.dma = None;
     }
-
-    pub fn forget(&mut self, place: Physical) {
-        self.remember(Cell { place, byte: Byte::ANY, is_spared: false, is_stacked: false });
-    }
-
-    /// For a store that may have reached some places.
-    pub fn forget_where(&mut self, may_reach: impl Fn(Physical) -> bool) {
-        let is_lost = |cell: &Cell| !cell.is_spared && may_reach(cell.place);
-        if self.path.cells.iter().any(is_lost) {
-            Rc::make_mut(&mut self.path.cells).retain(|cell| !is_lost(cell));
-        }
-    }
-
-    /// Whether the two can be joined without losing the stack, the paging or a loop's count.
-    pub fn fits(&self, other: &Self) -> bool {
-        let count = |rounds: &Rounds| (rounds.bound, rounds.depth, rounds.taken);
-        self.path.view == other.path.view
-            && self.word(SP) == other.word(SP)
-            && self.path.rounds.iter().map(count).eq(other.path.rounds.iter().map(count))
-    }
-
-    pub fn knows_the_same(&self, other: &Self) -> bool {
-        self.registers == other.registers
-            && (Rc::ptr_eq(&self.path.cells, &other.path.cells) || self.path.cells == other.path.cells)
-    }
-
-    /// Keeps what both know. They must fit.
-    pub fn join(&mut self, other: &Self) {
-        self.join_registers(other);
-        for (own, others) in self.path.rounds.iter_mut().zip(&other.path.rounds) {
-            own.is_counted &= others.is_counted;
-            own.is_tested &= others.is_tested;
-        }
-        let cells = &mut self.path.cells;
-        if !Rc::ptr_eq(cells, &other.path.cells) && *cells != other.path.cells {
-            Rc::make_mut(cells).retain_mut(|cell| {
-                cell.byte = cell.byte.join(other.recall(cell.place).map_or(Byte::ANY, |cell| cell.byte));
-                cell.byte != Byte::ANY
-            });
-        }
+    one.path.popped_at = one.path.popped_at.or(other.path.popped_at);
+    for (own, others) in one.path.rounds.iter_mut().zip(&other.path.rounds) {
+        own.is_counted &= others.is_counted;
+        own.is_tested &= others.is_tested;
     }
 }

@@ -1,10 +1,11 @@
-//! The contracts about values: `assert`, `expect`, `range`, and DeZog's WPMEM.
+//! The contracts about values: `assert`, `expect`, `range`, `goes to`, `depth`, and DeZog's WPMEM.
 
 use super::inputs;
 use super::monitor::Monitor;
 use crate::analysis::source_map::{is_paged_in, place_at};
+use crate::isa::Control;
 use crate::program::Address;
-use crate::program::contract::{Contract, Rule, Term};
+use crate::program::contract::{Contract, Place, Rule, Term};
 use crate::sim::{Access, AccessKind, Machine, Moment, Watch};
 
 /// The bytes that a contract watches, and whether it minds reads and writes.
@@ -42,6 +43,42 @@ impl Monitor<'_> {
             Some(0) => tally.fail(0, occasion, || format!("false with {}", values())),
             Some(_) => {}
             None => tally.fail(0, occasion, || format!("it divides by zero with {}", values())),
+        }
+    }
+
+    /// The jump, call or return of a `goes to` is about to run.
+    pub(super) fn judge_destination(&mut self, index: usize, places: &[Place], machine: &Machine) {
+        let instruction = machine.instruction_at(machine.pc());
+        if instruction.form.is_conditional() && !inputs::is_taken(&instruction, machine) {
+            return;
+        }
+        let register = || instruction.form.operands[0].register().map(|register| Address(machine.register(register)));
+        let destination = match instruction.form.control() {
+            Control::Return => Some(Address(machine.peek_word(Address(machine.cpu().sp())))),
+            Control::IndirectJump => register(),
+            _ => instruction.destination(machine.pc()),
+        };
+        let Some(destination) = destination.map(|address| place_at(machine, address)) else { return };
+        let occasion = self.occasion(machine.now());
+        let tally = &mut self.seen.contracts[index];
+        tally.count += 1;
+        if !tally.destinations.contains(&destination) {
+            tally.destinations.push(destination);
+        }
+        // With no places, it is only being watched for a suggestion.
+        if !places.is_empty() && places.iter().all(|place| place.address != destination.address) {
+            tally.fail(0, occasion, || format!("it went to {}", self.plan.map.name(destination)));
+        }
+    }
+
+    /// The routine of a `depth` has been entered.
+    pub(super) fn judge_depth(&mut self, index: usize, most: u32, machine: &Machine) {
+        let depth = self.calls.frames().iter().filter(|frame| frame.entry == machine.pc()).count().max(1) as i64;
+        let occasion = self.occasion(machine.now());
+        let tally = &mut self.seen.contracts[index];
+        tally.observe(depth, occasion);
+        if depth > most.into() {
+            tally.fail(depth - i64::from(most), occasion, || format!("{depth} calls were in progress"));
         }
     }
 

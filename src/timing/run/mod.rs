@@ -6,6 +6,7 @@ mod beam;
 pub mod clock;
 mod conditions;
 pub mod crash;
+mod facts;
 pub mod inputs;
 mod laps;
 mod loops;
@@ -26,6 +27,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use crash::Trail;
+pub use facts::{LapEntry, MOST_LAP_ENTRIES, RunFacts, Surprise};
 pub use loops::loop_body;
 pub use monitor::{Monitor, Stage};
 pub use observations::{Breakdown, Observations, RoutineStats};

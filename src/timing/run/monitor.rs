@@ -3,6 +3,7 @@
 //! Invariant: it never changes the program's state.
 
 use super::beam::{Raster, Write};
+use super::facts::Rhythm;
 use super::loops::Loops;
 use super::pace::{Pace, Thread, Wait};
 use super::pacing::{Pacing, Scope, Standing};
@@ -45,6 +46,7 @@ pub struct Monitor<'p> {
     pub(super) open: Vec<OpenCall>,
     /// The contracts that watch memory.
     pub(super) guards: Vec<usize>,
+    pub(super) rhythm: Rhythm,
     follows_calls: bool,
     loops: Loops,
     raster: Raster,
@@ -78,12 +80,13 @@ impl<'p> Monitor<'p> {
             ending: None,
             stops_at_halt: false,
             exit: None,
-            feeds_proofs: !plan.routines.is_empty(),
+            feeds_proofs: !plan.routines.is_empty() || plan.has_laps && plan.knowledge().is_some(),
             is_endless: false,
             first_frame: 0,
             calls: Calls::new(),
             open: Vec::new(),
             guards: Vec::new(),
+            rhythm: Rhythm::default(),
             follows_calls: false,
             loops: Loops::default(),
             raster: Raster::default(),
@@ -99,6 +102,9 @@ impl<'p> Monitor<'p> {
         }
         self.pace.attach(machine, &mut self.watches);
         machine.watch_all(Watch::Write, self.feeds_proofs);
+        if !self.feeds_proofs && (self.plan.has_laps || !self.plan.routines.is_empty()) {
+            self.watch_facts(machine);
+        }
     }
 
     /// Judging begins, for the planned frames or else to the end of the key script.
@@ -132,12 +138,12 @@ impl<'p> Monitor<'p> {
 
     /// Whether some contract needs a look at every instruction.
     pub fn steps_for(plan: &Plan) -> bool {
-        !plan.routines.is_empty() || plan.rules().any(|(_, rule)| matches!(rule, Rule::Loop(_)))
+        !plan.routines.is_empty() || plan.rules().any(|(_, rule)| matches!(rule, Rule::Loop(_) | Rule::Depth(_)))
     }
 
     /// In a program with no contract about laps, all that is judged counts as a lap.
     pub fn standing(&self, machine: &Machine) -> Standing {
-        match self.plan.rules().any(|(_, rule)| rule.is_about_laps()) {
+        match self.plan.has_laps {
             false if self.is_judging() => Standing::InLap,
             _ => self.pacing.standing(self.plan, self.pace.clock.ticks(machine, machine.now()), machine),
         }
@@ -283,7 +289,17 @@ impl<'p> Monitor<'p> {
             Hook::Excuse(index) if self.keeps_pace() => {
                 self.with_pacing(machine, |pacing, scope| pacing.excuse(index, scope))
             }
-            Hook::NextWait(index) if self.keeps_pace() => self.pacing.arm(index, self.pace.depth()),
+            Hook::Leave(index) if self.stage != Stage::BeforeFrom => {
+                self.seen.contracts[index].count += 1;
+                self.leave_calls(machine);
+                for (contract, _) in self.plan.rules().filter(|(_, rule)| rule.is_about_laps()) {
+                    self.with_pacing(machine, |pacing, scope| pacing.excuse(contract, scope));
+                }
+            }
+            Hook::NextWait(index) if self.keeps_pace() => {
+                self.note_lap_entry(index, machine);
+                self.pacing.arm(index, self.pace.depth());
+            }
             Hook::Marker(index) if self.stage != Stage::Sweeping => {
                 self.pace.pass_marker(machine, index);
                 self.hand_over_waits(machine, machine.cpu().sp());
@@ -309,7 +325,10 @@ impl<'p> Monitor<'p> {
             (Rule::Assert(condition), _) if self.is_judging() => {
                 self.judge_condition(index, condition, machine, machine.now())
             }
+            (Rule::GoesTo(places), _) if self.is_judging() => self.judge_destination(index, places, machine),
+            (&Rule::Depth(most), _) if self.is_judging() => self.judge_depth(index, most, machine),
             (Rule::Every { .. } | Rule::Lap { .. } | Rule::Window { .. }, _) if self.keeps_pace() => {
+                self.note_lap_entry(index, machine);
                 self.with_pacing(machine, |pacing, scope| pacing.arrive(index, scope));
             }
             _ => {}
@@ -327,6 +346,7 @@ impl<'p> Monitor<'p> {
             let passage = self.pace.passages[position];
             if self.keeps_pace() {
                 self.with_pacing(machine, |pacing, scope| pacing.pass(&passage, scope));
+                self.note_passage(&passage, machine);
             }
             if passage.thread == Thread::Main
                 && passage.wait != Wait::Interrupt
@@ -380,7 +400,9 @@ impl Observer for Monitor<'_> {
         if !self.watches.has_any(pc) {
             return;
         }
-        self.pace.instruction(machine, &mut self.watches);
+        if let Some(poll) = self.pace.instruction(machine, &mut self.watches) {
+            self.note_poll(poll, machine);
+        }
         if !self.pace.passages.is_empty() || !self.pace.dismissed.is_empty() {
             self.hand_over_waits(machine, sp);
         }
@@ -402,8 +424,11 @@ impl Observer for Monitor<'_> {
 
     #[inline]
     fn access(&mut self, machine: &mut Machine, access: &Access) {
-        if access.kind == AccessKind::Write && self.feeds_proofs {
-            self.note_write(machine, access);
+        if access.kind == AccessKind::Write {
+            self.check_write(machine, access);
+            if self.feeds_proofs {
+                self.note_write(machine, access);
+            }
         }
         if !self.guards.is_empty() && matches!(access.kind, AccessKind::Read | AccessKind::Write) && self.is_judging() {
             self.judge_access(machine, access);
@@ -478,6 +503,7 @@ impl Observer for Monitor<'_> {
             self.seen.note_handler(place_at(machine, machine.pc()));
         }
         if self.stage != Stage::Sweeping {
+            self.note_interrupt(machine, interrupt);
             self.pace.interrupt(machine, interrupt, &mut self.watches);
             self.hand_over_waits(machine, interrupt.stack.0);
             self.stop_if_settled(machine);
@@ -486,10 +512,12 @@ impl Observer for Monitor<'_> {
 
     fn interrupt_raised(&mut self, machine: &mut Machine, at: Moment) {
         self.pace.interrupt_raised(machine, at);
+        self.note_raise(at);
     }
 
     fn frame(&mut self, machine: &mut Machine, length: TStates) {
         self.pace.next_frame(machine, length.0);
+        self.note_frame(machine);
         if matches!(self.stage, Stage::Judging(_)) {
             self.note_running_state(machine);
         }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::facts::RunFacts;
 use super::tally::{Occasion, Tally};
 use super::writes::Writes;
 use crate::program::contract::{Place, Rule};
@@ -22,6 +23,7 @@ pub struct Observations {
     /// The entries of the interrupt handlers that ran.
     pub handlers: Vec<Place>,
     pub writes: Writes,
+    pub facts: RunFacts,
     pub breakdown: Option<Breakdown>,
     /// How many frames were judged, and in how many HALT phases; 0 if the program has no entry to run.
     pub frames: u64,
@@ -73,6 +75,11 @@ impl Observations {
         }
     }
 
+    /// Whether any run has broken a contract.
+    pub fn has_broken(&self, contract: usize) -> bool {
+        self.contracts[contract].failure.is_some() || self.facts.broken.contains(&contract)
+    }
+
     /// `combine` joins the tallies.
     pub(super) fn joined(mut self, other: Self, combine: fn(&mut Tally, Tally)) -> Self {
         for (own, other) in self.contracts.iter_mut().zip(other.contracts) {
@@ -93,6 +100,7 @@ impl Observations {
             self.note_handler(handler);
         }
         self.writes.merge(&other.writes);
+        self.facts.merge(&other.facts);
         self.breakdown = self.breakdown.or(other.breakdown);
         self.stand_in = self.stand_in.or(other.stand_in);
         Self { frames: self.frames.max(other.frames), phases: self.phases + other.phases, ..self }
@@ -151,7 +159,7 @@ impl RoutineStats {
 }
 
 /// Whether two machines are paged and timed alike.
-fn is_alike(one: &Machine, other: &Machine) -> bool {
+pub(super) fn is_alike(one: &Machine, other: &Machine) -> bool {
     let mut slots = (0..=u16::MAX).step_by(0x2000).map(Address);
     slots.all(|slot| one.physical(slot) == other.physical(slot) && one.destination(slot) == other.destination(slot))
         && keeps_time_alike(one, other)

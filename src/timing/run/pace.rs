@@ -23,7 +23,7 @@ pub enum Thread {
     Handlers,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Wait {
     Halt(Physical),
     /// An index of the plan's polls.
@@ -35,7 +35,7 @@ pub enum Wait {
 }
 
 /// The moments at which a wait can end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Chances {
     EachInterrupt,
     /// The same place in each frame.
@@ -69,6 +69,8 @@ pub struct Passage {
     pub chance: Ticks,
     /// By how much that may be off: a poll looks only once in each round.
     pub jitter: Ticks,
+    /// The length of a poll's round.
+    pub round: Ticks,
     /// How much more work would have met that chance. `None` where that cannot be known.
     pub slack: Option<Ticks>,
     /// The time to the chance after it.
@@ -210,9 +212,9 @@ impl<'p> Pace<'p> {
         Stamp { ticks, busy: ticks - self.idle[self.thread() as usize], interrupted: self.context().interrupted, at }
     }
 
-    /// A watched instruction is about to run.
+    /// A watched instruction is about to run. Gives the poll that begins with it.
     #[inline]
-    pub fn instruction(&mut self, machine: &mut Machine, watches: &mut Watches) {
+    pub fn instruction(&mut self, machine: &mut Machine, watches: &mut Watches) -> Option<usize> {
         let pc = machine.pc();
         if watches.has(pc, Reason::Return) && self.context().back == (pc, machine.cpu().sp()) && self.depth() > 0 {
             self.end_handler(machine, machine.now(), true, watches);
@@ -222,7 +224,9 @@ impl<'p> Pace<'p> {
         }
         if watches.has(pc, Reason::Poll) && self.context().polling.is_none() {
             self.begin_poll(machine, watches);
+            return self.context().polling.as_ref().map(|polling| polling.poll);
         }
+        None
     }
 
     /// A handler that has dropped its return address, and lets interrupts in again, has become the main program.
@@ -328,6 +332,7 @@ impl<'p> Pace<'p> {
             passed: Stamp { busy: arrival.busy, ..self.stamp(machine, at) },
             chance: last,
             jitter: 0,
+            round: 0,
             slack: None,
             period: if is_regular { last - before } else { Rate::of(machine).frame },
             stays_open: false,

@@ -13,7 +13,7 @@ use crate::analysis::source_map::{is_paged_in, place_at};
 use crate::isa::{BusAddress, CycleKind};
 use crate::program::Address;
 use crate::program::contract::Rule;
-use crate::sim::{Access, Machine, Moment};
+use crate::sim::{Access, Machine, Moment, Physical};
 use crate::timing::plan::Hook;
 
 /// How much of a routine's stack is watched for stores that are not pushes.
@@ -28,6 +28,14 @@ pub struct OpenCall {
     pub began: Moment,
     interrupted: u64,
     pub has_beam: bool,
+    setup: Setup,
+}
+
+/// The paging, and whether interrupts are enabled.
+type Setup = ([Physical; 8], bool);
+
+fn setup(machine: &Machine) -> Setup {
+    (machine.paging(), machine.cpu().iff1)
 }
 
 impl Monitor<'_> {
@@ -62,10 +70,11 @@ impl Monitor<'_> {
         let mut rules = plan.routines[routine].contracts.iter().map(|&index| &plan.contracts[index].rule);
         let has_beam = self.stage != Stage::Sweeping && rules.any(|rule| matches!(rule, Rule::Beam(_)));
         let interrupted = self.calls.frames()[depth - 1].interrupted;
-        self.open.push(OpenCall { routine, depth, began: at, interrupted, has_beam });
+        self.open.push(OpenCall { routine, depth, began: at, interrupted, has_beam, setup: setup(machine) });
         if is_swept && occasion.combination.is_some_and(|(swept, ..)| swept == routine) {
             return;
         }
+        self.check_arguments(routine, machine);
         let is_main = self.pace.thread() == Thread::Main;
         self.pacing.needs_waits |= has_beam && is_main && self.pace.waits > 2;
         if self.feeds_proofs {
@@ -91,6 +100,10 @@ impl Monitor<'_> {
         let time = self.time_of(&open, at);
         let interval = Interval::between(open.began, at);
         let occasion = Occasion { interval: Some(interval), ..self.occasion(open.began) };
+        // An interrupt that comes just as it returns has disabled the others by now.
+        if self.stage != Stage::Sweeping && at == machine.now() && setup(machine) != open.setup {
+            self.seen.facts.switching_calls.insert(open.routine);
+        }
         let times = &mut self.seen.routines[open.routine].times;
         times.observe(time as i64, occasion);
         if self.stage != Stage::Sweeping {
@@ -100,6 +113,17 @@ impl Monitor<'_> {
             if let Rule::Expect(condition) = &plan.contracts[index].rule {
                 self.judge_condition(index, condition, machine, at);
             }
+        }
+    }
+
+    /// The program is at a `leaves`. The calls that it has made since the last interrupt end here.
+    pub(super) fn leave_calls(&mut self, machine: &Machine) {
+        let kept = self.calls.frames().iter().rposition(|frame| frame.is_interrupt).unwrap_or(0);
+        while let Some(open) = self.open.pop_if(|open| open.depth > kept) {
+            let time = self.time_of(&open, machine.now());
+            let occasion =
+                Occasion { interval: Some(Interval::between(open.began, machine.now())), ..self.occasion(open.began) };
+            self.seen.routines[open.routine].times.observe(time as i64, occasion);
         }
     }
 

@@ -2,6 +2,7 @@
 //!
 //! Invariant: tallies merge in a fixed order and the earlier wins a tie, so a report is the same on any number of cores.
 
+use crate::program::contract::Place;
 use crate::sim::Moment;
 
 const MOST_SAMPLES: usize = 100;
@@ -34,6 +35,8 @@ impl Interval {
 #[derive(Clone, Debug, Default)]
 pub struct Tally {
     pub count: u64,
+    /// Of all the figures.
+    pub sum: i64,
     pub least: Option<(i64, Occasion)>,
     pub most: Option<(i64, Occasion)>,
     /// By how much things could have come earlier, and later. Negative where they came too early or too late.
@@ -45,6 +48,8 @@ pub struct Tally {
     pub excused: u64,
     /// The frame from which an `unless` excused the rest of the run.
     pub left_in: Option<u64>,
+    /// Where a `goes to` has led.
+    pub destinations: Vec<Place>,
     /// Some early laps or calls, each with a figure of which more is slower.
     samples: Vec<(i64, Interval)>,
 }
@@ -63,6 +68,7 @@ pub struct Failure {
 impl Tally {
     pub fn observe(&mut self, value: i64, occasion: Occasion) {
         self.count += 1;
+        self.sum += value;
         self.widen(Some((value, occasion)), Some((value, occasion)));
     }
 
@@ -98,14 +104,16 @@ impl Tally {
 
     /// Its figures alone.
     pub fn uncounted(self) -> Self {
-        Self { count: 0, excused: 0, ..self }
+        Self { count: 0, sum: 0, excused: 0, ..self }
     }
 
     /// Adds a run that saw other events.
     pub fn add(&mut self, other: Self) {
         let count = self.count + other.count;
         let failures = self.failures + other.failures;
+        let sum = self.sum + other.sum;
         self.merge(other);
+        self.sum = sum;
         self.count = count;
         self.failures = failures;
     }
@@ -118,8 +126,14 @@ impl Tally {
         if let Some(failure) = other.failure {
             self.fail(failure.excess, failure.occasion, || failure.message);
         }
+        for destination in other.destinations {
+            if !self.destinations.contains(&destination) {
+                self.destinations.push(destination);
+            }
+        }
         self.failures = failures;
         self.count = self.count.max(other.count);
+        self.sum = self.sum.max(other.sum);
         self.excused = self.excused.max(other.excused);
         self.left_in = self.left_in.or(other.left_in);
     }

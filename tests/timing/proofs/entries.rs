@@ -63,7 +63,7 @@ fn a_variable_that_a_handler_may_write_is_not_known() {
         Project::new(&format!(
             ";@ target zx48\n;@ frames 4\n org $BE00 : ds 257,$BF\n org $BFBF : jp handler\n org $8000
 start: ld sp,$BD00 : ld a,$BE : ld i,a : im 2\nmain: ei : halt : call work : jr main
-handler: push af : xor a : call nz,rare : pop af : ret\nrare: {handler} : ret\nflag: db 0\nother: db 0
+handler: push af : ld a,($A000) : or a : call nz,rare : pop af : ret\nrare: {handler} : ret\nflag: db 0\nother: db 0
 ;@ time <= 99\nwork: xor a : ld (flag),a : ld a,(flag) : or a : ret z : nop : ret"
         ))
     };

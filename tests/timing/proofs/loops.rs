@@ -21,7 +21,8 @@ fn a_loop_that_is_entered_at_its_test_counts_its_body_and_a_break_ends_the_count
 #[test]
 fn a_proof_gives_each_search_all_its_rounds() {
     // A round takes 23 + 20 T, and the last test 18 T. Each search has 22 T before it, and 16 or 11 T after.
-    let contract = alone("z80", ";@ time <= 999", &searches("0", "0..3")).expect("time", "proved");
+    let body = searches("0", "0..3").replace("hl,list", "hl,$A000");
+    let contract = alone("z80", ";@ time <= 999", &body).expect("time", "proved");
     let around = 7 + 2 * 22 + 16 + 11 + 10;
     assert_eq!(range(&contract), (around + 2 * 18, around + 2 * (3 * 43 + 18)));
 }

@@ -10,7 +10,7 @@ fn beside(obstacle: &str) -> String {
 
 #[test]
 fn a_long_path_fails_even_if_the_proof_stops_elsewhere() {
-    let obstacles = ["jp (hl)", "halt : ret", "rst 16 : ret", "djnz .o : ret", "dec a : call nz,.o : ret"];
+    let obstacles = ["jp (hl)", "halt : ret", "rst 16 : ret", "djnz .o : ret", "dec (hl) : call nz,.o : ret"];
     for obstacle in obstacles {
         let contract = alone("zx48", ";@ time <= 148", &beside(obstacle)).expect("time", "failed");
         assert_eq!(contract["max"], 149, "{obstacle}");
@@ -31,11 +31,11 @@ fn a_path_that_is_cut_counts_only_as_too_long() {
 
 #[test]
 fn a_path_goes_on_after_one_round_of_a_loop_of_unknown_count() {
-    let body = " djnz $ : ld b,10 : djnz $ : ret";
-    let project = alone("z80", ";@ time <= 149", body);
-    assert_eq!(project.expect("time", "failed")["max"], 8 + 7 + 125 + 10);
-    assert!(project.takt80("time main.asm work").stdout.contains("a path takes 150 T"));
-    alone("z80", ";@ time <= 150", body).expect("time", "unknown");
+    let body = " dec (hl) : jr nz,work : ld b,10 : djnz $ : ret";
+    let project = alone("z80", ";@ time <= 159", body);
+    assert_eq!(project.expect("time", "failed")["max"], 18 + 7 + 125 + 10);
+    assert!(project.takt80("time main.asm work").stdout.contains("a path takes 160 T"));
+    alone("z80", ";@ time <= 160", body).expect("time", "unknown");
 }
 
 #[test]
@@ -58,11 +58,12 @@ fn a_call_that_outlasts_the_run_leaves_the_proof() {
 #[test]
 fn a_path_that_no_run_takes_fails_unless_it_is_ruled_out() {
     let body = " cp 9 : ret c : ex (sp),hl : ex (sp),hl : ret";
-    assert_eq!(called("z80", " xor a", ";@ time <= 20", body).expect("time", "failed")["max"], 60);
-    called("z80", " xor a", ";@ time <= 20; given a = 0..8", body).expect("time", "proved");
+    assert_eq!(called("z80", " ld a,($A000)", ";@ time <= 20", body).expect("time", "failed")["max"], 60);
+    called("z80", " xor a", ";@ time <= 20", body).expect("time", "proved");
+    called("z80", " ld a,($A000)", ";@ time <= 20; given a = 0..8", body).expect("time", "proved");
     called("z80", " xor a", ";@ time <= 20; given a = 0..9", body).expect("time", "failed");
     Project::game("z80", &format!(" ld a,3\n call work ;@ time == 18\n jr $\nwork: {body}")).expect("time", "proved");
-    Project::game("z80", &format!(" ld a,3\nback: call work ;@ time == 18\n jr $\nwork: {body}"))
+    Project::game("z80", &format!(" ld a,3\nback: call work ;@ time == 18\n jr $\n jr back\nwork: {body}"))
         .expect("time", "failed");
 }
 

@@ -22,7 +22,7 @@ fn at(address: u16) -> Place {
 
 /// Which of eight bytes some code may write: four at `one`, and four at `two`.
 fn written_by(code: &str) -> String {
-    let program = program(&format!(" org $8000\nstart: {code}\n org $9000\none: ds 4\ntwo: ds 4\nend: nop"));
+    let program = program(&format!(" org $8000\nstart: {code}\n org $9000\none: ds 4\ntwo: ds 5\nend: ld a,(two)"));
     let stores = Stores::find(&SourceMap::new(&program), &[]);
     (0x9000..0x9008).map(|address| if stores.may_be_written(at(address)) { 'w' } else { '.' }).collect()
 }
@@ -39,16 +39,18 @@ fn a_pointer_is_followed_to_its_stores() {
         (" ld h,$90 : ld l,6 : ld (hl),a : jr $", "......w."),
         (" ld bc,5 : ld de,one+1 : ldir : jr $", ".wwwww.."),
         (" ld de,two : ld bc,2 : lddr : jr $", "...ww..."),
+        // Interrupts push too.
         (" ld sp,two+2 : push hl : jr $", "....ww.."),
         (" ld b,6 : ld hl,one\n.l: ld (hl),a : inc hl : djnz .l : jr $", "wwwwww.."),
         // The address or the length is not known.
-        (" ld hl,one+1 : add hl,de : ld (hl),a : jr $", ".www...."),
+        (" ld hl,one+1 : add hl,de : ld (hl),a : jr $", "wwww...."),
         (" ld de,one : ldir : jr $", "wwww...."),
         (" ld sp,end\n.l: push hl : djnz .l : jr $", "wwwwwwww"),
         // It escapes.
         (" ld hl,two : ld ($A000),hl : jr $", "....wwww"),
-        (" ld hl,two+1 : ret", ".....www"),
-        (" ld de,two : jp (hl)", "....wwww"),
+        (" ld hl,two+1 : jp $3000", "....wwww"),
+        (" call .s : ld (hl),a : jr $\n.s: ld hl,two+1 : ret", ".....w.."),
+        (" ld de,two : jp (hl)\n.s: ld (de),a : ret\n dw .s", "....w..."),
         (" jr $\n dw one+2", "wwww...."),
         (" jr $\n db low two", "....wwww"),
         // It is harmless.
@@ -58,21 +60,17 @@ fn a_pointer_is_followed_to_its_stores() {
         (" ld de,$9000 : push de : ret", "........"),
         (" ld b,two-one : ret\n db $00,$90\n dw two-one", "........"),
     ];
-    for (code, expected) in cases {
-        assert_eq!(written_by(code), expected, "{code}");
-    }
+    let wrong: Vec<_> = cases.iter().map(|case| (case, written_by(case.0))).filter(|own| own.0.1 != own.1).collect();
+    assert!(wrong.is_empty(), "{wrong:?}");
 }
 
 #[test]
-fn constants_are_given_only_if_every_store_is_known() {
+fn each_byte_knows_its_writers() {
     let program = program(
-        " org $8000\nstart: ld a,7 : ld (one),a : ld (two),a : ld hl,one : ld (hl),2 : ld hl,0
-again: ld (two),a : ret\n org $9000\none: db 0\ntwo: db 0\nthree: db 0",
+        " org $8000\nstart: ld a,7 : ld (one),a : ld (two),a : ld hl,one : ld (hl),2 : ld hl,0 : ret
+ org $9000\none: db 0\ntwo: db 0",
     );
     let stores = Stores::find(&SourceMap::new(&program), &[]);
-    assert_eq!(stores.constants(at(0x9000)), Some(&[2, 7][..]));
-    assert_eq!(stores.constants(at(0x9001)), None);
-    assert_eq!(stores.constants(at(0x9002)), Some(&[][..]));
     let writers: Vec<_> = stores.writers(at(0x9000)).iter().map(|writer| writer.address.0).collect();
     assert_eq!(writers, [0x8002, 0x800B]);
     assert_eq!(stores.taken_addresses().map(|place| place.address.0).collect::<Vec<_>>(), [0x9000]);
@@ -81,9 +79,9 @@ again: ld (two),a : ret\n org $9000\none: db 0\ntwo: db 0\nthree: db 0",
 #[test]
 fn a_patch_that_no_run_makes_takes_the_proof_away() {
     let patches = [
-        " ld hl,work : jp .s\n.s: ld (hl),0 : ret",
-        " ld hl,(.t) : ld (hl),0 : ret\n.t: dw work",
-        " ld de,work-1 : ld bc,2 : ldir : ld de,0 : ret",
+        " ld hl,work : jp .s\n.s: ld (hl),a : ret",
+        " ld hl,(.t) : ld (hl),a : ret\n.t: dw work",
+        " ld de,work-1 : ld bc,2 : ldir : ret",
         " ld sp,work+2 : push hl : jr $",
         " ld a,low work : ld l,a : ld h,high work : ld (hl),b : jr $",
     ];
@@ -95,7 +93,8 @@ fn a_patch_that_no_run_makes_takes_the_proof_away() {
 
 #[test]
 fn a_pointer_to_a_table_of_jumps_leads_to_them_all() {
-    let body = " jp second\nnever: ld hl,first : ret\nfirst: jp done\nsecond: jp done\ndone: ret";
+    let body =
+        " jp second\nnever: ld hl,first : add hl,de : ld (hl),a : ret\nfirst: jp done\nsecond: jp done\ndone: ret";
     assert!(says(&alone("zx48", ";@ time <= 99", body).expect("time", "unknown"), "self-modifying"));
 }
 
@@ -128,10 +127,10 @@ other: db 0,0\nstored: disp $9000\n;@ time <= 99\nwork: nop : ret\n ent"
 }
 
 #[test]
-fn code_that_a_run_patches_is_measured() {
+fn code_that_is_patched_through_a_pointer_takes_either_time() {
     let setup = " ld hl,(pointer) : ld (hl),5 : jr $+4\npointer: dw work+1";
-    let contract = called("z80", setup, ";@ time <= 99", " ld b,1 : djnz $ : ret").expect("time", "measured");
-    assert_eq!(range(&contract), (77, 77));
+    let contract = called("z80", setup, ";@ time <= 99", " ld b,1 : djnz $ : ret").expect("time", "proved");
+    assert_eq!(range(&contract), (25, 77));
 }
 
 #[test]

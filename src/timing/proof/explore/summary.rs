@@ -3,98 +3,111 @@
 //! Invariant: a call is summed up only if it left memory as it was, met no contention, and used no more of the stack
 //! than its own part. Its outcome then depends on its key alone.
 
-use super::{Exits, Explorer};
-use crate::analysis::values::{Byte, SP, Store, push, split};
+use foldhash::HashMap;
+
+use super::{Call, Exit, Explorer};
+use crate::analysis::values::{Byte, ByteSet, Cell, REGISTERS, SP};
 use crate::program::Address;
-use crate::timing::proof::graph::StepTime;
+use crate::timing::proof::graph::{Span, StepTime};
 use crate::timing::proof::obstacle::Obstacle;
-use crate::timing::proof::state::{Cell, State};
+use crate::timing::proof::state::State;
 
 /// Until this many instructions have been followed, every call keeps its path for the report.
 const DETAILED_WORK: usize = 100_000;
+/// A summary forgets how values depend on each other, so only a call that is made this often gets one.
+const OFTEN: u32 = 1000;
+
+#[derive(Default)]
+pub struct Summaries {
+    counts: HashMap<Address, u32>,
+    known: HashMap<Key, Summary>,
+}
 
 #[derive(PartialEq, Eq, Hash)]
-pub struct Key {
+struct Key {
     /// The routine, and where it returns to.
     addresses: [Address; 2],
-    registers: [Byte; 24],
+    registers: [Byte; REGISTERS],
     view: u8,
     variables: Vec<Cell>,
 }
 
-pub struct Summary {
-    registers: [Byte; 24],
+#[derive(Clone, Copy)]
+struct Summary {
+    registers: [Byte; REGISTERS],
     cost: StepTime,
 }
 
 impl Explorer<'_> {
-    /// Follows a call that stacks its return address, `back`, at `slot`.
-    pub(super) fn call(
-        &mut self,
-        entry: Address,
-        back: Address,
-        slot: u16,
-        mut state: State,
-    ) -> Result<Exits, Obstacle> {
+    pub(super) fn summed_call(&mut self, call: Call, mut state: State) -> Result<Vec<Exit>, Obstacle> {
+        let count = self.summaries.counts.entry(call.entry).or_default();
+        *count += 1;
+        if self.work <= DETAILED_WORK || *count < OFTEN || !self.is_all_or_nothing(&state) {
+            return self.call(call, state);
+        }
         let depth = Some(self.calls.len());
-        let is_summing = self.work > DETAILED_WORK;
-        let key = is_summing.then(|| Key {
+        let Call { entry, back, slot, .. } = call;
+        self.keep_constants(&mut state);
+        let key = Key {
             addresses: [entry, back],
             registers: state.registers,
             view: state.path.view,
-            variables: state.variables(),
-        });
-        if let Some(&Summary { registers, cost }) = key.as_ref().and_then(|key| self.summaries.get(key)) {
-            let from = self.record_sum(&mut state);
+            variables: variables(&state),
+        };
+        if let Some(&Summary { registers, cost }) = self.summaries.known.get(&key) {
             state.registers = registers;
-            state.path.step = self.add_step([from; 2], cost, None);
-            return Ok(vec![(depth, state)]);
+            self.extend(&mut state, cost, None);
+            return Ok(vec![Exit { depth, address: back, state }]);
         }
-        let direct_stack_accesses = self.memory.direct_stack_accesses;
+        let before = (self.memory.direct_stack_accesses, self.waits.len());
         let outer_pop = std::mem::take(&mut self.memory.highest_pop);
-        let first = if is_summing { self.record_sum(&mut state) } else { 0 };
+        self.record_sum(&mut state);
         let sp = state.word(SP);
         let own_steps = self.graph.len();
-        push(&mut state, &mut self.memory, split(u32::from(back.0).into()), Store::Vital);
-        self.calls.push((back, slot));
-        let mut exits = self.routine(entry, state)?;
-        self.calls.pop();
-        let is_contained = self.memory.direct_stack_accesses == direct_stack_accesses
+        let mut exits = self.call(call, state)?;
+        let is_contained = (self.memory.direct_stack_accesses, self.waits.len()) == before
             && self.memory.highest_pop <= slot.saturating_add(1);
         self.memory.highest_pop = self.memory.highest_pop.max(outer_pop);
-
-        let is_plain = |key: &Key| {
-            exits.iter().all(|(to, state)| {
-                (*to, state.path.view, state.word(SP)) == (depth, key.view, sp) && state.variables() == key.variables
-            })
+        if !is_contained || !exits.iter().all(|exit| self.is_all_or_nothing(&exit.state)) {
+            return Ok(exits);
+        }
+        let mut ends = Vec::new();
+        for Exit { depth: to, address, state } in &mut exits {
+            self.keep_constants(state);
+            if (*to, *address, state.path.view, state.word(SP)) != (depth, back, key.view, sp)
+                || variables(state) != key.variables
+            {
+                return Ok(exits);
+            }
+            ends.push(self.record_sum(state) as usize - own_steps);
+        }
+        let both = |one: [Byte; REGISTERS], other: [Byte; REGISTERS]| {
+            std::array::from_fn(|index| if one[index] == other[index] { one[index] } else { Byte::ANY })
         };
-        if let Some(key) = key.filter(|key| is_contained && is_plain(key)) {
-            let ends: Vec<_> = exits.iter_mut().map(|(_, state)| self.record_sum(state)).collect();
-            let joined = exits
-                .iter()
-                .map(|(_, state)| state.registers)
-                .reduce(|one, other| std::array::from_fn(|index| one[index].join(other[index])));
-            let summary = joined
-                .zip(self.cost_between(first, own_steps, &ends))
-                .map(|(registers, cost)| Summary { registers, cost });
-            self.summaries.extend(summary.map(|summary| (key, summary)));
+        let spans = Span::to_each(&self.graph[own_steps..], own_steps, 1);
+        let span = ends.iter().map(|&end| spans[end]).reduce(Span::or).filter(|span| span.doubtful == 0);
+        let registers = exits.iter().map(|exit| exit.state.registers).reduce(both);
+        if let Some((registers, cost)) = registers.zip(span.and_then(StepTime::spanning)) {
+            self.summaries.known.insert(key, Summary { registers, cost });
         }
         Ok(exits)
     }
 
-    /// From step `first`, over the steps from `own_steps` on, to any of `ends`. `None` if one of them has to wait.
-    fn cost_between(&self, first: u32, own_steps: usize, ends: &[u32]) -> Option<StepTime> {
-        let mut times: Vec<[u32; 2]> = Vec::new();
-        let range_of = |steps: &[u32], times: &[[u32; 2]]| {
-            let ranges =
-                steps.iter().map(|&step| if step == first { [0; 2] } else { times[step as usize - own_steps] });
-            ranges.reduce(|one, other| [one[0].min(other[0]), one[1].max(other[1])])
-        };
-        for step in &self.graph[own_steps..] {
-            let [least, most] = range_of(&step.from, &times)?;
-            let [own_least, own_most] = step.cost.range()?;
-            times.push([least.checked_add(own_least)?, most.checked_add(own_most)?]);
-        }
-        range_of(ends, &times).map(StepTime::between)
+    /// Whether each register but the flags, and each variable, has one value or all of them.
+    fn is_all_or_nothing(&mut self, state: &State) -> bool {
+        let mut bytes = state.registers[..SP].iter().copied().chain(variables(state).into_iter().map(|cell| cell.byte));
+        bytes.all(|byte| byte.source().is_none() || self.memory.pool.values(byte, &state.domains) == ByteSet::ALL)
     }
+
+    fn keep_constants(&self, state: &mut State) {
+        for byte in state.registers.iter_mut().filter(|byte| byte.source().is_some()) {
+            *byte = Byte::ANY;
+        }
+        state.forget_where(|cell| !cell.is_stacked && cell.byte.source().is_some());
+    }
+}
+
+/// What is known of memory, the stack aside.
+fn variables(state: &State) -> Vec<Cell> {
+    state.cells().iter().copied().filter(|cell| !cell.is_stacked).collect()
 }

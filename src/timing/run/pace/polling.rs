@@ -191,7 +191,7 @@ impl Pace<'_> {
         let arrival = last.map(|last| last.passed).filter(|last| last.ticks > polling.arrival.ticks);
         let arrival = arrival.unwrap_or(polling.arrival);
         let plain = self.by_interrupt(Wait::Poll(polling.poll), arrival, machine, machine.now());
-        let plain = Passage { is_declared, ..plain };
+        let plain = Passage { is_declared, round: polling.round.unwrap_or(0), ..plain };
         let state = &mut self.polls[polling.poll];
         let has_waited = polling.round.is_some() || poll.halt.is_some();
         // An interrupt that comes just as a HALT is due is taken before it.

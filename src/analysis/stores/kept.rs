@@ -1,0 +1,135 @@
+//! Follows the pointers that are kept in memory: in a table, in a variable, or in a patched operand.
+//!
+//! Each instruction that may read such a byte is followed once, whichever pointer it gets.
+//!
+//! Invariant: a pointer escapes unless every reader of the bytes that keep it is known, and can be followed.
+
+use foldhash::{HashMap, HashSet};
+
+use super::extents::Extent;
+use super::table::Mark;
+use super::walk::{self, Ground, Uses};
+use crate::analysis::values::Pool;
+use crate::isa::{Control, Mnemonic, Operand};
+use crate::program::Address;
+
+/// A pointer that is kept where this many instructions may read it has been lost among other data.
+const MOST_READERS: usize = 200;
+
+/// `uses` are those of the graph's pointers, in order.
+pub fn follow(ground: Ground, uses: &[Uses]) -> Vec<Mark> {
+    let pointers = &ground.graph.pointers;
+    let mut memory = Memory { ground, readers: HashMap::default(), lost: HashSet::default(), pool: Pool::new() };
+    let mut followed = HashMap::default();
+    let is_active = |&index: &usize| {
+        !pointers[index].is_number
+            && (uses[index].has_escaped || !uses[index].kept.is_empty() || !uses[index].readers.is_empty())
+    };
+    let active: Vec<_> = (0..pointers.len()).filter(is_active).collect();
+    // Only the bytes that keep a pointer need their readers. Following those readers can add more such bytes.
+    let mut keepers: HashSet<Address> = active.iter().flat_map(|&index| uses[index].kept.iter().copied()).collect();
+    let objects: Vec<_> =
+        active.iter().map(|&index| ground.extents.object(&pointers[index], uses[index].goes_down)).collect();
+    let mut all: Vec<Uses> = active.iter().map(|&index| uses[index].clone()).collect();
+    loop {
+        memory.index_readers(&keepers, &objects, &all);
+        let mut has_changed = false;
+        for own in all.iter_mut().filter(|own| !own.has_escaped && !own.kept.is_empty()) {
+            let before = own.size();
+            memory.read_back(own, &mut followed);
+            keepers.extend(&own.kept);
+            has_changed |= own.size() != before;
+        }
+        if !has_changed {
+            break;
+        }
+    }
+    let mut marks = Vec::new();
+    for ((&index, own), object) in active.iter().zip(&all).zip(objects) {
+        let pointer = &pointers[index];
+        let object = if own.goes_down { ground.extents.object(pointer, true) } else { object };
+        // One that no instruction reads back may be for code that is not in the source, which fills data or calls code.
+        let is_unread = own.kept.iter().any(|address| !memory.readers.contains_key(address))
+            && ground.extents.is_data(pointer.place);
+        let escape = (own.has_escaped || is_unread).then_some((pointer.taker, true));
+        for (writer, is_open) in
+            escape.into_iter().chain(own.writers.iter().map(|&node| (ground.graph.nodes[node].place, false)))
+        {
+            marks.extend(object.iter().map(|&(place, length)| Mark { place, length, writer, is_open }));
+        }
+    }
+    marks
+}
+
+struct Memory<'a> {
+    ground: Ground<'a>,
+    /// For the bytes that keep a pointer, in whatever page.
+    readers: HashMap<Address, Vec<usize>>,
+    /// Those of them that lie in an object whose own pointer has escaped.
+    lost: HashSet<Address>,
+    pool: Pool,
+}
+
+impl Memory<'_> {
+    fn index_readers(&mut self, keepers: &HashSet<Address>, objects: &[Vec<Extent>], all: &[Uses]) {
+        let mut sorted = Vec::from_iter(keepers.iter().copied());
+        sorted.sort_unstable();
+        let within = |first: Address, length: u32| {
+            let rest = &sorted[sorted.partition_point(|&keeper| keeper < first)..];
+            &rest[..rest.partition_point(|keeper| u32::from(keeper.0 - first.0) < length)]
+        };
+        self.readers.clear();
+        let mut add = |keepers: &[Address], node: usize| {
+            for &keeper in keepers {
+                let readers = self.readers.entry(keeper).or_default();
+                if readers.len() <= MOST_READERS && !readers.contains(&node) {
+                    readers.push(node);
+                }
+            }
+        };
+        for (index, node) in self.ground.graph.nodes.iter().enumerate() {
+            let form = node.instruction.form;
+            add(within(Address(node.place.address.0.wrapping_add(1)), u32::from(form.length()) - 1), index);
+            if let [register, Operand::AtWord, _] = form.operands {
+                add(within(Address(node.instruction.values[1] as u16), 1 + u32::from(register != Operand::A)), index);
+            }
+        }
+        for (own, object) in all.iter().zip(objects) {
+            for &(node, field) in &own.readers {
+                let is_word = self.ground.graph.nodes[node].instruction.form.mnemonic == Mnemonic::Pop;
+                if let Some(field) = field.filter(|field| field.stride == 0) {
+                    add(within(field.address, 1 + u32::from(is_word)), node);
+                    continue;
+                }
+                for keeper in object.iter().flat_map(|&(place, length)| within(place.address, length)) {
+                    if is_word || field.is_none_or(|field| field.holds(*keeper)) {
+                        add(&[*keeper], node);
+                    }
+                }
+            }
+            if own.has_escaped {
+                self.lost.extend(object.iter().flat_map(|&(place, length)| within(place.address, length)));
+            }
+        }
+    }
+
+    /// Adds what becomes of a pointer once it has been read back.
+    fn read_back(&mut self, own: &mut Uses, followed: &mut HashMap<(usize, bool), Uses>) {
+        for keeper in own.kept.clone() {
+            let readers = self.readers.get(&keeper).map_or(&[][..], Vec::as_slice);
+            own.has_escaped |= self.lost.contains(&keeper) || readers.len() > MOST_READERS;
+            for &reader in readers.iter().filter(|_| !own.has_escaped).collect::<Vec<_>>() {
+                let node = &self.ground.graph.nodes[reader];
+                let is_operand =
+                    keeper.0.wrapping_sub(node.place.address.0) < u16::from(node.instruction.form.length());
+                let find = || match (is_operand, node.instruction.form.operands) {
+                    (true, _) if node.control() != Control::Next => Uses::default(),
+                    (true, [Operand::AtWord, ..]) => Uses { writers: vec![reader], ..Uses::default() },
+                    (true, [_, Operand::AtWord, _]) => Uses { readers: vec![(reader, None)], ..Uses::default() },
+                    _ => walk::follow_read(self.ground, reader, &mut self.pool),
+                };
+                own.add(followed.entry((reader, is_operand)).or_insert_with(find));
+            }
+        }
+    }
+}
