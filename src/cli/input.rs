@@ -34,7 +34,7 @@ pub struct Input {
     org: Option<Address>,
 
     /// The program to start, on a disc that has several
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
     program: Option<String>,
 
     /// The machine's ROM; repeat it for one in several files, and for a disc ROM [default: as `takt80 roms` shows]

@@ -99,5 +99,9 @@ pub(super) fn byte_sum(bytes: &[u8]) -> u8 {
 
 /// A padded name as it is shown in a message.
 pub(super) fn shown(name: &[u8]) -> String {
-    name.trim_ascii_end().escape_ascii().to_string()
+    let spelt = |&byte: &u8| match byte {
+        b' '..=b'~' => char::from(byte).to_string(),
+        _ => byte.escape_ascii().to_string(),
+    };
+    name.trim_ascii_end().iter().map(spelt).collect()
 }

@@ -108,6 +108,9 @@ impl Image {
                 cpc::sna::read(bytes).map(|(program, target)| Self { target: Some(target), ..Self::of(program) })
             }
             "sna" => spectrum::sna::read(bytes).map(|snapshot| Self::of_snapshot(&snapshot)),
+            "snx" => {
+                spectrum::sna::read(bytes).map(|snapshot| Self { target: Some("next"), ..Self::of_snapshot(&snapshot) })
+            }
             "z80" => spectrum::z80::read(bytes).map(|snapshot| Self::of_snapshot(&snapshot)),
             "szx" => spectrum::szx::read(bytes).map(|snapshot| Self::of_snapshot(&snapshot)),
             "rzx" => {
@@ -202,7 +205,10 @@ impl Image {
         let disc = Disc::read(bytes)?;
         let has_sector = |number: u8| disc.floppy.track(0, 0).iter().any(|sector| sector.id[2] == number);
         let needing_rom = |why: &str| Err(FormatError::NeedsRom(why.into()));
-        let (program, machine, boot) = if has_sector(1) && target.is_none_or(|target| target.family != Family::Cpc) {
+        // The +3 also reads the CPC's formats.
+        let has_plus3_files = disc.files.iter().any(|(_, bytes)| spectrum::plus3dos::basic_header(bytes).is_some());
+        let is_for_plus3 = target.map_or(has_sector(1) || has_plus3_files, |target| target.family != Family::Cpc);
+        let (program, machine, boot) = if is_for_plus3 && (has_sector(1) || has_plus3_files) {
             (needing_rom("it is a disc for the +3"), "zxplus3", Some(Boot::Plus3Disc(chosen.map(String::from))))
         } else {
             let opened = dsk::Disc::open_to_read(bytes.into());
@@ -226,7 +232,7 @@ impl Image {
     }
 }
 
-pub const READABLE: &str = ".sna .z80 .szx .rzx .tap .tzx .trd .scl .nex .dsk .cdt .cpr .elf .hex and .bin";
+pub const READABLE: &str = ".sna .snx .z80 .szx .rzx .tap .tzx .trd .scl .nex .dsk .cdt .cpr .elf .hex and .bin";
 
 fn device(target: Option<&Target>, family: Family) -> Option<Device> {
     target.filter(|target| target.family == family).map(Target::device)

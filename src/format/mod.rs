@@ -120,7 +120,7 @@ pub fn write_image(program: &Program, path: &Path, options: &ImageOptions) -> Re
 pub fn is_image(path: &Path, bytes: &[u8]) -> bool {
     match extension(path).as_str() {
         "z80" => spectrum::z80::is_snapshot(bytes),
-        "szx" | "rzx" | "scl" => true,
+        "snx" | "szx" | "rzx" | "scl" => true,
         extension => FORMATS.iter().any(|row| row.1 == extension),
     }
 }

@@ -109,11 +109,12 @@ pub enum Medium {
     File,
     Tape,
     Disc,
+    Uart,
 }
 
 impl Medium {
     pub fn name(self) -> &'static str {
-        ["file", "tape", "disc"][self as usize]
+        ["file", "tape", "disc", "UART"][self as usize]
     }
 }
 
@@ -158,6 +159,8 @@ pub enum FaultKind {
     RomJump(Address),
     #[error("reads ROM at {0}, and no ROM was given with --rom")]
     RomRead(Address),
+    #[error("needs {0} of a ROM other than 48 BASIC, and only that was given; give the machine's whole ROM with --rom")]
+    OtherRom(Address),
     #[error("leads to {0}, where the firmware would be, and no ROM was given with --rom")]
     Firmware(Address),
     /// The byte after `ED`.

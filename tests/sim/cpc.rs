@@ -39,6 +39,14 @@ fn six_interrupts_come_52_lines_apart_from_two_lines_into_vsync() {
 }
 
 #[test]
+fn a_row_that_follows_itself_has_one_vsync_and_so_interrupts_go_on() {
+    let one_row = out(&[0xBC09, 0xBD00, 0xBC04, 0xBD00, 0xBC07, 0xBD00]);
+    let code = format!("{one_row} ld a,$C9 : ld ($38),a\n.wait: ei : halt : jr .wait");
+    let raised = Interrupts::of(machine("cpc6128", &code), 4).raised_in(2);
+    assert!(raised.len() >= 6 && raised.windows(2).all(|pair| pair[1] - pair[0] == 52 * LINE), "{raised:?}");
+}
+
+#[test]
 fn an_interrupt_takes_five_nops_and_one_less_after_inc_hl() {
     let entry = |last: &str| {
         let mut machine = machine("cpc6128", &format!("ld a,$C9 : ld ($38),a : ei : {last}"));

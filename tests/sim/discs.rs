@@ -94,6 +94,25 @@ fn a_flag_chooses_among_a_discs_programs() {
 }
 
 #[test]
+fn a_programs_name_is_spelt_as_it_is_typed() {
+    let folder = Folder::new().with("a.dsk", cpc_disc(&[("-it's", &[0x3E, 7, 0x18, 0xFE]), ("other", &[0xC7])]));
+    assert_eq!(folder.register("a.dsk --program -it's --frames 1", "a"), 7);
+}
+
+#[test]
+fn a_disc_in_the_cpcs_format_is_for_the_plus3_if_its_files_are() {
+    let mut disc = Disc::formatted(Container::Extended);
+    disc.write(Name::parse(b"disk").unwrap(), &[&b"PLUS3DOS\x1A"[..], &[0; 119]].concat()).unwrap();
+    Folder::new().with("a.dsk", disc.into_bytes()).fails("run a.dsk", &["a disc for the +3", "plus3-0.rom"]);
+}
+
+#[test]
+fn a_cartridge_has_no_firmware_to_open_a_file() {
+    let source = " device amstradcpcplus\n org 0\n ld hl,$FE18 : ld ($BC80),hl : jp $BC70\n org $BC70\n ds 18";
+    assert_eq!(Folder::new().with("game.asm", source).register("game.asm --frames 1", "pc"), 0xBC80);
+}
+
+#[test]
 fn a_trd_and_an_scl_of_ours_start_with_no_rom() {
     let folder = Folder::game(
         "pentagon",
@@ -149,6 +168,10 @@ fn the_wd1793_answers_while_tr_dos_is_paged_in() {
     assert_eq!(folder.memory(RUN)[0x9000..0x9005], *b"hello");
     assert_eq!(["hl", "e", "d", "a"].map(|name| folder.register(RUN, name)), [0x9100, 0, u64::from(b'D'), 0x48]);
     assert_eq!(with_driver(&read(17)).register(RUN, "e"), 0x10, "record not found");
+    let format = "ld a,$FF : out ($1F),a";
+    let unfed = with_driver(&format!("{format}\n.busy: in a,($FF) : rla : jr nc,.busy"));
+    assert_eq!(unfed.register(RUN, "e"), 0x04, "lost data");
+    with_driver(&format!("{format} : out ($7F),a")).fails(&format!("run {RUN}"), &["a whole track"]);
     let address = with_driver("ld a,7 : out ($7F),a : ld a,$18 : out ($1F),a : ld a,$C0 : out ($1F),a");
     assert_eq!(address.memory(RUN)[0x9000..0x9004], [7, 0, 1, 1]);
 }

@@ -126,6 +126,12 @@ new: db 'New.bin',0\nold: db 'old',0\nroot: db '/',0";
 }
 
 #[test]
+fn a_file_that_is_created_with_no_mode_of_access_can_be_written() {
+    let lines = " ld ix,name : ld b,$0C : rst 8 : db $9A\n ld bc,3 : rst 8 : db $9E\n jr done\nname: db 'new',0";
+    assert_eq!(Folder::game("next", lines).register("game.asm --until done", "bc"), 3);
+}
+
+#[test]
 fn a_nex_file_is_left_open_if_it_asks_and_starts_its_copper() {
     let source = " device zxspectrumnext\n org $8000\nstart: ld a,c : ld ix,$9000 : ld bc,2 : rst 8 : db $9D
  ld bc,$243B : ld a,$7F : out (c),a : inc b : in e,(c) : jr $\nlist: db $7F,$5A,$FF,$FF
@@ -154,6 +160,12 @@ fn a_lap_that_does_file_work_must_be_excused() {
     }
     loop_with_file_work("every 1 frame unless load", ";@ time <= 1000")
         .fails("check game.asm", &["a call does file work"]);
+}
+
+#[test]
+fn a_lap_that_sends_through_the_uart_has_no_known_time() {
+    let folder = Folder::game("next", " ei\nmain: halt ;@ every 1 frame\n ld bc,$133B : out (c),a : jr main");
+    folder.fails("check game.asm", &["UART work at game.asm:6"]);
 }
 
 #[test]

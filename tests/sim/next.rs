@@ -178,9 +178,17 @@ fn layer_2_is_fetched_where_it_has_been_scrolled_to() {
 }
 
 #[test]
-fn the_operating_system_and_the_uart_are_named_as_not_modelled() {
+fn the_uart_keeps_its_settings_and_receives_nothing() {
+    let after = |high: u8| a_after("next", &format!("ld bc,$153B : ld a,$55 : out (c),a : ld b,{high} : in a,(c)"));
+    assert_eq!([0x13, 0x14, 0x15, 0x16].map(after), [0x10, 0, 0x45, 0x18]);
+    let interrupting = fault("next", "nextreg $C6,4 : ld bc,$133B : out (c),a");
+    assert!(interrupting.to_string().contains("the UART, with its interrupt"));
+}
+
+#[test]
+fn the_operating_system_and_the_i2c_bus_are_named_as_not_modelled() {
     assert!(fault("next", "rst 8 : db $9A").to_string().contains("the esxDOS call $9A"));
-    assert!(fault("next", "ld bc,$133B : in a,(c)").to_string().contains("port $133B (the UART)"));
+    assert!(fault("next", "ld bc,$113B : in a,(c)").to_string().contains("port $113B (the I2C bus)"));
 }
 
 /// In hardware IM 2 with no frame interrupt. Each source has a handler, or else `rst 0`.

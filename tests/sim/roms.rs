@@ -26,6 +26,12 @@ fn a_run_knows_a_rom_under_any_name_and_in_one_file() {
 }
 
 #[test]
+fn a_next_with_only_48_basic_asks_for_the_rest() {
+    let folder = Folder::game("next", &format!(" nextreg $8E,0\n{READS_ROM}")).with("48.rom", [0; 0x4000]);
+    folder.fails("run game.asm --rom 48.rom", &["$1234 of a ROM other than 48 BASIC"]);
+}
+
+#[test]
 fn what_another_program_has_is_found_and_used_once_it_is_installed() {
     let amsdos = with_sum(0x1FE2_2ECD);
     let mut folder = Folder::new().with(".cap32/rom/disc", &amsdos).with("downloads/x.rom", with_sum(0x1075_1ABA));

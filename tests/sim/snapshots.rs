@@ -57,6 +57,24 @@ fn what_no_snapshot_holds_is_refused() {
 }
 
 #[test]
+fn an_old_z80_file_may_have_no_mode_and_bytes_after_its_banks() {
+    let folder = Folder::game("zx48", " im 2 : ld a,7");
+    folder.succeeds("run game.asm --save a.z80");
+    let mut file = [folder.file("a.z80"), vec![0xC7; 61]].concat();
+    file[29] = 0xFF;
+    let folder = folder.with("a.z80", file);
+    assert_eq!(["a", "im"].map(|name| folder.register("a.z80", name)), [7, 1]);
+}
+
+#[test]
+fn an_snx_file_is_a_snapshot_for_the_next() {
+    let folder = Folder::game("zx48", " ld de,$0607 : db $ED,$30");
+    folder.succeeds("build game.asm -o a.sna");
+    let snapshot = folder.file("a.sna");
+    assert_eq!(folder.with("a.snx", snapshot).register("a.snx --frames 1", "de"), 42);
+}
+
+#[test]
 fn a_z80_file_of_text_is_a_source() {
     assert_eq!(Folder::new().with("game.z80", " org $8000\n ld a,7\n jr $").register("game.z80", "a"), 7);
 }

@@ -61,7 +61,7 @@ pub fn read(file: &[u8]) -> Result<Snapshot> {
         pc,
         i: header[10],
         r: header[11] & 0x7F | flags << 7,
-        interrupt_mode: interrupt_mode(header[MODE] & 3)?,
+        interrupt_mode: interrupt_mode(if header[MODE] == 0xFF { 1 } else { header[MODE] & 3 })?,
         interrupts_enabled: header[IFF1] != 0,
     };
     let mut snapshot = Snapshot { border: flags >> 1 & 7, ..Snapshot::new(Model::Zx48, registers) };
@@ -94,7 +94,8 @@ pub fn read(file: &[u8]) -> Result<Snapshot> {
     }
     let is_16k = snapshot.model == Model::Zx48 && file[HARDWARE] & 0x80 != 0;
     let mut stored = if is_16k { vec![2, 0] } else { Vec::new() };
-    while !reader.is_padding() {
+    // Old files may be filled up to a whole record with any bytes.
+    while !reader.is_padding() && snapshot.require_banks(&stored).is_err() {
         let length = reader.word("a bank's header")?;
         let page = reader.byte("a bank's header")?;
         let bytes = match length {

@@ -103,7 +103,11 @@ impl FullBus<'_> {
     pub fn read_now(&mut self, kind: CycleKind, address: u16) -> u8 {
         let value = self.board.peek(address);
         if self.board.is_missing(address) {
-            let fault = if kind == CycleKind::Fetch { FaultKind::RomJump } else { FaultKind::RomRead };
+            let fault = match kind {
+                _ if self.board.has_only_basic => FaultKind::OtherRom,
+                CycleKind::Fetch => FaultKind::RomJump,
+                _ => FaultKind::RomRead,
+            };
             self.board.fail(fault(Address(address)));
         } else if kind == CycleKind::Read && self.board.is_watched(address, Watch::Read) {
             self.log(AccessKind::Read, address, Some(Physical(self.board.read_index(address) as u32)), value);

@@ -39,6 +39,8 @@ pub struct Board {
     pub media: Media,
     /// The ROM is starting up, and has yet to load anything. Nothing that it does is then a crash.
     pub is_booting: bool,
+    /// Of the machine's several ROMs, only 48 BASIC was supplied.
+    pub has_only_basic: bool,
     last_transfer: Option<Transfer>,
     memory: Memory,
     blocks: Blocks,
@@ -75,6 +77,7 @@ impl Board {
             interrupt: InterruptLine::default(),
             media: Media::default(),
             is_booting: false,
+            has_only_basic: false,
             last_transfer: None,
             memory: Memory::new(blocks.all.len()),
             blocks,

@@ -397,18 +397,18 @@ impl Crtc {
         self.raster = if row_ended { 0 } else { (self.raster + 1) & 0x1F };
         if row_ended {
             self.row = (self.row + 1) & 0x7F;
-            self.row_had_vsync = false;
         }
         if rows_ended && self.extra_lines >= self.registers[EXTRA_LINES] {
             (self.row, self.raster, self.extra_lines) = (0, 0, 0);
             self.in_height = true;
-            self.row_had_vsync = false;
             (self.line_address, self.next_address) = (self.start_address(), self.start_address());
             self.restarts += 1;
         } else if rows_ended {
             self.extra_lines += 1;
         }
         self.in_height &= self.row != self.registers[HEIGHT];
+        // A row that follows itself has only one VSYNC, except on the ASIC (Longshot's CRTC compendium, 16.3).
+        self.row_had_vsync &= self.row == self.registers[VSYNC_AT] && !(self.is_plus && self.raster == 0);
 
         let vsync_began = self.row == self.registers[VSYNC_AT] && !self.row_had_vsync && !self.is_in_vsync();
         if vsync_began {

@@ -19,6 +19,7 @@ pub mod raster;
 pub mod sprites;
 pub mod tape_deck;
 pub mod timer;
+pub mod uart;
 pub mod ula;
 pub mod upd765;
 pub mod wd1793;

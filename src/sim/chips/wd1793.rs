@@ -32,6 +32,9 @@ const FIRST_SIDE: u8 = 0x10;
 const TURN: u64 = 700_000;
 const INDEX_PULSE: u64 = 14_000;
 
+/// Commands, by their upper four bits.
+const WRITE_TRACK: u8 = 0xF;
+
 /// A program that asks this often with no byte between has let the rest of the sector go by.
 const POLLS_TO_LOSE_DATA: u8 = 16;
 
@@ -107,6 +110,7 @@ impl Wd1793 {
             0 => return self.execute(value, disc.map(|disc| &**disc)),
             1 => self.track = value,
             2 => self.sector = value,
+            3 if self.is_moving_data() && self.command >> 4 == WRITE_TRACK => return Activity::Unmodelled,
             3 => {
                 self.data = value;
                 if let Some(disc) = disc.filter(|_| self.is_moving_data() && self.is_writing()) {
@@ -135,7 +139,7 @@ impl Wd1793 {
     }
 
     fn is_writing(&self) -> bool {
-        self.command >> 5 == 5
+        matches!(self.command >> 4, 0xA | 0xB | WRITE_TRACK)
     }
 
     fn is_moving_data(&self) -> bool {
@@ -166,6 +170,8 @@ impl Wd1793 {
                 self.has_ended = command & 0x0F != 0;
                 return Activity::None;
             }
+            // TR-DOS gives this by mistake before a LOAD, and then no data. That ends it with nothing written.
+            WRITE_TRACK => self.begin_data(Vec::new()),
             _ => return Activity::Unmodelled,
         }
         if command >= 0x80 || disc.is_some() { Activity::Transfer } else { Activity::None }

@@ -58,6 +58,7 @@ pub fn install(board: &mut Board, target: &Target, rom: Option<&Rom>, count: usi
     }
     if let Some(rom) = rom {
         let bytes = rom.sized(&[16, count * 16], target)?;
+        board.has_only_basic = bytes.len() / BLOCK < 2 * count;
         board.install_rom(board.rom().start + 2 * count - bytes.len() / BLOCK, bytes);
     }
     Ok(())

@@ -196,7 +196,8 @@ impl Hardware for Spectrum {
             board.report_display(None, |board| Some(Ula::border_fetches(board.timing())));
         }
         let is_plus3 = self.model.paging == Paging::Plus3;
-        self.lacks_banks |= self.model.paging == Paging::None && port == 0x7FFD && value & 7 != 0;
+        let asks_for_bank = port & 0x80FF == 0x00FD && value & (SHADOW_SCREEN | 7) != 0;
+        self.lacks_banks |= self.model.paging == Paging::None && asks_for_bank;
         if self.beta_disk.answers(port) {
             self.beta_disk.output(board, port, value);
         } else if self.port_7ffd().is_some_and(|decoder| decoder.matches(port)) {

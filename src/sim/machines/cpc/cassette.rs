@@ -64,7 +64,7 @@ pub fn entries() -> impl Iterator<Item = u16> {
     (CAS_IN_OPEN..=CAS_OUT_DIRECT).step_by(3).chain([CAS_READ, KL_ROM_WALK, KL_INIT_BACK]).chain(READ_ROUTINES)
 }
 
-/// Whether the firmware's entry is there, or else nothing is. A program may have put its own code in that place.
+/// Whether the firmware's entry is there, or would be with a ROM. A program may have put its own code in that place.
 pub fn is_entry(board: &Board, address: u16) -> bool {
     const LOW_JUMP: u8 = 0xCF;
     const FAR_CALL: u8 = 0xDF;
@@ -74,7 +74,8 @@ pub fn is_entry(board: &Board, address: u16) -> bool {
             board.is_rom(address) && board.holds(address + 3, &PUSH_AF_AND_LOAD_HL)
         }
         _ if !entries().any(|entry| entry == address) => false,
-        _ => matches!(board.peek(address), LOW_JUMP | FAR_CALL) || board.holds(address, &[0; 3]),
+        _ if matches!(board.peek(address), LOW_JUMP | FAR_CALL) => true,
+        _ => board.holds(address, &[0; 3]) && !board.is_supplied(board.rom().start),
     }
 }
 

@@ -295,6 +295,8 @@ impl Hardware for Cpc {
         let now = self.tape_time(board);
         if cassette::is_entry(board, cpu.pc) && self.cassette.intercept(board, cpu, now)? == Intercepted::Served {
             return Ok(Intercepted::Served);
+        } else if cassette::entries().any(|entry| entry == cpu.pc) && board.is_supplied(board.rom().start) {
+            return Ok(Intercepted::Declined);
         }
         let is_firmware = firmware::firmware_addresses(Family::Cpc).iter().any(|own| own.contains(&cpu.pc));
         if is_firmware { firmware::intercept(board, cpu.pc) } else { Ok(Intercepted::Declined) }

@@ -59,8 +59,9 @@ impl Call<'_> {
         Ok(())
     }
 
+    /// Real programs create a file with neither bit of access, and then write to it.
     pub(super) fn writable(&mut self) -> Outcome<Handle> {
-        Some(self.handle(false)?.clone()).filter(|own| own.mode & WRITE != 0).ok_or(Error::AccessDenied)
+        Some(self.handle(false)?.clone()).filter(|own| own.mode & (READ | WRITE) != READ).ok_or(Error::AccessDenied)
     }
 
     pub(super) fn write(&mut self) -> Outcome {

@@ -31,6 +31,7 @@ use crate::sim::chips::paging_ports::SHADOW_SCREEN;
 use crate::sim::chips::palette::Palettes;
 use crate::sim::chips::raster::Raster;
 use crate::sim::chips::sprites::Sprites;
+use crate::sim::chips::uart::Uart;
 use crate::sim::chips::ula;
 use crate::sim::cpu::Cpu;
 use crate::sim::keys::Keyboard;
@@ -70,6 +71,7 @@ pub struct Next {
     active_ay: usize,
     interrupts: Interrupts,
     ctc: Ctc,
+    uart: Uart,
     clip_windows: ClipWindows,
     palettes: Palettes,
     sprites: Sprites,
@@ -109,6 +111,7 @@ impl Next {
             active_ay: 0,
             interrupts: Interrupts::default(),
             ctc: Ctc::default(),
+            uart: Uart::new(),
             clip_windows: ClipWindows::new(),
             palettes: Palettes::after_loading(),
             sprites: Sprites::new(),
@@ -254,6 +257,7 @@ impl Hardware for Next {
             [0x30, 0x3B] => self.take_sprite_status(board),
             [0xFF, 0x3B] => self.read_ula_plus(),
             _ if ZXN_DMA.matches(port) || ZILOG_DMA.matches(port) => self.dma.read(),
+            [high @ 0x13..=0x16, 0x3B] => self.uart.read(high),
             [high @ 0x18..=0x1F, 0x3B] => {
                 self.catch_up_ctc(board);
                 self.ctc.read(usize::from(high & 7))
@@ -311,6 +315,7 @@ impl Hardware for Next {
             _ if LAYER_2_PORT.matches(port) => self.write_layer_2_port(board, value),
             [0xBF, 0x3B] => self.ula_plus_register = value,
             [0xFF, 0x3B] => self.write_ula_plus(board, value),
+            [0x13..=0x16, 0x3B] => self.write_uart(board, port, value),
             [high @ 0x18..=0x1F, 0x3B] => {
                 self.catch_up_ctc(board);
                 self.ctc.write(usize::from(high & 7), value);

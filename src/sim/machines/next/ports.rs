@@ -4,8 +4,9 @@
 
 use super::Next;
 use super::registers::PORT_ENABLES;
-use crate::sim::Decoder;
 use crate::sim::board::Board;
+use crate::sim::chips::uart::TRANSMIT;
+use crate::sim::{Decoder, Medium};
 
 pub const REGISTER_SELECT: Decoder = Decoder::exactly(0x243B);
 pub const REGISTER_DATA: Decoder = Decoder::exactly(0x253B);
@@ -39,6 +40,19 @@ impl Next {
         matches!(port & 0xFF, 0xF1 | 0xF9) && self.port_enables() >> SOUNDRIVE_2 & 1 != 0
     }
 
+    pub(super) fn write_uart(&mut self, board: &mut Board, port: u16, value: u8) {
+        const INTERRUPT_ENABLES: u8 = 0xC6;
+        const WHEN_SENT: u8 = 0x44;
+        match (port >> 8) as u8 {
+            TRANSMIT if self.register(INTERRUPT_ENABLES) & WHEN_SENT != 0 => {
+                board.fail_on_port(port, "the UART, with its interrupt")
+            }
+            // The wait for room in its buffer depends on the baud rate, and on what is connected.
+            TRANSMIT => board.note_transfer(Medium::Uart),
+            register => self.uart.write(register, value),
+        }
+    }
+
     fn enabling_bit(&self, port: u16) -> Option<u32> {
         Some(match port.to_be_bytes() {
             [_, 0xFF] => 0,
@@ -70,7 +84,6 @@ impl Next {
 pub fn refuse_unmodelled_device(board: &mut Board, port: u16) {
     let device = match port.to_be_bytes() {
         [0x10 | 0x11, 0x3B] => "the I2C bus",
-        [0x13..=0x16, 0x3B] => "the UART",
         [_, 0xE3] => "the DivMMC",
         [_, 0xE7 | 0xEB] => "the SD card",
         _ => return,
