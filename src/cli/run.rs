@@ -283,7 +283,9 @@ fn text_report(loaded: &Loaded, machine: &Machine) -> String {
         row(&[Af, Bc, De, Hl, Ix, Iy, Sp]),
         row(&[AfAlt, BcAlt, DeAlt, HlAlt, I, R, Im, Iff]),
     ];
-    lines.into_iter().chain(describe_stand_in(machine)).collect::<Vec<_>>().join("\n")
+    let paging =
+        machine.lacks_banks().then(|| "it tried to page a bank of the 128K; it may need --target zx128".into());
+    lines.into_iter().chain(describe_stand_in(machine)).chain(paging).collect::<Vec<_>>().join("\n")
 }
 
 /// What the report must say if the stand-in for the ROM's interrupt handler ran.

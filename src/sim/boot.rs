@@ -101,7 +101,7 @@ impl Machine {
                 break;
             }
         }
-        loading.lacks_banks = ahead.computer.hardware.lacks_banks();
+        loading.lacks_banks = ahead.lacks_banks();
         if let Some(last) = ahead.last_transfer() {
             loading.has_loaded = true;
             self.run_to_program(Limit::clock(TStates(last.at.clock.0 + 1)), family);

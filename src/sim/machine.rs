@@ -126,6 +126,11 @@ impl Machine {
         self.computer.board.last_transfer()
     }
 
+    /// Whether a 48K has been asked for one of the 128K's banks.
+    pub fn lacks_banks(&self) -> bool {
+        self.computer.hardware.lacks_banks()
+    }
+
     /// Whether running `address` would now page in a disc ROM, or start a call that the simulator serves itself. The
     /// bytes that lie there then say nothing of its time, nor of what it stores.
     pub fn is_trap(&self, address: Address) -> bool {
@@ -254,11 +259,6 @@ impl Machine {
     /// Whether `address` shows a ROM that was not supplied.
     pub fn is_missing_rom(&self, address: Address) -> bool {
         self.computer.board.is_missing(address.0)
-    }
-
-    /// Whether the simulator may act in place of the code at an address, as it does for a file call.
-    pub fn is_intercepted(&self, address: Address) -> bool {
-        self.computer.board.is_intercepted(address.0)
     }
 }
 

@@ -79,6 +79,15 @@ fn a_cpc_file_is_served_without_amsdos_and_never_waited_for() {
 }
 
 #[test]
+fn no_proof_goes_through_a_call_that_is_served() {
+    for (target, call) in [("cpc464", "$BC77"), ("pentagon", "$3D13")] {
+        let folder = Folder::game(target, &format!(" jr done\nload: call {call} : ret")).with("48.rom", [0xC9; 0x4000]);
+        let rom = if target == "pentagon" { " --rom 48.rom" } else { "" };
+        assert!(folder.takt80(&format!("time game.asm load{rom}")).1.contains("no proof"), "{target}");
+    }
+}
+
+#[test]
 fn a_flag_chooses_among_a_discs_programs() {
     let program = |value: u8| [0x3E, value, 0x18, 0xFE];
     let mut disc = cpc_disc(&[("one.bin", &program(1)), ("two.bin", &program(2))]);

@@ -85,6 +85,12 @@ fn a_loader_that_is_understood_needs_no_rom() {
 }
 
 #[test]
+fn a_48k_that_is_asked_to_page_says_so() {
+    let report = |target| Folder::game(target, " ld a,$13 : out ($FD),a").succeeds("run game.asm --frames 1");
+    assert_eq!(["zx48", "zx128"].map(|target| report(target).contains("--target zx128")), [true, false]);
+}
+
+#[test]
 fn any_other_loader_is_refused_by_name() {
     for (statements, cause) in [
         ("FOR i= 1 TO 2 : LOAD \"\" CODE : NEXT i : RANDOMIZE USR 32768", "line 10 of its loader has FOR"),

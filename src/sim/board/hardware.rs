@@ -87,7 +87,7 @@ pub trait Hardware: Send + Sync {
 
     /// Whether running an address would now page another ROM in, or start work that the hardware does itself.
     fn takes_over(&self, board: &Board, address: u16) -> bool {
-        false
+        board.is_rom(address) && board.is_intercepted(address)
     }
 
     /// Pages TR-DOS in, if it has it.

@@ -85,10 +85,6 @@ pub fn intercept(board: &mut Board, cpu: &mut Cpu, esxdos: &mut Esxdos) -> Resul
     }
 }
 
-pub fn takes_over(board: &Board, address: u16) -> bool {
-    board.is_rom(address) && (address == esxdos::ENTRY || ld_bytes::ENTRIES.contains(&address))
-}
-
 /// The other ROMs use the restart for purposes of their own. A missing ROM is taken to be this one.
 fn is_48_basic(board: &Board) -> bool {
     const LOAD_CH_ADD: [u8; 3] = [0x2A, 0x5D, 0x5C];

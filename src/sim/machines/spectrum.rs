@@ -236,10 +236,6 @@ impl Hardware for Spectrum {
         basic::intercept(board, cpu, &mut self.esxdos)
     }
 
-    fn takes_over(&self, board: &Board, address: u16) -> bool {
-        self.enters_tr_dos(address) || basic::takes_over(board, address)
-    }
-
     fn enter_tr_dos(&mut self, board: &mut Board) {
         self.beta_disk.page(board, self.model.beta_disk);
         self.page(board);

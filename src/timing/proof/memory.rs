@@ -310,7 +310,7 @@ impl<'a> Memory<'a> {
         let is_written = self.facts.writes.count(machine.physical(address)) > 0;
         match map.line(place_at(machine, address)) {
             _ if machine.is_missing_rom(address) => Some(Untrusted::MissingRom),
-            _ if machine.is_rom(address) && machine.is_intercepted(address) => Some(Untrusted::Service),
+            _ if machine.is_trap(address) => Some(Untrusted::Service),
             _ if map.is_overlaid(place_at(machine, address)) => Some(Untrusted::Overlaid),
             _ if machine.is_rom(address) || is_written => None,
             Some(line) if line.is_displaced => Some(Untrusted::NotCopied),

@@ -371,10 +371,6 @@ impl Hardware for Next {
         basic::intercept(board, cpu, &mut self.esxdos)
     }
 
-    fn takes_over(&self, board: &Board, address: u16) -> bool {
-        basic::takes_over(board, address)
-    }
-
     fn open_file(&mut self, path: &str, position: usize) -> Option<u8> {
         self.esxdos.open_file(path, position)
     }
