@@ -25,6 +25,8 @@ pub struct Pointer {
     pub node: Option<usize>,
     /// It is most likely a count or a picture's bytes, so it counts only where it is seen to be stored through.
     pub is_number: bool,
+    /// It is worked out from a label. Any other that lies in the code most likely does so by chance.
+    pub has_label: bool,
 }
 
 pub fn find(program: &Program, graph: &CodeGraph) -> Vec<Pointer> {
@@ -52,7 +54,15 @@ pub fn find(program: &Program, graph: &CodeGraph) -> Vec<Pointer> {
         let taker = place_of(line);
         let computed = words.into_iter().map(|word| meant_by(program, Some(index), taker, Address(word)));
         let places = references.iter().map(|reference| referenced(program, reference, taker)).chain(computed);
-        pointers.extend(places.map(|place| Pointer { place, label: None, taker, node: None, is_number: false }));
+        let has_label = has_label(references);
+        pointers.extend(places.map(|place| Pointer {
+            place,
+            label: None,
+            taker,
+            node: None,
+            is_number: false,
+            has_label,
+        }));
     }
     pointers
 }
@@ -79,7 +89,14 @@ fn in_instruction(
     let label = references.first().filter(|_| !is_bare).map(|reference| referenced(program, reference, node.place));
     let mut add = |place: Place, is_number| {
         let label = label.filter(|label| label.address != place.address);
-        pointers.push(Pointer { place, label, taker: node.place, node: Some(index), is_number });
+        pointers.push(Pointer {
+            place,
+            label,
+            taker: node.place,
+            node: Some(index),
+            is_number,
+            has_label: has_label(references),
+        });
     };
     let register = form.operands[0];
     if form.operands[operand] != Byte {
@@ -103,6 +120,10 @@ fn in_instruction(
     } else if matches!(register, H | D | Ixh | Iyh) {
         add(meant(value << 8), true);
     }
+}
+
+fn has_label(references: &[Reference]) -> bool {
+    references.iter().any(|reference| reference.page.is_some())
 }
 
 /// Whether a value is `end-start`, which leads to neither.

@@ -153,6 +153,9 @@ impl<'a, 'p> Check<'a, 'p> {
                 Verdict { found_by: Some(found_by), ..verdict }
             }
             (_, Some(incident)) => self.failed_by(incident, index),
+            (Ok(verdict), None) if verdict.status == Status::Unknown && self.is_only_forced(index, explored) => {
+                return Err("only forced paths meet it");
+            }
             (judged, None) => judged?,
         };
         verdict.scripted = scripted.ok().map(|verdict| Figures::of(&verdict));
@@ -164,7 +167,23 @@ impl<'a, 'p> Check<'a, 'p> {
                 }
             }
         }
+        if verdict.contract.rule.is_about_laps() && verdict.status == Status::Measured && verdict.bound.is_none() {
+            let mut labels = Vec::from_iter(explored.iter().flat_map(|own| own.not_judged.values().flatten()));
+            labels.retain(|label| self.plan.map.program.symbol(label).is_some());
+            labels.sort();
+            labels.dedup();
+            let labels = Vec::from_iter(labels.into_iter().map(String::as_str)).join(", ");
+            let note = format!("no proof: laps that are not judged need `unless {labels}`");
+            verdict.notes.extend((!labels.is_empty()).then_some(note));
+        }
         Ok(verdict)
+    }
+
+    /// For a contract that only tells proofs where paths go.
+    fn is_only_forced(&self, index: usize, explored: Option<&Exploration>) -> bool {
+        let tally = explored.map(|explored| &explored.tallies[index]);
+        matches!(self.plan.contracts[index].rule, Rule::Loop(_) | Rule::GoesTo(_) | Rule::Depth(_))
+            && tally.is_some_and(|tally| tally.range().is_some() || !tally.destinations.is_empty())
     }
 
     fn failed_by(&self, incident: &Incident, index: usize) -> Verdict<'p> {

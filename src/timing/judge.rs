@@ -1,7 +1,7 @@
 //! Turns what runs and proofs found into a verdict for each contract.
 //!
 //! Invariant: a contract that nothing tested is unknown. There are two exceptions, and the report names both: a `loop`,
-//! `goes to` or `depth` that only a proof has met, and generated code that no run has called.
+//! `goes to` or `depth` that only a proof or a forced path has met, and generated code that no run has called.
 
 use std::collections::BTreeMap;
 

@@ -76,6 +76,35 @@ fn a_branch_is_forced_by_the_value_that_decides_it() {
 }
 
 #[test]
+fn a_branch_is_tried_again_at_other_moments() {
+    // Early on, no value of (level) takes the call. Later, no value of (clock) alone does.
+    let body = " ld hl,clock : ld a,(hl) : cp 99 : adc a,0 : ld (hl),a : cp 99 : sbc a,a : cpl : ld b,a
+ ld a,(level) : and b : cp 7 : call z,slow";
+    let failure = every(&game("", "every 1 frame", body, "level: db 0\nnever: ld (level),a : ret"));
+    assert!(says(&failure, "with (level) = 7"), "{failure:#}");
+}
+
+#[test]
+fn a_loop_bound_that_only_a_forced_path_meets_does_not_fail() {
+    let body = format!("{RARELY}\n ld hl,($A000) : ld a,h : or a : jr z,.known : jp (hl)\n.known: call rest");
+    let data = "rest: ld b,1\n djnz $ ;@ loop 1..4\n ret";
+    let outcome = game("", "every 1 frame", &body, data).takt80(CHECK);
+    assert!(outcome.status == 0 && outcome.stdout.contains("only forced paths meet it"), "{}", outcome.stdout);
+}
+
+#[test]
+fn the_report_tells_how_much_ran_in_judged_laps() {
+    let project = game("", "every 1 frame unless slow", &format!("{Q} : call z,slow"), "");
+    let coverage = &project.json(CHECK)["coverage"][0];
+    // The four instructions of the prologue and the six of `slow` run outside any lap that is judged.
+    let count = coverage["instructions"].as_u64().unwrap();
+    assert_eq!(coverage["percent"], 100);
+    assert!(
+        coverage["percent_judged"].as_u64().is_some_and(|judged| (1..=100 * (count - 10) / count).contains(&judged))
+    );
+}
+
+#[test]
 fn each_entry_of_a_jump_table_is_forced() {
     let dispatch =
         "dispatch: ld a,(state) : ld e,a : ld d,0 : ld hl,table : add hl,de : ld a,(hl) : inc hl : ld h,(hl) : ld l,a";

@@ -89,6 +89,14 @@ fn a_lap_with_no_wait_is_exact_and_includes_interrupts() {
 }
 
 #[test]
+fn a_long_handler_before_the_loop_takes_nothing_from_its_margin() {
+    let handler = format!(" ld a,(ticks) : cp 3 : jr nc,.quick\n{}\n.quick:", wait(2000));
+    let main = format!(" halt : halt : halt : halt : halt\nmain: ;@ lap <= 200000\n{}\n jp main", wait(500));
+    let margin = Project::new(&counting(&handler, &main)).expect("lap", "held")["margin"].as_i64().unwrap();
+    assert!((185_000..187_000).contains(&margin), "{margin}");
+}
+
+#[test]
 fn every_needs_the_work_to_fit_even_where_nothing_waits() {
     Project::game("zx48", &format!("main: nop ;@ every 1 frame\n{}\n jr main", wait(2700))).expect("every", "failed");
     let at_or_after = RASTER.replace("jr nz", "jr c");

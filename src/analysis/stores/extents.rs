@@ -119,6 +119,11 @@ impl<'a> Extents<'a> {
         self.lines_at(place).next().is_some_and(|line| !line.is_code)
     }
 
+    /// Code under DISP does not count, as its labels have no page and look like constants.
+    pub fn is_code(&self, place: Place) -> bool {
+        self.lines_at(place).next().is_some() && self.lines_at(place).all(|line| line.is_code && !line.is_displaced)
+    }
+
     /// From a place to the next label that is not local, and on through a table of jumps.
     pub fn to_next_label(&self, place: Place) -> Vec<Extent> {
         self.forward(place, false)

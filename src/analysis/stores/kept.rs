@@ -51,7 +51,8 @@ pub fn follow(ground: Ground, uses: &[Uses]) -> Vec<Mark> {
         // One that no instruction reads back may be for code that is not in the source, which fills data or calls code.
         let is_unread = own.kept.iter().any(|address| !memory.readers.contains_key(address))
             && ground.extents.is_data(pointer.place);
-        let escape = (own.has_escaped || is_unread).then_some((pointer.taker, true));
+        let is_chance = !pointer.has_label && ground.extents.is_code(pointer.place);
+        let escape = (own.has_escaped && !is_chance || is_unread).then_some((pointer.taker, true));
         for (writer, is_open) in
             escape.into_iter().chain(own.writers.iter().map(|&node| (ground.graph.nodes[node].place, false)))
         {

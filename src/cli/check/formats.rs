@@ -78,6 +78,7 @@ pub fn json(sections: &[Section]) -> String {
             "unreferenced": coverage.unreferenced,
             "generated": coverage.generated,
             "percent": coverage.percent(),
+            "percent_judged": coverage.percent_judged(),
             "missed": Vec::from_iter(missed),
         }))
     });

@@ -193,7 +193,8 @@ impl Section {
         for (reason, routines) in &report.not_judged {
             remarks.push(format!("not judged, as it {reason}: {}", routines.join(", ")));
         }
-        remarks.extend(report.coverage.iter().flat_map(describe_coverage));
+        let has_laps = report.verdicts.iter().any(|verdict| verdict.contract.rule.is_about_laps());
+        remarks.extend(report.coverage.iter().flat_map(|coverage| describe_coverage(coverage, has_laps)));
         let mut left_out = report.left_out.clone();
         left_out.sort_by_key(|&(_, reason)| reason);
         for alike in left_out.chunk_by(|one, next| one.1 == next.1) {
@@ -241,11 +242,13 @@ pub fn with_excuses(text: &str, labels: &[String]) -> String {
     }
 }
 
-fn describe_coverage(coverage: &Coverage) -> Vec<String> {
+fn describe_coverage(coverage: &Coverage, has_laps: bool) -> Vec<String> {
     let apart = [(coverage.unreferenced, "that nothing refers to"), (coverage.generated, "generated")];
     let apart: Vec<_> = apart.iter().filter(|part| part.0 > 0).map(|(count, what)| format!("{count} {what}")).collect();
     let apart = if apart.is_empty() { String::new() } else { format!(", beside {}", apart.join(" and ")) };
-    let total = format!("{}% of {} ran{apart}", coverage.percent(), counted(coverage.own, "instruction"));
+    let judged =
+        if has_laps { format!("; {}% ran in laps that were judged", coverage.percent_judged()) } else { String::new() };
+    let total = format!("{}% of {} ran{apart}{judged}", coverage.percent(), counted(coverage.own, "instruction"));
     let missed: Vec<_> = coverage.missed.iter().map(|(name, count)| format!("{name} ({count})")).collect();
     let missed = (!missed.is_empty()).then(|| format!("most that did not run: {}", missed.join(", ")));
     (coverage.instructions > 0).then_some(total).into_iter().chain(missed).collect()

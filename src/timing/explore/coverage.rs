@@ -51,6 +51,8 @@ pub struct Coverage {
     /// The others, with the copies that a macro or a repeat makes of one counted once; and how many of those ran.
     pub own: u64,
     pub own_ran: u64,
+    /// Of those, the ones that ran in a lap which was judged, so that more work there would count.
+    pub own_judged: u64,
     /// The routines with the most instructions that never ran.
     pub missed: Vec<(String, u64)>,
     /// By line, the best that any of its instructions reached.
@@ -114,7 +116,13 @@ impl<'p> Code<'p> {
         let mut coverage = Coverage { instructions: self.instructions.len() as u64, ..Coverage::default() };
         let mut own = HashMap::<_, bool>::default();
         let mut missed = BTreeMap::<_, HashSet<_>>::new();
+        let mut judged = HashSet::default();
+        // Only labels are followed to the end of their lap, and each stands for the code after it.
+        let mut label_marks = IN_GOOD_LAP;
         for (index, entry) in self.instructions.iter().enumerate() {
+            if entry.label.is_some() && reached[index] & RAN != 0 {
+                label_marks = reached[index];
+            }
             let reach = match () {
                 () if played[index] & RAN != 0 => Reach::Played,
                 () if reached[index] & RAN != 0 => Reach::Forced,
@@ -133,6 +141,9 @@ impl<'p> Code<'p> {
                 *best = reach.max(*best);
             }
             let statement = (entry.line.origin, std::ptr::from_ref(entry.instruction.form));
+            if reached[index] & IN_LAP != 0 && label_marks & IN_GOOD_LAP != 0 {
+                judged.insert(statement);
+            }
             if reach != Reach::Unreferenced {
                 *own.entry(statement).or_default() |= reach >= Reach::Forced;
             }
@@ -143,6 +154,7 @@ impl<'p> Code<'p> {
             }
         }
         coverage.own = own.len() as u64;
+        coverage.own_judged = judged.len() as u64;
         coverage.own_ran = own.values().filter(|&&has_run| has_run).count() as u64;
         let never_ran = |statements: &HashSet<_>| {
             statements.iter().filter(|own_key| own.get(own_key) != Some(&true)).count() as u64
@@ -184,5 +196,9 @@ impl Coverage {
     /// Of the program's own instructions, the share that ran. It is rounded down.
     pub fn percent(&self) -> u64 {
         (100 * self.own_ran).checked_div(self.own).unwrap_or(100)
+    }
+
+    pub fn percent_judged(&self) -> u64 {
+        (100 * self.own_judged).checked_div(self.own).unwrap_or(100)
     }
 }

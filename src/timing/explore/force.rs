@@ -3,10 +3,12 @@
 //! Invariant: only a value that the program reads is changed, and only to one that it could hold. No flag is flipped
 //! alone, no declared range is left, and no byte is changed that the program cannot write.
 
+use fastrand::Rng;
 use rayon::prelude::*;
 
 use super::course::{Course, Poke};
 use super::coverage::{CALLED, IN_LAP, RAN};
+use super::player::Player;
 use super::sources::{Kind, Source, Tracer};
 use super::walk::{DOES_NOT_RETURN, IncidentKind, Lead, Outcome, Walk, unwatched};
 use super::{Explorer, Finder, Progress};
@@ -26,6 +28,9 @@ const BATCH: usize = 16;
 const LOOK_BACK: [u64; 2] = [2000, 60_000];
 /// By how much another value may make the way to the branch longer.
 const DETOUR: u64 = 500;
+/// Other moments of play are tried until this many rounds of so many walks have found nothing.
+const MOST_VAIN_TRIES: usize = 2;
+const RETRYING_WALKS: usize = 4;
 const LEG_FRAMES: u64 = 4;
 /// A forced path is followed for this many laps after the last news, and for this many frames without a lap.
 const QUIET_LAPS: u64 = 3;
@@ -42,13 +47,51 @@ enum Goal {
 }
 
 impl<'p> Explorer<'p> {
-    pub(super) fn force(&self, progress: &mut Progress<'p>, effort: u64) {
+    pub(super) fn force(&self, progress: &mut Progress<'p>, player: &Player, effort: u64) {
         let end = progress.frames + effort;
         self.try_ranges(progress, end);
+        self.follow_leads(progress, end);
+        let mut rng = Rng::with_seed(16);
+        let mut vain_tries = 0;
+        while vain_tries < MOST_VAIN_TRIES && progress.frames < end && !progress.has_failed_enough() {
+            let before = progress.marks.clone();
+            self.find_leads_again(progress, player, &mut rng);
+            if progress.branches.is_empty() {
+                return;
+            }
+            self.follow_leads(progress, end);
+            vain_tries = if progress.marks == before { vain_tries + 1 } else { 0 };
+        }
+    }
+
+    /// A branch that no one value could turn at its first moment may be turned at another.
+    fn find_leads_again(&self, progress: &mut Progress<'p>, player: &Player, rng: &mut Rng) {
+        let mut marks = progress.marks.clone();
+        for (index, mark) in marks.iter_mut().enumerate().filter(|own| *own.1 & IN_LAP != 0) {
+            if matches!(self.goal(index, Standing::InLap, &progress.marks), Some(Goal::Taken(_))) {
+                *mark &= !IN_LAP;
+            }
+        }
+        let in_game: Vec<_> = progress.archive.iter().filter(|at| at.standing() == Standing::InLap).collect();
+        if in_game.is_empty() || marks == progress.marks {
+            return;
+        }
+        let starts: Vec<_> = (0..RETRYING_WALKS).map(|_| (in_game[rng.usize(..in_game.len())], rng.u64(..))).collect();
+        let outcomes: Vec<_> = starts
+            .into_par_iter()
+            .flat_map_iter(|(at, seed)| self.play_on(at, player, [&progress.marks, &marks], seed))
+            .collect();
+        for mut outcome in outcomes {
+            progress.branches.extend(outcome.branches.drain(..).filter(|lead| lead.standing == Standing::InLap));
+            progress.take(outcome, Finder::Play);
+        }
+    }
+
+    fn follow_leads(&self, progress: &mut Progress<'p>, end: u64) {
         while progress.frames < end && !progress.has_failed_enough() {
             let mut batch = Vec::new();
             while let Some(lead) = progress.branches.pop_front() {
-                batch.extend(self.goal(&lead, &progress.marks).map(|goal| (lead, goal)));
+                batch.extend(self.goal(lead.index, lead.standing, &progress.marks).map(|goal| (lead, goal)));
                 if batch.len() == BATCH {
                     break;
                 }
@@ -97,8 +140,8 @@ impl<'p> Explorer<'p> {
     }
 
     /// The way that a branch has not gone yet.
-    fn goal(&self, lead: &Lead, marks: &[u8]) -> Option<Goal> {
-        let entry = &self.code.instructions[lead.index];
+    fn goal(&self, branch: usize, standing: Standing, marks: &[u8]) -> Option<Goal> {
+        let entry = &self.code.instructions[branch];
         if !entry.instruction.form.is_conditional() {
             return Some(Goal::Elsewhere);
         }
@@ -106,9 +149,9 @@ impl<'p> Explorer<'p> {
             let place = self.plan.map.near(entry.place, address);
             let mut there = self.code.at(address);
             let index = there.clone().find(|&index| self.code.instructions[index].place == place).or(there.next());
-            index.is_some_and(|index| marks[index] & wanted_mark(lead) == 0)
+            index.is_some_and(|index| marks[index] & wanted_mark(standing) == 0)
         };
-        let never_calls = lead.standing == Standing::InLap && entry.goal & !marks[lead.index] & CALLED != 0;
+        let never_calls = standing == Standing::InLap && entry.goal & !marks[branch] & CALLED != 0;
         if never_calls || entry.instruction.destination(entry.place.address).is_some_and(is_new) {
             return Some(Goal::Taken(true));
         }
@@ -145,7 +188,7 @@ impl<'p> Explorer<'p> {
                         let mut values = self.candidates(&trial).into_iter();
                         Vec::from_iter(values.find(|&value| trial.with(self, value).is_some_and(|way| way.0 == wanted)))
                     }
-                    Goal::Elsewhere => self.other_entries(&mut trial, wanted_mark(lead), marks),
+                    Goal::Elsewhere => self.other_entries(&mut trial, wanted_mark(lead.standing), marks),
                 };
                 if !values.is_empty() {
                     return values.into_iter().map(|value| self.poke(source, value, &trial.base, &purpose)).collect();
@@ -293,8 +336,8 @@ impl<'p> Explorer<'p> {
     }
 }
 
-fn wanted_mark(lead: &Lead) -> u8 {
-    if lead.standing == Standing::InLap { IN_LAP } else { RAN }
+fn wanted_mark(standing: Standing) -> u8 {
+    if standing == Standing::InLap { IN_LAP } else { RAN }
 }
 
 /// Runs from one source to its branch, again and again.

@@ -133,7 +133,7 @@ pub fn explore<'p>(
     }
     let scenarios = explorer.run_scenarios(&mut progress, &player, options.files);
     let played = (progress.marks.clone(), progress.frames);
-    explorer.force(&mut progress, effort.saturating_sub(played.1 - scripted).max(effort / 3));
+    explorer.force(&mut progress, &player, effort.saturating_sub(played.1 - scripted).max(effort / 3));
 
     let labels_of = |incidents: &[Incident]| -> Vec<_> {
         let labels = explorer.rare_labels(incidents, &progress.marks).into_iter();

@@ -19,6 +19,7 @@ use crate::timing::run::Standing;
 const WALKERS: usize = 8;
 const HUNTERS: usize = 2;
 const ROUND_FRAMES: u64 = 250;
+const RETRY_LEGS: u64 = 4;
 pub const LEG_FRAMES: u64 = 25;
 /// How long a walker may stay outside the game once another has found the way in.
 const LONGEST_DETOUR: u64 = 500;
@@ -110,6 +111,7 @@ impl<'p> Explorer<'p> {
             }
             (self.report_progress)(progress.frames);
         }
+        progress.archive.extend(walkers.into_iter().filter_map(|walker| walker.at));
     }
 
     /// Play seldom presses a key that stops the game, so each gets one walk of its own.
@@ -119,6 +121,32 @@ impl<'p> Explorer<'p> {
         walk.press(&[(first, key), (first + LEG_FRAMES, 0)]);
         walk.go(2 * LEG_FRAMES);
         walk.outcome
+    }
+
+    /// Plays on for a while, and then for a little longer with other marks. So what those find, they find at a new moment.
+    pub(super) fn play_on(
+        &self,
+        from: &Snapshot<'p>,
+        player: &Player,
+        marks: [&[u8]; 2],
+        seed: u64,
+    ) -> Vec<Outcome<'p>> {
+        let mut rng = Rng::with_seed(seed);
+        let pace = PACES[rng.usize(..PACES.len())];
+        let legs = [rng.u64(1..=RETRY_LEGS), RETRY_LEGS / 2];
+        let mut part = |from: &Snapshot<'p>, part: usize| {
+            let mut walk = Walk::new(self, from, marks[part], Finder::Play);
+            let first = walk.frame() + 1;
+            let held = walk.course.keys.at(first - 1);
+            walk.press(&player.press(first..first + legs[part] * LEG_FRAMES, held, walk.standing(), pace, &mut rng));
+            while walk.outcome.frames < legs[part] * LEG_FRAMES && !walk.has_ended {
+                walk.go(LEG_FRAMES);
+            }
+            walk
+        };
+        let first = part(from, 0);
+        let second = (!first.has_ended).then(|| part(&first.snapshot(), 1).outcome);
+        [first.outcome].into_iter().chain(second).collect()
     }
 
     fn play_round(&self, walker: &mut Walker<'p>, player: &Player, marks: &[u8], seed: u64) -> Outcome<'p> {

@@ -208,7 +208,9 @@ impl<'a, 'p> Walk<'a, 'p> {
         let is_clean = self.sort_out(&start);
         self.note_ending();
         // A forced path that ends badly is most likely one that the program cannot take.
-        if self.finder != Finder::Forced || is_clean && !self.has_ended {
+        let is_possible = self.finder != Finder::Forced || is_clean && !self.has_ended;
+        // What a program does after it has left its loop matters only if it comes back.
+        if is_possible && (!self.explorer.has_laps || self.laps() > start.monitor.pacing.laps) {
             self.outcome.facts.merge(&self.run.monitor.seen.facts);
         }
         let under_way = self.run.monitor.earliest_start(&self.run.machine);

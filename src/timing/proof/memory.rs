@@ -310,7 +310,8 @@ impl<'a> Memory<'a> {
         let is_written = self.facts.writes.count(machine.physical(address)) > 0;
         match map.line(place_at(machine, address)) {
             _ if machine.is_missing_rom(address) => Some(Untrusted::MissingRom),
-            _ if machine.is_trap(address) => Some(Untrusted::Service),
+            // A JR at $FFFF reads its distance from address 0.
+            _ if address.0 != 0 && machine.is_trap(address) => Some(Untrusted::Service),
             _ if map.is_overlaid(place_at(machine, address)) => Some(Untrusted::Overlaid),
             _ if machine.is_rom(address) || is_written => None,
             Some(line) if line.is_displaced => Some(Untrusted::NotCopied),

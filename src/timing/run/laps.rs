@@ -6,7 +6,7 @@
 //! Invariant: all time between two arrivals is judged, but for that from an `unless` label to the second of them.
 
 use super::clock::{Rate, Ticks};
-use super::pace::{Chances, Pace, Passage, Stamp, Thread, Wait};
+use super::pace::{Chances, HandlerLoad, Pace, Passage, Stamp, Thread, Wait};
 use super::tally::{Interval, Occasion, Tally};
 use crate::program::contract::Rule;
 use crate::sim::Machine;
@@ -31,6 +31,8 @@ pub struct Laps {
     excused_since: Option<Stamp>,
     /// Of the laps with no wait, the most time that one took for itself.
     most_work: Option<Ticks>,
+    /// The most that handlers took in those laps.
+    load: HandlerLoad,
 }
 
 #[derive(Clone, Copy)]
@@ -165,6 +167,9 @@ impl Laps {
         let length = to.ticks - from.ticks;
         let work = judging.rate().usable(from.ticks, to.ticks) - (to.interrupted - from.interrupted);
         self.most_work = self.most_work.max(Some(work).filter(|_| length <= most));
+        if length <= most {
+            self.load.add(judging.pace.load);
+        }
         let interval = judging.observe(length, from, to);
         let frames_passed = (to.at.frame - from.at.frame) as i64;
         if length > most {
@@ -211,7 +216,7 @@ impl Laps {
         if let Some(work) = self.most_work {
             let most = judging.allowance().most;
             let rate = judging.rate();
-            let margin = most - work - judging.pace.load.within(most, &rate);
+            let margin = most - work - self.load.within(most, &rate);
             judging.tally.narrow(None, Some(rate.t_states(margin.max(0))));
         }
     }

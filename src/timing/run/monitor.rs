@@ -5,7 +5,7 @@
 use super::beam::{Raster, Write};
 use super::facts::Rhythm;
 use super::loops::Loops;
-use super::pace::{Pace, Thread, Wait};
+use super::pace::{HandlerLoad, Pace, Thread, Wait};
 use super::pacing::{Pacing, Scope, Standing};
 use super::routines::OpenCall;
 use super::tally::{Occasion, Tally};
@@ -517,6 +517,10 @@ impl Observer for Monitor<'_> {
 
     fn frame(&mut self, machine: &mut Machine, length: TStates) {
         self.pace.next_frame(machine, length.0);
+        // The handler of an intro or a menu says nothing of the game's laps.
+        if self.plan.has_laps && self.stage != Stage::Closing && self.standing(machine) != Standing::InLap {
+            self.pace.load = HandlerLoad::default();
+        }
         self.note_frame(machine);
         if matches!(self.stage, Stage::Judging(_)) {
             self.note_running_state(machine);

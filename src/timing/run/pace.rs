@@ -376,6 +376,11 @@ impl Passage {
 }
 
 impl HandlerLoad {
+    pub fn add(&mut self, other: Self) {
+        self.longest = self.longest.max(other.longest);
+        self.per_frame = self.per_frame.max(other.per_frame);
+    }
+
     /// The most that handlers and the picture can take out of any span of this length.
     pub fn within(&self, span: Ticks, rate: &Rate) -> Ticks {
         let rest = span % rate.frame;
