@@ -19,6 +19,9 @@ use crate::program::Address;
 const USUAL_LAYER_2_PIECE: u32 = 0x4000;
 /// A page with less left than this is not worth another piece.
 const LEAST_PIECE: usize = 64;
+/// The bytes of a piece that store nothing, with Layer 2's paging, and a size beside which they hardly count.
+const MOST_OVERHEAD: u32 = 23;
+const LARGE_PIECE: u32 = 2048;
 
 pub struct Piece {
     pub routine: Routine,
@@ -115,7 +118,9 @@ impl<'a> Splitter<'a> {
         spots: &[Spot],
         limit: Budget,
     ) -> Result<(usize, Piece), String> {
-        let mut budget = limit;
+        // Leaving room for the prologue and the end saves searching a large piece twice.
+        let has_room = (LARGE_PIECE..u32::MAX).contains(&limit.bytes);
+        let mut budget = Budget { bytes: limit.bytes - if has_room { MOST_OVERHEAD } else { 0 }, ..limit };
         loop {
             let found = found.take().unwrap_or_else(|| stores::search_within(spots, &self.rules, budget));
             let piece = self.rehearse(&found, third, &spots[..found.done])?;

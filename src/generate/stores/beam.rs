@@ -6,7 +6,7 @@ use super::moves::{A, AF, F, HL, IX, IY, Op, Price, Prices, Registers, UNKNOWN};
 use super::ranking::Ranking;
 use super::{Budget, Found, Kept, Rules, Spot, resident};
 
-/// Only one state in this many, the best, tries to change the parity in a long run.
+/// Only one state in this many, the best, tries the rarer moves in a long run: a change of parity, or loading IX.
 const LEADERS_SHARE: usize = 32;
 const NO_STEP: u32 = u32::MAX;
 const MOST_OPS: usize = 7;
@@ -87,6 +87,8 @@ struct Word {
     value: u16,
     /// Whether a store that leaves SP alone is worth trying.
     is_isolated: bool,
+    /// Whether loading it into IX or IY is, which seldom pays.
+    may_load_index: bool,
     resident: Option<u16>,
 }
 
@@ -153,7 +155,9 @@ impl Search<'_> {
         let resident = self.residents[index];
         let is_followed = self.is_followed(index);
         let is_isolated = !self.is_in_long_run(index);
-        let word = |address, bytes| Word { address, value: u16::from_le_bytes(bytes), is_isolated, resident };
+        let may_load_index = is_leader || is_isolated || self.main_pairs.is_empty();
+        let word =
+            |address, bytes| Word { address, value: u16::from_le_bytes(bytes), is_isolated, may_load_index, resident };
         if let Some(below) = below {
             self.store_word(
                 state,
@@ -200,7 +204,8 @@ impl Search<'_> {
             }
         }
         let holder = self.index_pairs.iter().find(|&&pair| holds(pair));
-        for &pair in holder.map_or(&self.index_pairs[..], std::slice::from_ref) {
+        let loadable = if word.may_load_index { &self.index_pairs[..] } else { &[] };
+        for &pair in holder.map_or(loadable, std::slice::from_ref) {
             let mut state = state;
             if holder.is_none() {
                 state.then(Op::LoadPair { pair, value: word.value }, self.prices, 0);

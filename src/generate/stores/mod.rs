@@ -21,16 +21,10 @@ use moves::Prices;
 pub use resident::commonest;
 
 /// The states that the beam keeps, the orders that are tried, and the swaps tried for each order.
-const EFFORTS: [(usize, u64, usize); 6] = [
-    (3, 0, 0),
-    (24, 1, 200_000),
-    (320, 1, 1_000_000),
-    (768, 2, 8_000_000),
-    (1200, 4, 20_000_000),
-    (2000, 8, 50_000_000),
-];
+const EFFORTS: [(usize, u64, usize); 6] =
+    [(3, 0, 0), (24, 1, 200_000), (288, 1, 700_000), (768, 2, 8_000_000), (1200, 4, 20_000_000), (2000, 8, 50_000_000)];
 /// Orders are compared with a beam this many times narrower.
-const TRIAL_NARROWING: usize = 20;
+const TRIAL_NARROWING: usize = 16;
 
 #[derive(Clone, Debug, clap::Args)]
 #[group(skip)]
@@ -121,7 +115,7 @@ pub fn search(
         return (spots.to_vec(), beam::search(spots, rules, &prices, width, Budget::ANY));
     }
     let finished = AtomicU64::new(0);
-    let finalists = (orders / 2).max(2).min(orders + 1);
+    let finalists = orders / 2 + 1;
     let attempt = |spots: Vec<Spot>, width| {
         let found = beam::search(&spots, rules, &prices, width, Budget::ANY);
         progress(finished.fetch_add(1, Ordering::Relaxed) + 1, orders + 1 + finalists);

@@ -69,7 +69,7 @@ pub fn improve(spots: &[Spot], prices: &Prices, swaps: usize, seed: u64) -> Vec<
     let swaps = swaps / TYPICAL_TOKENS * tokens.len().min(TYPICAL_TOKENS);
     let mut tour = Tour::new(&tokens, &values, Guess::new(prices, background.unwrap_or(0), is_scattered, seed));
     let jump = tour.guess.jump;
-    let (swaps, heat) = if is_scattered { (2 * swaps, jump / 2) } else { (swaps, jump) };
+    let (swaps, heat) = if is_scattered { (3 * swaps, jump / 2) } else { (swaps, jump) };
     tour.anneal(swaps, heat, seed);
     tour.order.iter().flat_map(|&token| &spots[tokens[token as usize].spots.clone()]).copied().collect()
 }
