@@ -20,8 +20,8 @@ fn least_size(data: &[u8]) -> usize {
     let mut cheapest = vec![NEVER];
     for end in 1..=data.len() {
         for offset in 1..=end {
-            for start in 0..end {
-                let bits = after_copy[start][offset] + 1 + gamma(end - start) + 8 * (end - start);
+            for (start, before) in after_copy[..end].iter().enumerate() {
+                let bits = before[offset] + 1 + gamma(end - start) + 8 * (end - start);
                 after_literals[end][offset] = after_literals[end][offset].min(bits);
             }
             for start in (offset..end).rev().take_while(|&start| data[start] == data[start - offset]) {
