@@ -48,7 +48,8 @@ impl Stores {
         };
         let mut uses: Vec<_> = graph.pointers.par_chunks(WALKS_TOGETHER).flat_map_iter(follow).collect();
         marks.extend(uses.iter_mut().flat_map(|uses| std::mem::take(&mut uses.marks)));
-        marks.extend(kept::follow(ground, &uses));
+        let more = kept::follow(ground, uses, &marks);
+        marks.extend(more);
         Self { table: Table::new(marks), graph, liveness }
     }
 

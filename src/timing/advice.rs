@@ -10,7 +10,7 @@ use crate::analysis::SourceMap;
 use crate::program::Program;
 use crate::program::contract::{Contract, Place, Rule, Subject};
 use crate::sim::Machine;
-use crate::source::{Origin, Span};
+use crate::source::Span;
 use crate::target::Target;
 
 const MOST_ROUNDS: u32 = 0x10000;
@@ -106,7 +106,7 @@ pub(super) fn contract(map: &SourceMap, place: Option<Place>, rule: Rule, text: 
         let first = map.instruction(place).filter(|_| place.page.is_none()).and_then(|first| first.encode().next());
         Subject { name: map.name(place), is_label: true, place, displaced_opcode: first }
     });
-    let origin = place.and_then(|place| map.origin(place)).unwrap_or(Origin::default());
+    let origin = place.and_then(|place| map.origin(place)).unwrap_or_default();
     let span = Span { file: origin.file, start: 0, end: 0 };
     Contract { text: text.into(), span, origin, site: origin, targets: Vec::new(), subject, rule, needs_proof: false }
 }

@@ -93,6 +93,22 @@ fn a_loop_bound_that_only_a_forced_path_meets_does_not_fail() {
 }
 
 #[test]
+fn a_game_whose_handler_ends_its_idle_loop_gets_a_budget_with_a_margin() {
+    let source = format!(
+        ";@ target zx48\n org $BE00 : ds 257,$BF : org $BFBF : ld sp,(saved) : ret : org $8000
+start: ld sp,$BD00 : ld a,$BE : ld i,a : im 2\nmain: call draw : call idle : jp main\ndraw:\n{}\n ret
+idle: ld (saved),sp : ld sp,$A000 : ei : jr $\nsaved: dw 0",
+        wait(4000)
+    );
+    let project = Project::new(&source);
+    project.takt80("suggest main.asm --write --explore 4000");
+    // Each lap ends with the second interrupt after it began, and the budget has a tenth to spare.
+    let lap = project.expect("lap <= 160000", "held");
+    assert!(lap["subject"] == "main" || says(&lap, "call draw"), "{lap:#}");
+    assert!(lap["margin"].as_i64() > Some(10_000), "{lap:#}");
+}
+
+#[test]
 fn the_report_tells_how_much_ran_in_judged_laps() {
     let project = game("", "every 1 frame unless slow", &format!("{Q} : call z,slow"), "");
     let coverage = &project.json(CHECK)["coverage"][0];

@@ -49,6 +49,7 @@ const STORES: &[&str] = &[
     "ld (spare),a : ld hl,spare : ld de,PLACE : ld bc,1 : ldir",
     "ld hl,(pointer) : ld (hl),a",
     "ld hl,PLACE : ld (pointer),hl",
+    "ld ix,pointer : call aim\n ld hl,(pointer) : ld (hl),a",
     "ld l,a : ld h,a : ld (one),hl",
     "ex af,af' : ld a,(@) : and 2 : ld e,a : ld d,0 : ld hl,places : add hl,de : ld e,(hl) : inc hl : ld d,(hl) : ex af,af' : ld (de),a",
     "ex af,af' : ld a,(@) : and 3 : ld e,a : ld d,0 : ld hl,counts : add hl,de : ex af,af' : ld (hl),a",
@@ -72,6 +73,7 @@ const USES: &[&str] = &[
 
 const LIBRARY: &str = "
 store: ld (hl),a : ret
+aim: ld hl,two : ld (ix+0),l : ld (ix+1),h : ret
 operand: ld a,2 : ret
 dispatch: jp (hl)
 quick: ret

@@ -12,14 +12,26 @@ use super::walk::{self, Ground, Uses};
 use crate::analysis::values::Pool;
 use crate::isa::{Control, Mnemonic, Operand};
 use crate::program::Address;
+use crate::program::contract::Place;
 
 /// A pointer that is kept where this many instructions may read it has been lost among other data.
 const MOST_READERS: usize = 200;
 
-/// `uses` are those of the graph's pointers, in order.
-pub fn follow(ground: Ground, uses: &[Uses]) -> Vec<Mark> {
+/// The same for one that may be kept in this many bytes.
+const MOST_KEEPERS: u32 = 512;
+
+/// `uses` are those of the graph's pointers, in order, and `known` is what they have marked.
+pub fn follow(ground: Ground, mut uses: Vec<Uses>, known: &[Mark]) -> Vec<Mark> {
     let pointers = &ground.graph.pointers;
-    let mut memory = Memory { ground, readers: HashMap::default(), lost: HashSet::default(), pool: Pool::new() };
+    let mut reaches = HashMap::<_, Vec<_>>::default();
+    for mark in known {
+        reaches.entry(mark.writer).or_default().push(mark);
+    }
+    let mut memory =
+        Memory { ground, reaches, readers: HashMap::default(), lost: HashSet::default(), pool: Pool::new() };
+    for own in &mut uses {
+        memory.find_keepers(own);
+    }
     let mut followed = HashMap::default();
     let is_active = |&index: &usize| {
         !pointers[index].is_number
@@ -34,6 +46,12 @@ pub fn follow(ground: Ground, uses: &[Uses]) -> Vec<Mark> {
     loop {
         memory.index_readers(&keepers, &objects, &all);
         let mut has_changed = false;
+        // A sender that also stores through a pointer which was read back reaches more than its marks.
+        let writers: HashSet<_> = all.iter().flat_map(|own| own.writers.iter().copied()).collect();
+        for own in all.iter_mut().filter(|own| !own.has_escaped) {
+            own.has_escaped = own.senders.iter().any(|sender| writers.contains(sender));
+            has_changed |= own.has_escaped;
+        }
         for own in all.iter_mut().filter(|own| !own.has_escaped && !own.kept.is_empty()) {
             let before = own.size();
             memory.read_back(own, &mut followed);
@@ -64,6 +82,8 @@ pub fn follow(ground: Ground, uses: &[Uses]) -> Vec<Mark> {
 
 struct Memory<'a> {
     ground: Ground<'a>,
+    /// By writer.
+    reaches: HashMap<Place, Vec<&'a Mark>>,
     /// For the bytes that keep a pointer, in whatever page.
     readers: HashMap<Address, Vec<usize>>,
     /// Those of them that lie in an object whose own pointer has escaped.
@@ -72,6 +92,25 @@ struct Memory<'a> {
 }
 
 impl Memory<'_> {
+    /// Adds the bytes that a pointer's senders can reach, as with a routine's address in a field of each record.
+    fn find_keepers(&self, own: &mut Uses) {
+        own.senders.sort_unstable();
+        own.senders.dedup();
+        for &sender in &own.senders {
+            let marks = self.reaches.get(&self.ground.graph.nodes[sender].place).map_or(&[][..], Vec::as_slice);
+            let is_listed = |mark: &&Mark| self.ground.extents.is_data(mark.place);
+            let size: u32 = marks.iter().map(|mark| mark.length).sum();
+            if !(1..=MOST_KEEPERS).contains(&size) || !marks.iter().all(is_listed) {
+                own.has_escaped = true;
+                return;
+            }
+            for mark in marks {
+                own.kept
+                    .extend((0..mark.length as u16).map(|offset| Address(mark.place.address.0.wrapping_add(offset))));
+            }
+        }
+    }
+
     fn index_readers(&mut self, keepers: &HashSet<Address>, objects: &[Vec<Extent>], all: &[Uses]) {
         let mut sorted = Vec::from_iter(keepers.iter().copied());
         sorted.sort_unstable();
@@ -119,17 +158,22 @@ impl Memory<'_> {
         for keeper in own.kept.clone() {
             let readers = self.readers.get(&keeper).map_or(&[][..], Vec::as_slice);
             own.has_escaped |= self.lost.contains(&keeper) || readers.len() > MOST_READERS;
-            for &reader in readers.iter().filter(|_| !own.has_escaped).collect::<Vec<_>>() {
-                let node = &self.ground.graph.nodes[reader];
+            let graph = self.ground.graph;
+            for reader in Vec::from_iter(readers.iter().copied().filter(|_| !own.has_escaped)) {
+                let node = &graph.nodes[reader];
                 let is_operand =
                     keeper.0.wrapping_sub(node.place.address.0) < u16::from(node.instruction.form.length());
-                let find = || match (is_operand, node.instruction.form.operands) {
-                    (true, _) if node.control() != Control::Next => Uses::default(),
-                    (true, [Operand::AtWord, ..]) => Uses { writers: vec![reader], ..Uses::default() },
-                    (true, [_, Operand::AtWord, _]) => Uses { readers: vec![(reader, None)], ..Uses::default() },
-                    _ => walk::follow_read(self.ground, reader, &mut self.pool),
-                };
-                own.add(followed.entry((reader, is_operand)).or_insert_with(find));
+                let uses = followed.entry((reader, is_operand)).or_insert_with(|| {
+                    let mut uses = match (is_operand, node.instruction.form.operands) {
+                        (true, _) if node.control() != Control::Next => Uses::default(),
+                        (true, [Operand::AtWord, ..]) => Uses { writers: vec![reader], ..Uses::default() },
+                        (true, [_, Operand::AtWord, _]) => Uses { readers: vec![(reader, None)], ..Uses::default() },
+                        _ => walk::follow_read(self.ground, reader, &mut self.pool),
+                    };
+                    self.find_keepers(&mut uses);
+                    uses
+                });
+                own.add(uses);
             }
         }
     }

@@ -46,6 +46,8 @@ pub struct Uses {
     pub readers: Vec<(usize, Option<Field>)>,
     /// The bytes in which it is stored.
     pub kept: Vec<Address>,
+    /// The instructions that store it through another pointer, at an address that only that one's walk knows.
+    pub senders: Vec<usize>,
     pub has_escaped: bool,
     /// Something is subtracted from it.
     pub goes_down: bool,
@@ -128,13 +130,14 @@ impl Uses {
         merge(&mut self.writers, other.writers.iter().copied());
         merge(&mut self.readers, other.readers.iter().map(|reader| (reader.0, None)));
         merge(&mut self.kept, other.kept.iter().copied());
+        merge(&mut self.senders, other.senders.iter().copied());
         self.has_escaped |= other.has_escaped;
         self.goes_down |= other.goes_down;
     }
 
     /// It grows with each new use.
     pub fn size(&self) -> usize {
-        self.readers.len() + self.kept.len() + usize::from(self.has_escaped)
+        self.readers.len() + self.writers.len() + self.kept.len() + self.senders.len() + usize::from(self.has_escaped)
     }
 }
 
@@ -292,7 +295,7 @@ impl<'a> Walk<'a> {
         if uses_stack(form) {
             self.use_stack(form, stacked, old_word, is_taker, &mut state);
         } else if form.control() == Control::Next {
-            self.spread_taint(form, is_taker, &stores, &mut state);
+            self.spread_taint(index, form, is_taker, &stores, &mut state);
         }
         if matches!(form.control(), Control::Next | Control::Halt) {
             return self.go(node.next, state);
@@ -500,7 +503,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn spread_taint(&mut self, form: &Form, is_taker: bool, stores: &[Word], state: &mut State) {
+    fn spread_taint(&mut self, index: usize, form: &Form, is_taker: bool, stores: &[Word], state: &mut State) {
         use Mnemonic::*;
         use Register::{A, AfAlt, Bc, BcAlt, D, De, DeAlt, E, F, H, Hl, HlAlt, L, Sp};
         let written = form.writes() - F;
@@ -509,7 +512,8 @@ impl<'a> Walk<'a> {
         let sends_pointer = form.operands[1] != Operand::Sp && state.path.is_tainted(form.operands[1]);
         if is_sent && (is_taker || sends_pointer) && !state.path.is_spent {
             let kept: Option<Vec<_>> = stores.iter().map(|&address| constant_word(address).map(Address)).collect();
-            self.uses.has_escaped |= kept.as_ref().is_none_or(Vec::is_empty);
+            self.uses.has_escaped |= stores.is_empty();
+            self.uses.senders.extend(kept.is_none().then_some(index));
             self.uses.kept.extend(kept.unwrap_or_default());
         }
         self.uses.goes_down |= matches!(form.mnemonic, Dec | Sub | Sbc | Ldd) && state.path.tainted.intersects(written);

@@ -17,6 +17,11 @@ impl Depth {
         self.0.frames().len()
     }
 
+    /// A handler that never returns ends with the call that it interrupted.
+    pub fn is_in_handler(&self) -> bool {
+        self.0.is_interrupted_above(0)
+    }
+
     pub fn instruction(&mut self, map: &SourceMap, machine: &mut Machine) -> usize {
         let kept = self.follow(map, machine, machine.pc(), machine.cpu().sp());
         self.0.watch(machine);

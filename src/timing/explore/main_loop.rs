@@ -98,7 +98,6 @@ impl<'p> Explorer<'p> {
             explorer: self,
             monitor: moment.monitor.clone(),
             depth: Depth::new(),
-            handlers: usize::MAX,
             last_seen: vec![0; self.code.instructions.len()],
             step: 0,
             jump: None,
@@ -164,8 +163,6 @@ struct LoopFinder<'a, 'p> {
     explorer: &'a Explorer<'p>,
     monitor: Monitor<'p>,
     depth: Depth,
-    /// The fewest handlers that have been running. A game may be started from one that never returns.
-    handlers: usize,
     /// By instruction, the step at which it last ran.
     last_seen: Vec<u64>,
     step: u64,
@@ -187,8 +184,7 @@ impl Observer for LoopFinder<'_, '_> {
         let key = (index, self.depth.get());
         let is_head =
             has_jumped_back || self.explorer.code.instructions[index].label.is_some() && self.rounds.contains_key(&key);
-        self.handlers = self.handlers.min(self.monitor.pace.depth());
-        if is_head && self.monitor.pace.depth() == self.handlers {
+        if is_head && !self.depth.is_in_handler() {
             let rounds = self.rounds.entry(key).or_default();
             if rounds.len() < MOST_ROUNDS_KEPT {
                 rounds.push(Round { at: machine.now(), waits: self.monitor.pace.waits, step: self.step });

@@ -9,7 +9,7 @@ use crate::program::contract::{Contract, Place, Rule};
 use crate::sim::{Interrupt, Limit, Machine, Moment, Observer, Stop, Watch};
 use crate::timing::explore::{Course, scripted_loop};
 use crate::timing::plan::Plan;
-use crate::timing::run::{FRAMES_TO_FROM, Interval, Monitor, Run};
+use crate::timing::run::{Interval, Monitor, Run, last_frame_for_from};
 
 /// A run with more laps than this is shown by frames, to bound the memory.
 const MOST_LAPS: usize = 1_000_000;
@@ -105,7 +105,11 @@ impl<'p> LapCounter<'p> {
             Self { monitor, laps: vec![Vec::new(); plan.contracts.len()], waits: 0, wait_ends: Vec::new() };
         while counter.monitor.ending.is_none() {
             let planned = counter.monitor.first_frame + u64::from(plan.frames);
-            let end = last_frame.unwrap_or(if counter.monitor.is_judging() { planned } else { FRAMES_TO_FROM });
+            let end = last_frame.unwrap_or(if counter.monitor.is_judging() {
+                planned
+            } else {
+                last_frame_for_from(&machine)
+            });
             if course.run(&mut machine, Limit::frame(end), &mut counter) != Ok(Stop::Requested) {
                 break;
             }

@@ -15,7 +15,7 @@ pub use comparison::{Comparison, Lap};
 
 use super::explore::{Course, Finder};
 use super::plan::Plan;
-use super::run::{FRAMES_TO_FROM, Interval};
+use super::run::{Interval, last_frame_for_from};
 use super::units::Units;
 use super::verdict::{Breakdown, Witness};
 use crate::program::{Family, Program};
@@ -145,12 +145,12 @@ fn record<'p>(plan: &Plan<'p>, owners: &Owners<'p>, start: &Machine, laps: Laps)
         None => recorder.begin(&mut machine),
     }
     let mut complaint = None;
-    while complaint.is_none() && machine.now().frame < recorder.end.unwrap_or(FRAMES_TO_FROM) {
+    let last = last_frame_for_from(&machine);
+    while complaint.is_none() && machine.now().frame < recorder.end.unwrap_or(last) {
         complaint =
             machine.run(Limit::frame(machine.now().frame + 1), &mut recorder).err().map(|fault| fault.to_string());
     }
-    let complaint =
-        complaint.or(recorder.end.is_none().then(|| format!("`from` was not reached in {FRAMES_TO_FROM} frames")));
+    let complaint = complaint.or(recorder.end.is_none().then(|| format!("`from` was not reached in {last} frames")));
     let origin = plan.map.origin(crate::analysis::source_map::place_at(&machine, machine.last_instruction()));
     let breakdown = complaint.map(|message| Breakdown {
         message,

@@ -88,6 +88,11 @@ pub fn observe(plan: &Plan, start: &Machine, phase: Option<u32>) -> Observations
     runs.into_iter().reduce(|all, next| all.joined(next, Tally::merge)).expect("there is at least one phase")
 }
 
+/// A key script that is longer gets all its time.
+pub fn last_frame_for_from(machine: &Machine) -> u64 {
+    FRAMES_TO_FROM.max(machine.keys().end())
+}
+
 /// A file of routines has no entry of its own, and its first routine is not meant to run with no inputs.
 pub fn has_entry(plan: &Plan, start: &Machine) -> bool {
     let is_routine =
@@ -116,7 +121,7 @@ impl<'p> Run<'p> {
         while monitor.ending.is_none() {
             let end = match monitor.stage {
                 Stage::Judging(end) => end,
-                _ => FRAMES_TO_FROM.max(machine.keys().end()),
+                _ => last_frame_for_from(machine),
             };
             match machine.run(Limit::frame(end), monitor) {
                 Ok(Stop::Limit) => break,

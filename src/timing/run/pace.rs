@@ -7,6 +7,7 @@ mod polling;
 
 use super::clock::{Clock, Rate, Ticks};
 use super::watches::{Reason, Watches};
+use crate::isa::{Control, Mnemonic};
 use crate::program::Address;
 use crate::sim::{Interrupt, Machine, Moment, Physical};
 use crate::timing::plan::Plan;
@@ -217,7 +218,7 @@ impl<'p> Pace<'p> {
     pub fn instruction(&mut self, machine: &mut Machine, watches: &mut Watches) -> Option<usize> {
         let pc = machine.pc();
         if watches.has(pc, Reason::Return) && self.context().back == (pc, machine.cpu().sp()) && self.depth() > 0 {
-            self.end_handler(machine, machine.now(), true, watches);
+            self.end_handler(machine, machine.now(), has_just_returned(machine), watches);
         }
         if watches.has(pc, Reason::InPoll) {
             self.follow_poll(machine, watches);
@@ -277,7 +278,7 @@ impl<'p> Pace<'p> {
     pub fn interrupt(&mut self, machine: &mut Machine, interrupt: &Interrupt, watches: &mut Watches) {
         let back = (interrupt.return_address, interrupt.stack.0);
         if self.depth() > 0 && self.context().back == back {
-            self.end_handler(machine, interrupt.at, true, watches);
+            self.end_handler(machine, interrupt.at, has_just_returned(machine), watches);
         }
         self.drop_abandoned_handlers(machine, interrupt.at, back.1, watches);
         let rate = Rate::of(machine);
@@ -373,6 +374,12 @@ impl Passage {
         let chance = self.frame_start;
         Self { chances: Chances::EachFrame, chance, jitter: 0, slack: None, period: rate.frame, ..self }
     }
+}
+
+/// A handler may leave for good, and the program later come by its own way to the place that was interrupted.
+fn has_just_returned(machine: &Machine) -> bool {
+    let form = machine.instruction_at(machine.last_instruction()).form;
+    form.control() == Control::Return || form.mnemonic == Mnemonic::Jp
 }
 
 impl HandlerLoad {

@@ -92,6 +92,19 @@ fn a_patch_that_no_run_makes_takes_the_proof_away() {
 }
 
 #[test]
+fn an_address_in_a_record_is_followed_to_where_it_is_read_back() {
+    let project = |usage: &str| {
+        let main = format!(
+            " ld ix,record : call set_up : call work : jr $\nset_up: ld hl,work : ld (ix+0),l : ld (ix+1),h : ret
+never: ld iy,record : ld l,(iy+0) : ld h,(iy+1) : {usage}\nrecord: dw 0\n;@ time <= 99\nwork: nop : ret"
+        );
+        Project::game("zx48", &main)
+    };
+    project("jp (hl)").expect("time", "proved");
+    project("ld (hl),a : ret").expect("time", "measured");
+}
+
+#[test]
 fn a_pointer_to_a_table_of_jumps_leads_to_them_all() {
     let body =
         " jp second\nnever: ld hl,first : add hl,de : ld (hl),a : ret\nfirst: jp done\nsecond: jp done\ndone: ret";
