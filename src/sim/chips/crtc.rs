@@ -257,12 +257,28 @@ impl Crtc {
     /// When it next raises an interrupt or ends the frame, or ends any HSYNC if asked; `horizon` at the latest.
     pub fn next_event(mut self, horizon: u32, any_hsync: bool) -> u32 {
         while self.time < horizon && self.frame_end.is_none() {
-            let edges = self.step_far();
+            let whole_line = self.step_line();
+            let edges = whole_line.unwrap_or_else(|| self.step(self.characters_to_next_edge()));
             if let Some(time) = edges.interrupt_raised.or(edges.hsync_ended.filter(|_| any_hsync)) {
                 return time;
+            } else if whole_line.is_some() {
+                self.skip_quiet_lines(horizon.min(FRAME_LENGTHS.end));
             }
         }
         self.time
+    }
+
+    /// After a whole line, passes over those of its row in which only the counters move. It leaves the addresses behind.
+    #[inline(always)]
+    fn skip_quiet_lines(&mut self, limit: u32) {
+        let to_last_raster = self.registers[LAST_RASTER].saturating_sub(self.raster);
+        let lines = to_last_raster.min((LINES_PER_INTERRUPT - 1).saturating_sub(self.line_counter));
+        let time = self.time + u32::from(lines) * (self.line_end() - self.time);
+        if time < limit && self.interrupt_line | self.hsyncs_to_reset | self.vsync_left | self.extra_lines == 0 {
+            self.time = time;
+            self.raster += lines;
+            self.line_counter += lines;
+        }
     }
 
     /// When the present line will end.
