@@ -14,6 +14,7 @@ mod inquest;
 mod lsp;
 mod new;
 mod output;
+mod play;
 mod profile;
 mod replay;
 mod report;
@@ -47,6 +48,7 @@ pub fn main() -> ExitCode {
         Command::Time(arguments) => time::run(arguments),
         Command::Profile(arguments) => profile::run(arguments),
         Command::Run(arguments) => run::run(arguments),
+        Command::Play(arguments) => play::run(arguments),
         Command::Gen(arguments) => generate::run(arguments),
         Command::New(arguments) => new::run(&arguments),
         Command::Targets(arguments) => targets::run(arguments),
@@ -89,9 +91,12 @@ enum Command {
     /// Show where the frame goes: by routine, by line, and against the beam
     #[command(after_help = "Example:\n  takt80 profile game.asm --frames 500 --html frame.html")]
     Profile(profile::Arguments),
-    /// Simulate a program, and save its picture or memory
+    /// Simulate a program, and save its picture, sound or memory
     #[command(after_help = "Example:\n  takt80 run game.asm --frames 100 --png screen.png")]
     Run(run::Arguments),
+    /// Play in the browser, with sound and the budget in view
+    #[command(after_help = "Examples:\n  takt80 play game.asm --record play.keys\n  takt80 play game.asm --failure")]
+    Play(play::Arguments),
     /// Generate code or data from pictures and music
     #[command(
         after_help = "Examples:\n  takt80 gen ldpush title.scr --name title -o title.asm\n  takt80 gen rotate ship.png --steps 32 --format next8 -o ship.asm\n  takt80 gen beatmap tune.pt3 -o beats.asm"

@@ -43,7 +43,7 @@ pub fn command(input: &Input, setup: &Setup, target: &Target, start: &Machine, w
             ("time", None, &**routine)
         }
     };
-    let mut line = CommandLine(format!("takt80 {name}"));
+    let mut line = CommandLine::new(name);
     input.spell(&mut line);
     let has_own_keys = *start.keys() != Timeline::default();
     match &explored {
@@ -75,7 +75,17 @@ pub fn command(input: &Input, setup: &Setup, target: &Target, start: &Machine, w
 /// A command for a POSIX shell.
 pub struct CommandLine(String);
 
+impl std::fmt::Display for CommandLine {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
 impl CommandLine {
+    pub fn new(command: &str) -> Self {
+        Self(format!("takt80 {command}"))
+    }
+
     pub fn word(&mut self, word: impl AsRef<OsStr>) {
         let word = word.as_ref().to_string_lossy();
         let is_plain = word.chars().all(|letter| letter.is_alphanumeric() || "-_=./:,+@".contains(letter));

@@ -78,6 +78,15 @@ impl MessageArgs {
     }
 }
 
+/// The first diagnostics in full, with no colours.
+pub fn plain<'d>(diagnostics: impl Iterator<Item = &'d Diagnostic>, sources: &Sources) -> String {
+    let mut text = Vec::new();
+    for diagnostic in diagnostics.take(SHOWN_IN_FULL) {
+        write_full(&mut text, diagnostic, sources, false);
+    }
+    String::from_utf8_lossy(&text).into()
+}
+
 /// The warning that sjasmplus would give other bytes. It explains other messages, so it must not be lost among them.
 fn tells_of_other_bytes(diagnostic: &Diagnostic) -> bool {
     !diagnostic.is_error() && diagnostic.message.starts_with("sjasmplus would assemble")

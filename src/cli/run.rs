@@ -16,7 +16,10 @@ use crate::picture::{Animation, Screenshot};
 use crate::program::TStates;
 use crate::project::{Loaded, NamedAddress};
 use crate::sim::{Interrupt, KeyScript, Limit, Machine, Observer, Register, Stop, Watch};
+use crate::sound::{self, Chips, Synthesizer};
 
+/// An hour in stereo.
+const MOST_SAMPLES: usize = 2 * 3600 * sound::SAMPLE_RATE as usize;
 const DEFAULT_FRAMES: u64 = 100;
 const DEFAULT_LIMIT: TStates = TStates(10_000_000_000);
 
@@ -39,6 +42,9 @@ pub struct Arguments {
     /// Save every frame as an animated PNG
     #[arg(long, value_name = "FILE")]
     apng: Option<PathBuf>,
+    /// Save the sound, as 16-bit stereo at 44.1 kHz
+    #[arg(long, value_name = "FILE")]
+    wav: Option<PathBuf>,
     /// Save the 64K that the CPU sees at the end
     #[arg(long, value_name = "FILE")]
     dump: Option<PathBuf>,
@@ -88,6 +94,7 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
         last_frame: None,
         trace: None,
         animation: None,
+        sound: None,
     };
 
     if arguments.png.is_some() || arguments.apng.is_some() {
@@ -101,7 +108,14 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
             dry_run
                 .run(
                     limit,
-                    &mut RunObserver { last_frame: None, trace: None, animation: None, crash: None, ..observer },
+                    &mut RunObserver {
+                        last_frame: None,
+                        trace: None,
+                        animation: None,
+                        sound: None,
+                        crash: None,
+                        ..observer
+                    },
                 )
                 .map_err(|fault| fail(&dry_run, fault))?;
             let rate = loaded.target.hz() as f64 / f64::from(loaded.target.timing().frame());
@@ -110,6 +124,11 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
             observer.animation = Some(Animation::new(&blank, frames, rate.round() as u16));
         }
         machine.record_picture(arguments.apng.is_some() || observer.last_frame == Some(0));
+    }
+    if arguments.wav.is_some() {
+        machine.record_sound();
+        let chips = Chips::new(&loaded.target);
+        observer.sound = Some(Soundtrack { synthesizer: Synthesizer::new(&chips), chips, samples: Vec::new() });
     }
     // What happens on the way: an assignment, or else the start of the trace.
     let mut stops: Vec<_> = arguments.set_at.iter().map(|(clock, assignment)| (*clock, Some(assignment))).collect();
@@ -147,11 +166,16 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
         return Err(Failure::input(format!("`{until}` was not reached in {clock}; the CPU {state} at {address}")));
     }
 
+    let wav = observer.sound.map(|mut soundtrack| {
+        soundtrack.extend(&mut machine);
+        sound::wav(&soundtrack.samples)
+    });
     let picture =
         || if machine.now().frame == limit.frame { machine.picture().cloned() } else { machine.still_picture() };
     let files = [
         arguments.png.as_ref().and_then(|path| Some((path, picture().as_ref().map(Screenshot::to_png)?))),
         arguments.apng.as_ref().zip(observer.animation.map(Animation::finish)),
+        arguments.wav.as_ref().zip(wav),
         arguments.dump.as_ref().map(|path| (path, machine.view())),
         arguments.save.as_ref().map(|path| snapshot(&loaded, &machine, path).map(|bytes| (path, bytes))).transpose()?,
     ];
@@ -204,12 +228,25 @@ struct RunObserver<'a> {
     until: Option<&'a NamedAddress>,
     inquest: &'a Inquest<'a>,
     halts: u64,
-    /// The message, if the program has left its main loop for BASIC.
+    /// The message, if the program has left its main loop for BASIC or its sound is too long.
     crash: Option<String>,
     /// The frame whose picture is wanted.
     last_frame: Option<u64>,
     trace: Option<Trace<'a>>,
     animation: Option<Animation>,
+    sound: Option<Soundtrack>,
+}
+
+struct Soundtrack {
+    chips: Chips,
+    synthesizer: Synthesizer,
+    samples: Vec<i16>,
+}
+
+impl Soundtrack {
+    fn extend(&mut self, machine: &mut Machine) {
+        self.synthesizer.render(&mut self.chips, &machine.take_sound(), &mut self.samples);
+    }
 }
 
 impl Observer for RunObserver<'_> {
@@ -239,6 +276,13 @@ impl Observer for RunObserver<'_> {
     fn frame(&mut self, machine: &mut Machine, _: TStates) {
         if let (Some(animation), Some(picture)) = (&mut self.animation, machine.picture()) {
             animation.push(picture);
+        }
+        if let Some(soundtrack) = &mut self.sound {
+            soundtrack.extend(machine);
+            if soundtrack.samples.len() > MOST_SAMPLES {
+                self.crash = Some("--wav holds an hour at most; give fewer --frames".into());
+                machine.stop();
+            }
         }
         if self.last_frame == Some(machine.now().frame) {
             machine.record_picture(true);

@@ -39,9 +39,17 @@ impl WatchedDisk {
                 outcome => drop(outcome.map_err(Failure::report)),
             }
             eprintln!("watching for changes; Ctrl-C stops");
-            let changed = std::iter::repeat(POLL).map(std::thread::sleep).find_map(|()| self.first_change());
-            eprintln!("\n{} has changed", changed.unwrap_or_default().display());
+            eprintln!("\n{} has changed", self.wait_for_change().display());
         }
+    }
+
+    /// Watches the files that are asked for from now on, and no others.
+    pub fn begin(&self) {
+        *self.versions() = Some(BTreeMap::new());
+    }
+
+    pub fn wait_for_change(&self) -> PathBuf {
+        std::iter::repeat(POLL).map(std::thread::sleep).find_map(|()| self.first_change()).unwrap_or_default()
     }
 
     /// For files that the command itself has written.

@@ -14,6 +14,7 @@ const TAP_FRAMES: u64 = 5;
 const FRAMES_AFTER_KEYS: u64 = 10;
 
 /// Lines such as `50 space` (a tap), `100..199 q p` (held, both frames included) and `300.. joy-fire` (to the end).
+/// `500 end` presses nothing, and makes the script last until then.
 #[derive(Clone, Debug, Default)]
 pub struct KeyScript {
     name: String,
@@ -60,6 +61,10 @@ impl KeyScript {
     pub(super) fn timeline(&self, keyboard: &Keyboard) -> Result<Timeline, SetupError> {
         let mut edges = Vec::new();
         for hold in &self.holds {
+            if hold.keys == ["end"] {
+                edges.push((hold.frames.start, (0, 0), 0));
+                continue;
+            }
             for key in &hold.keys {
                 let switches = keyboard.switches(key).ok_or_else(|| {
                     let names: Vec<_> = keyboard.names().collect();
@@ -153,6 +158,11 @@ impl Machine {
         names.filter_map(|name| Some((name, self.key(name)?))).filter(|key| key.1.is_power_of_two()).collect()
     }
 
+    /// With the names that stand for several keys.
+    pub fn all_key_names(&self) -> Vec<&'static str> {
+        self.computer.hardware.keyboard().names().collect()
+    }
+
     pub fn key(&self, name: &str) -> Option<Keys> {
         let switches = self.computer.hardware.keyboard().switches(name)?;
         Some(switches.into_iter().fold(0, |keys, (row, bit)| keys | 1 << (8 * row + bit)))
@@ -182,7 +192,7 @@ pub struct Keyboard {
 }
 
 impl Keyboard {
-    fn names(&self) -> impl Iterator<Item = &'static str> {
+    fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
         let switches = self.rows.iter().flat_map(|row| row.split(' ')).filter(|&name| name != "_");
         switches.chain(self.chords.iter().map(|chord| chord.0))
     }

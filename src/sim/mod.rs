@@ -20,6 +20,7 @@ mod recording;
 mod register;
 mod rom;
 mod run;
+mod sound;
 mod switch;
 mod video;
 
@@ -34,6 +35,7 @@ pub(crate) use machines::firmware_addresses;
 pub use media::{Folder, Media};
 pub use recording::Playback;
 pub use rom::Rom;
+pub use sound::{SoundLog, SoundWrite};
 pub use switch::{Decoder, Effect, Paging, Switch, Switches};
 pub use video::{DisplayWrite, Fetches, Layer};
 

@@ -154,6 +154,9 @@ impl Machine {
         if board.picture().is_some() {
             hardware.draw(board);
         }
+        if let Some(sound) = &mut board.sound {
+            sound.end_frame(length * hardware.slowdown());
+        }
         board.clock.begin_frame(length);
         hardware.begin_frame(board, length);
         self.computer.full_bus().follow_display();

@@ -6,10 +6,11 @@
 use super::cost::RoutineTime;
 use super::plan::{self, Plan};
 use super::proof::{Bound, Proof, Visit};
-use super::run::Tally;
+use super::run::{Occasion, Tally};
 use super::units::Units;
 use super::verdict::{Status, Verdict, Witness, counted, span};
 use crate::program::contract::{Budget, Contract};
+use crate::target::Timing;
 
 /// How many of a path's branches a note names.
 const BRANCHES_SHOWN: usize = 8;
@@ -21,8 +22,8 @@ struct Allowed(Option<(i64, i64)>);
 
 impl Allowed {
     /// Where the frame's length changes between calls, the strictest reading counts.
-    fn by(budget: Budget, cost: &RoutineTime) -> Self {
-        let readings = |amount| cost.timings.iter().map(move |timing| plan::t_states(amount, timing));
+    fn by(budget: Budget, timings: &[Timing]) -> Self {
+        let readings = |amount| timings.iter().map(move |timing| plan::t_states(amount, timing));
         let floor = |amount| readings(amount).max().unwrap_or(0);
         let ceiling = |amount| readings(amount).min().unwrap_or(0);
         Self(match budget {
@@ -39,6 +40,13 @@ impl Allowed {
             Some((floor, ceiling)) => ((least - floor).min(ceiling - most), ceiling - most <= least - floor),
             None => (least - most, true),
         }
+    }
+
+    /// The call that is furthest from what is allowed, with its time.
+    fn broken_call(self, times: &Tally) -> Option<(i64, Occasion)> {
+        let (least, most) = times.least.zip(times.most)?;
+        let (margin, is_most) = self.margin(least.0, most.0);
+        (margin < 0).then_some(if is_most { most } else { least })
     }
 
     fn summary(self, least: i64, most: i64, units: Units) -> String {
@@ -62,7 +70,7 @@ pub fn judge<'p>(
     cost: &RoutineTime,
     times: &Tally,
 ) -> Verdict<'p> {
-    let allowed = Allowed::by(budget, cost);
+    let allowed = Allowed::by(budget, &cost.timings);
     let units = Units::new(plan.target, &cost.timings[0], contract.rule.unit());
     let judge = Judge { plan, contract, cost, allowed, units };
     let is_excused = |time| cost.proof.as_ref().is_ok_and(|proof| proof.allows_time_so_far(time));
@@ -70,11 +78,7 @@ pub fn judge<'p>(
         let witness = Some(Witness::of(plan, failure.occasion, 0));
         return Verdict { witness, ..Verdict::new(contract, Status::Failed, failure.message.clone()) };
     }
-    let broken_call = times.least.zip(times.most).and_then(|(least, most)| {
-        let (margin, is_most) = allowed.margin(least.0, most.0);
-        let (time, occasion) = if is_most { most } else { least };
-        (margin < 0).then(|| Witness::of(plan, occasion, time as u64))
-    });
+    let broken_call = allowed.broken_call(times).map(|(time, occasion)| Witness::of(plan, occasion, time as u64));
     let reason = match &cost.proof {
         Ok(proof) => {
             let least = proof.least.limit as i64;
@@ -118,6 +122,37 @@ pub fn judge<'p>(
         notes,
         witness: broken_call,
         ..verdict
+    }
+}
+
+pub fn is_broken_by(budget: Budget, timing: &Timing, times: &Tally) -> bool {
+    Allowed::by(budget, std::slice::from_ref(timing)).broken_call(times).is_some()
+}
+
+/// By the calls of a run alone.
+pub fn judge_calls<'p>(
+    plan: &Plan,
+    contract: &'p Contract,
+    budget: Budget,
+    timing: &Timing,
+    times: &Tally,
+) -> Verdict<'p> {
+    if let Some(failure) = &times.failure {
+        let witness = Some(Witness::of(plan, failure.occasion, 0));
+        return Verdict { witness, ..Verdict::new(contract, Status::Failed, failure.message.clone()) };
+    }
+    let Some((least, most)) = times.range() else { return Verdict::new(contract, Status::Unknown, "no call yet") };
+    let allowed = Allowed::by(budget, std::slice::from_ref(timing));
+    let witness = allowed.broken_call(times).map(|(_, occasion)| {
+        Witness::of(plan, Occasion { at: occasion.interval.map_or(occasion.at, |call| call.to), ..occasion }, 0)
+    });
+    let status = if witness.is_some() { Status::Failed } else { Status::Measured };
+    let summary = allowed.summary(least, most, Units::new(plan.target, timing, contract.rule.unit()));
+    Verdict {
+        range: Some(least..=most),
+        margin: Some(allowed.margin(least, most).0),
+        witness,
+        ..Verdict::new(contract, status, format!("{summary} ({})", counted(times.count, "call")))
     }
 }
 

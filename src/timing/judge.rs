@@ -71,7 +71,8 @@ impl<'p> Judge<'_, 'p> {
         }
     }
 
-    fn measured(&self, index: usize) -> Verdict<'p> {
+    /// By the runs alone.
+    pub fn measured(&self, index: usize) -> Verdict<'p> {
         let contract = self.plan.contracts[index];
         let stats = self.routines[index].map(|routine| &self.seen.routines[routine]);
         let tally = &self.seen.contracts[index];

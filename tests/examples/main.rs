@@ -8,3 +8,4 @@ mod new;
 mod plus_sprites;
 mod rig;
 mod tower;
+mod tunes;

@@ -16,6 +16,7 @@ mod rig;
 mod roms;
 mod skoolkit;
 mod snapshots;
+mod sound;
 mod spectrum;
 mod switches;
 mod table;

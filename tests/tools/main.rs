@@ -6,6 +6,7 @@ mod help;
 mod messages;
 #[cfg(unix)]
 mod outputs;
+mod play;
 #[path = "../assembler/project.rs"]
 mod project;
 mod replay;

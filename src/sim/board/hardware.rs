@@ -11,7 +11,7 @@ use crate::picture::Screenshot;
 use crate::program::{Registers, Resumption};
 use crate::sim::cpu::Cpu;
 use crate::sim::keys::Keyboard;
-use crate::sim::{AccessKind, FaultKind, Fetches, Switches};
+use crate::sim::{AccessKind, FaultKind, Fetches, SoundWrite, Switches};
 use crate::target::Target;
 
 pub type Built = (Board, Box<dyn Hardware>);
@@ -131,6 +131,11 @@ pub trait Hardware: Send + Sync {
 
     fn keyboard(&self) -> Keyboard {
         Keyboard { rows: &[], chords: &[] }
+    }
+
+    /// The writes that would bring silent sound chips to their present state.
+    fn sound_state(&self) -> Vec<SoundWrite> {
+        Vec::new()
     }
 
     /// The board's keys have changed.

@@ -21,7 +21,8 @@ pub use hardware::{Built, Hardware, Intercepted};
 
 use super::keys::Matrix;
 use super::memory::Memory;
-use super::{Access, DisplayWrite, Fault, FaultKind, Media, Transfer};
+use super::sound::SoundRecorder;
+use super::{Access, DisplayWrite, Fault, FaultKind, Media, SoundWrite, Transfer};
 use crate::isa::CycleKind;
 use crate::picture::Screenshot;
 use crate::program::Address;
@@ -41,6 +42,8 @@ pub struct Board {
     pub is_booting: bool,
     /// Of the machine's several ROMs, only 48 BASIC was supplied.
     pub has_only_basic: bool,
+    /// Present while the sound is being logged.
+    pub sound: Option<Box<SoundRecorder>>,
     last_transfer: Option<Transfer>,
     memory: Memory,
     blocks: Blocks,
@@ -78,6 +81,7 @@ impl Board {
             media: Media::default(),
             is_booting: false,
             has_only_basic: false,
+            sound: None,
             last_transfer: None,
             memory: Memory::new(blocks.all.len()),
             blocks,
@@ -110,6 +114,7 @@ impl Board {
             log: other.log.clone(),
             fault: other.fault.clone(),
             picture: other.picture.clone(),
+            sound: other.sound.clone(),
             ..*other
         };
     }
@@ -246,6 +251,19 @@ impl Board {
     #[inline(always)]
     pub fn fault(&self) -> Option<&Fault> {
         self.fault.as_ref()
+    }
+
+    #[inline]
+    pub fn log_sound(&mut self, write: SoundWrite) {
+        self.log_sound_at(self.clock.now, write);
+    }
+
+    /// `t` is a time in this frame, in clocks of the CPU at its top speed.
+    #[inline]
+    pub fn log_sound_at(&mut self, t: u32, write: SoundWrite) {
+        if let Some(sound) = &mut self.sound {
+            sound.note(t, write);
+        }
     }
 
     /// Stops the run. The first fault is kept.

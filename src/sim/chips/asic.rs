@@ -2,7 +2,6 @@
 //!
 //! Invariant: sprites and colours live in the register page, in the board's memory, as a program would read them.
 
-use super::ay::Ay;
 use super::crtc::Crtc;
 use crate::picture::Rgb;
 use crate::picture::palette::cpc_plus;
@@ -237,9 +236,10 @@ impl Asic {
         self.vector & 0xF8 | channel.map_or(6, |channel| 4 - 2 * channel as u8)
     }
 
-    /// Runs one line's worth of each sound list.
-    pub fn play(&mut self, memory: &mut [u8], ay: &mut Ay) {
-        for channel in self.channels.iter_mut().filter(|channel| channel.enabled) {
+    /// Runs one line's worth of each sound list. Gives the register and the value that each has for the sound chip.
+    pub fn play(&mut self, memory: &mut [u8]) -> [Option<(u8, u8)>; 3] {
+        let mut writes = [None; 3];
+        for (channel, write) in self.channels.iter_mut().zip(&mut writes).filter(|(channel, _)| channel.enabled) {
             channel.pause = channel.pause.saturating_sub(1);
             if channel.pause > 0 {
                 continue;
@@ -250,7 +250,7 @@ impl Asic {
             let operand = command & 0x0FFF;
             channel.address = channel.address.wrapping_add(2);
             if operation == 0 {
-                ay.write_register((operand >> 8) as u8, operand as u8);
+                *write = Some(((operand >> 8) as u8, operand as u8));
             }
             if operation & 1 != 0 {
                 channel.pause = u32::from(operand) * (u32::from(channel.prescaler) + 1);
@@ -269,6 +269,7 @@ impl Asic {
             }
         }
         self.show_status(memory);
+        writes
     }
 
     /// Lays the sprites over one character's 16 pens, as palette entries from 17. Sprite 0 is on top.

@@ -1,6 +1,6 @@
 //! The registers of the AY-3-8912 sound chip.
 //!
-//! Invariant: no sound is made, but a program reads back what the chip would hold.
+//! Invariant: a program reads back what the chip would hold. Its sound is made in `sound`, from the machine's log.
 
 /// The bits that each register has (General Instrument's data sheet).
 const WIDTHS: [u8; 16] = [8, 4, 8, 4, 8, 4, 5, 8, 5, 5, 5, 8, 8, 4, 8, 8];

@@ -30,11 +30,11 @@ impl Ppi {
         self.c & 0x10 != 0
     }
 
-    /// Registers 0 to 2 are ports A to C, and 3 is the control word.
-    pub fn write(&mut self, register: u16, value: u8, ay: &mut Ay) {
+    /// Registers 0 to 2 are ports A to C, and 3 is the control word. Gives the byte that the sound chip took, if any.
+    pub fn write(&mut self, register: u16, value: u8, ay: &mut Ay) -> Option<u8> {
         match register {
             0 => self.a = value,
-            1 => return,
+            1 => return None,
             2 => self.c = value,
             _ if value & 0x80 == 0 => {
                 let bit = value >> 1 & 7;
@@ -48,6 +48,7 @@ impl Ppi {
             3 => ay.select(self.a),
             _ => {}
         }
+        (self.c >> 6 == 2).then_some(self.a)
     }
 
     pub fn read(&self, register: u16, ay: &Ay, keys: &[u8; 16], is_in_vsync: bool) -> u8 {

@@ -11,7 +11,7 @@ use crate::sim::board::{BLOCK, BlockSet, Board, Built, Hardware, Intercepted};
 use crate::sim::chips::timer::Timer;
 use crate::sim::cpu::Cpu;
 use crate::sim::keys::Keyboard;
-use crate::sim::{Decoder, Effect, FaultKind, Fetches, Layer, Rom, SetupError, Switch, Switches};
+use crate::sim::{Decoder, Effect, FaultKind, Fetches, Layer, Rom, SetupError, SoundWrite, Switch, Switches};
 use crate::target::{self, Target, Timing};
 
 const PORT_3: Decoder = Decoder::new(0x08, 0);
@@ -20,6 +20,11 @@ const PORT_3: Decoder = Decoder::new(0x08, 0);
 const VIDEO: u8 = 0x01;
 const RAM_AT_0: u8 = 0x02;
 const INPUTS: u8 = 0x04;
+
+/// The port of the LEDs, the printer's strobe and the beeper, and that of the printer's data.
+const SIGNALS: Decoder = Decoder::new(0x01, 0);
+const PRINTER: Decoder = Decoder::new(0x02, 0);
+const STROBE: u8 = 0x08;
 
 const SCREEN: usize = 0xD800;
 const COLUMNS: u32 = 40;
@@ -58,6 +63,8 @@ const KEYBOARD: Keyboard = Keyboard {
 #[derive(Clone)]
 pub struct Ondra {
     port_3: u8,
+    signals: u8,
+    printer: u8,
     /// The counters of microseconds in a line, and of lines.
     horizontal: Timer,
     vertical: Timer,
@@ -84,6 +91,8 @@ impl Ondra {
             port_3: if rom.is_some() { 0 } else { RAM_AT_0 | (u8::from(model.video) * VIDEO) },
             horizontal: Timer::new([timing.line / 2, 0, 0]),
             vertical: Timer::new([timing.screen_lines, vsync_line, timing.lines]),
+            signals: STROBE,
+            printer: 0,
             has_stalled: false,
             release: 0,
             lines_drawn: 0,
@@ -192,8 +201,17 @@ impl Hardware for Ondra {
         0xFF
     }
 
-    /// The beeper, the LEDs and the Melodik, on the ports with A0 or A1 low, cost no time and give nothing back.
+    /// The Melodik sits on the printer port, and takes a byte as the strobe falls.
     fn output(&mut self, board: &mut Board, port: u16, value: u8) {
+        if PRINTER.matches(port) {
+            self.printer = value;
+        }
+        if SIGNALS.matches(port) {
+            board.log_sound(SoundWrite::Tone(value >> 5));
+            if std::mem::replace(&mut self.signals, value) & !value & STROBE != 0 {
+                board.log_sound(SoundWrite::Melodik(self.printer));
+            }
+        }
         if PORT_3.matches(port) {
             self.draw(board);
             if (std::mem::replace(&mut self.port_3, value) ^ value) & VIDEO != 0 {
@@ -227,6 +245,10 @@ impl Hardware for Ondra {
         let video = target.ondra.is_some_and(|model| model.video);
         self.vertical.set_count(0, target.timing().screen_lines);
         self.output(board, 3, RAM_AT_0 | (u8::from(video) * VIDEO));
+    }
+
+    fn sound_state(&self) -> Vec<SoundWrite> {
+        vec![SoundWrite::Tone(self.signals >> 5)]
     }
 
     fn keyboard(&self) -> Keyboard {

@@ -10,6 +10,7 @@ use crate::format::image;
 use crate::format::spectrum::{BANKM, Model, Snapshot};
 use crate::picture::Screenshot;
 use crate::program::{Registers, Resumption};
+use crate::sim::SoundWrite;
 use crate::sim::board::{BLOCK, BlockSet, Board, Built, Delays, Hardware, Intercepted};
 use crate::sim::chips::ay::Ay;
 use crate::sim::chips::paging_ports::{ALL_RAM_VALUES, PagingPorts, SHADOW_SCREEN};
@@ -195,6 +196,9 @@ impl Hardware for Spectrum {
         if port & 1 == 0 && self.ula.write(value) {
             board.report_display(None, |board| Some(Ula::border_fetches(board.timing())));
         }
+        if port & 1 == 0 {
+            board.log_sound(SoundWrite::Ula(value));
+        }
         let is_plus3 = self.model.paging == Paging::Plus3;
         let asks_for_bank = port & 0x80FF == 0x00FD && value & (SHADOW_SCREEN | 7) != 0;
         self.lacks_banks |= self.model.paging == Paging::None && asks_for_bank;
@@ -212,6 +216,7 @@ impl Hardware for Spectrum {
             self.ay.select(value);
         } else if AY_DATA.matches(port) {
             self.ay.write(value);
+            board.log_sound(SoundWrite::Ay { chip: 0, register: self.ay.selected(), value });
         }
     }
 
@@ -285,6 +290,10 @@ impl Hardware for Spectrum {
     fn page_in(&mut self, board: &mut Board, blocks: [usize; 8]) {
         self.ports.set_bank((blocks[6] / 2 % 8) as u8);
         self.page(board);
+    }
+
+    fn sound_state(&self) -> Vec<SoundWrite> {
+        SoundWrite::of_ay(0, &self.ay).collect()
     }
 
     fn keyboard(&self) -> Keyboard {

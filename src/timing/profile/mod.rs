@@ -23,8 +23,8 @@ use crate::sim::{Limit, Machine, Moment, Watch};
 use crate::source::Origin;
 use crate::target::{Target, Timing};
 use laps::Laps;
-use owners::Owners;
-use recorder::Recorder;
+pub(super) use owners::Owners;
+pub(super) use recorder::Recorder;
 
 #[derive(Clone)]
 pub struct Profile {

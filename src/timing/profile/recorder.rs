@@ -164,6 +164,16 @@ impl<'a, 'p> Recorder<'a, 'p> {
         self.timeline.push((now, self.nodes[self.running.node].routine, self.running.is_idle));
     }
 
+    /// For a run with no end: the timeline since the last call. Its frames are forgotten.
+    pub fn take_timeline(&mut self) -> Vec<(Moment, usize, bool)> {
+        self.frames.clear();
+        std::mem::take(&mut self.timeline)
+    }
+
+    pub fn routines(&self) -> &[Routine] {
+        &self.routines
+    }
+
     fn routine_named(&mut self, name: String, origin: Option<crate::source::Origin>) -> usize {
         *self.routines_by_name.entry(name.clone()).or_insert_with(|| {
             self.routines.push(Routine { name, origin, figures: Figures::default(), idle: 0 });

@@ -23,7 +23,7 @@ use crate::sim::chips::ppi::Ppi;
 use crate::sim::chips::upd765::Upd765;
 use crate::sim::cpu::Cpu;
 use crate::sim::keys::Keyboard;
-use crate::sim::{AccessKind, Decoder, FaultKind, Fetches, Rom, SetupError, Switches};
+use crate::sim::{AccessKind, Decoder, FaultKind, Fetches, Rom, SetupError, SoundWrite, Switches};
 use crate::target::{self, Target};
 use cassette::Cassette;
 use fetches::Scans;
@@ -250,8 +250,10 @@ impl Hardware for Cpc {
             self.upper_rom = value;
             self.page(board);
         }
-        if PPI.matches(port) {
-            self.ppi.write(port >> 8 & 3, value, &mut self.ay);
+        if PPI.matches(port)
+            && let Some(value) = self.ppi.write(port >> 8 & 3, value, &mut self.ay)
+        {
+            board.log_sound(SoundWrite::Ay { chip: 0, register: self.ay.selected(), value });
         }
         if let Some(disc) = self.disc.as_mut().filter(|_| DISC.matches(port)) {
             let activity = disc.write(value, board.media.disc.as_mut());
@@ -347,6 +349,10 @@ impl Hardware for Cpc {
 
     fn page_in(&mut self, board: &mut Board, blocks: [usize; 8]) {
         self.show_blocks(board, blocks);
+    }
+
+    fn sound_state(&self) -> Vec<SoundWrite> {
+        SoundWrite::of_ay(0, &self.ay).collect()
     }
 
     fn keyboard(&self) -> Keyboard {

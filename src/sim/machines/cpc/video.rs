@@ -4,6 +4,7 @@
 
 use super::Cpc;
 use crate::picture::{Rgb, Screenshot};
+use crate::sim::SoundWrite;
 use crate::sim::board::Board;
 use crate::sim::chips::crtc::CHARACTER;
 use crate::sim::chips::gate_array::{BORDER_PEN, levels, pen};
@@ -52,8 +53,11 @@ impl Cpc {
             if let Some(time) = edges.interrupt_raised {
                 board.interrupt.note_raised(board.clock.moment(time));
             }
-            if let Some(asic) = self.asic.as_mut().filter(|asic| edges.hsync_ended.is_some() && asic.is_playing()) {
-                asic.play(board.memory_mut(), &mut self.ay);
+            if let Some((asic, time)) = self.asic.as_mut().filter(|asic| asic.is_playing()).zip(edges.hsync_ended) {
+                for (register, value) in asic.play(board.memory_mut()).into_iter().flatten() {
+                    self.ay.write_register(register, value);
+                    board.log_sound_at(time, SoundWrite::Ay { chip: 0, register, value });
+                }
             }
         }
     }

@@ -11,6 +11,7 @@ mod paging;
 mod ports;
 mod registers;
 mod setup;
+mod sound;
 mod transfer;
 mod video;
 
@@ -35,7 +36,7 @@ use crate::sim::chips::uart::Uart;
 use crate::sim::chips::ula;
 use crate::sim::cpu::Cpu;
 use crate::sim::keys::Keyboard;
-use crate::sim::{AccessKind, FaultKind, Fetches, Layer, Rom, SetupError, Switches};
+use crate::sim::{AccessKind, FaultKind, Fetches, Layer, Rom, SetupError, SoundWrite, Switches};
 use crate::target::{self, NextTiming, Target};
 use changes::Part;
 use fetches::CopperMoves;
@@ -206,8 +207,8 @@ impl Next {
     }
 
     fn write_sound_port(&mut self, port: u16, value: u8) {
-        match (port & 0x4000 != 0, value) {
-            (true, 0x9C..) if value & 0x9C == 0x9C && value & 3 != 0 => self.active_ay = usize::from(3 - (value & 3)),
+        match (port & 0x4000 != 0, sound::chosen_ay(value)) {
+            (true, Some(chip)) => self.active_ay = chip,
             (true, _) => self.ay[self.active_ay].select(value),
             (false, _) => self.ay[self.active_ay].write(value),
         }
@@ -293,6 +294,9 @@ impl Hardware for Next {
 
     fn output(&mut self, board: &mut Board, port: u16, value: u8) {
         self.catch_up(board);
+        if board.sound.is_some() {
+            self.log_sound_port(board, port, value);
+        }
         let unlocked = !self.mapping.is_locked();
         match port.to_be_bytes() {
             _ if self.is_disabled(port) => {}
@@ -381,6 +385,10 @@ impl Hardware for Next {
 
     fn page_in(&mut self, board: &mut Board, blocks: [usize; 8]) {
         self.show_blocks(board, blocks);
+    }
+
+    fn sound_state(&self) -> Vec<SoundWrite> {
+        self.sound_writes()
     }
 
     fn keyboard(&self) -> Keyboard {

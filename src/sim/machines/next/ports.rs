@@ -25,7 +25,7 @@ const SOUNDRIVE_2: u32 = 18;
 
 impl Next {
     /// The four registers as one number. The last has only four bits.
-    fn port_enables(&self) -> u32 {
+    pub(super) fn port_enables(&self) -> u32 {
         u32::from_le_bytes([0, 1, 2, 3].map(|offset| self.register(PORT_ENABLES + offset))) | 0xF000_0000
     }
 

@@ -16,7 +16,7 @@ pub const MACHINE_TYPE: u8 = 0x03;
 pub const PERIPHERALS_1: u8 = 0x05;
 pub const CPU_SPEED: u8 = 0x07;
 pub const PERIPHERALS_3: u8 = 0x08;
-const PERIPHERALS_4: u8 = 0x09;
+pub const PERIPHERALS_4: u8 = 0x09;
 pub const LAYER_2_BANK: u8 = 0x12;
 pub const LAYER_2_SHADOW_BANK: u8 = 0x13;
 pub const TRANSPARENT_COLOUR: u8 = 0x14;
@@ -173,6 +173,9 @@ impl Next {
     }
 
     pub(super) fn write(&mut self, board: &mut Board, number: u8, value: u8) {
+        if board.sound.is_some() {
+            self.log_sound_register(board, number, value);
+        }
         let old = std::mem::replace(&mut self.registers[number], value);
         if old != value {
             board.report_display(None, |board| self.register_fetches(board, number, old));
