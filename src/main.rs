@@ -2,6 +2,9 @@
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+#[cfg(panic = "abort")]
+compile_error!("the language server survives a panic by unwinding, so `panic = \"abort\"` cannot be used");
+
 fn main() -> std::process::ExitCode {
     if cfg!(windows) {
         // There the main thread has 1 MiB of stack, and the deepest expression that is allowed needs more.

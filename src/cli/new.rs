@@ -30,7 +30,7 @@ const SUPPORT_FILES: [(&str, &str); 5] = [
     (".vscode/tasks.json", include_str!("new/tasks.json")),
     (".helix/languages.toml", include_str!("new/helix.toml")),
     (".editorconfig", include_str!("new/editorconfig")),
-    (".gitignore", "/@IMAGE@\n/game.sld\n"),
+    (".gitignore", "/@IMAGE@\n/game.sld\n@IGNORED@"),
 ];
 
 /// The name of the project's copy of a user's target file.
@@ -48,6 +48,8 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         return Err(Failure::input(format!("{} already exists, so nothing was written", folder.join(name).display())));
     }
     files.extend(project.iter().flat_map(|project| SUPPORT_FILES.map(|(name, text)| project.file(name, text))));
+    let debugged = project.iter().filter(|project| project.dezog().is_some());
+    files.extend(debugged.map(|project| project.file(".vscode/launch.json", include_str!("new/launch.json"))));
     if arguments.macros {
         files.extend(library::FILES.iter().map(|&(name, text)| (Path::new(library::FOLDER).join(name), text.into())));
     }
@@ -112,6 +114,16 @@ impl NewProject {
         }
     }
 
+    /// DeZog's name for the machine's memory, and the image that it loads. `None` if its simulator lacks the machine.
+    fn dezog(&self) -> Option<(&'static str, &'static str)> {
+        match &*self.target.device().name.to_lowercase() {
+            "zxspectrum48" => Some(("ZX48K", "game.sna")),
+            "zxspectrum128" => Some(("ZX128K", "game.sna")),
+            "zxspectrumnext" => Some(("ZXNEXT", "game.nex")),
+            _ => None,
+        }
+    }
+
     fn is_plus(&self) -> bool {
         self.target.cpc.as_ref().is_some_and(|cpc| cpc.plus)
     }
@@ -135,7 +147,14 @@ impl NewProject {
     /// Fills in a template.
     fn file(&self, name: &str, template: &str) -> File {
         let Self { target, spec, .. } = self;
+        let (memory_model, loaded) = self.dezog().unwrap_or(("", self.image()));
+        let snapshot = (loaded != self.image()).then_some(loaded);
         let fields = [
+            ("@MEMORY_MODEL@", memory_model.to_owned()),
+            ("@LOADED@", loaded.to_owned()),
+            ("@Z80N@", target.is_z80n().to_string()),
+            ("@SNAPSHOT@", snapshot.map_or(String::new(), |name| format!(r#" "-o", "{name}","#))),
+            ("@IGNORED@", snapshot.map_or(String::new(), |name| format!("/{name}\n"))),
             ("@IMAGE@", self.image().to_owned()),
             ("@ROMS@", self.rom_step()),
             ("@DEVICE@", target.device().name.to_lowercase()),

@@ -1,13 +1,12 @@
 //! The words that may stand at the cursor.
 
-use super::{Analysis, Cursor};
+use super::{Analysis, Cursor, contracts};
 use crate::assemble::ItemKind;
-use crate::source::Span;
-use crate::syntax::{Dialect, Keyword, Lines, contract, words};
+use crate::syntax::{Dialect, Keyword, Lines, words};
 
 pub struct Completion {
-    /// What has been typed of the word.
-    pub replaces: Span,
+    /// How many bytes of the word have been typed.
+    pub typed: usize,
     pub offers: Vec<Offer>,
 }
 
@@ -17,45 +16,48 @@ pub struct Offer {
     /// `None` for a word of the language.
     pub kind: Option<ItemKind>,
     pub detail: Option<String>,
+    pub help: Option<&'static str>,
+}
+
+impl Offer {
+    pub(super) fn keyword(word: &str) -> Self {
+        Self { word: word.into(), kind: None, detail: None, help: None }
+    }
 }
 
 impl Analysis {
-    pub fn completion(&self, cursor: Cursor) -> Completion {
-        let file = self.assembly.program.sources.file(cursor.file);
-        let start = self.word_at(cursor).map_or(cursor.offset, |word| word.start);
-        let replaces = Span { file: cursor.file, start, end: cursor.offset };
-        let before = &file.text()[file.line_start(file.line_at(start)).unwrap_or(0) as usize..start as usize];
-        let keyword = |word: &str, detail: Option<&str>| Offer {
-            word: word.into(),
-            kind: None,
-            detail: detail.map(String::from),
-        };
+    /// `line` is the text before the cursor, and may be newer than the analysis. `cursor` gives only the scope.
+    pub fn completion(&self, cursor: Cursor, line: &[u8]) -> Completion {
+        let start = words(line).last().filter(|word| word.end == line.len()).map_or(line.len(), |word| word.start);
+        let is_mark = line[..start].ends_with(b";") && line[start..].starts_with(b"@");
+        let (before, word) = line.split_at(start + usize::from(is_mark));
         let dialect = self.assembly.dialect;
         let is_head = |kind| matches!(kind, ItemKind::Macro | ItemKind::Structure);
+        let operands = || self.names(cursor, |kind| kind != ItemKind::Macro);
         let mut offers = match Context::after(before, dialect) {
             Context::Comment => Vec::new(),
-            Context::Contract => contract::FORMS.iter().map(|(word, forms)| keyword(word, Some(forms))).collect(),
-            Context::Head => Keyword::statement_words_in(dialect)
-                .map(|word| keyword(word, None))
-                .chain(self.names(cursor, is_head))
-                .collect(),
-            Context::Operand => self.names(cursor, |kind| kind != ItemKind::Macro),
+            Context::Contract(written) if written.is_empty() || contracts::takes_targets(&written) => {
+                contracts::offers(&written)
+            }
+            Context::Contract(written) => contracts::offers(&written).into_iter().chain(operands()).collect(),
+            Context::Head => {
+                Keyword::statement_words_in(dialect).map(Offer::keyword).chain(self.names(cursor, is_head)).collect()
+            }
+            Context::Operand => operands(),
         };
-        let typed = self.text(replaces).to_lowercase();
+        let typed = String::from_utf8_lossy(word).to_lowercase();
         offers.retain(|offer| offer.word.to_lowercase().contains(&typed));
         offers.sort_by_cached_key(|offer| {
             (!offer.word.to_lowercase().starts_with(&typed), offer.word.len(), offer.word.clone())
         });
         offers.dedup_by(|a, b| a.word == b.word);
-        Completion { replaces, offers }
+        Completion { typed: word.len(), offers }
     }
 
     /// Each as it is written at the cursor: without the module that the cursor is in, or the label that it is under.
     fn names(&self, cursor: Cursor, is_wanted: impl Fn(ItemKind) -> bool) -> Vec<Offer> {
         let items = &self.assembly.index.items;
-        let above = items.iter().filter(|item| item.kind == ItemKind::Label && item.definition.file == cursor.file);
-        let parent =
-            above.rev().filter(|item| item.definition.start < cursor.offset).max_by_key(|item| item.definition);
+        let parent = self.label_above(cursor);
         let module =
             parent.and_then(|parent| parent.name.strip_suffix(&*self.text(parent.definition))).unwrap_or_default();
         let wanted = items.iter().filter(|item| is_wanted(item.kind) && !item.name.contains('>'));
@@ -63,7 +65,11 @@ impl Analysis {
             let local =
                 parent.and_then(|parent| item.name.strip_prefix(&parent.name)).filter(|rest| rest.starts_with('.'));
             let word = local.or(item.name.strip_prefix(module)).unwrap_or(&item.name);
-            Offer { word: word.into(), kind: Some(item.kind), detail: item.value.map(|value| format!("${value:X}")) }
+            Offer {
+                kind: Some(item.kind),
+                detail: item.value.map(|value| format!("${value:X}")),
+                ..Offer::keyword(word)
+            }
         });
         offers.collect()
     }
@@ -71,8 +77,8 @@ impl Analysis {
 
 enum Context {
     Comment,
-    /// Its first word.
-    Contract,
+    /// With what has been written of it.
+    Contract(String),
     Head,
     Operand,
 }
@@ -80,13 +86,13 @@ enum Context {
 impl Context {
     /// Given the line up to the word.
     fn after(before: &[u8], dialect: Dialect) -> Self {
-        if let Some(at) = memchr::memchr(b';', before) {
-            let clause = before[at..].rsplit(|byte| b";@".contains(byte)).next().unwrap_or_default();
-            return match before[at..].starts_with(b";@") {
-                false => Self::Comment,
-                true if clause.trim_ascii().is_empty() => Self::Contract,
-                true => Self::Operand,
-            };
+        if before.contains(&b';') {
+            // One more letter stands for the word, so that a contract that has none yet is found too.
+            let line = [before, b"x"].concat();
+            let clause = contracts::clauses(&line).find(|clause| clause.end == line.len());
+            return clause.map_or(Self::Comment, |clause| {
+                Self::Contract(String::from_utf8_lossy(&before[clause.start..]).trim().into())
+            });
         }
         let statement = memchr::memrchr(b':', before).map_or(0, |colon| colon + 1);
         let rules = dialect.rules();

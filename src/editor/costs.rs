@@ -49,7 +49,8 @@ impl Analysis {
         ranges.map(|(line, range)| (line, format!("routine: {} T", timing::span(&range)))).collect()
     }
 
-    pub(super) fn describe_statement(&self, cursor: Cursor) -> Option<String> {
+    /// As plain lines: what the statement at the cursor emits.
+    pub fn describe_statement(&self, cursor: Cursor) -> Option<String> {
         let emitted = self.assembly.index.emissions.iter().find(|emitted| cursor.touches(emitted.statement))?;
         let bytes = &self.assembly.stream.bytes[emitted.bytes.clone()];
         let shown: Vec<_> = bytes.iter().take(BYTES_SHOWN).map(|byte| format!("{byte:02X}")).collect();

@@ -3,12 +3,18 @@
 //! Invariant: answers are spans and text, read from one assembly. Nothing here knows the editor's protocol.
 
 mod completion;
+mod contracts;
 mod costs;
+mod encoding;
+mod line_map;
 mod names;
+mod rename;
 mod workspace;
 
 use std::path::Path;
 
+pub use contracts::contract_help;
+pub use line_map::LineMap;
 pub use workspace::Workspace;
 
 use crate::assemble::{Assembly, NEEDS_SHELL};
@@ -19,6 +25,8 @@ use crate::target::Target;
 pub struct Analysis {
     pub assembly: Assembly,
     pub target: Target,
+    /// Of the comments that are not UTF-8.
+    pub code_page: &'static encoding_rs::Encoding,
 }
 
 /// A place between two bytes of a file.
@@ -42,11 +50,6 @@ impl Analysis {
     /// Whether it assembled, but for the programs that it would start.
     pub fn is_whole(&self) -> bool {
         self.assembly.diagnostics.iter().all(|diagnostic| !diagnostic.is_error() || diagnostic.id == Some(NEEDS_SHELL))
-    }
-
-    /// As plain lines: what the name under the cursor stands for, or else what its statement emits.
-    pub fn describe(&self, cursor: Cursor) -> Option<String> {
-        self.describe_name(cursor).or_else(|| self.describe_statement(cursor))
     }
 
     pub fn text(&self, span: Span) -> std::borrow::Cow<'_, str> {

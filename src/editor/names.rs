@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Analysis, Cursor};
+use super::{Analysis, Cursor, contracts};
 use crate::assemble::{Item, ItemKind, spans_of_words};
 use crate::source::{FileId, Span};
 use crate::syntax::split;
@@ -28,7 +28,7 @@ impl Analysis {
         let uses = index.uses.iter().filter(|(_, item)| items.binary_search(item).is_ok());
         let mut spans: Vec<_> = uses.map(|used| used.0).collect();
         if let Some(word) = items.iter().map(|&item| &index.items[item]).find(|item| is_unscoped(item)) {
-            spans.extend(self.everywhere(word.name.as_bytes()));
+            spans.extend(self.words_of_code().filter(|&span| self.text(span) == word.name));
         }
         let definitions = self.definitions(cursor);
         spans.retain(|span| !definitions.contains(span));
@@ -43,11 +43,35 @@ impl Analysis {
         items
     }
 
-    pub(super) fn describe_name(&self, cursor: Cursor) -> Option<String> {
+    /// The items whose names hold these letters in this order, the closest first.
+    pub fn search(&self, query: &str) -> Vec<&Item> {
+        let query = query.to_lowercase();
+        let found = self.assembly.index.items.iter().filter(|item| {
+            let mut letters = item.name.chars().flat_map(char::to_lowercase);
+            !item.name.contains('>') && query.chars().all(|wanted| letters.any(|letter| letter == wanted))
+        });
+        let mut found: Vec<_> = found.collect();
+        found.sort_by_cached_key(|item| (!item.name.to_lowercase().contains(&query), item.name.len(), item.definition));
+        found.dedup_by_key(|item| item.definition);
+        found
+    }
+
+    /// The label that local labels at the cursor belong to.
+    pub(super) fn label_above(&self, cursor: Cursor) -> Option<&Item> {
+        let labels = self.assembly.index.items.iter().filter(|item| item.kind == ItemKind::Label);
+        let above = labels.filter(|item| item.definition.file == cursor.file && item.definition.start < cursor.offset);
+        above.rev().max_by_key(|item| item.definition)
+    }
+
+    /// As plain lines: what the name at the cursor stands for.
+    pub fn describe_name(&self, cursor: Cursor) -> Option<String> {
         let item = &self.assembly.index.items[*self.items_at(cursor).first()?];
         let program = &self.assembly.program;
         let origin = self.assembly.program.sources.origin(item.definition);
-        let line = |number| String::from_utf8_lossy(program.sources.file(origin.file).line(number)).trim().to_owned();
+        let line = |number| {
+            let bytes = program.sources.file(origin.file).line(number).trim_ascii();
+            String::from_utf8(bytes.into()).unwrap_or_else(|_| self.code_page.decode(bytes).0.into())
+        };
         let heading = item.value.map_or(line(origin.line), |value| {
             let page = program.symbol(&item.name).and_then(|symbol| symbol.page);
             let page = page.filter(|_| program.memory.device().page_count > 4).map(|page| format!(", page {page}"));
@@ -62,7 +86,7 @@ impl Analysis {
     }
 
     /// Positions in the index, in ascending order.
-    fn items_at(&self, cursor: Cursor) -> Vec<usize> {
+    pub(super) fn items_at(&self, cursor: Cursor) -> Vec<usize> {
         let index = &self.assembly.index;
         let word = self.word_at(cursor).map(|span| self.text(span));
         let is_meant = |item: &Item| is_unscoped(item) && Some(&*item.name) == word.as_deref();
@@ -80,23 +104,28 @@ impl Analysis {
         spans_of_words(line, &self.assembly.program.sources).map(|word| word.0).find(|&span| cursor.touches(span))
     }
 
-    /// Each time that a word stands in a statement, in any file.
-    fn everywhere(&self, word: &[u8]) -> Vec<Span> {
+    /// The words of all statements and contracts, assembled or not. A contract's first word is left out.
+    pub(super) fn words_of_code(&self) -> impl Iterator<Item = Span> {
         let sources = &self.assembly.program.sources;
-        let holders = sources.iter().filter(|(_, source)| memchr::memmem::find(source.text(), word).is_some());
-        let statements = holders.flat_map(|(file, source)| {
-            split(source.text(), false).statements.into_iter().map(move |statement| Span {
-                file,
-                start: statement.start,
-                end: statement.end,
-            })
-        });
-        let words = statements.flat_map(|statement| spans_of_words(statement, sources));
-        words.filter(|found| found.1 == word).map(|found| found.0).collect()
+        let mut words = Vec::new();
+        for (file, source) in sources.iter() {
+            let within = |start: u32, end: u32| spans_of_words(Span { file, start, end }, sources).map(|word| word.0);
+            for statement in split(source.text(), false).statements {
+                words.extend(within(statement.start, statement.end));
+            }
+            for mark in memchr::memmem::find_iter(source.text(), b";@") {
+                let line = source.line_at(mark as u32);
+                let start = source.line_start(line).unwrap_or(0);
+                for clause in contracts::clauses(source.line(line)) {
+                    words.extend(within(start + clause.start as u32, start + clause.end as u32).skip(1));
+                }
+            }
+        }
+        words.into_iter()
     }
 }
 
-fn is_unscoped(item: &Item) -> bool {
+pub(super) fn is_unscoped(item: &Item) -> bool {
     matches!(item.kind, ItemKind::Macro | ItemKind::Define)
 }
 

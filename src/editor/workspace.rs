@@ -6,7 +6,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::source::{Disk, Files, normalised};
+use encoding_rs::{Encoding, UTF_8};
+
+use super::encoding;
+use crate::source::{Disk, Files, SourceFile, normalised};
 
 const SOURCE_EXTENSIONS: [&str; 8] = ["asm", "a80", "z80", "z80n", "s", "inc", "i", "sjasm"];
 /// The search for main sources stops after this many names, as an editor may be opened on a whole home folder.
@@ -17,10 +20,58 @@ const NAMES_SEARCHED: usize = 20_000;
 pub struct Workspace {
     pub root: PathBuf,
     /// Their text stands in for what is on the disc.
-    pub documents: BTreeMap<PathBuf, Arc<str>>,
+    documents: BTreeMap<PathBuf, Arc<Document>>,
+}
+
+struct Document {
+    text: Arc<str>,
+    /// What saving the text would write.
+    bytes: Vec<u8>,
+    encoding: &'static Encoding,
+    /// `None` for a binary file.
+    source: Option<SourceFile>,
 }
 
 impl Workspace {
+    pub fn new(root: PathBuf) -> Self {
+        Self { root, documents: BTreeMap::new() }
+    }
+
+    pub fn set_text(&mut self, path: PathBuf, text: Arc<str>) {
+        let (bytes, encoding) = encoding::as_saved(&text, &Disk.read(&path).unwrap_or_default());
+        let source = SourceFile::decode(path.clone(), bytes.clone()).ok();
+        self.documents.insert(path, Arc::new(Document { text, bytes, encoding, source }));
+    }
+
+    /// For a trial build, of text that the editor does not have.
+    pub(super) fn set_bytes(&mut self, path: &Path, bytes: Vec<u8>) {
+        let document = Document { text: "".into(), bytes, encoding: UTF_8, source: None };
+        self.documents.insert(normalised(path), Arc::new(document));
+    }
+
+    pub fn reread_encodings(&mut self) {
+        for (path, document) in self.documents.clone() {
+            self.set_text(path, document.text.clone());
+        }
+    }
+
+    pub fn close(&mut self, path: &Path) {
+        self.documents.remove(path);
+    }
+
+    pub fn open_paths(&self) -> impl Iterator<Item = &Path> {
+        self.documents.keys().map(PathBuf::as_path)
+    }
+
+    pub fn open_source(&self, path: &Path) -> Option<&SourceFile> {
+        self.documents.get(&normalised(path))?.source.as_ref()
+    }
+
+    /// That of the first open file that has one.
+    pub fn code_page(&self) -> &'static Encoding {
+        self.documents.values().map(|document| document.encoding).find(|&found| found != UTF_8).unwrap_or(UTF_8)
+    }
+
     /// The sources that nothing includes and that seem to include `file`, by name alone; the likeliest first.
     pub fn main_sources_of(&self, file: &Path) -> Vec<PathBuf> {
         let folder = if file.starts_with(&self.root) { &self.root } else { file.parent().unwrap_or(file) };
@@ -73,7 +124,7 @@ impl Workspace {
 impl Files for Workspace {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
         let path = self.root.join(path);
-        self.documents.get(&normalised(&path)).map_or_else(|| Disk.read(&path), |text| Ok(text.as_bytes().to_vec()))
+        self.documents.get(&normalised(&path)).map_or_else(|| Disk.read(&path), |open| Ok(open.bytes.clone()))
     }
 
     fn list(&self, folder: &Path) -> Vec<OsString> {

@@ -1,115 +1,93 @@
-//! Shows errors at once, and broken contracts when typing has paused and a check has run.
-//!
-//! Invariant: the result of a check is shown only while the text that it judged is still the editor's.
+//! Errors, warnings and broken contracts, as the editor marks them.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex, mpsc};
-use std::time::Duration;
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
 
-use lsp_server::{Connection, Notification};
-use lsp_types::notification::{Notification as _, PublishDiagnostics};
-use lsp_types::{DiagnosticRelatedInformation, DiagnosticSeverity, NumberOrString, PublishDiagnosticsParams, Url};
+use lsp_types::{DiagnosticRelatedInformation, DiagnosticSeverity, NumberOrString, Range, Url};
 
-use super::builder::Builder;
-use super::positions;
+use super::builder::{Builder, Snapshot};
+use super::{positions, worker};
 use crate::assemble::NEEDS_SHELL;
 use crate::editor::{Analysis, Workspace};
 use crate::project::{Cancel, Loaded, Setup};
 use crate::source::{Diagnostic, Note, Severity, Sources, Span};
+use crate::target::Target;
 use crate::timing;
 
-const PAUSE: Duration = Duration::from_millis(250);
+/// Diagnostics by file.
+#[derive(Clone, Default)]
+pub struct Marks(BTreeMap<Url, Vec<lsp_types::Diagnostic>>);
 
-pub struct Publisher {
-    published: Arc<Mutex<Published>>,
-    jobs: mpsc::Sender<Job>,
-}
-
-type Analyses = BTreeMap<PathBuf, Arc<Analysis>>;
-
-/// A check of the contracts, for one state of the text.
-struct Job {
-    cancel: Cancel,
-    analyses: Analyses,
-    workspace: Workspace,
-}
-
-/// The diagnostics that the editor has been sent.
-struct Published {
-    /// `None` once the server has stopped.
-    send: Option<Box<dyn Fn(Notification) + Send>>,
-    /// That of the latest job. It is set under the same lock as the job reads it before publishing.
-    cancel: Cancel,
-    shown: BTreeMap<Url, Vec<lsp_types::Diagnostic>>,
-}
-
-impl Publisher {
-    pub fn start(connection: &Connection, builder: Arc<Builder>) -> Self {
-        let sender = connection.sender.clone();
-        let send = Box::new(move |notification: Notification| drop(sender.send(notification.into())));
-        let published =
-            Arc::new(Mutex::new(Published { send: Some(send), cancel: Cancel::default(), shown: BTreeMap::new() }));
-        let (jobs, waiting) = mpsc::channel::<Job>();
-        let shared = published.clone();
-        std::thread::spawn(move || {
-            while let Ok(first) = waiting.recv() {
-                let job = std::iter::from_fn(|| waiting.recv_timeout(PAUSE).ok()).last().unwrap_or(first);
-                job.check(&builder, &shared);
+impl Marks {
+    pub fn new(diagnostics: &[Diagnostic], sources: &Sources, main: &Path) -> Self {
+        let mut marks = Self::default();
+        for diagnostic in diagnostics {
+            // A main source that is no text is not among the sources.
+            if sources.iter().next().is_none() {
+                if let Some(uri) = positions::uri_of(main) {
+                    marks.add(uri, converted(diagnostic, Range::default(), sources));
+                }
+                continue;
             }
-        });
-        Self { published, jobs }
-    }
-
-    pub fn publish(&self, analyses: &Analyses, workspace: &Workspace) {
-        let mut published = self.published.lock().expect("no holder panics");
-        std::mem::take(&mut published.cancel).cancel();
-        let mut files: BTreeSet<_> = std::mem::take(&mut published.shown).into_keys().collect();
-        files.extend(workspace.documents.keys().filter_map(|path| positions::uri_of(path)));
-        for analysis in analyses.values() {
-            files.extend(published.add(&analysis.assembly.diagnostics, &analysis.assembly.program.sources));
+            // A fault inside a macro is also marked at the call, which is usually what the user is editing.
+            let places = [Some(diagnostic.span.unwrap_or_default()), diagnostic.expansion.last().map(|call| call.span)];
+            for place in places.into_iter().flatten().filter_map(|span| positions::location(span, sources)) {
+                marks.add(place.uri, converted(diagnostic, place.range, sources));
+            }
         }
-        published.show(files);
-        drop(self.jobs.send(Job {
-            cancel: published.cancel.clone(),
-            analyses: analyses.clone(),
-            workspace: workspace.clone(),
-        }));
+        marks
     }
 
-    /// Lets go of the connection, which a check that is still running would keep open.
-    pub fn stop(self) {
-        self.published.lock().expect("no holder panics").send = None;
+    /// A failure or a panic is marked at the start of the main source.
+    pub fn guarded(main: &Path, work: impl FnOnce() -> Result<Self, String>) -> Self {
+        let marks = worker::guarded(&main.to_string_lossy(), work).flatten();
+        marks.unwrap_or_else(|message| Self::new(&[Diagnostic::error(message)], &Sources::default(), main))
+    }
+
+    fn add(&mut self, uri: Url, mark: lsp_types::Diagnostic) {
+        let marks = self.0.entry(uri).or_default();
+        if !marks.contains(&mark) {
+            marks.push(mark);
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        for (uri, marks) in &other.0 {
+            for mark in marks {
+                self.add(uri.clone(), mark.clone());
+            }
+        }
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = Url> {
+        self.0.keys().cloned()
+    }
+
+    pub fn of(&self, uri: &Url) -> Vec<lsp_types::Diagnostic> {
+        self.0.get(uri).cloned().unwrap_or_default()
     }
 }
 
-impl Job {
-    fn check(&self, builder: &Builder, published: &Mutex<Published>) {
-        for (main, first) in self.analyses.iter().filter(|(_, first)| !first.assembly.program.contracts.is_empty()) {
-            let others = (1..builder.target_count(main, &self.workspace))
-                .map(|target| builder.analyse(main, &self.workspace, target, &self.cancel));
-            for analysis in std::iter::once(first.clone()).chain(others.map(Arc::new)) {
-                if self.cancel.is_cancelled() {
-                    return;
-                }
-                let faults = broken_contracts(&analysis, &self.workspace);
-                let mut published = published.lock().expect("no holder panics");
-                if self.cancel.is_cancelled() {
-                    return;
-                }
-                let files = published.add(&faults, &analysis.assembly.program.sources);
-                published.show(files);
-            }
+/// Checks the contracts of each project, and reports after each target. As in `check`, all targets run the same bytes.
+pub fn check(snapshot: &Snapshot, builder: &Builder, cancel: &Cancel, report: impl Fn(Marks)) {
+    for (main, analysis) in &snapshot.analyses {
+        let Ok(analysis) = analysis else { continue };
+        let program = &analysis.assembly.program;
+        if program.contracts.is_empty() || !analysis.is_whole() {
+            continue;
+        }
+        let others = builder.other_targets(main, &snapshot.workspace);
+        for target in std::iter::once(&analysis.target).chain(&others).take_while(|_| !cancel.is_cancelled()) {
+            report(Marks::guarded(main, || {
+                Ok(Marks::new(&broken_contracts(analysis, target, &snapshot.workspace), &program.sources, main))
+            }));
         }
     }
 }
 
-fn broken_contracts(analysis: &Analysis, files: &Workspace) -> Vec<Diagnostic> {
+fn broken_contracts(analysis: &Analysis, target: &Target, files: &Workspace) -> Vec<Diagnostic> {
     let program = &analysis.assembly.program;
-    let target = &analysis.target;
-    if !analysis.is_whole() {
-        return Vec::new();
-    }
     let whole_line = |origin: crate::source::Origin| {
         let file = program.sources.file(origin.file);
         let start = file.line_start(origin.line).unwrap_or(0);
@@ -138,38 +116,7 @@ fn broken_contracts(analysis: &Analysis, files: &Workspace) -> Vec<Diagnostic> {
     broken.chain(stop).collect()
 }
 
-impl Published {
-    /// Returns the files that the diagnostics are in.
-    fn add(&mut self, diagnostics: &[Diagnostic], sources: &Sources) -> BTreeSet<Url> {
-        let mut files = BTreeSet::new();
-        for diagnostic in diagnostics {
-            // A fault inside a macro is also marked at the call, which is usually what the user is editing.
-            let places = [Some(diagnostic.span.unwrap_or_default()), diagnostic.expansion.last().map(|call| call.span)];
-            for place in places.into_iter().flatten().filter_map(|span| positions::location(span, sources)) {
-                let shown = self.shown.entry(place.uri.clone()).or_default();
-                let new = converted(diagnostic, place.range, sources);
-                if !shown.contains(&new) {
-                    shown.push(new);
-                }
-                files.insert(place.uri);
-            }
-        }
-        files
-    }
-
-    fn show(&self, files: BTreeSet<Url>) {
-        let Some(send) = &self.send else { return };
-        for uri in files {
-            let diagnostics = self.shown.get(&uri).cloned().unwrap_or_default();
-            send(Notification::new(
-                PublishDiagnostics::METHOD.into(),
-                PublishDiagnosticsParams { uri, diagnostics, version: None },
-            ));
-        }
-    }
-}
-
-fn converted(diagnostic: &Diagnostic, range: lsp_types::Range, sources: &Sources) -> lsp_types::Diagnostic {
+fn converted(diagnostic: &Diagnostic, range: Range, sources: &Sources) -> lsp_types::Diagnostic {
     let related = |note: &Note| {
         Some(DiagnosticRelatedInformation {
             location: positions::location(note.span, sources)?,

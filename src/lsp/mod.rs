@@ -1,28 +1,29 @@
 //! The editor server, which speaks the Language Server Protocol.
 //!
-//! Invariant: the server writes no file and starts no program, and nothing slower than assembling delays an edit.
+//! Invariant: the message loop never assembles, runs or proves. Workers do, and the loop answers from the last
+//! analysis that they finished. The server writes no file and starts no program.
 
 mod builder;
 mod diagnostics;
 mod positions;
 mod requests;
+mod server;
+mod view;
+mod worker;
 
-use std::collections::BTreeMap;
 use std::error::Error;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Instant;
 
-use lsp_server::{Connection, Message, Notification};
-use lsp_types::notification::{self, Notification as _};
+use lsp_server::{Connection, Message, Response};
+use lsp_types::notification::{Exit, Notification as _};
+use lsp_types::request::{Request as _, Shutdown};
 
-use crate::editor::{Analysis, Workspace};
-use crate::project::{self, Cancel};
-use crate::source::normalised;
-use builder::Builder;
-use diagnostics::Publisher;
-
-/// How many likely main sources are assembled to find the one that includes a file.
-const MAINS_TRIED: usize = 8;
+use crate::project;
+use builder::{Builder, Snapshot};
+use diagnostics::Marks;
+use server::Server;
 
 /// Serves on the standard input and output. With no `mains`, each open file's main source is searched for.
 pub fn run(mains: &[PathBuf], options: project::Options) -> Result<(), Box<dyn Error>> {
@@ -31,107 +32,48 @@ pub fn run(mains: &[PathBuf], options: project::Options) -> Result<(), Box<dyn E
     Ok(threads.join()?)
 }
 
+/// What wakes the message loop. Workers never hold the connection, so none of them delays the exit.
+enum Event {
+    Message(Message),
+    Disconnected,
+    Built(Snapshot),
+    /// The broken contracts in one revision of the text.
+    Checked(u64, Marks),
+    Answered(Response),
+}
+
 fn serve(connection: Connection, mains: &[PathBuf], options: project::Options) -> Result<(), Box<dyn Error>> {
     let client = connection.initialize(requests::capabilities())?;
-    let root = [&client["workspaceFolders"][0]["uri"], &client["rootUri"]].into_iter();
-    let root = root.filter_map(|uri| positions::path_of(&uri.as_str()?.parse().ok()?)).next();
+    let root = [&client["workspaceFolders"][0]["uri"], &client["rootUri"]].into_iter().find_map(positions::path_of);
     let root = root.map_or_else(std::env::current_dir, Ok)?;
-    let builder = Arc::new(Builder::new(options));
-    let mut server = Server {
-        given_mains: mains.iter().map(|main| normalised(&root.join(main))).collect(),
-        workspace: Workspace { root, documents: BTreeMap::new() },
-        mains: BTreeMap::new(),
-        analyses: BTreeMap::new(),
-        is_stale: false,
-        publisher: Publisher::start(&connection, builder.clone()),
-        builder,
-    };
-    for message in &connection.receiver {
-        match message {
-            Message::Request(request) if connection.handle_shutdown(&request)? => break,
-            Message::Request(request) => {
-                server.refresh();
-                requests::answer(request, &server, &connection);
-            }
-            Message::Notification(notification) if notification.method == notification::Exit::METHOD => break,
-            Message::Notification(notification) => drop(server.handle(notification)),
-            Message::Response(_) => {}
-        }
-        // Of a burst of edits only the last is worth assembling.
-        if connection.receiver.is_empty() {
-            server.refresh();
-        }
-    }
-    server.publisher.stop();
-    Ok(())
-}
+    let builder = Builder::new(mains.iter().map(|main| root.join(main)), options);
 
-struct Server {
-    builder: Arc<Builder>,
-    workspace: Workspace,
-    given_mains: Vec<PathBuf>,
-    /// The main source of each open document.
-    mains: BTreeMap<PathBuf, PathBuf>,
-    /// By main source.
-    analyses: BTreeMap<PathBuf, Arc<Analysis>>,
-    is_stale: bool,
-    publisher: Publisher,
-}
-
-impl Server {
-    /// A notification has no answer, so one that cannot be read is dropped.
-    fn handle(&mut self, Notification { method, mut params }: Notification) -> Option<()> {
-        let path = || positions::path_of(&params["textDocument"]["uri"].as_str()?.parse().ok()?);
-        match (&*method, path()) {
-            (notification::DidOpenTextDocument::METHOD, Some(path)) => {
-                self.workspace.documents.insert(path, params["textDocument"]["text"].as_str()?.into());
+    let (events, inbox) = mpsc::channel();
+    let Connection { sender, receiver } = connection;
+    let forward = events.clone();
+    std::thread::spawn(move || {
+        receiver.into_iter().map(Event::Message).chain([Event::Disconnected]).all(|event| forward.send(event).is_ok())
+    });
+    let send = Box::new(move |message: Message| drop(sender.send(message)));
+    let mut server = Server::new(root, builder, &client, send, events);
+    loop {
+        let event = match server.next_deadline() {
+            Some(deadline) => inbox.recv_timeout(deadline.saturating_duration_since(Instant::now())),
+            None => inbox.recv().map_err(RecvTimeoutError::from),
+        };
+        match event {
+            Ok(Event::Message(Message::Request(request))) if request.method == Shutdown::METHOD => {
+                server.shut_down(request.id);
             }
-            (notification::DidChangeTextDocument::METHOD, Some(path)) => {
-                let change = params["contentChanges"].as_array_mut()?.pop()?;
-                self.workspace.documents.insert(path, change["text"].as_str()?.into());
-            }
-            (notification::DidCloseTextDocument::METHOD, Some(path)) => {
-                self.workspace.documents.remove(&path);
-                self.mains.remove(&path);
-            }
-            // An INCLUDE line may have come or gone.
-            (notification::DidSaveTextDocument::METHOD | notification::DidChangeWatchedFiles::METHOD, _) => {
-                self.mains.clear()
-            }
-            _ => return None,
+            Ok(Event::Message(Message::Request(request))) => server.accept(request),
+            Ok(Event::Message(Message::Notification(told))) if told.method == Exit::METHOD => return Ok(()),
+            Ok(Event::Message(Message::Notification(told))) => server.notice(&told),
+            Ok(Event::Built(snapshot)) => server.built(snapshot),
+            Ok(Event::Checked(revision, marks)) => server.checked(revision, marks),
+            Ok(Event::Answered(response)) => server.answered(response),
+            Ok(Event::Message(Message::Response(_))) | Err(RecvTimeoutError::Timeout) => {}
+            Ok(Event::Disconnected) | Err(RecvTimeoutError::Disconnected) => return Ok(()),
         }
-        self.is_stale = true;
-        Some(())
-    }
-
-    fn refresh(&mut self) {
-        if !std::mem::take(&mut self.is_stale) {
-            return;
-        }
-        let mut built = BTreeMap::new();
-        for document in self.workspace.documents.keys() {
-            let mut holds_it = |main: &PathBuf| {
-                let analysis = built
-                    .entry(main.clone())
-                    .or_insert_with(|| self.builder.analyse(main, &self.workspace, 0, &Cancel::default()));
-                analysis.file(document).is_some()
-            };
-            // An edit that breaks the way to a file does not move it to another project.
-            let main = self.mains.get(document).cloned().or_else(|| {
-                let known = self.given_mains.iter().chain(self.mains.values()).cloned();
-                let found = std::iter::once_with(|| self.workspace.main_sources_of(document)).flatten();
-                known.chain(found.take(MAINS_TRIED)).find(&mut holds_it)
-            });
-            let main = main.unwrap_or_else(|| document.clone());
-            holds_it(&main);
-            self.mains.insert(document.clone(), main);
-        }
-        built.retain(|main, _| self.mains.values().any(|used| used == main));
-        self.analyses = built.into_iter().map(|(main, analysis)| (main, Arc::new(analysis))).collect();
-        self.publisher.publish(&self.analyses, &self.workspace);
-    }
-
-    fn analysis_of(&self, document: &Path) -> Option<&Arc<Analysis>> {
-        self.mains.get(document).and_then(|main| self.analyses.get(main))
+        server.answer_what_is_due();
     }
 }

@@ -1,21 +1,28 @@
 //! Answers the editor's questions.
 
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use lsp_server::{Connection, ErrorCode, Request, Response};
+use lsp_server::{ErrorCode, RequestId, Response};
 use lsp_types::request::{self, Request as _};
 use lsp_types::{
-    CompletionItem, CompletionItemKind, CompletionList, CompletionTextEdit, DocumentSymbol, InlayHint, Location,
-    MarkupContent, MarkupKind, Position, Range, SymbolKind, TextEdit,
+    CompletionItem, CompletionItemKind, CompletionList, CompletionTextEdit, DocumentSymbol, Documentation, InlayHint,
+    Location, MarkupContent, MarkupKind, Position, Range, SymbolKind, TextEdit,
 };
 use serde_json::{Value, json};
 
-use super::{Server, positions};
+use super::builder::{Builder, Snapshot};
+use super::positions;
+use super::view::View;
+use super::worker::guarded;
 use crate::assemble::ItemKind;
-use crate::editor::{Analysis, Cursor};
-use crate::source::Span;
+use crate::editor::{Cursor, Workspace, contract_help};
+use crate::project::Cancel;
+use crate::source::{FileId, Span};
 
-const COMPLETIONS_SENT: usize = 200;
+/// The most completions or symbols in one answer.
+const ITEMS_SENT: usize = 200;
 
 pub fn capabilities() -> Value {
     json!({
@@ -25,91 +32,195 @@ pub fn capabilities() -> Value {
         "hoverProvider": true,
         "completionProvider": { "triggerCharacters": ["."] },
         "documentSymbolProvider": true,
+        "workspaceSymbolProvider": true,
+        "renameProvider": { "prepareProvider": true },
         "inlayHintProvider": true,
     })
 }
 
-pub fn answer(Request { id, method, params }: Request, server: &Server, connection: &Connection) {
-    let handler: fn(&Analysis, Cursor, &Value) -> Value = match &*method {
-        request::GotoDefinition::METHOD => definition,
-        request::References::METHOD => references,
-        request::HoverRequest::METHOD => hover,
-        request::Completion::METHOD => completion,
-        request::DocumentSymbolRequest::METHOD => outline,
-        request::InlayHintRequest::METHOD => hints,
-        _ => {
-            let refusal = Response::new_err(id, ErrorCode::MethodNotFound as i32, format!("no method `{method}`"));
-            return drop(connection.sender.send(refusal.into()));
+/// An error is a message for the user.
+type Answer = Result<Value, String>;
+
+#[derive(Clone, Copy)]
+pub enum Handler {
+    Document(fn(&Subject) -> Answer),
+    Workspace(fn(&Question) -> Answer),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Urgency {
+    /// The typist waits for it, so an older analysis will do.
+    AtOnce,
+    /// The editor keeps the answer, so it must be for the newest text.
+    AfterBuild,
+    /// After the build too, and on a worker, because it proves routines.
+    Proof,
+    /// After the build too, and on a worker, because it builds again.
+    Rebuild,
+}
+
+pub fn handler(method: &str) -> Option<(Handler, Urgency)> {
+    Some(match method {
+        request::GotoDefinition::METHOD => (Handler::Document(definition), Urgency::AtOnce),
+        request::References::METHOD => (Handler::Document(references), Urgency::AtOnce),
+        request::HoverRequest::METHOD => (Handler::Document(hover), Urgency::AtOnce),
+        request::Completion::METHOD => (Handler::Document(completion), Urgency::AtOnce),
+        request::WorkspaceSymbolRequest::METHOD => (Handler::Workspace(symbols), Urgency::AtOnce),
+        request::DocumentSymbolRequest::METHOD => (Handler::Document(outline), Urgency::AfterBuild),
+        request::PrepareRenameRequest::METHOD => (Handler::Document(prepare_rename), Urgency::AfterBuild),
+        request::InlayHintRequest::METHOD => (Handler::Document(hints), Urgency::Proof),
+        request::Rename::METHOD => (Handler::Document(rename), Urgency::Rebuild),
+        _ => return None,
+    })
+}
+
+/// A request, with all that is needed to answer it on any thread.
+pub struct Question {
+    pub params: Value,
+    pub document: Option<PathBuf>,
+    pub snapshot: Arc<Snapshot>,
+    /// It may be newer than the snapshot.
+    pub workspace: Workspace,
+    pub builder: Arc<Builder>,
+    pub cancel: Cancel,
+}
+
+/// A question about one file of a project.
+pub struct Subject<'q> {
+    question: &'q Question,
+    main: &'q Path,
+    view: View<'q>,
+    file: FileId,
+    /// The start of the file, for a request that has none.
+    position: Position,
+}
+
+impl Question {
+    pub fn answer(&self, id: RequestId, method: &str, handler: Handler) -> Response {
+        let outcome = guarded(method, || match handler {
+            Handler::Workspace(handler) => Ok(handler(self)),
+            Handler::Document(handler) => self.subject().map(|found| found.as_ref().map_or(Ok(Value::Null), handler)),
+        });
+        match outcome.flatten() {
+            Ok(Ok(result)) => Response::new_ok(id, result),
+            Ok(Err(refusal)) => Response::new_err(id, lsp_types::error_codes::REQUEST_FAILED as i32, refusal),
+            Err(panic) => Response::new_err(id, ErrorCode::InternalError as i32, panic),
         }
-    };
-    let subject = subject(&params, server);
-    let sender = connection.sender.clone();
-    let respond = move || {
-        let result = subject.map(|(analysis, cursor)| handler(&analysis, cursor, &params));
-        drop(sender.send(Response::new_ok(id, result).into()));
-    };
-    // Hints need proofs, which the next edit must not wait for.
-    if method == request::InlayHintRequest::METHOD { drop(std::thread::spawn(respond)) } else { respond() }
-}
+    }
 
-/// For a request with no position, the cursor is at the start of the file.
-fn subject(params: &Value, server: &Server) -> Option<(Arc<Analysis>, Cursor)> {
-    let path = positions::path_of(&params["textDocument"]["uri"].as_str()?.parse().ok()?)?;
-    let analysis = server.analysis_of(&path)?;
-    let file = analysis.file(&path)?;
-    let position = serde_json::from_value(params["position"].clone()).unwrap_or_default();
-    Some((
-        analysis.clone(),
-        Cursor { file, offset: positions::offset(analysis.assembly.program.sources.file(file), position) },
-    ))
-}
-
-fn definition(analysis: &Analysis, cursor: Cursor, _: &Value) -> Value {
-    match analysis.file_named_at(cursor) {
-        Some(path) => json!(positions::uri_of(path).map(|uri| [Location { uri, range: Range::default() }])),
-        None => locations(analysis.definitions(cursor), analysis),
+    /// An error if the project's build panicked.
+    fn subject(&self) -> Result<Option<Subject<'_>>, String> {
+        let Some(path) = &self.document else { return Ok(None) };
+        let Some((main, analysis)) = self.snapshot.analysis_of(path) else { return Ok(None) };
+        let analysis = analysis.as_ref().map_err(String::clone)?;
+        let position = serde_json::from_value(self.params["position"].clone()).unwrap_or_default();
+        let view = View::new(analysis, &self.workspace);
+        Ok(analysis.file(path).map(|file| Subject { question: self, main, view, file, position }))
     }
 }
 
-fn references(analysis: &Analysis, cursor: Cursor, params: &Value) -> Value {
-    let definitions =
-        if params["context"]["includeDeclaration"] == true { analysis.definitions(cursor) } else { Vec::new() };
-    locations([definitions, analysis.references(cursor)].concat(), analysis)
+impl Subject<'_> {
+    fn cursor(&self) -> Option<Cursor> {
+        self.view.cursor(self.file, self.position)
+    }
+
+    fn locations(&self, spans: Vec<Span>) -> Value {
+        spans.into_iter().filter_map(|span| self.view.location(span)).map(|location| json!(location)).collect()
+    }
 }
 
-fn locations(spans: Vec<Span>, analysis: &Analysis) -> Value {
-    json!(
-        spans
-            .into_iter()
-            .filter_map(|span| positions::location(span, &analysis.assembly.program.sources))
-            .collect::<Vec<_>>()
-    )
+fn definition(subject: &Subject) -> Answer {
+    let analysis = subject.view.analysis;
+    let Some(cursor) = subject.cursor() else { return Ok(Value::Null) };
+    Ok(match analysis.file_named_at(cursor) {
+        Some(path) => json!(positions::uri_of(path).map(|uri| [Location { uri, range: Range::default() }])),
+        None => subject.locations(analysis.definitions(cursor)),
+    })
 }
 
-fn hover(analysis: &Analysis, cursor: Cursor, _: &Value) -> Value {
+fn references(subject: &Subject) -> Answer {
+    let analysis = subject.view.analysis;
+    let Some(cursor) = subject.cursor() else { return Ok(Value::Null) };
+    let wants_definitions = subject.question.params["context"]["includeDeclaration"] == true;
+    let definitions = if wants_definitions { analysis.definitions(cursor) } else { Vec::new() };
+    Ok(subject.locations([definitions, analysis.references(cursor)].concat()))
+}
+
+fn hover(subject: &Subject) -> Answer {
+    let analysis = subject.view.analysis;
+    let cursor = subject.cursor();
+    let source = subject.view.source(subject.file);
+    let column = positions::line_before(source, subject.position).len();
+    let text = cursor
+        .and_then(|cursor| analysis.describe_name(cursor))
+        .or_else(|| contract_help(source.line(subject.position.line.saturating_add(1)), column))
+        .or_else(|| analysis.describe_statement(cursor?));
     // As plain text, so that a comment in the source cannot become a link or a picture.
-    let contents = analysis.describe(cursor).map(|value| MarkupContent { kind: MarkupKind::PlainText, value });
-    contents.map_or(Value::Null, |contents| json!({ "contents": contents }))
+    let contents = text.map(|value| MarkupContent { kind: MarkupKind::PlainText, value });
+    Ok(contents.map_or(Value::Null, |contents| json!({ "contents": contents })))
 }
 
-fn completion(analysis: &Analysis, cursor: Cursor, _: &Value) -> Value {
-    let completion = analysis.completion(cursor);
-    let range = positions::range(completion.replaces, &analysis.assembly.program.sources);
-    let is_incomplete = completion.offers.len() > COMPLETIONS_SENT;
-    let items = completion.offers.into_iter().take(COMPLETIONS_SENT).map(|offer| CompletionItem {
+fn completion(&Subject { ref view, file, position, .. }: &Subject) -> Answer {
+    let source = view.source(file);
+    let completion =
+        view.analysis.completion(view.cursor_near(file, position), positions::line_before(source, position));
+    let end = positions::offset(source, position);
+    let range =
+        Range::new(positions::position(source, end - completion.typed as u32), positions::position(source, end));
+    let is_incomplete = completion.offers.len() > ITEMS_SENT;
+    let items = completion.offers.into_iter().take(ITEMS_SENT).map(|offer| CompletionItem {
         kind: Some(offer.kind.map_or(CompletionItemKind::KEYWORD, |kind| kinds(kind).1)),
         detail: offer.detail,
+        documentation: offer.help.map(|help| Documentation::String(help.into())),
         text_edit: Some(CompletionTextEdit::Edit(TextEdit { range, new_text: offer.word.clone() })),
         label: offer.word,
         ..CompletionItem::default()
     });
-    json!(CompletionList { is_incomplete, items: items.collect() })
+    Ok(json!(CompletionList { is_incomplete, items: items.collect() }))
+}
+
+fn symbols(question: &Question) -> Answer {
+    let query = question.params["query"].as_str().unwrap_or_default();
+    let mut symbols = Vec::new();
+    for analysis in question.snapshot.analyses.values().flatten() {
+        let view = View::new(analysis, &question.workspace);
+        let found = analysis.search(query).into_iter().filter_map(|item| {
+            Some(json!({ "name": item.name, "kind": kinds(item.kind).0, "location": view.location(item.definition)? }))
+        });
+        let new: Vec<_> = found.take(ITEMS_SENT).filter(|symbol| !symbols.contains(symbol)).collect();
+        symbols.extend(new);
+    }
+    Ok(Value::Array(symbols))
+}
+
+fn prepare_rename(subject: &Subject) -> Answer {
+    let Some(cursor) = subject.cursor() else { return Ok(Value::Null) };
+    Ok(json!(subject.view.range(subject.view.analysis.renamed_part(cursor)?)))
+}
+
+fn rename(subject: &Subject) -> Answer {
+    let Question { params, workspace, builder, cancel, .. } = subject.question;
+    let Some(cursor) = subject.cursor() else { return Ok(Value::Null) };
+    // The dot of a local label stays where it is.
+    let name = params["newName"].as_str().unwrap_or_default().trim_start_matches('.');
+    let build = |renamed: &Workspace| builder.analyse(subject.main, renamed, cancel);
+    let mut changes = BTreeMap::<String, Vec<TextEdit>>::new();
+    for span in subject.view.analysis.rename(cursor, name, workspace, build)? {
+        let Location { uri, range } = subject.view.location(span).ok_or("the text has changed")?;
+        let edits = changes.entry(uri.into()).or_default();
+        // A file that is included twice may be among the sources twice.
+        if edits.iter().all(|edit| edit.range != range) {
+            edits.push(TextEdit { range, new_text: name.into() });
+        }
+    }
+    Ok(json!({ "changes": changes }))
 }
 
 /// Local labels and fields lie inside what comes before them.
-fn outline(analysis: &Analysis, cursor: Cursor, _: &Value) -> Value {
+fn outline(subject: &Subject) -> Answer {
+    let analysis = subject.view.analysis;
     let mut symbols = Vec::<DocumentSymbol>::new();
-    for item in analysis.outline(cursor.file) {
+    for item in analysis.outline(subject.file) {
         let range = positions::range(item.definition, &analysis.assembly.program.sources);
         let parent = symbols.last_mut().filter(|_| matches!(item.kind, ItemKind::LocalLabel | ItemKind::Field));
         #[expect(deprecated, reason = "the field has no default")]
@@ -131,7 +242,7 @@ fn outline(analysis: &Analysis, cursor: Cursor, _: &Value) -> Value {
             None => symbols.push(symbol),
         }
     }
-    json!(symbols)
+    Ok(json!(symbols))
 }
 
 fn kinds(kind: ItemKind) -> (SymbolKind, CompletionItemKind) {
@@ -145,8 +256,9 @@ fn kinds(kind: ItemKind) -> (SymbolKind, CompletionItemKind) {
     }
 }
 
-fn hints(analysis: &Analysis, Cursor { file, .. }: Cursor, params: &Value) -> Value {
-    let shown: Range = serde_json::from_value(params["range"].clone()).unwrap_or_default();
+fn hints(&Subject { question, ref view, file, .. }: &Subject) -> Answer {
+    let analysis = view.analysis;
+    let shown: Range = serde_json::from_value(question.params["range"].clone()).unwrap_or_default();
     let lines = shown.start.line.saturating_add(1)..=shown.end.line.saturating_add(1);
     let source = analysis.assembly.program.sources.file(file);
     let costs = analysis.line_costs(file, &lines).into_iter().chain(analysis.routine_costs(file, &lines));
@@ -160,5 +272,5 @@ fn hints(analysis: &Analysis, Cursor { file, .. }: Cursor, params: &Value) -> Va
         tooltip: None,
         data: None,
     });
-    json!(hints.collect::<Vec<_>>())
+    Ok(json!(hints.collect::<Vec<_>>()))
 }

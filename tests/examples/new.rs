@@ -39,6 +39,22 @@ fn every_target_builds_and_keeps_its_contracts() {
 }
 
 #[test]
+fn dezog_is_given_what_the_build_task_writes() {
+    for (target, memory) in [("zx48", "ZX48K"), ("zx128", "ZX128K"), ("next", "ZXNEXT")] {
+        let project = project(target);
+        works(&project);
+        let launch: serde_json::Value = serde_json::from_str(&project.text(".vscode/launch.json")).unwrap();
+        let launch = &launch["configurations"][0];
+        assert_eq!(launch["zsim"]["memoryModel"], memory);
+        assert_eq!(launch["zsim"]["Z80N"], target == "next");
+        for file in [&launch["load"], &launch["sjasmplus"][0]["path"]] {
+            assert!(project.path(file.as_str().unwrap()).exists(), "{file}");
+        }
+    }
+    assert!(!project("cpc464").path(".vscode/launch.json").exists());
+}
+
+#[test]
 fn every_contract_notices_a_dropped_frame() {
     for target in Target::built_in_names() {
         let slow = "\nupdate: ld bc,30000\n.wait: dec bc : ld a,b : or c : jr nz,.wait\n";

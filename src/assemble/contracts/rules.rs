@@ -84,7 +84,7 @@ impl Assembler<'_> {
         // The first word is kept from substitution, as a macro may well have a parameter named `time`.
         let word = grammar::keyword(&String::from_utf8_lossy(written)).0.to_ascii_lowercase();
         let kept = match FORMS.iter().find(|form| form.0 == word) {
-            Some(("target" | "dialect", _)) => written.len(),
+            Some(("target" | "dialect", ..)) => written.len(),
             known => usize::from(known.is_some() || is_dezog) * word.len(),
         };
         let (head, rest) = written.split_at(kept);
@@ -352,7 +352,7 @@ fn advice(text: &str) -> String {
     let word = grammar::keyword(text).0.to_ascii_lowercase();
     let words = || FORMS.iter().map(|form| form.0);
     match (FORMS.iter().find(|form| form.0 == word), nearest(&word, words())) {
-        (Some((_, forms)), _) => format!("write {forms}"),
+        (Some((_, forms, _)), _) => format!("write {forms}"),
         _ if word == "wpmem" => "write `WPMEM [address[, length[, r, w or rw]]]`".into(),
         (None, Some(near)) => format!("did you mean `{near}`?"),
         (None, None) => format!(
