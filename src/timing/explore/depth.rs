@@ -5,6 +5,9 @@ use crate::analysis::calls::{Calls, Change};
 use crate::program::Address;
 use crate::sim::{Interrupt, Machine};
 
+/// In frames.
+const LONGEST_HANDLER: u64 = 10;
+
 /// Each method gives how many of the calls that were running still are.
 pub struct Depth(Calls);
 
@@ -17,9 +20,10 @@ impl Depth {
         self.0.frames().len()
     }
 
-    /// A handler that never returns ends with the call that it interrupted.
-    pub fn is_in_handler(&self) -> bool {
-        self.0.is_interrupted_above(0)
+    /// A handler that has run for many frames will never return: it has become the program.
+    pub fn is_in_handler(&self, machine: &Machine) -> bool {
+        let since = machine.now().clock.0.saturating_sub(LONGEST_HANDLER * u64::from(machine.timing().frame()));
+        self.0.frames().iter().any(|frame| frame.is_interrupt && frame.began >= since)
     }
 
     pub fn instruction(&mut self, map: &SourceMap, machine: &mut Machine) -> usize {

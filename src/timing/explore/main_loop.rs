@@ -184,7 +184,7 @@ impl Observer for LoopFinder<'_, '_> {
         let key = (index, self.depth.get());
         let is_head =
             has_jumped_back || self.explorer.code.instructions[index].label.is_some() && self.rounds.contains_key(&key);
-        if is_head && !self.depth.is_in_handler() {
+        if is_head && !self.depth.is_in_handler(machine) {
             let rounds = self.rounds.entry(key).or_default();
             if rounds.len() < MOST_ROUNDS_KEPT {
                 rounds.push(Round { at: machine.now(), waits: self.monitor.pace.waits, step: self.step });

@@ -165,7 +165,9 @@ impl Laps {
     fn judge_without_wait(&mut self, from: Stamp, to: Stamp, judging: &mut Judging) {
         let Allowance { most, frames } = judging.allowance();
         let length = to.ticks - from.ticks;
-        let work = judging.rate().usable(from.ticks, to.ticks) - (to.interrupted - from.interrupted);
+        // After a handler that never returned, the two ends may count their interruptions from different starts.
+        let interrupted = Some(to.interrupted - from.interrupted).filter(|time| (0..length).contains(time));
+        let work = judging.rate().usable(from.ticks, to.ticks) - interrupted.unwrap_or(0);
         self.most_work = self.most_work.max(Some(work).filter(|_| length <= most));
         if length <= most {
             self.load.add(judging.pace.load);
