@@ -25,9 +25,10 @@ pub struct Arguments {
 }
 
 /// Settings for editors, Git and CI. Any that the folder has already are kept.
-const SUPPORT_FILES: [(&str, &str); 5] = [
+const SUPPORT_FILES: [(&str, &str); 6] = [
     (".github/workflows/takt80.yml", include_str!("new/workflow.yml")),
     (".vscode/tasks.json", include_str!("new/tasks.json")),
+    (".vscode/settings.json", include_str!("new/settings.json")),
     (".helix/languages.toml", include_str!("new/helix.toml")),
     (".editorconfig", include_str!("new/editorconfig")),
     (".gitignore", "/@IMAGE@\n/game.sld\n@IGNORED@"),

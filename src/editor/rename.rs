@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use super::names::is_unscoped;
 use super::{Analysis, Cursor, Workspace};
 use crate::assemble::{Item, ItemKind};
-use crate::source::{Files, Span};
+use crate::source::{Files, SourceFile, Span};
 use crate::syntax::Dialect;
 
 impl Analysis {
@@ -137,15 +137,20 @@ impl Analysis {
         let mut changed = workspace.clone();
         for file in spans.iter().map(|span| span.file).collect::<BTreeSet<_>>() {
             let source = self.assembly.program.sources.file(file);
-            if source.path().is_relative() || workspace.read(source.path()).is_err() {
-                return Err(format!("the name is in {}, which cannot be edited", source.path().display()));
+            let path = source.path();
+            let Some(bytes) = workspace.read(path).ok().filter(|_| path.is_absolute()) else {
+                return Err(format!("the name is in {}, which cannot be edited", path.display()));
+            };
+            // Not every editor tells of changes to the files that are not open.
+            if !SourceFile::decode(path.into(), bytes).is_ok_and(|now| now.text() == source.text()) {
+                return Err(format!("{} has changed on the disc; save a source, and try again", path.display()));
             }
             let mut text = source.text().to_vec();
             for span in spans.iter().rev().filter(|span| span.file == file) {
                 text.splice(span.start as usize..span.end as usize, name.bytes());
             }
             let mark = if source.has_byte_order_mark() { "\u{FEFF}" } else { "" };
-            changed.set_bytes(source.path(), [mark.as_bytes(), &text].concat());
+            changed.set_bytes(path, [mark.as_bytes(), &text].concat());
         }
         Ok(changed)
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use super::diagnostics::Marks;
 use super::worker::guarded;
@@ -28,6 +29,7 @@ pub struct Snapshot {
     /// By main source. An error is the message of a panic.
     pub analyses: BTreeMap<PathBuf, Result<Analysis, String>>,
     pub marks: Marks,
+    pub build_time: Duration,
 }
 
 impl Snapshot {
@@ -59,6 +61,7 @@ impl Builder {
 
     /// `mains` are those found so far. After a cancel, the result is not whole.
     pub fn snapshot(&self, revision: u64, workspace: Workspace, mut mains: Mains, cancel: &Cancel) -> Snapshot {
+        let began = Instant::now();
         let mut analyses = BTreeMap::new();
         for document in workspace.open_paths().take_while(|_| !cancel.is_cancelled()) {
             let mut holds_it = |main: &PathBuf| {
@@ -84,7 +87,7 @@ impl Builder {
                 Ok(Marks::new(&assembly.diagnostics, &assembly.program.sources, main))
             }));
         }
-        Snapshot { revision, workspace, mains, analyses, marks }
+        Snapshot { revision, workspace, mains, analyses, marks, build_time: began.elapsed() }
     }
 
     /// For the first of the targets that the main source names, as `build` does.

@@ -21,7 +21,7 @@ use super::{Event, positions};
 use crate::editor::Workspace;
 use crate::project::Cancel;
 
-/// How long an urgent request waits for the newest text to be built. Most projects take less.
+/// How long an urgent request waits for the newest text to be built, in a project that builds that quickly.
 const WAIT_FOR_BUILD: Duration = Duration::from_millis(20);
 /// Contracts are checked when typing has paused for this long.
 const PAUSE: Duration = Duration::from_millis(250);
@@ -226,7 +226,8 @@ impl Server {
             return (self.send)(Response::new_err(request.id, ErrorCode::MethodNotFound as i32, message).into());
         };
         let document = positions::path_of(&request.params["textDocument"]["uri"]);
-        self.waiting.push(Waiting { request, document, handler, urgency, deadline: Instant::now() + WAIT_FOR_BUILD });
+        let wait = if self.snapshot.build_time < WAIT_FOR_BUILD { WAIT_FOR_BUILD } else { Duration::ZERO };
+        self.waiting.push(Waiting { request, document, handler, urgency, deadline: Instant::now() + wait });
     }
 
     /// When the loop must wake, even if nothing happens.

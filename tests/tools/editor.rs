@@ -380,6 +380,10 @@ fn rename_reaches_other_files() {
     let changes = editor.answer().unwrap()["changes"].take();
     assert_eq!(changes[editor.uri("main.asm").as_str()][0]["range"]["start"], json!({ "line": 7, "character": 18 }));
     assert_eq!(column(&changes[editor.uri("parts/gfx.asm").as_str()], "newText"), ["paint", "paint"]);
+
+    std::fs::write(editor.project.path("src/main.asm"), format!("\n{MAIN}")).unwrap();
+    editor.send_at("rename", "parts/gfx.asm", (5, 1), "paint");
+    assert!(editor.answer().unwrap_err().message.contains("main.asm has changed on the disc"));
 }
 
 #[test]

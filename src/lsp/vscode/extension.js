@@ -95,10 +95,12 @@ function task(definition) {
   if (!source) return undefined;
   const own = { build: [...build, "--errors", "short"], check: ["--errors", "short"], play: ["--no-open"] }[command];
   const cwd = folder?.uri.fsPath ?? path.dirname(source);
+  // A relative name keeps the report's lines short.
+  const name = path.relative(cwd, source).replace(/^-/, "./-");
   const onAddress = command === "play" ? openPage : undefined;
   // A ProcessExecution would replace a `${...}` in a file's name.
   const execution = new vscode.CustomExecution(
-    async () => new ProcessTerminal(program, [command, source, ...common, ...own], cwd, onAddress),
+    async () => new ProcessTerminal(program, [command, name, ...common, ...own], cwd, onAddress),
   );
   return new vscode.Task(definition, folder ?? vscode.TaskScope.Workspace, command, "takt80", execution, "$takt80");
 }

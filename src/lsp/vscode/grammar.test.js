@@ -12,6 +12,8 @@ const CASES = [
   ["start:  ld a,$FF", "start", "entity.name.function"],
   ["start:  ld a,$FF", "ld", "keyword.other.instruction"],
   ["start:  ld a,$FF", "$FF", "constant.numeric"],
+  ["block:  dw 0", "block", "entity.name.function"],
+  [" ld hl,(block)", "block", "variable.other"],
   [".row    djnz .row", ".row", "entity.name.function"],
   ["LD A,#C0", "LD", "keyword.other.instruction"],
   ["LD A,#C0", "#C0", "constant.numeric"],
