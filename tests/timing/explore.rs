@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::project::{Project, says, wait};
+use crate::project::{PROLOGUE, Project, says, wait};
 
 const CHECK: &str = "check main.asm --explore 6000";
 /// Sets Z if Q, P or O is down.
@@ -106,6 +106,18 @@ idle: ld (saved),sp : ld sp,$A000 : ei : jr $\nsaved: dw 0",
     let lap = project.expect("lap <= 160000", "held");
     assert!(lap["subject"] == "main" || says(&lap, "call draw"), "{lap:#}");
     assert!(lap["margin"].as_i64() > Some(10_000), "{lap:#}");
+}
+
+#[test]
+fn the_game_is_preferred_to_an_intro_that_runs_a_little_more_code() {
+    let source = format!(
+        ";@ target zx48\n{PROLOGUE}\n ld de,200\nintro: ei : halt\n{} dec de : ld a,d : or e : jp nz,intro
+main: ei : halt\n{} jp main\n",
+        " inc l\n".repeat(40),
+        " inc c\n".repeat(30)
+    );
+    let diff = Project::new(&source).takt80("suggest main.asm --explore 4000").stdout;
+    assert!(diff.contains("+;@ from main"), "{diff}");
 }
 
 #[test]

@@ -65,7 +65,19 @@ impl<'p> Explorer<'p> {
         for one in &found {
             code.entry(one.heads[0].head).or_default().extend(&one.code);
         }
-        let best = found.iter().max_by_key(|found| (code[&found.heads[0].head].len(), found.code.len()))?;
+        let size = |found: &Found| code[&found.heads[0].head].len();
+        let sightings = |own: &Found| {
+            let head = own.heads[0].head;
+            found.iter().filter(move |other| other.heads[0].head == head).map(|other| other.end)
+        };
+        // An intro can run more code than the game, but play leaves it for good long before the game begins.
+        let is_intro = |own: &Found| {
+            let last = sightings(own).max();
+            found
+                .iter()
+                .any(|other| 3 * size(other) >= 2 * size(own) && sightings(other).min() > last.map(|end| 2 * end))
+        };
+        let best = found.iter().filter(|own| !is_intro(own)).max_by_key(|own| (size(own), own.code.len()))?;
         Some(self.entered_at(best).unwrap_or(&best.heads[0]).clone())
     }
 
