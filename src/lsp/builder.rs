@@ -20,6 +20,9 @@ const MAINS_TRIED: usize = 8;
 /// The main source of each open document.
 pub type Mains = BTreeMap<PathBuf, PathBuf>;
 
+/// The hint for each line that has a routine's label.
+pub type RoutineCosts = BTreeMap<u32, String>;
+
 /// All that is known about one revision of the text.
 #[derive(Default)]
 pub struct Snapshot {
@@ -39,8 +42,15 @@ impl Snapshot {
         own.or_else(|| self.analyses.iter().find(|(_, analysis)| holds(analysis, document)))
     }
 
-    pub fn knows(&self, document: &Path) -> bool {
-        self.analysis_of(document).is_some()
+    /// Whether it can answer a question about a document, or about none in particular.
+    pub fn knows(&self, document: Option<&Path>) -> bool {
+        document.map_or(!self.analyses.is_empty(), |document| self.analysis_of(document).is_some())
+    }
+
+    /// This proves each routine, so it is slow.
+    pub fn routine_costs(&self, document: &Path) -> RoutineCosts {
+        let analysis = self.analysis_of(document).and_then(|(_, analysis)| analysis.as_ref().ok());
+        analysis.and_then(|analysis| Some(analysis.routine_costs(analysis.file(document)?))).unwrap_or_default()
     }
 }
 

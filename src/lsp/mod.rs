@@ -4,6 +4,7 @@
 //! analysis that they finished. The server writes no file and starts no program.
 
 mod builder;
+mod client;
 mod diagnostics;
 mod positions;
 mod requests;
@@ -16,13 +17,15 @@ use std::path::PathBuf;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Instant;
 
-use lsp_server::{Connection, Message, Response};
+use lsp_server::{Connection, Message};
 use lsp_types::notification::{Exit, Notification as _};
 use lsp_types::request::{Request as _, Shutdown};
 
 use crate::project;
-use builder::{Builder, Snapshot};
+use builder::{Builder, RoutineCosts, Snapshot};
+use client::Client;
 use diagnostics::Marks;
+use requests::Outcome;
 use server::Server;
 
 /// Serves on the standard input and output. With no `mains`, each open file's main source is searched for.
@@ -39,23 +42,29 @@ enum Event {
     Built(Snapshot),
     /// The broken contracts in one revision of the text.
     Checked(u64, Marks),
-    Answered(Response),
+    /// The same for the routines of one document.
+    Proved(u64, PathBuf, RoutineCosts),
+    /// The trial of a rename, by its number.
+    Tried(u64, Outcome),
 }
 
 fn serve(connection: Connection, mains: &[PathBuf], options: project::Options) -> Result<(), Box<dyn Error>> {
-    let client = connection.initialize(requests::capabilities())?;
-    let root = [&client["workspaceFolders"][0]["uri"], &client["rootUri"]].into_iter().find_map(positions::path_of);
+    let (id, mut params) = connection.initialize_start()?;
+    let sender = connection.sender.clone();
+    let client = Client::new(params["capabilities"].take(), Box::new(move |message| drop(sender.send(message))));
+    connection.initialize_finish(id, serde_json::json!({ "capabilities": requests::capabilities(&client) }))?;
+    client.register_outlines();
+    let root = [&params["workspaceFolders"][0]["uri"], &params["rootUri"]].into_iter().find_map(positions::path_of);
     let root = root.map_or_else(std::env::current_dir, Ok)?;
     let builder = Builder::new(mains.iter().map(|main| root.join(main)), options);
 
     let (events, inbox) = mpsc::channel();
-    let Connection { sender, receiver } = connection;
+    let receiver = connection.receiver;
     let forward = events.clone();
     std::thread::spawn(move || {
         receiver.into_iter().map(Event::Message).chain([Event::Disconnected]).all(|event| forward.send(event).is_ok())
     });
-    let send = Box::new(move |message: Message| drop(sender.send(message)));
-    let mut server = Server::new(root, builder, &client, send, events);
+    let mut server = Server::new(root, builder, client, events);
     loop {
         let event = match server.next_deadline() {
             Some(deadline) => inbox.recv_timeout(deadline.saturating_duration_since(Instant::now())),
@@ -70,7 +79,8 @@ fn serve(connection: Connection, mains: &[PathBuf], options: project::Options) -
             Ok(Event::Message(Message::Notification(told))) => server.notice(&told),
             Ok(Event::Built(snapshot)) => server.built(snapshot),
             Ok(Event::Checked(revision, marks)) => server.checked(revision, marks),
-            Ok(Event::Answered(response)) => server.answered(response),
+            Ok(Event::Proved(revision, document, costs)) => server.proved(revision, document, costs),
+            Ok(Event::Tried(number, outcome)) => server.tried(number, outcome),
             Ok(Event::Message(Message::Response(_))) | Err(RecvTimeoutError::Timeout) => {}
             Ok(Event::Disconnected) | Err(RecvTimeoutError::Disconnected) => return Ok(()),
         }

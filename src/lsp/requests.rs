@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use lsp_server::{ErrorCode, RequestId, Response};
+use lsp_server::ErrorCode;
 use lsp_types::request::{self, Request as _};
 use lsp_types::{
     CompletionItem, CompletionItemKind, CompletionList, CompletionTextEdit, DocumentSymbol, Documentation, InlayHint,
@@ -12,7 +12,8 @@ use lsp_types::{
 };
 use serde_json::{Value, json};
 
-use super::builder::{Builder, Snapshot};
+use super::builder::{Builder, RoutineCosts, Snapshot};
+use super::client::Client;
 use super::positions;
 use super::view::View;
 use super::worker::guarded;
@@ -24,14 +25,14 @@ use crate::source::{FileId, Span};
 /// The most completions or symbols in one answer.
 const ITEMS_SENT: usize = 200;
 
-pub fn capabilities() -> Value {
+pub fn capabilities(client: &Client) -> Value {
     json!({
         "textDocumentSync": { "openClose": true, "change": lsp_types::TextDocumentSyncKind::FULL, "save": true },
         "definitionProvider": true,
         "referencesProvider": true,
         "hoverProvider": true,
         "completionProvider": { "triggerCharacters": ["."] },
-        "documentSymbolProvider": true,
+        "documentSymbolProvider": !client.registers_outlines(),
         "workspaceSymbolProvider": true,
         "renameProvider": { "prepareProvider": true },
         "inlayHintProvider": true,
@@ -40,6 +41,8 @@ pub fn capabilities() -> Value {
 
 /// An error is a message for the user.
 type Answer = Result<Value, String>;
+/// The same, with the protocol's code for the error.
+pub type Outcome = Result<Value, (i32, String)>;
 
 #[derive(Clone, Copy)]
 pub enum Handler {
@@ -47,38 +50,41 @@ pub enum Handler {
     Workspace(fn(&Question) -> Answer),
 }
 
+/// What a full answer is made from.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Urgency {
-    /// The typist waits for it, so an older analysis will do.
-    AtOnce,
-    /// The editor keeps the answer, so it must be for the newest text.
-    AfterBuild,
-    /// After the build too, and on a worker, because it proves routines.
-    Proof,
-    /// After the build too, and on a worker, because it builds again.
-    Rebuild,
+pub enum Needs {
+    AnyBuild,
+    /// The editor keeps the answer. So after one from an older build, it is made to ask again.
+    NewestBuild,
+    /// The same, and the proofs of the document's routines.
+    Proofs,
+    /// The newest build, and a second with the edits. No less will do.
+    Trial,
 }
 
-pub fn handler(method: &str) -> Option<(Handler, Urgency)> {
+pub fn handler(method: &str) -> Option<(Handler, Needs)> {
     Some(match method {
-        request::GotoDefinition::METHOD => (Handler::Document(definition), Urgency::AtOnce),
-        request::References::METHOD => (Handler::Document(references), Urgency::AtOnce),
-        request::HoverRequest::METHOD => (Handler::Document(hover), Urgency::AtOnce),
-        request::Completion::METHOD => (Handler::Document(completion), Urgency::AtOnce),
-        request::WorkspaceSymbolRequest::METHOD => (Handler::Workspace(symbols), Urgency::AtOnce),
-        request::DocumentSymbolRequest::METHOD => (Handler::Document(outline), Urgency::AfterBuild),
-        request::PrepareRenameRequest::METHOD => (Handler::Document(prepare_rename), Urgency::AfterBuild),
-        request::InlayHintRequest::METHOD => (Handler::Document(hints), Urgency::Proof),
-        request::Rename::METHOD => (Handler::Document(rename), Urgency::Rebuild),
+        request::GotoDefinition::METHOD => (Handler::Document(definition), Needs::AnyBuild),
+        request::References::METHOD => (Handler::Document(references), Needs::AnyBuild),
+        request::HoverRequest::METHOD => (Handler::Document(hover), Needs::AnyBuild),
+        request::Completion::METHOD => (Handler::Document(completion), Needs::AnyBuild),
+        request::WorkspaceSymbolRequest::METHOD => (Handler::Workspace(symbols), Needs::AnyBuild),
+        request::PrepareRenameRequest::METHOD => (Handler::Document(prepare_rename), Needs::AnyBuild),
+        request::DocumentSymbolRequest::METHOD => (Handler::Document(outline), Needs::NewestBuild),
+        request::InlayHintRequest::METHOD => (Handler::Document(hints), Needs::Proofs),
+        request::Rename::METHOD => (Handler::Document(rename), Needs::Trial),
         _ => return None,
     })
 }
 
 /// A request, with all that is needed to answer it on any thread.
 pub struct Question {
+    pub method: String,
     pub params: Value,
     pub document: Option<PathBuf>,
     pub snapshot: Arc<Snapshot>,
+    /// Empty until the newest text has been built and proved.
+    pub routine_costs: RoutineCosts,
     /// It may be newer than the snapshot.
     pub workspace: Workspace,
     pub builder: Arc<Builder>,
@@ -96,16 +102,13 @@ pub struct Subject<'q> {
 }
 
 impl Question {
-    pub fn answer(&self, id: RequestId, method: &str, handler: Handler) -> Response {
-        let outcome = guarded(method, || match handler {
+    pub fn answer(&self, handler: Handler) -> Outcome {
+        let outcome = guarded(&self.method, || match handler {
             Handler::Workspace(handler) => Ok(handler(self)),
             Handler::Document(handler) => self.subject().map(|found| found.as_ref().map_or(Ok(Value::Null), handler)),
         });
-        match outcome.flatten() {
-            Ok(Ok(result)) => Response::new_ok(id, result),
-            Ok(Err(refusal)) => Response::new_err(id, lsp_types::error_codes::REQUEST_FAILED as i32, refusal),
-            Err(panic) => Response::new_err(id, ErrorCode::InternalError as i32, panic),
-        }
+        let answer = outcome.flatten().map_err(|panic| (ErrorCode::InternalError as i32, panic))?;
+        answer.map_err(|refusal| (lsp_types::error_codes::REQUEST_FAILED as i32, refusal))
     }
 
     /// An error if the project's build panicked.
@@ -194,7 +197,7 @@ fn symbols(question: &Question) -> Answer {
 }
 
 fn prepare_rename(subject: &Subject) -> Answer {
-    let Some(cursor) = subject.cursor() else { return Ok(Value::Null) };
+    let cursor = subject.cursor().ok_or("this line is being built; try again in a moment")?;
     Ok(json!(subject.view.range(subject.view.analysis.renamed_part(cursor)?)))
 }
 
@@ -221,7 +224,7 @@ fn outline(subject: &Subject) -> Answer {
     let analysis = subject.view.analysis;
     let mut symbols = Vec::<DocumentSymbol>::new();
     for item in analysis.outline(subject.file) {
-        let range = positions::range(item.definition, &analysis.assembly.program.sources);
+        let Some(range) = subject.view.range(item.definition) else { continue };
         let parent = symbols.last_mut().filter(|_| matches!(item.kind, ItemKind::LocalLabel | ItemKind::Field));
         #[expect(deprecated, reason = "the field has no default")]
         let symbol = DocumentSymbol {
@@ -260,9 +263,11 @@ fn hints(&Subject { question, ref view, file, .. }: &Subject) -> Answer {
     let analysis = view.analysis;
     let shown: Range = serde_json::from_value(question.params["range"].clone()).unwrap_or_default();
     let lines = shown.start.line.saturating_add(1)..=shown.end.line.saturating_add(1);
-    let source = analysis.assembly.program.sources.file(file);
-    let costs = analysis.line_costs(file, &lines).into_iter().chain(analysis.routine_costs(file, &lines));
-    let hints = costs.map(|(line, text)| InlayHint {
+    let source = view.source(file);
+    let shown = |line| view.line(file, line).filter(|moved| lines.contains(moved));
+    let costs =
+        analysis.line_costs(file, |line| shown(line).is_some()).into_iter().chain(question.routine_costs.clone());
+    let hints = costs.filter_map(|(line, text)| Some((shown(line)?, text))).map(|(line, text)| InlayHint {
         position: positions::position(source, positions::offset(source, Position::new(line - 1, u32::MAX))),
         label: text.into(),
         padding_left: Some(true),

@@ -1,35 +1,35 @@
 //! The message loop's state: the text, the last analysis, and the requests that wait.
 //!
-//! Invariant: each request is answered once, and diagnostics are sent only for the text that the editor has now.
+//! Invariant: each request is answered once, by its deadline. What is ready only later, the editor is sent or told to ask
+//! for again. Diagnostics are sent only for the text that the editor has now.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use lsp_server::{ErrorCode, Message, Notification, Request, RequestId, Response};
+use lsp_server::{ErrorCode, Notification, Request, RequestId, Response};
 use lsp_types::notification::{self, Notification as _};
-use lsp_types::request::{InlayHintRefreshRequest, Request as _};
 use lsp_types::{PublishDiagnosticsParams, Url};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::builder::{Builder, Mains, Snapshot};
+use super::builder::{Builder, Mains, RoutineCosts, Snapshot};
+use super::client::Client;
 use super::diagnostics::{self, Marks};
-use super::requests::{self, Handler, Question, Urgency};
+use super::requests::{self, Handler, Needs, Outcome, Question};
 use super::worker::{Worker, guarded};
 use super::{Event, positions};
 use crate::editor::Workspace;
 use crate::project::Cancel;
 
-/// How long an urgent request waits for the newest text to be built, in a project that builds that quickly.
-const WAIT_FOR_BUILD: Duration = Duration::from_millis(20);
+/// How long a request waits for the newest text to be built, and for its own slow work.
+const LONGEST_WAIT: Duration = Duration::from_millis(25);
 /// Contracts are checked when typing has paused for this long.
 const PAUSE: Duration = Duration::from_millis(250);
 
 pub struct Server {
-    send: Box<dyn Fn(Message)>,
+    client: Client,
     events: mpsc::Sender<Event>,
-    client_refreshes_hints: bool,
     builder: Arc<Builder>,
     workspace: Workspace,
     /// The editor's own number for each document's text.
@@ -43,34 +43,40 @@ pub struct Server {
     shown: Marks,
     check_at: Option<Instant>,
     waiting: Vec<Waiting>,
-    /// The requests that workers have.
-    running: BTreeMap<RequestId, Cancel>,
+    /// Of this revision, by document. `None` while they are being proved.
+    routine_costs: BTreeMap<PathBuf, Option<RoutineCosts>>,
+    /// The editor has been given an outline that is not of its newest text.
+    has_old_outline: bool,
+    trials_begun: u64,
     builds: Worker,
     checks: Worker,
     proofs: Worker,
-    renames: Worker,
+    trials: Worker,
 }
 
 struct Waiting {
-    request: Request,
+    /// `None` for a rename that has been answered with no edits. The editor is sent them when the trial has ended.
+    id: Option<RequestId>,
+    method: String,
+    params: Value,
     document: Option<PathBuf>,
     handler: Handler,
-    urgency: Urgency,
-    deadline: Instant,
+    needs: Needs,
+    deadline: Option<Instant>,
+    trial: Option<Trial>,
+}
+
+/// A build with a new name in it.
+struct Trial {
+    number: u64,
+    cancel: Cancel,
 }
 
 impl Server {
-    pub fn new(
-        root: PathBuf,
-        builder: Builder,
-        client: &Value,
-        send: Box<dyn Fn(Message)>,
-        events: mpsc::Sender<Event>,
-    ) -> Self {
+    pub fn new(root: PathBuf, builder: Builder, client: Client, events: mpsc::Sender<Event>) -> Self {
         Self {
-            send,
+            client,
             events,
-            client_refreshes_hints: client["capabilities"]["workspace"]["inlayHint"]["refreshSupport"] == true,
             builder: Arc::new(builder),
             workspace: Workspace::new(root),
             versions: BTreeMap::new(),
@@ -81,11 +87,13 @@ impl Server {
             shown: Marks::default(),
             check_at: None,
             waiting: Vec::new(),
-            running: BTreeMap::new(),
+            routine_costs: BTreeMap::new(),
+            has_old_outline: false,
+            trials_begun: 0,
             builds: Worker::start("builds"),
             checks: Worker::start("checks"),
             proofs: Worker::start("proofs"),
-            renames: Worker::start("renames"),
+            trials: Worker::start("trials"),
         }
     }
 
@@ -103,7 +111,7 @@ impl Server {
         match (method, path) {
             (notification::Cancel::METHOD, _) => {
                 let id: RequestId = serde_json::from_value(params["id"].clone()).ok()?;
-                self.give_up(ErrorCode::RequestCanceled, |waiting| waiting.request.id == id, |running| *running == id);
+                self.give_up(ErrorCode::RequestCanceled, |waiting| waiting.id.as_ref() == Some(&id));
                 return None;
             }
             (notification::DidOpenTextDocument::METHOD, Some(path)) => {
@@ -111,7 +119,7 @@ impl Server {
             }
             (notification::DidChangeTextDocument::METHOD, Some(path)) => {
                 let text = params["contentChanges"].as_array()?.last()?["text"].as_str()?;
-                self.settle_before_edit(&path);
+                self.settle_before_edit();
                 self.set_text(path, text, &document["version"]);
             }
             (notification::DidCloseTextDocument::METHOD, Some(path)) => {
@@ -134,23 +142,20 @@ impl Server {
         self.workspace.set_text(path, text.into());
     }
 
-    /// A position means nothing after an edit, so the requests that have one are answered or refused now.
-    fn settle_before_edit(&mut self, path: &Path) {
-        self.answer_due_by(Instant::now() + WAIT_FOR_BUILD);
-        let points_into_it = |waiting: &Waiting| {
-            waiting.document.as_deref() == Some(path) && waiting.request.params.get("position").is_some()
-        };
-        self.give_up(ErrorCode::ContentModified, points_into_it, |_| true);
+    /// A position means nothing after an edit, so the requests that wait are answered now. A rename is given up.
+    fn settle_before_edit(&mut self) {
+        self.give_up(ErrorCode::ContentModified, |waiting| waiting.needs == Needs::Trial);
+        self.answer_due_by(Instant::now() + LONGEST_WAIT);
     }
 
-    fn give_up(&mut self, code: ErrorCode, waits: impl Fn(&Waiting) -> bool, runs: impl Fn(&RequestId) -> bool) {
-        let mut ids: Vec<_> = self.waiting.extract_if(.., |one| waits(one)).map(|one| one.request.id).collect();
-        for (id, cancel) in self.running.extract_if(.., |id, _| runs(id)) {
-            cancel.cancel();
-            ids.push(id);
-        }
-        for id in ids {
-            (self.send)(Response::new_err(id, code as i32, "the request is out of date".into()).into());
+    fn give_up(&mut self, code: ErrorCode, is_meant: impl Fn(&Waiting) -> bool) {
+        let reason =
+            if matches!(code, ErrorCode::ContentModified) { "the text has changed" } else { "it was cancelled" };
+        for waiting in self.waiting.extract_if(.., |waiting| is_meant(waiting)).collect::<Vec<_>>() {
+            if let Some(trial) = &waiting.trial {
+                trial.cancel.cancel();
+            }
+            self.conclude(&waiting, Err((code as i32, reason.into())));
         }
     }
 
@@ -158,6 +163,7 @@ impl Server {
         std::mem::take(&mut self.cancel).cancel();
         self.revision += 1;
         self.check_at = None;
+        self.routine_costs.clear();
         let builder = self.builder.clone();
         let workspace = self.workspace.clone();
         let mains = self.mains.clone();
@@ -184,9 +190,9 @@ impl Server {
         let open = self.workspace.open_paths().filter_map(positions::uri_of);
         self.publish(before.files().chain(self.shown.files()).chain(open));
         self.check_at = Some(Instant::now() + PAUSE);
-        if self.client_refreshes_hints {
-            let id = format!("hints {}", self.revision);
-            (self.send)(Request::new(id.into(), InlayHintRefreshRequest::METHOD.into(), ()).into());
+        self.client.refresh_hints();
+        if std::mem::take(&mut self.has_old_outline) {
+            self.client.refresh_outlines();
         }
     }
 
@@ -214,34 +220,37 @@ impl Server {
 
     fn publish(&self, files: impl Iterator<Item = Url>) {
         for uri in files.collect::<std::collections::BTreeSet<_>>() {
-            let version = uri.to_file_path().ok().and_then(|path| self.versions.get(&path).copied());
+            let version = self.version(&uri);
             let params = PublishDiagnosticsParams { diagnostics: self.shown.of(&uri), uri, version };
-            (self.send)(Notification::new(notification::PublishDiagnostics::METHOD.into(), params).into());
+            self.client.tell(notification::PublishDiagnostics::METHOD, params);
         }
     }
 
-    pub fn accept(&mut self, request: Request) {
-        let Some((handler, urgency)) = requests::handler(&request.method) else {
-            let message = format!("no method `{}`", request.method);
-            return (self.send)(Response::new_err(request.id, ErrorCode::MethodNotFound as i32, message).into());
+    fn version(&self, uri: &Url) -> Option<i32> {
+        self.versions.get(&uri.to_file_path().ok()?).copied()
+    }
+
+    pub fn accept(&mut self, Request { id, method, params }: Request) {
+        let Some((handler, needs)) = requests::handler(&method) else {
+            return self.client.refuse(id, ErrorCode::MethodNotFound as i32, format!("no method `{method}`"));
         };
-        let document = positions::path_of(&request.params["textDocument"]["uri"]);
-        let wait = if self.snapshot.build_time < WAIT_FOR_BUILD { WAIT_FOR_BUILD } else { Duration::ZERO };
-        self.waiting.push(Waiting { request, document, handler, urgency, deadline: Instant::now() + wait });
+        if needs == Needs::Trial {
+            self.give_up(ErrorCode::RequestCanceled, |waiting| waiting.needs == Needs::Trial);
+        }
+        let document = positions::path_of(&params["textDocument"]["uri"]);
+        let is_slow = self.snapshot.build_time >= LONGEST_WAIT && self.snapshot.knows(document.as_deref());
+        let deadline = match needs {
+            // Such an editor can get a rename only as the answer.
+            Needs::Trial if !self.client.applies_edits() => None,
+            Needs::AnyBuild if is_slow => Some(Instant::now()),
+            _ => Some(Instant::now() + LONGEST_WAIT),
+        };
+        self.waiting.push(Waiting { id: Some(id), method, params, document, handler, needs, deadline, trial: None });
     }
 
     /// When the loop must wake, even if nothing happens.
     pub fn next_deadline(&self) -> Option<Instant> {
-        self.waiting.iter().filter_map(|waiting| self.deadline_of(waiting)).chain(self.check_at).min()
-    }
-
-    /// `None` for a request that only a new build can answer.
-    fn deadline_of(&self, waiting: &Waiting) -> Option<Instant> {
-        let is_known = match &waiting.document {
-            Some(document) => self.snapshot.knows(document),
-            None => !self.snapshot.analyses.is_empty(),
-        };
-        (waiting.urgency == Urgency::AtOnce && is_known).then_some(waiting.deadline)
+        self.waiting.iter().filter_map(|waiting| waiting.deadline).chain(self.check_at).min()
     }
 
     pub fn answer_what_is_due(&mut self) {
@@ -253,45 +262,104 @@ impl Server {
     }
 
     fn answer_due_by(&mut self, time: Instant) {
-        for waiting in std::mem::take(&mut self.waiting) {
-            if self.is_built() || self.deadline_of(&waiting).is_some_and(|deadline| deadline <= time) {
-                self.answer(waiting);
-            } else {
-                self.waiting.push(waiting);
+        for mut waiting in std::mem::take(&mut self.waiting) {
+            let is_ready = self.is_built() && self.prepare(&mut waiting);
+            let is_due = waiting.deadline.take_if(|deadline| *deadline <= time).is_some();
+            if waiting.needs != Needs::Trial && (is_ready || is_due) {
+                self.answer(&waiting);
+                continue;
             }
+            if let Some(id) = waiting.id.take_if(|_| is_due) {
+                self.client.reply(Response::new_ok(id, json!({ "changes": {} })));
+            }
+            self.waiting.push(waiting);
         }
     }
 
-    fn answer(&mut self, Waiting { request, document, handler, urgency, .. }: Waiting) {
-        let Request { id, method, params } = request;
-        let question = Question {
-            params,
-            document,
+    /// Starts the slow work that a request needs of the newest build. Gives whether none is left.
+    fn prepare(&mut self, waiting: &mut Waiting) -> bool {
+        let events = self.events.clone();
+        match (waiting.needs, &waiting.document) {
+            (Needs::Proofs, Some(document)) => {
+                let start = || {
+                    let snapshot = self.snapshot.clone();
+                    let document = document.clone();
+                    self.proofs.run(&self.cancel, move |_| {
+                        let costs = snapshot.routine_costs(&document);
+                        drop(events.send(Event::Proved(snapshot.revision, document, costs)));
+                    });
+                    None
+                };
+                self.routine_costs.entry(document.clone()).or_insert_with(start).is_some()
+            }
+            (Needs::Trial, _) if waiting.trial.is_none() => {
+                let question = self.question(waiting);
+                let handler = waiting.handler;
+                self.trials_begun += 1;
+                let number = self.trials_begun;
+                let trial = waiting.trial.insert(Trial { number, cancel: question.cancel.clone() });
+                self.trials
+                    .run(&trial.cancel, move |_| drop(events.send(Event::Tried(number, question.answer(handler)))));
+                false
+            }
+            (needs, _) => needs != Needs::Trial,
+        }
+    }
+
+    fn question(&self, waiting: &Waiting) -> Question {
+        let routine_costs = waiting.document.as_ref().and_then(|document| self.routine_costs.get(document)?.clone());
+        Question {
+            method: waiting.method.clone(),
+            params: waiting.params.clone(),
+            document: waiting.document.clone(),
             snapshot: self.snapshot.clone(),
+            routine_costs: routine_costs.unwrap_or_default(),
             workspace: self.workspace.clone(),
             builder: self.builder.clone(),
             cancel: Cancel::default(),
-        };
-        let worker = match urgency {
-            Urgency::AtOnce | Urgency::AfterBuild => return (self.send)(question.answer(id, &method, handler).into()),
-            Urgency::Proof => &self.proofs,
-            Urgency::Rebuild => &self.renames,
-        };
-        let cancel = question.cancel.clone();
-        let events = self.events.clone();
-        self.running.insert(id.clone(), cancel.clone());
-        worker.run(&cancel, move |_| drop(events.send(Event::Answered(question.answer(id, &method, handler)))));
+        }
     }
 
-    pub fn answered(&mut self, response: Response) {
-        if self.running.remove(&response.id).is_some() {
-            (self.send)(response.into());
+    fn answer(&mut self, waiting: &Waiting) {
+        self.has_old_outline |= waiting.needs == Needs::NewestBuild && !self.is_built();
+        let outcome = if self.is_built() || self.snapshot.knows(waiting.document.as_deref()) {
+            self.question(waiting).answer(waiting.handler)
+        } else {
+            Err((ErrorCode::ContentModified as i32, "the first build of this project has not ended".into()))
+        };
+        self.conclude(waiting, outcome);
+    }
+
+    fn conclude(&self, waiting: &Waiting, outcome: Outcome) {
+        match (waiting.id.clone(), outcome) {
+            (Some(id), Ok(result)) => self.client.reply(Response::new_ok(id, result)),
+            (Some(id), Err((code, reason))) => self.client.refuse(id, code, reason),
+            (None, Ok(edit)) => self.client.apply("Rename", &edit["changes"], |uri| self.version(uri)),
+            (None, Err((_, reason))) => self.client.warn(&format!("Nothing was renamed: {reason}")),
+        }
+    }
+
+    pub fn proved(&mut self, revision: u64, document: PathBuf, costs: RoutineCosts) {
+        if revision != self.revision {
+            return;
+        }
+        if !costs.is_empty() {
+            self.client.refresh_hints();
+        }
+        self.routine_costs.insert(document, Some(costs));
+    }
+
+    pub fn tried(&mut self, number: u64, outcome: Outcome) {
+        let is_own = |waiting: &Waiting| waiting.trial.as_ref().is_some_and(|trial| trial.number == number);
+        if let Some(index) = self.waiting.iter().position(is_own) {
+            let waiting = self.waiting.remove(index);
+            self.conclude(&waiting, outcome);
         }
     }
 
     pub fn shut_down(&mut self, id: RequestId) {
         self.cancel.cancel();
-        self.give_up(ErrorCode::RequestCanceled, |_| true, |_| true);
-        (self.send)(Response::new_ok(id, ()).into());
+        self.give_up(ErrorCode::RequestCanceled, |_| true);
+        self.client.reply(Response::new_ok(id, ()));
     }
 }

@@ -31,6 +31,11 @@ impl<'a> View<'a> {
         }
     }
 
+    /// Where a line of the analysis is now, counted from 1. `None` if it has been changed.
+    pub fn line(&self, file: FileId, line: u32) -> Option<u32> {
+        self.edited.get(&file).map_or(Some(line), |lines| lines.follow(line))
+    }
+
     /// `None` on a line that is newer than the analysis.
     pub fn cursor(&self, file: FileId, position: Position) -> Option<Cursor> {
         let line = position.line.saturating_add(1);
@@ -51,8 +56,8 @@ impl<'a> View<'a> {
     /// `None` if its line has been changed.
     pub fn range(&self, span: Span) -> Option<Range> {
         let Range { start, end } = positions::range(span, &self.analysis.assembly.program.sources);
-        let Some(lines) = self.edited.get(&span.file) else { return Some(Range { start, end }) };
-        let moved = |position: Position| Some(Position { line: lines.follow(position.line + 1)? - 1, ..position });
+        let moved =
+            |position: Position| Some(Position { line: self.line(span.file, position.line + 1)? - 1, ..position });
         Some(Range { start: moved(start)?, end: moved(end)? })
     }
 

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::io::BufReader;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
-use lsp_server::{Message, Notification, Request, ResponseError};
+use lsp_server::{Message, Notification, Request, Response, ResponseError};
 use lsp_types::Url;
 use serde_json::{Value, json};
 
@@ -39,12 +39,16 @@ clear:  jr draw
         endmodule
 ";
 
+/// A build with this lasts until Lua's time limit.
+#[cfg(feature = "lua")]
+const ENDLESS: &str = " lua\n while true do end\n endlua\n";
+
 struct Editor {
     project: Project,
     server: Child,
     replies: BufReader<ChildStdout>,
     version: i32,
-    /// The notifications that have been read but not looked at.
+    /// The server's notifications and requests that have been read but not looked at.
     told: VecDeque<Value>,
 }
 
@@ -55,13 +59,17 @@ impl Editor {
     }
 
     fn panicking_in(task: &str) -> Self {
+        Self::with(json!({ "workspace": { "inlayHint": { "refreshSupport": true } } }), task)
+    }
+
+    fn with(capabilities: Value, task: &str) -> Self {
         let project = Project::with(&[("src/main.asm", MAIN), ("src/parts/gfx.asm", GFX)]);
         let mut command = project.command("lsp");
         let mut server =
             command.env("TAKT80_PANIC_IN", task).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let replies = BufReader::new(server.stdout.take().unwrap());
         let mut editor = Self { project, replies, server, version: 0, told: VecDeque::new() };
-        editor.ask("initialize", json!({ "capabilities": {}, "rootUri": editor.uri("..") }));
+        editor.ask("initialize", json!({ "capabilities": capabilities, "rootUri": editor.uri("..") }));
         editor.tell("initialized", json!({}));
         editor.open("parts/gfx.asm", GFX);
         editor
@@ -103,11 +111,40 @@ impl Editor {
 
     fn answer(&mut self) -> Result<Value, ResponseError> {
         loop {
-            match Message::read(&mut self.replies).unwrap().unwrap() {
-                Message::Response(response) => return response.response_result,
-                Message::Notification(told) => self.told.push_back(told.params),
-                Message::Request(request) => panic!("the server asked {request:?}"),
+            if let Some(response) = self.read() {
+                return response.response_result;
             }
+        }
+    }
+
+    fn read(&mut self) -> Option<Response> {
+        match Message::read(&mut self.replies).unwrap().unwrap() {
+            Message::Response(response) => return Some(response),
+            told => self.told.push_back(json!(told)),
+        }
+        None
+    }
+
+    /// The parameters of the next such notification or request. Those before it are dropped.
+    fn next(&mut self, method: &str) -> Value {
+        loop {
+            match self.told.pop_front() {
+                Some(mut told) if told["method"] == method => return told["params"].take(),
+                Some(_) => {}
+                None => assert!(self.read().is_none(), "an answer was not expected"),
+            }
+        }
+    }
+
+    /// Asks again whenever the server says so, until the routines have been proved.
+    fn hints(&mut self, name: &str) -> Vec<String> {
+        loop {
+            let hints = self.ask_at("inlayHint", name, (0, 0));
+            let labels = column(&hints, "label");
+            if labels.iter().any(|label| label.starts_with("routine")) {
+                return labels.into_iter().map(String::from).collect();
+            }
+            self.next("workspace/inlayHint/refresh");
         }
     }
 
@@ -159,13 +196,9 @@ impl Editor {
     /// The next that are sent for the file, which must be the one that was opened or changed last.
     fn next_diagnostics(&mut self, name: &str) -> Value {
         loop {
-            while let Some(mut told) = self.told.pop_front() {
-                if told["uri"] == json!(self.uri(name)) && told["version"] == self.version {
-                    return told["diagnostics"].take();
-                }
-            }
-            if let Message::Notification(told) = Message::read(&mut self.replies).unwrap().unwrap() {
-                self.told.push_back(told.params);
+            let mut told = self.next("textDocument/publishDiagnostics");
+            if told["uri"] == json!(self.uri(name)) && told["version"] == self.version {
+                return told["diagnostics"].take();
             }
         }
     }
@@ -236,12 +269,22 @@ fn hover_gives_values_bytes_and_costs() {
 fn hints_give_the_cost_of_lines_and_routines() {
     let mut editor = Editor::start();
     editor.open("main.asm", MAIN);
-    let hints = editor.ask_at("inlayHint", "parts/gfx.asm", (0, 0));
-    assert_eq!(column(&hints, "label")[..7], ["7 T", "13/8 T", "19 T", "11/5 T", "10 T", "12 T", "10 T"]);
+    let hints = editor.hints("parts/gfx.asm");
+    assert_eq!(hints[..7], ["7 T", "13/8 T", "19 T", "11/5 T", "10 T", "12 T", "10 T"]);
     // 7 + 3*13 + 8 + 19, and then 11 or 5 + 10. IX may point into contended memory.
-    assert!(column(&hints, "label")[7].starts_with("routine: 84.."), "{hints}");
+    assert!(hints[7].starts_with("routine: 84.."), "{hints:?}");
     let hints = editor.ask_at("inlayHint", "main.asm", (0, 0));
     assert_eq!(column(&hints, "label")[..4], ["34 T", "7 T", "34 T", "10 T"]);
+}
+
+#[test]
+fn the_cpcs_hints_are_in_nops() {
+    let mut editor = Editor::start();
+    editor
+        .open("cpc.asm", ";@ target cpc464\n org $4000\nstart: call wait\n jr $\nwait: ld b,2\n djnz $\n nop\n ret\n");
+    let hints = editor.hints("cpc.asm");
+    assert_eq!(hints[..6], ["5 NOPs", "3 NOPs", "2 NOPs", "4/3 NOPs", "1 NOP", "3 NOPs"]);
+    assert_eq!(hints.last().unwrap(), "routine: 13 NOPs");
 }
 
 #[test]
@@ -312,21 +355,64 @@ fn symbols_are_found_in_files_that_are_not_open() {
 fn a_slow_build_delays_no_answer_and_answers_follow_the_moved_lines() {
     let mut editor = Editor::start();
     editor.open("main.asm", MAIN);
-    // This build lasts until Lua's time limit.
-    editor.type_in("main.asm", &format!("{MAIN} lua\n while true do end\n endlua\n"));
+    editor.type_in("main.asm", &format!("{MAIN}{ENDLESS}"));
     editor.type_in("parts/gfx.asm", &format!(" jp cle\n\n{GFX}"));
     assert_eq!(editor.hover("parts/gfx.asm", (12, 12)), "; Draws a foe.\ngfx.draw = $8009 (32777)");
     assert_eq!(editor.places("definition", "main.asm", (7, 19)), ["gfx.asm:7:0"]);
     assert_eq!(editor.hover("parts/gfx.asm", (0, 2)), "");
     assert_eq!(editor.ask_at("completion", "parts/gfx.asm", (0, 7))["items"][0]["label"], "gfx.clear");
-    assert!(editor.told.iter().all(|told| told["version"] != editor.version), "the build had ended");
+    assert_eq!(editor.ask_at("documentSymbol", "parts/gfx.asm", (0, 0))[1]["range"]["start"]["line"], 7);
+    assert_eq!(editor.ask_at("prepareRename", "parts/gfx.asm", (7, 1))["start"]["line"], 7);
+    let hint = editor.ask_at("inlayHint", "parts/gfx.asm", (0, 0))[0].take();
+    assert_eq!((&hint["label"], &hint["position"]["line"]), (&json!("7 T"), &json!(7)));
+    assert!(editor.told.iter().all(|told| told["params"]["version"] != editor.version), "the build had ended");
 
-    editor.send_at("inlayHint", "main.asm", (0, 0), "");
+    editor.send_at("rename", "main.asm", (7, 19), "paint");
     editor.tell("$/cancelRequest", json!({ "id": 1 }));
     assert_eq!(editor.answer().unwrap_err().code, -32800);
     editor.send_at("rename", "main.asm", (7, 19), "paint");
     editor.type_in("main.asm", MAIN);
     assert_eq!(editor.answer().unwrap_err().code, -32801);
+}
+
+#[test]
+#[cfg(feature = "lua")]
+fn no_request_waits_for_a_first_build_and_the_outline_is_asked_for_again() {
+    let capabilities = json!({ "textDocument": { "documentSymbol": { "dynamicRegistration": true } } });
+    let mut editor = Editor::with(capabilities, "nothing");
+    editor.type_in("slow.asm", ENDLESS);
+    for what in ["hover", "completion", "definition", "prepareRename", "inlayHint", "documentSymbol"] {
+        editor.send_at(what, "slow.asm", (0, 0), "");
+        assert_eq!(editor.answer().unwrap_err().code, -32801, "{what}");
+    }
+    editor.type_in("slow.asm", "quick: nop\n");
+    editor.next("client/unregisterCapability");
+    assert_eq!(editor.next("client/registerCapability")["registrations"][0]["method"], "textDocument/documentSymbol");
+    assert_eq!(column(&editor.ask_at("documentSymbol", "slow.asm", (0, 0)), "name"), ["quick"]);
+}
+
+#[test]
+#[cfg(feature = "lua")]
+fn a_slow_rename_is_answered_first_and_applied_only_after_its_trial() {
+    let capabilities = json!({ "workspace": { "applyEdit": true, "workspaceEdit": { "documentChanges": true } } });
+    let mut editor = Editor::with(capabilities, "nothing");
+    let text = "old: jp old\ntaken: nop\n lua\n for round = 1, 3e7 do end\n endlua\n";
+    let rename = |editor: &mut Editor, name: &str| {
+        editor.send_at("rename", "one.asm", (0, 0), name);
+        assert_eq!(editor.answer().unwrap(), json!({ "changes": {} }));
+    };
+    editor.type_in("one.asm", text);
+    rename(&mut editor, "fresh");
+    let applied = editor.next("workspace/applyEdit")["edit"]["documentChanges"][0].take();
+    assert_eq!(applied["textDocument"], json!({ "uri": editor.uri("one.asm"), "version": editor.version }));
+    assert_eq!(column(&applied["edits"], "newText"), ["fresh", "fresh"]);
+
+    rename(&mut editor, "taken");
+    assert!(editor.next("window/showMessage")["message"].as_str().unwrap().contains("would cause an error"));
+    editor.type_in("one.asm", &format!("{text}{ENDLESS}"));
+    rename(&mut editor, "fresh");
+    editor.type_in("one.asm", "\n");
+    assert_eq!(editor.next("window/showMessage")["message"], "Nothing was renamed: the text has changed");
 }
 
 #[test]
