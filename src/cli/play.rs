@@ -33,6 +33,9 @@ pub struct Arguments {
     /// The port on 127.0.0.1 [default: any that is free]
     #[arg(long, value_name = "N")]
     port: Option<u16>,
+    /// Also answer through a proxy on this computer, which shows the page at this address
+    #[arg(long, value_name = "URL", requires = "port")]
+    proxy: Option<play::Proxy>,
     /// Only print the page's address
     #[arg(long)]
     no_open: bool,
@@ -79,7 +82,7 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
     }
     let (sender, events) = channel();
     let port = arguments.port.unwrap_or(0);
-    let address = play::serve(port, sender.clone())
+    let address = play::serve(port, arguments.proxy.clone(), sender.clone())
         .map_err(|error| Failure::input(format!("cannot listen on port {port}: {error}; choose another --port")))?;
     output::print(format!("playing {} on {} at {address}\n", game.name, game.loaded.target.name()))?;
     eprintln!("closing the page, or Ctrl-C, ends it");
@@ -112,7 +115,7 @@ fn opening(game: &Game, setup: &Setup, frame: u64) -> Playthrough {
         _ => game.start.keys().clone(),
     };
     let end = keys.last_change().unwrap_or(0).max(frame);
-    Playthrough { course: Course { keys, pokes: Vec::new() }, position: frame, end }
+    Playthrough::new(Course { keys, pokes: Vec::new() }, frame, end)
 }
 
 /// Also gives `setup` the failure's HALT phase.
@@ -137,12 +140,10 @@ fn first_failure(
         });
         let Some((at, phase, lap, course)) = found else { continue };
         setup.halt_phase = phase;
-        let played = Playthrough {
-            course: course.unwrap_or_else(|| Course { keys: start.keys().clone(), pokes: Vec::new() }),
-            position: lap.map_or(at, |lap| lap.from).frame.saturating_sub(LEAD_IN_FRAMES).max(1).min(at.frame),
-            // A late lap is judged only as its wait ends.
-            end: at.frame + LEAD_IN_FRAMES,
-        };
+        let course = course.unwrap_or_else(|| Course { keys: start.keys().clone(), pokes: Vec::new() });
+        let position = lap.map_or(at, |lap| lap.from).frame.saturating_sub(LEAD_IN_FRAMES).max(1).min(at.frame);
+        // A late lap is judged only as its wait ends.
+        let played = Playthrough::new(course, position, at.frame + LEAD_IN_FRAMES);
         return Ok((arguments.game(loaded, setup)?, played));
     }
     Err(Failure::input(if has_passed {

@@ -2,6 +2,8 @@
 //!
 //! Invariant: the page keeps the time. A frame runs only when it asks for one, with the keys that are down just then.
 
+mod build;
+mod replay;
 mod server;
 mod session;
 mod view;
@@ -13,13 +15,14 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-pub use server::serve;
+pub use server::{Proxy, serve};
 pub use session::Playthrough;
 
 use crate::picture::Screenshot;
 use crate::project::Loaded;
 use crate::sim::Machine;
 use crate::timing::Live;
+use build::Build;
 use session::{Advance, Controls, Session};
 use view::{Action, Reporter, Request};
 
@@ -97,12 +100,15 @@ impl<'a> Player<'a> {
         loop {
             let began = Instant::now();
             let Game { loaded, start, .. } = &game;
-            let (next, recording, so_far) = Live::scope(&loaded.program, &loaded.target, start, |live| {
-                let mut session = Session::new(live, &loaded.target, played);
+            let (next, recording, so_far) = Live::scope(&loaded.program, &loaded.target, start, |lives| {
+                let mut build = match self.builds {
+                    0 => Build::first(lives.whole, &loaded.target, played),
+                    _ => Build::next(lives, &loaded.target, played),
+                };
                 self.replay_time = began.elapsed();
                 self.builds += 1;
                 self.shown = None;
-                (self.play_build(&game, &mut session), recording(&session), session.played)
+                (self.play_build(&game, &mut build), recording(&build.session), build.into_played())
             });
             let Some(next) = next else { return recording };
             // Another machine's keys lie elsewhere in its matrix.
@@ -114,10 +120,12 @@ impl<'a> Player<'a> {
     }
 
     /// Gives the next build, or `None` when play is over.
-    fn play_build(&mut self, game: &Game, session: &mut Session) -> Option<Game> {
+    fn play_build(&mut self, game: &Game, build: &mut Build) -> Option<Game> {
         let mut reporter = Reporter::default();
         while !self.is_interrupted.load(Ordering::Relaxed) {
-            let Ok(event) = self.events.recv_timeout(POLL) else {
+            build.judge_frame();
+            let Ok(event) = self.events.recv_timeout(if build.judge().is_some() { Duration::ZERO } else { POLL })
+            else {
                 if self.closed_at.is_some_and(|at| at.elapsed() > RELOAD_TIME) {
                     break;
                 }
@@ -131,7 +139,7 @@ impl<'a> Player<'a> {
                 }
                 Event::Closed(page) if page == self.page => self.closed_at = Some(Instant::now()),
                 Event::Asked { page, request, reply } if page == self.page => {
-                    _ = reply.send(self.answer(game, session, &mut reporter, &request));
+                    _ = reply.send(self.answer(game, build, &mut reporter, &request));
                 }
                 // An older page gets no answer, which closes its socket.
                 Event::Closed(_) | Event::Asked { .. } => {}
@@ -148,7 +156,12 @@ impl<'a> Player<'a> {
         None
     }
 
-    fn answer(&mut self, game: &Game, session: &mut Session, reporter: &mut Reporter, request: &Request) -> Vec<u8> {
+    fn answer(&mut self, game: &Game, build: &mut Build, reporter: &mut Reporter, request: &Request) -> Vec<u8> {
+        // The judge can only follow forwards.
+        if matches!(request.action, Action::Seek(_) | Action::Restart) {
+            build.finish_judging();
+        }
+        let session = &mut build.session;
         let mut advance = Advance::default();
         let mut saved = Value::Null;
         match request.action {
@@ -169,6 +182,10 @@ impl<'a> Player<'a> {
                 };
             }
         }
+        if advance.has_broken {
+            build.finish_judging();
+        }
+        let session = &build.session;
         let is_new = self.shown.is_none();
         let has_stopped = advance.has_broken || session.live.ending().is_some();
         let is_paused = has_stopped || request.action == Action::Look;
@@ -185,10 +202,12 @@ impl<'a> Player<'a> {
                 "number": self.builds,
                 "isBuilding": self.is_building,
                 "errors": self.build_errors,
+                "replayed": build.replayed,
+                "isJudging": build.judge().is_some(),
                 "replaySeconds": self.replay_time.as_secs_f64(),
             },
             "keys": is_new.then(|| game.start.all_key_names()),
-            "report": wants_report.then(|| reporter.report(game, session, is_paused)),
+            "report": wants_report.then(|| reporter.report(game, build, is_paused)),
             "beam": request.wants_beam.then(|| view::beam(session)),
             "saved": saved,
         });

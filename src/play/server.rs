@@ -1,7 +1,8 @@
 //! Serves the page from the binary, and carries its messages over a WebSocket.
 //!
 //! Invariant: it listens on loopback alone, and answers only a request that names it as its host and comes from no other
-//! origin. The socket also needs the key in the printed address, which keeps out the computer's other users.
+//! origin. The user may name one proxy, whose host and origin then count as its own. The socket also needs the key in
+//! the printed address, which keeps out the computer's other users.
 
 use std::io::{self, Read, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
@@ -10,6 +11,7 @@ use std::time::Duration;
 
 use tungstenite::handshake::client::generate_key;
 use tungstenite::handshake::derive_accept_key;
+use tungstenite::http::Uri;
 use tungstenite::protocol::{Role, WebSocketConfig};
 use tungstenite::{Message, WebSocket};
 
@@ -32,19 +34,52 @@ const MOST_BYTES: usize = 64 * 1024;
 const MOST_HEADERS: usize = 64;
 const HEAD_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// The address at which another server on this computer shows the page.
+#[derive(Clone)]
+pub struct Proxy {
+    host: String,
+    origin: String,
+    page: String,
+}
+
+impl std::str::FromStr for Proxy {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        const WANTED: &str = "give an address such as https://example.com/proxy/8000/, with no user and no query";
+        let address: Uri = text.parse().map_err(|_| WANTED)?;
+        let (scheme, usual_port) = match address.scheme_str() {
+            Some("http") => ("http", ":80"),
+            Some("https") => ("https", ":443"),
+            _ => return Err(WANTED),
+        };
+        let host = address.authority().ok_or(WANTED)?.as_str().to_lowercase();
+        if host.contains('@') || address.query().is_some() {
+            return Err(WANTED);
+        }
+        // A browser leaves that out.
+        let host = host.strip_suffix(usual_port).unwrap_or(&host).to_owned();
+        let origin = format!("{scheme}://{host}");
+        Ok(Self { page: format!("{origin}{}/", address.path().trim_end_matches('/')), host, origin })
+    }
+}
+
 #[derive(Clone)]
 struct Server {
     port: u16,
+    proxy: Option<Proxy>,
     key: String,
     events: Sender<Event>,
 }
 
 /// Serves until the process ends, and gives the page's address. Port 0 takes any that is free.
-pub fn serve(port: u16, events: Sender<Event>) -> io::Result<String> {
+pub fn serve(port: u16, proxy: Option<Proxy>, events: Sender<Event>) -> io::Result<String> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
     let key = generate_key().replace(|letter: char| !letter.is_ascii_alphanumeric(), "");
-    let server = Server { port: listener.local_addr()?.port(), key, events };
-    let address = format!("http://127.0.0.1:{}/?key={}", server.port, server.key);
+    let port = listener.local_addr()?.port();
+    let page = proxy.as_ref().map_or(format!("http://127.0.0.1:{port}/"), |proxy| proxy.page.clone());
+    let address = format!("{page}?key={key}");
+    let server = Server { port, proxy, key, events };
     std::thread::spawn(move || {
         for (number, stream) in (1..).zip(listener.incoming().flatten()) {
             let server = server.clone();
@@ -70,11 +105,14 @@ impl Server {
         };
         // A browser leaves out port 80.
         let port = if self.port == 80 { String::new() } else { format!(":{}", self.port) };
-        let mut hosts = ["127.0.0.1", "localhost"].into_iter().map(|name| format!("{name}{port}"));
-        let Some(host) = hosts.find(|host| header("Host") == Some(host.as_bytes())) else {
-            return refuse(stream, "403 Forbidden");
-        };
-        if header("Origin").is_some_and(|origin| origin != format!("http://{host}").as_bytes()) {
+        let has_host = |host: &str| header("Host") == Some(host.as_bytes());
+        let has_origin = |origin: &str| header("Origin").is_none_or(|given| given == origin.as_bytes());
+        let own =
+            ["127.0.0.1", "localhost"].into_iter().map(|name| format!("{name}{port}")).find(|host| has_host(host));
+        // Some proxies pass their host on, and others put ours in its place.
+        let is_proxied = |proxy: &Proxy| (own.is_some() || has_host(&proxy.host)) && has_origin(&proxy.origin);
+        let is_direct = own.as_ref().is_some_and(|host| has_origin(&format!("http://{host}")));
+        if !is_direct && !self.proxy.as_ref().is_some_and(is_proxied) {
             return refuse(stream, "403 Forbidden");
         }
         if request.method != Some("GET") {

@@ -9,7 +9,7 @@ use crate::picture::Screenshot;
 use crate::sim::{Keys, Machine, Moment};
 use crate::sound::{Chips, Synthesizer};
 use crate::target::Target;
-use crate::timing::{Course, Culprit, Live, Verdict};
+use crate::timing::{Course, Culprit, Live, LiveFrame, Progress, Verdict};
 
 /// The frames between checkpoints near the present. Each time that the distance doubles, so does this.
 const CHECKPOINT_FRAMES: u64 = 25;
@@ -26,6 +26,9 @@ pub struct Playthrough {
     pub position: u64,
     /// The frame before which the input is known.
     pub end: u64,
+    /// At the end of each frame that has been run, and what its laps were counted by.
+    pub progress: Vec<Progress>,
+    pub loops: Vec<String>,
 }
 
 pub struct Session<'p> {
@@ -52,15 +55,34 @@ pub struct Advance {
 }
 
 impl<'p> Session<'p> {
-    /// Replays what was played, up to its position.
+    /// It stands at frame 0.
     pub fn new(mut live: Live<'p>, target: &Target, played: Playthrough) -> Self {
+        let played = Playthrough { progress: Vec::new(), loops: live.loops(), ..played };
         live.machine_mut().record_sound();
         let chips = Chips::new(target);
         let checkpoints = BTreeMap::from([(0, (live.checkpoint(), chips.clone()))]);
         let synthesizer = Synthesizer::new(&chips);
-        let mut session = Self { live, played, work: Work::default(), chips, synthesizer, checkpoints };
-        session.seek(session.played.position);
-        session
+        Self { live, played, work: Work::default(), chips, synthesizer, checkpoints }
+    }
+
+    /// Runs one more frame of what another session has played. Gives whether it has come to that one's position.
+    pub fn follow(&mut self, ahead: &Playthrough) -> bool {
+        self.played.course = ahead.course.clone();
+        self.played.position = ahead.position;
+        let left = ahead.position.saturating_sub(self.frame());
+        if left <= PROFILED_ANEW && !self.live.is_profiled() {
+            self.begin_profile();
+        }
+        self.live.machine_mut().record_picture(left <= 1);
+        self.replay_to(self.frame() + left.min(1));
+        left <= 1 || self.live.ending().is_some()
+    }
+
+    /// Goes on with the run of a session that has followed this one. The sound has no break.
+    pub fn hand_over(&mut self, follower: Self) {
+        self.live = follower.live;
+        self.work = follower.work;
+        self.checkpoints = follower.checkpoints;
     }
 
     /// How many frames have ended.
@@ -94,8 +116,14 @@ impl<'p> Session<'p> {
         course.keys = course.keys.continued(&[(now.frame, keys)]);
         course.pokes.retain(|poke| poke.clock <= now.clock);
         self.played.end = now.frame;
-        self.checkpoints.split_off(&(now.frame + 1));
-        self.work.forget_after(now.frame);
+        self.forget_from(now.frame);
+    }
+
+    /// Drops what is known of this frame and the later ones, whose keys may change.
+    pub fn forget_from(&mut self, frame: u64) {
+        self.played.progress.truncate(frame as usize);
+        self.checkpoints.split_off(&(frame + 1));
+        self.work.forget_after(frame);
     }
 
     /// Plays some frames. Only the last is drawn.
@@ -122,17 +150,29 @@ impl<'p> Session<'p> {
     /// Goes back or on to a frame of what was played.
     pub fn seek(&mut self, frame: u64) {
         let frame = frame.min(self.played.end);
+        self.go_to(frame, if self.work.has_laps_near(frame) { PROFILED_AGAIN } else { PROFILED_ANEW });
+    }
+
+    /// The same, with only the last few laps profiled.
+    pub fn glance_at(&mut self, frame: u64) {
+        self.go_to(frame, PROFILED_AGAIN);
+    }
+
+    fn go_to(&mut self, frame: u64, profiled: u64) {
         self.played.position = frame;
-        let profiled = if self.work.has_laps_near(frame) { PROFILED_AGAIN } else { PROFILED_ANEW };
         let profiled_from = frame.saturating_sub(profiled);
         let (live, chips) = self.checkpoint_at(profiled_from);
         (self.live, self.chips) = (live.checkpoint(), chips.clone());
         self.replay_to(profiled_from);
-        self.live.begin_profile();
-        self.work.begin(self.live.machine().now());
+        self.begin_profile();
         self.replay_to(frame.saturating_sub(1));
         self.live.machine_mut().record_picture(true);
         self.replay_to(frame);
+    }
+
+    fn begin_profile(&mut self) {
+        self.live.begin_profile();
+        self.work.begin(self.live.machine().now());
     }
 
     /// The last frame as the beam drew it. Before the first, and after a crash, the screen as it stands.
@@ -167,14 +207,23 @@ impl<'p> Session<'p> {
 
     /// Gives whether a contract has newly broken.
     fn run_frame(&mut self, samples: Option<&mut Vec<i16>>) -> bool {
-        let number = self.frame() + 1;
         let frame = self.live.run_frame(&self.played.course);
+        self.note_frame(&frame, samples);
+        frame.has_new_failure
+    }
+
+    /// Takes in the frame that has just been run.
+    pub fn note_frame(&mut self, frame: &LiveFrame, samples: Option<&mut Vec<i16>>) {
+        let number = frame.number + 1;
+        if self.played.progress.len() as u64 == frame.number {
+            self.played.progress.push(self.live.progress());
+        }
         let log = self.live.machine_mut().take_sound();
         match samples {
             Some(samples) => self.synthesizer.render(&mut self.chips, &log, samples),
             None => self.chips.skip(&log),
         }
-        self.work.add(number, &frame, self.live.routines());
+        self.work.add(number, frame, &self.live);
         let position = self.played.position;
         let is_kept = |frame: u64| {
             frame.is_multiple_of(CHECKPOINT_FRAMES * (position.abs_diff(frame) / NEAR_FRAMES).next_power_of_two())
@@ -183,11 +232,14 @@ impl<'p> Session<'p> {
             self.checkpoints.retain(|&frame, _| is_kept(frame));
             self.checkpoints.insert(number, (self.live.checkpoint(), self.chips.clone()));
         }
-        frame.has_new_failure
     }
 }
 
 impl Playthrough {
+    pub fn new(course: Course, position: u64, end: u64) -> Self {
+        Self { course, position, end, ..Self::default() }
+    }
+
     /// The key script that plays all of it.
     pub fn script(&self, machine: &Machine) -> String {
         let mut lines = vec!["version 1".to_owned()];

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Game;
+use super::build::Build;
 use super::session::Session;
 use crate::picture::Screenshot;
 use crate::program::Family;
@@ -81,9 +82,10 @@ pub struct Reporter {
 
 impl Reporter {
     /// Culprits are looked for only while the game `is_paused`.
-    pub fn report(&mut self, game: &Game, session: &Session, is_paused: bool) -> Value {
+    pub fn report(&mut self, game: &Game, build: &Build, is_paused: bool) -> Value {
         let sources = &game.loaded.program.sources;
-        let verdicts = session.live.verdicts();
+        let session = &build.session;
+        let verdicts = build.judge().map_or_else(|| session.live.verdicts(), |judge| judge.live.open_verdicts());
         self.culprits.retain(|known| verdicts.iter().any(|(verdict, _)| failing_lap(verdict) == Some(known.0)));
         let mut contracts = Vec::new();
         for (verdict, units) in &verdicts {
@@ -111,6 +113,7 @@ impl Reporter {
             "unitSize": unit_size,
             "routines": session.work.routines.iter().map(routine).collect::<Vec<_>>(),
             "laps": laps,
+            "stall": session.live.machine().stall().map(|stall| stall.len()),
             "contracts": contracts,
             "remarks": remarks.collect::<Vec<_>>(),
             "ending": ending,

@@ -16,7 +16,7 @@ use super::units::Units;
 use super::verdict::{Status, Verdict, Witness, counted};
 use crate::analysis::source_map::place_at;
 use crate::program::contract::Rule;
-use crate::program::{Program, TStates};
+use crate::program::{Family, Program, TStates};
 use crate::sim::{Access, DisplayWrite, Interrupt, Limit, Machine, Moment, Observer, Stop, Transfer, Watch};
 use crate::source::Origin;
 use crate::target::Target;
@@ -38,6 +38,20 @@ pub struct Live<'p> {
     recorder: Option<Recorder<'p, 'p>>,
 }
 
+/// Two runs of one program, each at its start.
+pub struct Lives<'p> {
+    pub whole: Live<'p>,
+    /// It judges only the laps, so it looks at few instructions. `None` if there is nothing else to judge.
+    pub quick: Option<Live<'p>>,
+}
+
+/// How many laps have ended since a run began, and how many waits the main program has passed.
+#[derive(Clone, Copy, Default)]
+pub struct Progress {
+    pub laps: u64,
+    pub waits: u64,
+}
+
 #[derive(Clone, Default)]
 struct Record {
     /// The routine that the contract is about.
@@ -50,6 +64,7 @@ struct Record {
 
 /// What one frame showed.
 pub struct LiveFrame {
+    pub number: u64,
     /// The worst lap that ended in it. Where no contract says what a lap is, that is the frame.
     pub lap: Option<(Interval, Allowance)>,
     pub has_failure: bool,
@@ -57,22 +72,34 @@ pub struct LiveFrame {
     pub has_new_failure: bool,
     /// While it is profiled: when each routine takes over, and whether it idles.
     pub timeline: Vec<(Moment, usize, bool)>,
+    /// When the picture held the CPU, as the Ondra's does.
+    pub stall: Option<Interval>,
 }
 
 /// How much work a lap may hold, in T-states.
 #[derive(Clone, Copy)]
 pub enum Allowance {
+    /// With the time in which the picture holds the CPU.
     InAll(i64),
     /// This much more than it did hold.
     More(i64),
 }
 
 impl<'p> Live<'p> {
-    /// Gives `work` a run that stands at its start.
-    pub fn scope<T>(program: &Program, target: &Target, start: &Machine, work: impl FnOnce(Live) -> T) -> T {
+    pub fn scope<T>(program: &Program, target: &Target, start: &Machine, work: impl FnOnce(Lives) -> T) -> T {
+        // These decide where the laps and the waits are, so both runs count the same.
+        let paces =
+            |rule: &Rule| rule.is_about_laps() || matches!(rule, Rule::Sync | Rule::Window { .. } | Rule::Leaves);
         let plan = Plan::new(program, target, None);
+        let has_others = plan.rules().any(|(_, rule)| !paces(rule));
+        let of_laps = has_others.then(|| Plan::of_some(program, target, None, paces));
         let owners = Owners::find(&plan);
-        let mut monitor = Monitor::new(&plan);
+        let quick = of_laps.as_ref().map(|plan| Live::new(plan, &owners, start));
+        work(Lives { whole: Live::new(&plan, &owners, start), quick })
+    }
+
+    fn new(plan: &'p Plan<'p>, owners: &'p Owners<'p>, start: &'p Machine) -> Self {
+        let mut monitor = Monitor::new(plan);
         monitor.feeds_proofs = false;
         monitor.is_endless = true;
         let mut records = vec![Record::default(); plan.contracts.len()];
@@ -84,7 +111,28 @@ impl<'p> Live<'p> {
         let mut seen = monitor.seen.clone();
         seen.phases = 1;
         let run = Run::new(start, monitor);
-        work(Live { run, start, owners: &owners, seen, records, ending: None, recorder: None })
+        Self { run, start, owners, seen, records, ending: None, recorder: None }
+    }
+
+    pub fn progress(&self) -> Progress {
+        Progress { laps: self.run.monitor.pacing.laps, waits: self.run.monitor.pace.waits }
+    }
+
+    /// What its laps are counted by: `from`, and the routine of each contract about laps. Two builds count alike if
+    /// these are the same.
+    pub fn loops(&self) -> Vec<String> {
+        let plan = self.run.monitor.plan;
+        let about_laps = plan.contracts.iter().filter(|contract| contract.rule.is_about_laps());
+        let labels = about_laps.filter_map(|contract| plan.map.label_before(contract.subject.as_ref()?.place));
+        let mut names: Vec<_> = labels.map(|label| self.owners.of(label).name.clone()).collect();
+        names.sort_unstable();
+        names.dedup();
+        names.extend(plan.from.map(|from| plan.map.name(from)));
+        names
+    }
+
+    pub fn is_profiled(&self) -> bool {
+        self.recorder.is_some()
     }
 
     pub fn machine(&self) -> &Machine {
@@ -142,6 +190,7 @@ impl<'p> Live<'p> {
 
     pub fn run_frame(&mut self, course: &Course) -> LiveFrame {
         let began = self.run.machine.now();
+        let waited = self.run.machine.waited();
         while self.ending.is_none() {
             let Run { machine, monitor } = &mut self.run;
             let limit = Limit::frame(began.frame + 1);
@@ -158,7 +207,17 @@ impl<'p> Live<'p> {
             }
             self.ending = self.describe_ending(course);
         }
-        self.take_frame(began)
+        LiveFrame { stall: self.stall(began, waited), ..self.take_frame(began) }
+    }
+
+    /// In the frame that has just been run. The Ondra's CPU waits for nothing else, and goes on as the picture ends.
+    fn stall(&self, began: Moment, waited_before: TStates) -> Option<Interval> {
+        let Run { machine, monitor } = &self.run;
+        let held = (machine.waited().0 - waited_before.0) as u32;
+        let end = machine.timing().screen_end();
+        let at = |t: u32| Moment { clock: TStates(began.clock.0 + u64::from(t.saturating_sub(began.t))), t, ..began };
+        (monitor.plan.target.family == Family::Ondra && held > 0)
+            .then(|| Interval::between(at(end.saturating_sub(held)), at(end)))
     }
 
     /// The monitor sets this watch for itself as judging begins.
@@ -224,7 +283,7 @@ impl<'p> Live<'p> {
             }
         }
         let timeline = self.recorder.as_mut().map(Recorder::take_timeline).unwrap_or_default();
-        LiveFrame { lap, has_failure, has_new_failure, timeline }
+        LiveFrame { number: began.frame, lap, has_failure, has_new_failure, timeline, stall: None }
     }
 
     /// By the first `every` or `lap` that is in use, or else by such a `spare`.
@@ -296,6 +355,12 @@ impl<'p> Live<'p> {
         };
         let all = (0..plan.contracts.len()).map(|index| (verdict(index), plan.units(index, timing)));
         all.filter(|(verdict, _)| is_listed(verdict)).collect()
+    }
+
+    /// The same list, for a run that has yet to catch up with the one that is shown.
+    pub fn open_verdicts(&self) -> Vec<(Verdict<'p>, Units)> {
+        let open = |verdict: Verdict<'p>| Verdict::new(verdict.contract, Status::Unknown, "the replay is being judged");
+        self.verdicts().into_iter().map(|(verdict, units)| (open(verdict), units)).collect()
     }
 
     /// The routines that made a verdict's lap or call fail. `before` gives a machine on the course before a moment.

@@ -27,7 +27,10 @@ struct Page {
 
 impl Server {
     fn start(project: &Project, flags: &str) -> Self {
-        let mut command = project.command(&format!("play game.asm --no-open {flags}"));
+        Self::of(project.command(&format!("play game.asm --no-open {flags}")))
+    }
+
+    fn of(mut command: Command) -> Self {
         let mut process = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let mut line = String::new();
         BufReader::new(process.stdout.take().unwrap()).read_line(&mut line).unwrap();
@@ -97,6 +100,18 @@ impl Page {
         }
     }
 
+    /// Saves the source, and waits until its replay has been judged.
+    fn rebuild(&mut self, project: &Project, source: &str) -> Value {
+        let before = self.ask(json!("look"), &[])["build"]["number"].take();
+        std::fs::write(project.path("next.asm"), source).unwrap();
+        std::fs::rename(project.path("next.asm"), project.path("game.asm")).unwrap();
+        self.look_until(|state| state["build"]["number"] != before && state["build"]["isJudging"] == false)
+    }
+
+    fn script(&mut self) -> Value {
+        self.ask(json!("save"), &[])["saved"]["script"].take()
+    }
+
     /// The Spectrum's number for the colour of the last pixel.
     fn border(&self) -> u8 {
         let [red, green, blue] = self.pixels.last_chunk().unwrap().map(|level| u8::from(level > 0));
@@ -127,6 +142,40 @@ fn it_serves_only_its_page_and_only_to_this_computer() {
     assert_eq!(server.status(&with_key, &format!("{socket}\r\nOrigin: http://other.invalid")), "403");
     assert_eq!(server.status(&with_key, &format!("{socket}\r\nOrigin: http://{}", server.host())), "101");
     assert_eq!(project.names(), ["game.asm"]);
+}
+
+#[test]
+fn a_named_proxy_is_served_and_no_other_host_or_origin() {
+    let project = project();
+    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let mut server = Server::start(&project, &format!("--port {port} --proxy http://editor.invalid:80/proxy/{port}"));
+    let (page, query) = server.address.split_once('?').unwrap();
+    assert_eq!(page, format!("editor.invalid/proxy/{port}/"));
+    let with_key = format!("/socket?{query}");
+    server.address = format!("127.0.0.1:{port}/");
+    for (path, host, origin, status) in [
+        (&*with_key, "editor.invalid", "http://editor.invalid", "101"),
+        (&with_key, server.host(), "http://editor.invalid", "101"),
+        ("/socket?key=wrong", "editor.invalid", "http://editor.invalid", "403"),
+        (&with_key, "editor.invalid", "http://other.invalid", "403"),
+        (&with_key, "editor.invalid", "http://editor.invalid:81", "403"),
+        (&with_key, "other.invalid", "http://editor.invalid", "403"),
+    ] {
+        let headers = format!("Host: {host}\r\nOrigin: {origin}\r\nSec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ==");
+        assert_eq!(server.status(path, &headers), status, "{headers}");
+    }
+}
+
+#[test]
+fn a_snapshot_is_played() {
+    let project = project();
+    assert!(project.command("build game.asm -o game.sna").output().unwrap().status.success());
+    let server = Server::of(project.command("play game.sna --no-open"));
+    let mut page = server.page();
+    page.run(10, &[]);
+    let state = page.run(3, &["q"]);
+    assert_eq!(page.border(), 3);
+    assert_eq!(state["report"]["laps"][5]["budget"], 69888);
 }
 
 #[test]
@@ -178,6 +227,31 @@ fn a_lap_is_shown_by_routine_against_its_budget() {
 }
 
 #[test]
+fn the_ondras_picture_is_neither_work_nor_budget() {
+    // The work begins before the picture, and ends after it.
+    let source = ";@ target ondra\n include <takt80/ondra.asm>\n org $1000
+start:  di
+        ondra_bare_interrupts
+        ondra_lines 192
+main:   ei
+        halt ;@ every 1 frame
+        call work
+        jr main
+work:   ld b,0
+        djnz $
+        djnz $
+        djnz $
+        ret\n";
+    let project = Project::with(&[("game.asm", source)]);
+    let server = Server::start(&project, "");
+    let state = server.page().run(20, &[]);
+    let lap = state["report"]["laps"].as_array().unwrap().last().unwrap();
+    assert_eq!(state["report"]["stall"], 193 * 128);
+    assert_eq!(lap["budget"], (312 - 193) * 128);
+    assert_eq!(lap["shares"][0][1], 7 + 3 * (255 * 13 + 8) + 10);
+}
+
+#[test]
 fn a_broken_contract_stops_the_game_and_check_fails_on_its_recording() {
     let project = project();
     let mut server = Server::start(&project, "--record play.keys");
@@ -211,7 +285,7 @@ fn a_lap_that_never_ends_is_no_pass() {
 }
 
 #[test]
-fn a_saved_source_is_replayed_to_the_same_frame_and_a_bad_one_is_only_shown() {
+fn a_saved_source_is_replayed_and_a_bad_one_is_only_shown() {
     let project = project();
     let server = Server::start(&project, "");
     let mut page = server.page();
@@ -226,6 +300,56 @@ fn a_saved_source_is_replayed_to_the_same_frame_and_a_bad_one_is_only_shown() {
     let state = page.look_until(|state| state["build"]["errors"].is_null() && state["report"]["laps"][0].is_object());
     assert_eq!(state["frame"], 104);
     assert_eq!(page.border(), 6);
+}
+
+#[test]
+fn a_slower_or_faster_build_gets_the_same_keys_in_each_lap() {
+    let without_laps = GAME.replace(";@ every 1 frame", ";");
+    for source in [GAME, &without_laps] {
+        let project = Project::with(&[("game.asm", source)]);
+        let server = Server::start(&project, "");
+        let mut page = server.page();
+        page.run(50, &[]);
+        page.run(3, &["q"]);
+        page.run(50, &[]);
+        // The first lap begins in frame 1. Now each takes two frames, so lap 50 begins in frame 99, and lap 102 in 203.
+        let state = page.rebuild(&project, &source.replace("call draw", "call draw : call explode"));
+        assert_eq!((&state["build"]["replayed"], &state["frame"]), (&json!("byLap"), &json!(204)));
+        assert_eq!(page.border(), 3);
+        assert_eq!(page.script(), "version 1\n99..104 q\n204 end\n");
+        page.rebuild(&project, source);
+        assert_eq!(page.script(), "version 1\n50..52 q\n103 end\n");
+    }
+}
+
+#[test]
+fn a_replay_is_judged_by_every_contract() {
+    let project = project();
+    let server = Server::start(&project, "");
+    let mut page = server.page();
+    page.run(20, &[]);
+    page.run(1, &["q"]);
+    page.run(400, &[]);
+    let state = page.rebuild(&project, &GAME.replace("count: ", ";@ time <= 10\ncount: "));
+    assert_eq!(contract(&state, "time <= 10")["status"], "failed");
+    assert_eq!(contract(&state, "time <= 10")["frame"], 20);
+    assert_eq!(contract(&state, "time <= 2000")["status"], "measured");
+}
+
+#[test]
+fn a_build_that_hangs_does_not_spoil_what_was_played() {
+    let project = project();
+    let server = Server::start(&project, "");
+    let mut page = server.page();
+    page.run(50, &[]);
+    page.run(3, &["q"]);
+    page.run(50, &[]);
+    let played = page.script();
+    for hang in ["jr $", "di : halt", "ld sp,0 : rst 0"] {
+        page.rebuild(&project, &GAME.replace("add a,1", hang));
+        assert_eq!(page.rebuild(&project, GAME)["frame"], 103, "{hang}");
+        assert_eq!(page.script(), played, "{hang}");
+    }
 }
 
 #[test]

@@ -1,7 +1,9 @@
 // A thin client: all that it knows about a source comes from `takt80 lsp`.
 "use strict";
 
+const { once } = require("node:events");
 const fs = require("node:fs");
+const net = require("node:net");
 const path = require("node:path");
 const vscode = require("vscode");
 const { LanguageClient } = require("vscode-languageclient/node");
@@ -99,9 +101,10 @@ function task(definition) {
   const name = path.relative(cwd, source).replace(/^-/, "./-");
   const onAddress = command === "play" ? openPage : undefined;
   // A ProcessExecution would replace a `${...}` in a file's name.
-  const execution = new vscode.CustomExecution(
-    async () => new ProcessTerminal(program, [command, name, ...common, ...own], cwd, onAddress),
-  );
+  const execution = new vscode.CustomExecution(async () => {
+    const proxy = command === "play" ? await proxyArguments() : [];
+    return new ProcessTerminal(program, [command, name, ...common, ...own, ...proxy], cwd, onAddress);
+  });
   return new vscode.Task(definition, folder ?? vscode.TaskScope.Workspace, command, "takt80", execution, "$takt80");
 }
 
@@ -111,6 +114,17 @@ function usualMain(folder) {
   if (usual && fs.existsSync(usual)) return usual;
   const open = vscode.window.activeTextEditor?.document;
   return open?.languageId === "takt80" && open.uri.scheme === "file" ? open.uri.fsPath : undefined;
+}
+
+/** A remote editor shows a port at an address of its own. `play` refuses every host but its own, unless it is told. */
+async function proxyArguments() {
+  if (!vscode.env.remoteName) return [];
+  const probe = net.createServer().listen(0, "127.0.0.1");
+  await once(probe, "listening");
+  const { port } = /** @type {net.AddressInfo} */ (probe.address());
+  await once(probe.close(), "close");
+  const outside = await vscode.env.asExternalUri(vscode.Uri.parse(`http://127.0.0.1:${port}/`));
+  return ["--port", String(port), "--proxy", outside.toString(true)];
 }
 
 /** @param {string} address */

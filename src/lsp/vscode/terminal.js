@@ -6,7 +6,7 @@ const vscode = require("vscode");
 
 const CTRL_C = "\x03";
 /** With the blank after it, which shows that all of it has arrived. */
-const LOOPBACK_ADDRESS = /(http:\/\/(?:127\.0\.0\.1|localhost):\d+\/\S*)\s/;
+const ADDRESS = /^playing .* at (https?:\/\/\S+\?key=\w+)\s/m;
 
 /** @implements {vscode.Pseudoterminal} */
 class ProcessTerminal {
@@ -24,7 +24,7 @@ class ProcessTerminal {
    * @param {string} program
    * @param {string[]} args
    * @param {string} cwd
-   * @param {(address: string) => void} [onAddress] Gets the first address on this computer that the program prints.
+   * @param {(address: string) => void} [onAddress] Gets the address of the page that `play` serves.
    */
   constructor(program, args, cwd, onAddress) {
     this.program = program;
@@ -57,7 +57,7 @@ class ProcessTerminal {
     this.#written.fire(text.replace(/\r?\n/g, "\r\n"));
     if (!this.onAddress) return;
     this.#printed += text;
-    const address = LOOPBACK_ADDRESS.exec(this.#printed)?.[1];
+    const address = ADDRESS.exec(this.#printed)?.[1];
     if (address) {
       this.onAddress(address);
       this.onAddress = undefined;

@@ -190,8 +190,12 @@ function showPosition(state) {
 }
 
 /** @param {Build} build */
-function showBuild({ number, isBuilding, errors, replaySeconds }) {
-  const built = number > 1 ? `build ${number}, replayed in ${replaySeconds.toFixed(2)} s` : "watching for changes";
+function showBuild({ number, isBuilding, errors, replayed, isJudging, replaySeconds }) {
+  const how = {
+    byLap: `replayed to the same lap in ${replaySeconds.toFixed(2)} s`,
+    byFrame: "did not reach the same lap, so it was replayed by frame",
+  };
+  const built = replayed ? `build ${number} ${how[replayed]}${isJudging ? "; judging…" : ""}` : "watching for changes";
   setText("build", isBuilding ? "building…" : errors ? "the build failed" : built);
   byId("build").classList.toggle("failed", !!errors && !isBuilding);
   byId("errors").hidden = !errors;

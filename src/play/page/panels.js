@@ -77,6 +77,8 @@ export class Panels {
     this.#update("target", report.target, () => [report.target]);
     this.#chooseColours(report);
     this.#showLaps();
+    const stall = `The picture stops the CPU for ${report.stall?.toLocaleString("en")} T a frame. Work and budget leave that out.`;
+    this.#update("stall", report.stall, () => (report.stall ? [stall] : []));
 
     const withStatus = (/** @type {string} */ status) => report.contracts.filter((own) => own.status === status);
     const [failed, held, open] = ["failed", "measured", "unknown"].map(withStatus);

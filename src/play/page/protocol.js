@@ -8,7 +8,16 @@
  * @typedef {{frame: number, work: number, budget: number, failed: boolean, shares: [number, number][]}} Lap
  * @typedef {{width: number, height: number, pixelHeight: number}} Picture
  * @typedef {{origin: number, rowClocks: number, line: number, length: number, spans: [number, number | null][]}} Beam
- * @typedef {{number: number, isBuilding: boolean, errors: string | null, replaySeconds: number}} Build
+ */
+
+/**
+ * @typedef {object} Build
+ * @property {number} number
+ * @property {boolean} isBuilding
+ * @property {string | null} errors
+ * @property {"byLap" | "byFrame" | null} replayed How the input was fitted to it. Null for the first.
+ * @property {boolean} isJudging Its replay has not been judged to the end.
+ * @property {number} replaySeconds
  */
 
 /**
@@ -31,6 +40,7 @@
  * @property {string} unit
  * @property {number} unitSize In T-states.
  * @property {{name: string, place: string | null}[]} routines
+ * @property {number | null} stall For how long the picture holds the CPU in each frame.
  * @property {Lap[]} laps
  * @property {Contract[]} contracts
  * @property {string[]} remarks
@@ -57,7 +67,8 @@
 
 /** Gives a function that sends one request and waits for its answer. Both fail once the socket has closed. */
 export async function connect() {
-  const socket = new WebSocket(`ws://${location.host}/socket${location.search}`);
+  // A proxy may show the page under a path, or with TLS.
+  const socket = new WebSocket(new URL(`socket${location.search}`, location.href).href.replace(/^http/, "ws"));
   socket.binaryType = "arraybuffer";
   /** @returns {Promise<ArrayBuffer>} */
   const next = () =>
