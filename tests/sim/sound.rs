@@ -1,8 +1,11 @@
 //! Expected pitches and levels follow from the chips' data sheets and the machines' clocks.
 
+use std::process::Command;
+
 use takt80::sim::{Limit, Machine};
 use takt80::sound::{Chips, SAMPLE_RATE, Synthesizer};
 
+use crate::folder::Folder;
 use crate::rig::{program, target};
 
 const RATE: f64 = SAMPLE_RATE as f64;
@@ -113,6 +116,51 @@ fn the_ondra_has_its_beeper_and_its_melodik() {
     assert!(is_tone(&sound("ondra", "ld a,$6F : out ($FE),a")[0], 827.0));
     let write = |byte: u8| format!(" ld a,{byte} : out ($FD),a : ld a,7 : out ($FE),a : ld a,15 : out ($FE),a\n");
     assert!(is_tone(&sound("ondra", &[0x8A, 0x0F, 0x90].map(write).concat())[0], 4e6 / 32.0 / 250.0));
+}
+
+/// The SG-1000 has a Z80 and this chip, and needs no ROM. Its crystal is slower than the Melodik's.
+#[test]
+#[ignore = "needs MAME"]
+fn the_melodik_sounds_like_mames_sn76489() {
+    const SLOWER: f64 = 3_579_545.0 / 4e6;
+    let mame = |bytes: &[u8]| -> Vec<f64> {
+        let writes = [0x9F, 0xBF, 0xDF, 0xFF].iter().chain(bytes).map(|byte| format!(" ld a,{byte} : out ($7F),a\n"));
+        let folder = Folder::new().with("test.asm", writes.collect::<String>() + " jr $\n ds $8000-$\n");
+        folder.succeeds("build test.asm --raw=test.bin");
+        let options = "sg1000 -noreadconfig -cart test.bin -video none -sound none -nothrottle -skip_gameinfo \
+                       -seconds_to_run 2 -samplerate 44100 -wavwrite test.wav";
+        // Debian keeps MAME in a folder that is not on every PATH.
+        let start = |mame| Command::new(mame).args(options.split_whitespace()).current_dir(folder.path()).output();
+        start("mame").or_else(|_| start("/usr/games/mame")).unwrap();
+        let wav = hound::WavReader::open(folder.path().join("test.wav")).unwrap();
+        let channels = wav.spec().channels.into();
+        wav.into_samples::<i16>().step_by(channels).map(|sample| sample.unwrap().into()).collect()
+    };
+    let ours = |bytes: &[u8]| {
+        let write = |byte| format!(" ld a,{byte} : out ($FD),a : ld a,7 : out ($FE),a : ld a,15 : out ($FE),a\n");
+        sound("ondra", &bytes.iter().map(write).collect::<String>())[0].clone()
+    };
+    let levels = |bytes: &[u8], hz: f64| {
+        [strength(&ours(bytes)[4410..], hz), strength(&mame(bytes)[4410..][..39690], hz * SLOWER)]
+    };
+    let full = levels(&[0x8A, 0x0F, 0x90], 500.0);
+    for (bytes, hz) in [
+        // Each tone, at three volumes; and a period of 0, which is 1024.
+        (&[0x8A, 0x0F, 0x91][..], 500.0),
+        (&[0xA4, 0x06, 0xB5], 1250.0),
+        (&[0xC8, 0x3E, 0xDA], 125.0),
+        (&[0x80, 0x00, 0x90], 125_000.0 / 1024.0),
+        // Periodic noise is one pulse in 15 steps, at its own rates and at that of the third tone.
+        (&[0xE0, 0xF0], 4e6 / 512.0 / 15.0),
+        (&[0xE2, 0xF0], 4e6 / 2048.0 / 15.0),
+        (&[0xC9, 0x01, 0xE3, 0xF0], 5000.0 / 15.0),
+    ] {
+        let [own, theirs] = levels(bytes, hz);
+        assert!(
+            theirs > full[1] / 20.0 && (own / full[0] / (theirs / full[1]) - 1.0).abs() < 0.05,
+            "{bytes:02X?}: {own} {theirs} {full:?}"
+        );
+    }
 }
 
 #[test]
