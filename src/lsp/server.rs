@@ -23,7 +23,7 @@ use crate::editor::Workspace;
 use crate::project::Cancel;
 
 /// How long a request waits for the newest text to be built, and for its own slow work.
-const LONGEST_WAIT: Duration = Duration::from_millis(25);
+const LONGEST_WAIT: Duration = Duration::from_millis(20);
 /// Contracts are checked when typing has paused for this long.
 const PAUSE: Duration = Duration::from_millis(250);
 

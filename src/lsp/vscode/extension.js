@@ -124,7 +124,7 @@ async function proxyArguments() {
   const { port } = /** @type {net.AddressInfo} */ (probe.address());
   await once(probe.close(), "close");
   const outside = await vscode.env.asExternalUri(vscode.Uri.parse(`http://127.0.0.1:${port}/`));
-  return ["--port", String(port), "--proxy", outside.toString(true)];
+  return ["--port", String(port), "--proxy", outside.with({ query: "" }).toString(true)];
 }
 
 /** @param {string} address */
