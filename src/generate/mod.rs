@@ -76,6 +76,7 @@ fn has_mark(text: &[u8], mark: &str) -> bool {
 
 /// A generator with its input and options.
 #[derive(Clone, Debug, Subcommand)]
+#[command(about = "Generate code or data from pictures and music")]
 pub enum Request {
     /// Turn a picture into a screen's bytes and palette
     Screen(data::screen::Options),

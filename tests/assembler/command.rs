@@ -72,6 +72,17 @@ fn includes_are_found_by_either_slash_and_in_any_case() {
 }
 
 #[test]
+fn a_commands_help_opens_with_what_the_list_of_commands_says() {
+    let project = Project::with(&[]);
+    let help = |line: &str| String::from_utf8(project.succeeds(line)).unwrap();
+    let list = help("--help");
+    for command in ["build", "gen", "disasm", "new"] {
+        let own = help(&format!("{command} --help"));
+        assert!(list.contains(own.lines().next().unwrap()), "{command}");
+    }
+}
+
+#[test]
 fn flags_come_from_the_line_and_from_sjasmplusopts() {
     let project = Project::with(&[("a.asm", " db LIVES, LEVEL\n swapnib")]);
     let output = project.command("build a.asm -DLIVES=3 --raw=-").env("SJASMPLUSOPTS", "--zxnext -DLEVEL=4").output();

@@ -11,7 +11,7 @@ use crate::cli::output::{Output, Writer, has_source_extension};
 use crate::format::debug::exports;
 use crate::format::pasmo::{self, Code, Format};
 
-/// What pasmo's flags are respelled as. docs/pasmo.md lists them.
+// What pasmo's flags are respelled as; docs/pasmo.md lists them. clap would show a doc comment as the command's help.
 #[derive(Args, Debug)]
 pub struct PasmoArgs {
     #[arg(long = "pasmo-format", hide = true)]

@@ -12,7 +12,7 @@ use crate::format::cpc::amsdos::{BINARY, File};
 use crate::format::debug::exports::{self, Export, ExportKind, RasmStyle};
 use crate::format::rasm::{snapshot, with_amsdos_header};
 
-/// What rasm's flags with one dash are respelled as. docs/rasm.md lists them.
+// What rasm's flags with one dash are respelled as; docs/rasm.md lists them.
 #[derive(Args, Debug)]
 pub struct RasmArgs {
     /// Each flag without a value, such as `sw`.
