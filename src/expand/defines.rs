@@ -11,6 +11,7 @@ pub struct Defines<'a> {
     /// For each first byte, a bit for each length that a name has had. Most words fail this test.
     lengths: [u64; 256],
     longest: usize,
+    beginnings: Beginnings,
     /// The predefined names all begin with `_`, which is quick to search for.
     all_begin_with_underscore: bool,
     fingerprint: u64,
@@ -44,6 +45,40 @@ struct Entry<'a> {
     hash: u64,
 }
 
+/// Searches a text for the first bytes of all names at once, by the shift-and method. It may find what is not there.
+///
+/// Names are in eight groups. Bit `8 * n + group` stands for "byte `n` of a name in this group".
+struct Beginnings {
+    /// For each value of a byte, where names have it.
+    places: [u64; 256],
+    /// The last place of each name that is searched for.
+    ends: u64,
+}
+
+impl Beginnings {
+    fn add(&mut self, name: &[u8]) {
+        // Long names get groups of their own, where no short one can end a match early.
+        let group = if name.len() < 8 { name.len() / 2 } else { 4 + usize::from(name[1] % 4) };
+        let mut bit = 0;
+        for (place, &byte) in name.iter().take(8).enumerate() {
+            bit = 1 << (8 * place + group);
+            self.places[usize::from(byte)] |= bit;
+        }
+        self.ends |= bit;
+    }
+
+    #[inline]
+    fn may_occur_in(&self, text: &[u8]) -> bool {
+        let mut matched = 0;
+        let mut reached = 0;
+        for &byte in text {
+            matched = (matched << 8 | 0xFF) & self.places[usize::from(byte)];
+            reached |= matched;
+        }
+        reached & self.ends != 0
+    }
+}
+
 impl Default for Defines<'_> {
     fn default() -> Self {
         Self {
@@ -51,6 +86,7 @@ impl Default for Defines<'_> {
             arrays: Vec::new(),
             lengths: [0; 256],
             longest: 0,
+            beginnings: Beginnings { places: [0; 256], ends: 0 },
             all_begin_with_underscore: true,
             fingerprint: 0,
         }
@@ -117,6 +153,12 @@ impl<'a> Defines<'a> {
         self.longest
     }
 
+    /// False for most texts in which no defined name occurs.
+    #[inline]
+    pub fn may_occur_in(&self, text: &[u8]) -> bool {
+        self.beginnings.may_occur_in(text)
+    }
+
     /// False for most words that are not defined.
     #[inline(always)]
     pub(super) fn may_have(&self, name: &[u8]) -> bool {
@@ -127,6 +169,7 @@ impl<'a> Defines<'a> {
         let first = name.first().copied().unwrap_or_default();
         self.lengths[usize::from(first)] |= length_bit(name);
         self.longest = self.longest.max(name.len());
+        self.beginnings.add(name);
         self.all_begin_with_underscore &= first == b'_';
         self.fingerprint ^= hash;
         self.table.insert(name, Entry { definition, hash });

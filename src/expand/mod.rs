@@ -97,6 +97,9 @@ impl Substitution {
         context: &mut impl Context<'a>,
     ) -> Result<bool, Fault> {
         self.next.clear();
+        if bindings.is_none() && !context.defines().may_occur_in(text) {
+            return Ok(false);
+        }
         let mut at = 0;
         let mut copied = 0;
         let mut changed = false;

@@ -6,8 +6,8 @@
 use bumpalo::Bump;
 use chumsky::Parser as Rule;
 use chumsky::error::{LabelError, RichPattern};
-use chumsky::pratt::{infix, left, prefix};
 use chumsky::prelude::*;
+use smallvec::SmallVec;
 
 use super::token::{Kind, Reading, Token, string_bytes};
 use super::{Expr, Extent, Name, Parser, Query, Reference, SyntaxError, Width};
@@ -76,6 +76,10 @@ impl<'a> Parser<'a> {
     /// The list of strings and values at `from`, and where it ends.
     pub fn items(&mut self, text: &'a [u8], from: usize) -> Result<(Vec<Item<'a>>, usize), Box<SyntaxError>> {
         self.lex(text, from, Reading::Operands)?;
+        self.items_of_tokens(text)
+    }
+
+    pub(super) fn items_of_tokens(&mut self, text: &'a [u8]) -> Result<(Vec<Item<'a>>, usize), Box<SyntaxError>> {
         // Only a list in a structure's braces is followed by anything.
         let mut depth = 0;
         let closes = |token: &Token| {
@@ -207,34 +211,41 @@ fn nested<'t, 'a: 't, E: Fault<'t>>(arena: &'a Bump) -> impl Rule<'t, Tokens<'t>
 }
 
 fn operation<'t, 'a: 't, E: Fault<'t>>(arena: &'a Bump) -> impl Rule<'t, Tokens<'t>, Expr<'a>, extra::Err<E>> {
+    // chumsky's own Pratt parser would try each level of precedence in turn, after every operand.
+    let operator = select! { Token { kind: Kind::Infix(operator), .. } => operator };
+    let start = move |first| (SmallVec::new(), first);
+    let extend = move |(mut open, last), (operator, next)| {
+        let left = close(&mut open, last, precedence(operator), arena);
+        open.push((left, operator));
+        (open, next)
+    };
+    let chain = operand(arena).map(start).foldl(operator.then(operand(arena)).repeated(), extend);
+    chain.map(move |(mut open, last)| close(&mut open, last, 0, arena))
+}
+
+/// Gives `right` to the operators that wait for it and have at least this precedence.
+fn close<'a>(
+    open: &mut SmallVec<[(Expr<'a>, Binary); 2]>,
+    mut right: Expr<'a>,
+    least: u16,
+    arena: &'a Bump,
+) -> Expr<'a> {
+    while let Some(&(left, operator)) = open.last().filter(|last| precedence(last.1) >= least) {
+        open.pop();
+        right = Expr::binary(operator, left, right, arena);
+    }
+    right
+}
+
+/// A value with its prefix operators, which bind more tightly than any other.
+fn operand<'t, 'a: 't, E: Fault<'t>>(arena: &'a Bump) -> impl Rule<'t, Tokens<'t>, Expr<'a>, extra::Err<E>> + Copy {
     let unary = select! {
         Token { kind: Kind::Prefix(operator), .. } => operator,
         Token { kind: Kind::Infix(Binary::Add), .. } => Unary::Plus,
         Token { kind: Kind::Infix(Binary::Subtract), .. } => Unary::Negate,
     };
-    let level = move |level: u16| {
-        let operator =
-            select! { Token { kind: Kind::Infix(operator), .. } if precedence(operator) == level => operator };
-        infix(left(level), operator, move |left, operator, right, _: &mut chumsky::input::MapExtra<_, _>| {
-            Expr::binary(operator, left, right, arena)
-        })
-    };
-    let unary =
-        prefix(12, unary.labelled("a value"), move |operator, operand, _| Expr::unary(operator, operand, arena));
-    atom(arena).pratt((
-        unary,
-        level(10),
-        level(11),
-        level(9),
-        level(8),
-        level(7),
-        level(6),
-        level(5),
-        level(4),
-        level(3),
-        level(2),
-        level(1),
-    ))
+    let prefixed = unary.labelled("a value").then(custom(move |input| input.parse(operand(arena))));
+    choice((leaf(), prefixed.map(move |(operator, operand)| Expr::unary(operator, operand, arena)), atom(arena)))
 }
 
 fn precedence(operator: Binary) -> u16 {
@@ -273,7 +284,7 @@ fn atom<'t, 'a: 't, E: Fault<'t>>(arena: &'a Bump) -> impl Rule<'t, Tokens<'t>, 
         .then_ignore(kind(Kind::CloseCurly, "`}`"))
         .map(move |(width, address)| Expr::Peek(width, arena.alloc(address)));
     // An operator's name with no operand after it is a label: ROM listings have `ABS`.
-    choice((leaf(), nested(arena).delimited_by(open, close), query, unrelocated, pair, peek, word.map(Expr::Label)))
+    choice((nested(arena).delimited_by(open, close), query, unrelocated, pair, peek, word.map(Expr::Label)))
         .labelled("a value")
 }
 

@@ -128,7 +128,7 @@ const fn pack(word: &[u8]) -> u128 {
     let mut key = 0;
     let mut at = 0;
     while at < word.len() {
-        key = key << 8 | word[at] as u128;
+        key |= (word[at] as u128) << (8 * at);
         at += 1;
     }
     key
@@ -138,16 +138,18 @@ impl Keywords {
     pub fn get(&self, word: &[u8]) -> Keyword {
         let (dotted, word) =
             word.strip_prefix(b".").filter(|_| !self.is_free_form).map_or((false, word), |rest| (true, rest));
-        let mut lower = [0; LONGEST];
-        let Some(lower) = lower.get_mut(..word.len()) else { return Keyword::default() };
-        lower.copy_from_slice(word);
-        lower.make_ascii_lowercase();
+        let mut padded = [0; LONGEST];
+        let Some(start) = padded.get_mut(..word.len()) else { return Keyword::default() };
+        start.copy_from_slice(word);
+        let as_written = padded;
+        padded.make_ascii_lowercase();
+        let lower = &padded[..word.len()];
         let head = self
             .sorted_heads
-            .binary_search_by_key(&pack(lower), |entry| entry.0)
+            .binary_search_by_key(&u128::from_le_bytes(padded), |entry| entry.0)
             .ok()
             .map(|index| self.sorted_heads[index].1);
-        let is_mixed_case = !self.is_free_form && word != lower && word.iter().any(u8::is_ascii_lowercase);
+        let is_mixed_case = !self.is_free_form && as_written != padded && word.iter().any(u8::is_ascii_lowercase);
         if dotted {
             let head = head.filter(|head| head.is_directive());
             return Keyword { head, is_mixed_case, ..Keyword::default() };

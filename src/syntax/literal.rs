@@ -11,12 +11,19 @@ pub fn number(text: &str) -> Option<i32> {
 }
 
 /// A number, and its fraction if it has one: Lua prints `8/2` as `4.0`.
+#[inline]
 pub(super) fn read_number(text: &[u8]) -> Result<(i32, Option<&[u8]>), String> {
-    let (whole, fraction) = match text.iter().position(|&byte| byte == b'.') {
-        Some(dot) => (&text[..dot], Some(&text[dot + 1..])),
-        None => (text, None),
-    };
-    let (radix, digits) = match whole {
+    let (radix, digits) = radix_and_digits(text);
+    let append = |value: u32, &byte| value.checked_mul(radix)?.checked_add(char::from(byte).to_digit(radix)?);
+    match digits.iter().try_fold(0, append) {
+        Some(value) if !digits.is_empty() => Ok((value as i32, None)),
+        _ => read_unusual_number(text),
+    }
+}
+
+#[inline(always)]
+fn radix_and_digits(number: &[u8]) -> (u32, &[u8]) {
+    match number {
         [b'$' | b'#' | b'&', digits @ ..] | [b'0', b'x' | b'X', digits @ ..] => (16, digits),
         [b'%', digits @ ..] => (2, digits),
         [digits @ .., b'h' | b'H'] => (16, digits),
@@ -25,7 +32,16 @@ pub(super) fn read_number(text: &[u8]) -> Result<(i32, Option<&[u8]>), String> {
         [digits @ .., b'b' | b'B'] => (2, digits),
         [digits @ .., b'q' | b'Q' | b'o' | b'O'] => (8, digits),
         [digits @ .., b'd' | b'D'] | digits => (10, digits),
+    }
+}
+
+/// One with a fraction, separators or a fault.
+fn read_unusual_number(text: &[u8]) -> Result<(i32, Option<&[u8]>), String> {
+    let (whole, fraction) = match text.iter().position(|&byte| byte == b'.') {
+        Some(dot) => (&text[..dot], Some(&text[dot + 1..])),
+        None => (text, None),
     };
+    let (radix, digits) = radix_and_digits(whole);
     let is_separator = |byte: &u8| matches!(byte, b'\'' | b'_');
     if digits.split(is_separator).any(<[u8]>::is_empty) {
         return Err("this number lacks a digit".into());

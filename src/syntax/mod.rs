@@ -119,6 +119,11 @@ impl<'a> Parser<'a> {
         self.arithmetic != Arithmetic::Signed32
     }
 
+    #[inline]
+    fn takes_shortcuts(&self) -> bool {
+        !self.memo.is_empty()
+    }
+
     pub fn charset(&self) -> Option<&'a Charset> {
         self.charset
     }

@@ -22,7 +22,7 @@ impl<'a> Parser<'a> {
     pub(super) fn shape(&self, mnemonic: Mnemonic) -> Option<(Shape, Expr<'a>)> {
         let mut codes = 0u64;
         let mut value = None;
-        for token in Some(&self.tokens).filter(|tokens| tokens.len() <= MOST_TOKENS && !self.memo.is_empty())? {
+        for token in Some(&self.tokens).filter(|tokens| tokens.len() <= MOST_TOKENS && self.takes_shortcuts())? {
             // Words in mixed case draw notices, which a shape does not keep.
             let keyword = self.names.keyword(token.name);
             let code = match token.kind {

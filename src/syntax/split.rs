@@ -54,6 +54,7 @@ impl Statement {
     }
 
     /// Where its comment starts, and the comment with its `;` or `//`.
+    #[inline]
     pub fn comment<'t>(&self, text: &'t [u8]) -> Option<(u32, &'t [u8])> {
         let rest = &text[self.end as usize..];
         let start = if self.has_comment { memchr::memchr2(b';', b'/', rest)? } else { return None };
@@ -122,20 +123,30 @@ struct Splitter<'a> {
 
 /// The next byte at which scanning a statement has something to decide, or the end of the text.
 #[inline(always)]
-pub(super) fn next_stop(text: &[u8], mut at: usize) -> usize {
-    let is_stop = |byte| matches!(byte, b'\n' | b'\r' | b';' | b':' | b'"' | b'\'' | b'/' | b'\\' | 0xA0);
-    // Statements vary in length, so a loop over bytes mispredicts its end each time. This compiles to vector code.
-    while let Some(chunk) = text[at..].first_chunk::<16>() {
-        let stops = u128::from_le_bytes(chunk.map(|byte| {
-            let any = |bytes: [u8; 3]| (byte == bytes[0]) | (byte == bytes[1]) | (byte == bytes[2]);
-            0u8.wrapping_sub(u8::from(any(*b"\n\r;") | any(*b":\"'") | any(*b"/\\\xA0")))
-        }));
-        if stops != 0 {
-            return at + stops.trailing_zeros() as usize / 8;
+pub(super) fn next_stop(text: &[u8], from: usize) -> usize {
+    find(text, from, |byte| {
+        let any = |bytes: [u8; 3]| (byte == bytes[0]) | (byte == bytes[1]) | (byte == bytes[2]);
+        any(*b"\n\r;") | any(*b":\"'") | any(*b"/\\\xA0")
+    })
+}
+
+/// The first byte that passes a test, or the end of the text.
+///
+/// Statements vary in length, so a loop over bytes mispredicts its end each time. This compiles to vector code, if
+/// the test has no branch.
+#[inline(always)]
+fn find(text: &[u8], mut at: usize, is_wanted: impl Fn(u8) -> bool) -> usize {
+    while let Some(&(mut chunk)) = text[at..].first_chunk::<16>() {
+        for byte in &mut chunk {
+            *byte = 0u8.wrapping_sub(is_wanted(*byte).into());
+        }
+        let marks = u128::from_le_bytes(chunk);
+        if marks != 0 {
+            return at + marks.trailing_zeros() as usize / 8;
         }
         at += 16;
     }
-    skip(text, at, |byte| !is_stop(byte))
+    skip(text, at, |byte| !is_wanted(byte))
 }
 
 impl Splitter<'_> {
@@ -384,7 +395,7 @@ pub(super) fn skip_blanks(text: &[u8], from: usize) -> usize {
 
 #[inline(always)]
 pub(super) fn skip_blanks_in_line(text: &[u8], from: usize) -> usize {
-    skip(text, from, |byte| byte == b' ' || byte < b' ' && byte != b'\n' && byte != b'\r')
+    find(text, from, |byte| (byte > b' ') | (byte == b'\n') | (byte == b'\r'))
 }
 
 #[inline(always)]
@@ -421,6 +432,7 @@ fn label_end(text: &[u8], from: usize) -> usize {
     at + usize::from(text.get(at) == Some(&b':'))
 }
 
+#[inline]
 pub(super) fn line_end(text: &[u8], from: usize) -> usize {
     memchr::memchr2(b'\n', b'\r', &text[from..]).map_or(text.len(), |length| from + length)
 }

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use super::split::{name_end, skip_blanks};
-use super::token::Reading;
+use super::token::{Kind, Reading, Token};
 use super::{
     Directive, Expr, Extent, Field, Head, Item, Name, Notice, Operation, Parser, Reference, SyntaxError, Width,
     is_blank,
@@ -108,6 +108,15 @@ pub struct ParsedArgument<'a> {
 }
 
 impl Action<'_> {
+    #[inline]
+    pub fn is_code(&self) -> bool {
+        match self {
+            Self::Fixed { .. } | Self::Patched { .. } | Self::PatchedWithLabel { .. } | Self::Code(_) => true,
+            Self::Noticed((action, _)) => action.is_code(),
+            _ => false,
+        }
+    }
+
     /// The form of its first instruction, if it is code.
     pub fn first_form(&self) -> Option<&'static Form> {
         match self {
@@ -293,7 +302,11 @@ impl<'a> Parser<'a> {
     }
 
     fn bytes(&mut self, text: &'a [u8], from: usize) -> Result<Action<'a>, Box<SyntaxError>> {
-        let (items, end) = self.items(text, from)?;
+        self.lex(text, from, Reading::Operands)?;
+        if let Some(action) = self.plain_numbers(Width::Byte) {
+            return Ok(action);
+        }
+        let (items, end) = self.items_of_tokens(text)?;
         if end < text.len() {
             return Err(SyntaxError::new(Extent::new(end, end + 1), "this `}` closes nothing"));
         }
@@ -308,7 +321,28 @@ impl<'a> Parser<'a> {
 
     fn numbers(&mut self, width: Width, text: &'a [u8], from: usize) -> Result<Action<'a>, Box<SyntaxError>> {
         self.lex(text, from, Reading::Operands)?;
+        if let Some(action) = self.plain_numbers(width) {
+            return Ok(action);
+        }
         Ok(self.data(self.values(text)?.into_iter().map(|(value, extent)| Piece::Value(width, value, extent))))
+    }
+
+    /// Most lines of data are only numbers that fit, with commas between them. Those need no grammar.
+    pub(super) fn plain_numbers(&self, width: Width) -> Option<Action<'a>> {
+        let is_number = |token: &Token| token.kind == Kind::Number && width.holds(token.value);
+        let (pairs, [last]) = self.tokens.as_chunks() else { return None };
+        let are_plain =
+            is_number(last) && pairs.iter().all(|[value, next]| is_number(value) && next.kind == Kind::Comma);
+        if !are_plain || !self.takes_shortcuts() {
+            return None;
+        }
+        let bytes = self.arena.alloc_slice_fill_copy((pairs.len() + 1) * width as usize, 0);
+        for (place, token) in bytes.chunks_exact_mut(width as usize).zip(self.tokens.iter().step_by(2)) {
+            for (byte, value) in place.iter_mut().zip(token.value.to_le_bytes()) {
+                *byte = value;
+            }
+        }
+        Some(Action::Data(self.arena.alloc(&self.arena.alloc([Piece::Bytes(bytes)])[..])))
     }
 
     /// Merges neighbouring constants, so that a typical data line is one copy.

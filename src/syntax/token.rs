@@ -229,7 +229,7 @@ impl<'a> Parser<'a> {
 
     #[inline]
     fn number(&mut self, token: &mut Token, text: &[u8], is_target: bool) -> Result<(), Box<SyntaxError>> {
-        // Nearly all numbers are small and decimal.
+        // Most numbers are small and decimal.
         if text.len() <= 5 && text.iter().all(u8::is_ascii_digit) {
             token.value = text.iter().fold(0, |value, digit| value * 10 + i32::from(digit - b'0'));
             return Ok(());

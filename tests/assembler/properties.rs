@@ -47,6 +47,9 @@ fn program() -> impl Strategy<Value = String> {
     const STATEMENTS: &[&str] = &[
         " ld a,low V",
         " db V&255, n&255",
+        " db 1,$FF,%101,0x7F,255",
+        " dw 65535,#1234,12h",
+        " d24 $123456 : dd $FFFFFFFF,2",
         " ld R,1",
         " dw later, $",
         " jp later",

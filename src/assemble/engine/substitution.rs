@@ -95,9 +95,9 @@ impl<'a> Assembler<'a> {
         }
         let bindings = self.pass.stack.instance().bindings;
         let syntax = self.parser.syntax();
-        let may_match =
-            self.pass.stack.current().block.has_leading_underscore || !self.pass.defines.all_begin_with_underscore();
-        if bindings.is_none() && !syntax.to_cp866 && !may_match {
+        let defines = &self.pass.defines;
+        let may_match = self.pass.stack.current().block.has_leading_underscore || !defines.all_begin_with_underscore();
+        if bindings.is_none() && !syntax.to_cp866 && !(may_match && defines.may_occur_in(text)) {
             return Ok((then(self, None), false));
         }
         let recoded = (syntax.to_cp866 && !text.is_ascii()).then(|| self.in_cp866(text));

@@ -57,7 +57,12 @@ impl Block {
 
 /// Blocks as a TAP file, or as the part to add to one.
 pub fn encode(blocks: &[Block]) -> Vec<u8> {
-    blocks.iter().flat_map(|Block(bytes)| [&(bytes.len() as u16).to_le_bytes()[..], bytes].concat()).collect()
+    let mut file = Vec::new();
+    for Block(bytes) in blocks {
+        file.extend((bytes.len() as u16).to_le_bytes());
+        file.extend_from_slice(bytes);
+    }
+    file
 }
 
 /// A tape that loads and starts a whole program.

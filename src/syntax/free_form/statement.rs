@@ -155,6 +155,9 @@ impl<'a> Parser<'a> {
     /// DB, DW and their like. With `marks_strings`, bit 7 is set at the end of each string that no value follows.
     fn list(&mut self, width: Width, marks_strings: bool, text: &'a [u8], from: usize) -> Parsed<Action<'a>> {
         self.lex_free_form(text, from, Reading::Operands)?;
+        if let Some(action) = self.plain_numbers(width) {
+            return Ok(action);
+        }
         let mut tokens = std::mem::take(&mut self.tokens);
         let pieces = self.pieces(&tokens, width, marks_strings, text);
         tokens.clear();
