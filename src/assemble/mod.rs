@@ -104,6 +104,8 @@ struct Arenas {
     nodes: Bump,
     sources: Arena<Arc<SourceFile>>,
     bytes: Arena<Vec<u8>>,
+    /// Files as they were read. One that is included shares its bytes with its source.
+    files: Arena<Arc<Vec<u8>>>,
     statements: Arena<Vec<crate::syntax::Statement>>,
 }
 

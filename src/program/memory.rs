@@ -35,6 +35,22 @@ impl Memory {
         }
     }
 
+    /// As [`new`](Self::new) for the same device. Pages that are still blank are not written to.
+    pub(crate) fn into_blank(mut self) -> Self {
+        for page in (0..self.device.page_count).map(Page) {
+            let range = self.page_range(page);
+            let is_used = std::mem::take(&mut self.used[usize::from(page.0)]);
+            if is_used {
+                self.emitted[range.clone()].fill(false);
+            }
+            if is_used || self.page(page).iter().fold(0, |any, byte| any | byte) != 0 {
+                self.bytes[range].fill(0);
+            }
+        }
+        self.slots.clone_from(&self.device.initial_slots);
+        self
+    }
+
     pub fn device(&self) -> &Device {
         &self.device
     }

@@ -35,6 +35,7 @@ impl Sources {
         FileId(self.files.len() as u32 - 1)
     }
 
+    #[inline]
     pub fn file(&self, id: FileId) -> &Arc<SourceFile> {
         &self.files[id.0 as usize]
     }
@@ -78,23 +79,25 @@ impl Sources {
 #[derive(Debug)]
 pub struct SourceFile {
     path: PathBuf,
-    text: Vec<u8>,
+    text: Arc<Vec<u8>>,
     has_byte_order_mark: bool,
     is_disassembly: bool,
     line_starts: OnceLock<Vec<u32>>,
 }
 
 impl SourceFile {
-    fn new(path: PathBuf, text: Vec<u8>) -> Self {
+    fn new(path: PathBuf, text: impl Into<Arc<Vec<u8>>>) -> Self {
+        let text = text.into();
         Self { path, text, has_byte_order_mark: false, is_disassembly: false, line_starts: OnceLock::new() }
     }
 
     /// Honours a byte-order mark. Without one the bytes stay as they are.
-    pub fn decode(path: PathBuf, mut text: Vec<u8>) -> Result<Self, &'static str> {
+    pub fn decode(path: PathBuf, text: impl Into<Arc<Vec<u8>>>) -> Result<Self, &'static str> {
+        let mut text = text.into();
         let mark = encoding_rs::Encoding::for_bom(&text);
         match mark {
-            Some((encoding, length)) if encoding == encoding_rs::UTF_8 => drop(text.drain(..length)),
-            Some((encoding, _)) => text = encoding.decode(&text).0.into_owned().into_bytes(),
+            Some((encoding, length)) if encoding == encoding_rs::UTF_8 => text = text[length..].to_vec().into(),
+            Some((encoding, _)) => text = encoding.decode(&text).0.into_owned().into_bytes().into(),
             None => {}
         }
         // Old editors pad the end of a file with zeros, but no text has one near its start.
@@ -124,7 +127,19 @@ impl SourceFile {
         self.line_starts().partition_point(|&start| start <= offset) as u32
     }
 
+    /// As [`line_at`](Self::line_at), and quicker if that is `line` or one of the next few.
+    #[inline]
+    pub(crate) fn line_near(&self, line: u32, offset: u32) -> u32 {
+        match self.line_starts()[line as usize - 1..].first_chunk::<4>() {
+            Some(&[first, second, third, end]) if (first..end).contains(&offset) => {
+                line + u32::from(second <= offset) + u32::from(third <= offset)
+            }
+            _ => self.line_at(offset),
+        }
+    }
+
     /// The offset of the first byte of a line counted from 1.
+    #[inline]
     pub fn line_start(&self, line: u32) -> Option<u32> {
         self.line_starts().get((line as usize).checked_sub(1)?).copied()
     }
@@ -135,11 +150,15 @@ impl SourceFile {
         &rest[..memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len())]
     }
 
+    #[inline]
     fn line_starts(&self) -> &[u32] {
         self.line_starts.get_or_init(|| {
+            let mut starts = Vec::with_capacity(memchr::memchr_iter(b'\n', &self.text).count() + 1);
+            starts.push(0);
             let ends = memchr::memchr2_iter(b'\n', b'\r', &self.text);
             let ends = ends.filter(|&at| !self.text[at..].starts_with(b"\r\n"));
-            std::iter::once(0).chain(ends.map(|at| at as u32 + 1)).collect()
+            starts.extend(ends.map(|at| at as u32 + 1));
+            starts
         })
     }
 }

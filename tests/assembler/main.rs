@@ -9,6 +9,7 @@ mod free_form;
 mod language;
 mod limits;
 mod pasmo;
+mod passes;
 mod peers;
 mod project;
 mod properties;

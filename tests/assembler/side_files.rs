@@ -60,3 +60,38 @@ fn the_make_rule_names_what_was_written_and_read() {
     let words: Vec<_> = rule.lines().next().unwrap().split_whitespace().collect();
     assert_eq!(words, ["game.bin:", "game.asm", "my\\", "font.bin"]);
 }
+
+#[test]
+fn sld_knows_the_uses_and_keywords_that_come_later() {
+    let source = " device zxspectrum48\n struct point\nx byte\n ends\nfirst: nop\nunused: nop\nhere point
+ dw first, point, sizeof first\n sldopt comment WATCH";
+    let project = Project::with(&[("a.asm", source)]);
+    project.succeeds("build a.asm --sld=a.sld");
+    let sld = project.text("a.sld");
+    assert!(sld.starts_with("|SLD.data.version|1\n||K|KEYWORDS|WATCH\na.asm|1|"), "{sld}");
+    let symbols: Vec<_> = sld.lines().filter_map(|line| Some(line.split_once("|L|")?.1)).collect();
+    let expected = [
+        ",point,,+used,+struct_def",
+        ",point.x,,+struct_def",
+        ",first,,+used,+sizeof",
+        ",unused,",
+        ",here,,+struct_data",
+        ",here.x,,+struct_data",
+    ];
+    assert_eq!(symbols, expected);
+}
+
+#[test]
+fn a_long_listing_gives_each_row_its_own_bytes_and_none_inside_a_packed_block() {
+    let rows = |text: &str| (0..100).map(|value| format!(" {text} {value}\n")).collect::<String>();
+    let source = [&"\n".repeat(99_950), &rows("db"), " zx0block $C000\n", &rows("cp"), " endzx0\n"].concat();
+    let project = Project::with(&[("a.asm", &source)]);
+    project.succeeds("build a.asm --lst");
+    let listing = project.text("a.lst");
+    let row_with = |text: String| listing.lines().find(|row| row.ends_with(&text)).unwrap().split_whitespace();
+    for value in 0..100 {
+        let plain = [(99_951 + value).to_string(), format!("{value:04X}"), format!("{value:02X}")];
+        assert_eq!(row_with(format!(" db {value}")).take(3).collect::<Vec<_>>(), plain);
+        assert_eq!(row_with(format!(" cp {value}")).nth(2), Some("cp"));
+    }
+}

@@ -3,7 +3,8 @@
 use super::arguments::Arguments;
 use crate::assemble::diagnostics::report::ValueFault;
 use crate::assemble::diagnostics::suggestions::nearest;
-use crate::assemble::emit::emitter::{Guard, Jump};
+use crate::assemble::emit::emitter::Jump;
+use crate::assemble::emit::pages::Guard;
 use crate::assemble::symbols::table::Taint;
 use crate::assemble::{Assembler, Outcome, Stop, limits};
 use crate::program::{Address, Device, Family, Page};

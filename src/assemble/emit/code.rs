@@ -9,7 +9,7 @@ use crate::syntax::{Expr, Field, Operation, Width};
 impl Assembler<'_> {
     #[inline]
     pub fn emit_instruction(&mut self, bytes: [u8; 4], length: u8) -> Outcome {
-        if self.pass.trace.records_lines() {
+        if self.pass.trace.records_bytes() {
             self.trace_bytes(length.into(), true);
         }
         self.pass.emitter.write_instruction(bytes, length);

@@ -1,9 +1,10 @@
 //! Which device is in use, and the messages for code that does not fit in it.
 
-use super::emitter::{Fault, Overflow};
+use super::faults::{Fault, Overflow};
+use crate::assemble::record::trace::target_for_costs;
 use crate::assemble::{Assembler, Options, Outcome, limits};
 use crate::format::spectrum::power_on;
-use crate::program::{Address, Device, Family, Memory, Page, Start};
+use crate::program::{Address, Device, Family, Page, Start};
 use crate::source::{Diagnostic, DiagnosticId, Span, WarningId};
 use crate::syntax::InstructionSet;
 
@@ -89,6 +90,10 @@ fn device_of_target(options: &Options) -> Option<Choice> {
 
 impl<'a> Assembler<'a> {
     pub fn select_global_device(&mut self) {
+        if self.options.record.listing_costs {
+            let for_device = || self.devices.global.as_ref().map(|(device, _)| target_for_costs(device));
+            self.pass.trace.set_cost_target(self.options.target.clone().or_else(for_device));
+        }
         if let Some((device, ram_top)) = self.devices.global.clone() {
             self.select_device(device, ram_top);
             self.trace_device(self.devices.global_place);
@@ -183,6 +188,10 @@ impl<'a> Assembler<'a> {
         }
         let place = (self.site(), self.statement_span());
         if self.devices.global.is_none() {
+            // Unless another DEVICE follows, the next pass will apply this one from the first line.
+            if self.pass.count() == 1 && self.pass.trace.is_on() {
+                self.pass.mark_tentative();
+            }
             self.trace_device(place);
         }
         self.devices.global_place = place;
@@ -197,7 +206,7 @@ impl<'a> Assembler<'a> {
             self.set_syntax(crate::syntax::Syntax { instructions: InstructionSet::Z80N, ..syntax });
         }
         if !self.pass.emitter.select(&device.name) {
-            let mut memory = Memory::new(device);
+            let mut memory = self.pass.emitter.blank_memory(device);
             if memory.device().family == Family::Spectrum && ram_top != Some(-1) {
                 power_on(&mut memory, ram_top.map(|ram_top| ram_top as u16));
             }

@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use super::faults::{Fault, Faults, Overflow};
+use super::pages::{Guard, Pages};
 use super::stream::Stream;
 use crate::assemble::Options;
 use crate::program::{Address, Device, Location, Memory, Page};
@@ -13,7 +15,6 @@ use crate::program::{Address, Device, Location, Memory, Page};
 pub const NO_PAGE: i16 = 0x7F00;
 const PAGE_OUT_OF_BOUNDS: i16 = 0x7F80;
 const TOP: i32 = 0x10000;
-const FAULT_LIMIT: usize = 20;
 
 pub struct Emitter {
     stream: Stream,
@@ -24,7 +25,7 @@ pub struct Emitter {
     limit: i32,
     displacement: Option<Option<Page>>,
     /// The first is the flat memory of a source with no DEVICE.
-    devices: Vec<DeviceState>,
+    devices: Vec<Pages>,
     current: usize,
     /// How much of the stream is in memory.
     flushed: usize,
@@ -37,20 +38,11 @@ pub struct Emitter {
     section: Range<i32>,
     /// The addresses whose bytes the source means to replace.
     patchable: Range<i32>,
-    /// The code that was not saved at once, for naming what an overlap overwrites.
-    runs: Vec<Run>,
-    open_overflow: Option<(Overflow, usize)>,
-    faults: Vec<Fault>,
+    faults: Faults,
     diversion: Option<Diversion>,
     /// Bytes go to the stream alone.
     is_detached: bool,
-}
-
-struct Run {
-    device: usize,
-    /// Indexes into the device's memory.
-    indexes: Range<usize>,
-    stream_offset: usize,
+    spare: Buffers,
 }
 
 /// What to return to after bytes that were assembled only to be packed.
@@ -61,29 +53,6 @@ struct Diversion {
     stored: i32,
     shift: i32,
     displacement: Option<Option<Page>>,
-}
-
-/// A device with its memory and paging.
-struct DeviceState {
-    memory: Memory,
-    slot: usize,
-    guards: Vec<Guard>,
-    ram_top: Option<i32>,
-    first_byte: Option<Location>,
-    /// For each byte, whether it is code that no file holds yet. Empty until some is.
-    unsaved: Vec<bool>,
-}
-
-/// What happens at the end of a slot.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Guard {
-    /// The source has not paged this slot.
-    Untouched,
-    None,
-    Error,
-    Warning,
-    /// Go on at its start, in the next page.
-    NextPage,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -106,30 +75,31 @@ pub enum Jump {
     Overwriting,
 }
 
-/// Code that does not fit. `at` and `earlier` are offsets in the stream.
-pub enum Fault {
-    Overlap { at: usize, earlier: usize, address: Address, count: usize },
-    Overflow { at: usize, kind: Overflow, excess: usize },
+/// What a pass has allocated, for the next to fill again. Clearing the pages that were used is quicker than getting more.
+#[derive(Default)]
+pub struct Buffers {
+    stream: Vec<u8>,
+    memories: Vec<Memory>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Overflow {
-    PastTop { is_fatal: bool },
-    PastGuard { slot: usize, is_fatal: bool },
-    IntoUntouchedSlot { page: Page, slot: usize },
-    PastLastPage,
+impl Buffers {
+    fn blank_memory(&mut self, device: Device) -> Memory {
+        match self.memories.iter().position(|memory| *memory.device() == device) {
+            Some(index) => self.memories.swap_remove(index).into_blank(),
+            None => Memory::new(device),
+        }
+    }
 }
 
 impl Emitter {
-    /// `buffer` is an empty vector for the stream to fill.
-    pub fn new(options: &Options, buffer: Vec<u8>) -> Self {
+    pub fn new(options: &Options, mut spare: Buffers) -> Self {
         Self {
-            stream: Stream { bytes: buffer, jumps: Vec::new() },
+            stream: Stream { bytes: std::mem::take(&mut spare.stream), jumps: Vec::new() },
             stored: 0,
             shift: 0,
             limit: TOP,
             displacement: None,
-            devices: vec![DeviceState::new(Memory::new(Device::none()))],
+            devices: vec![Pages::new(spare.blank_memory(Device::none()), None)],
             current: 0,
             flushed: 0,
             content: Content::Code,
@@ -138,11 +108,10 @@ impl Emitter {
             long_addresses: options.long_addresses,
             section: 0..0,
             patchable: 0..0,
-            runs: Vec::new(),
-            open_overflow: None,
-            faults: Vec::new(),
+            faults: Faults::default(),
             diversion: None,
             is_detached: false,
+            spare,
         }
     }
 
@@ -209,7 +178,7 @@ impl Emitter {
     }
 
     #[inline]
-    fn state(&self) -> &DeviceState {
+    fn state(&self) -> &Pages {
         &self.devices[self.current]
     }
 
@@ -227,7 +196,7 @@ impl Emitter {
     pub fn write_instruction(&mut self, bytes: [u8; 4], length: u8) {
         let end = self.stored + i32::from(length);
         if end >= self.limit {
-            return self.write(&bytes[..usize::from(length)]);
+            return self.write_across_limits(&bytes[..usize::from(length)]);
         }
         // A copy of fixed size needs no call and no branch.
         let new_length = self.stream.bytes.len() + usize::from(length);
@@ -236,7 +205,16 @@ impl Emitter {
         self.stored = end;
     }
 
-    pub fn write(&mut self, mut bytes: &[u8]) {
+    #[inline]
+    pub fn write(&mut self, bytes: &[u8]) {
+        if i64::from(self.stored) + bytes.len() as i64 >= self.limit.into() {
+            return self.write_across_limits(bytes);
+        }
+        self.stream.bytes.extend_from_slice(bytes);
+        self.stored += bytes.len() as i32;
+    }
+
+    fn write_across_limits(&mut self, mut bytes: &[u8]) {
         while !bytes.is_empty() {
             if self.stored >= self.limit {
                 self.open_overflow(Overflow::PastTop { is_fatal: false });
@@ -299,8 +277,8 @@ impl Emitter {
         self.shift = displacement.map_or(0, |(address, _)| address - self.stored);
         self.displacement = displacement.map(|(_, page)| page);
         self.note_jump();
-        if matches!(self.open_overflow, Some((Overflow::PastTop { .. }, _))) && self.stored < TOP {
-            self.close_overflow();
+        if self.faults.is_past_top() && self.stored < TOP {
+            self.faults.close_overflow(self.stream.bytes.len());
         }
         self.set_limit();
     }
@@ -315,7 +293,7 @@ impl Emitter {
     pub fn adopt(&mut self, memory: Memory, ram_top: Option<i32>) {
         self.change(|emitter| {
             emitter.current = emitter.devices.len();
-            emitter.devices.push(DeviceState { ram_top, ..DeviceState::new(memory) });
+            emitter.devices.push(Pages::new(memory, ram_top));
         });
     }
 
@@ -365,17 +343,22 @@ impl Emitter {
         self.stream
     }
 
-    /// The stream's vector, emptied.
-    pub fn take_buffer(&mut self) -> Vec<u8> {
+    /// The emitter is of no use after this.
+    pub fn take_buffers(&mut self) -> Buffers {
         self.stream.bytes.clear();
-        std::mem::take(&mut self.stream.bytes)
+        let memories = self.devices.drain(..).map(|device| device.memory).collect();
+        Buffers { stream: std::mem::take(&mut self.stream.bytes), memories }
+    }
+
+    pub fn blank_memory(&mut self, device: Device) -> Memory {
+        self.spare.blank_memory(device)
     }
 
     pub fn take_faults(&mut self) -> Vec<Fault> {
-        std::mem::take(&mut self.faults)
+        self.faults.take()
     }
 
-    fn change_device(&mut self, page: impl FnOnce(&mut DeviceState)) {
+    fn change_device(&mut self, page: impl FnOnce(&mut Pages)) {
         self.change(|emitter| page(&mut emitter.devices[emitter.current]));
     }
 
@@ -418,6 +401,10 @@ impl Emitter {
         self.is_detached = is_detached;
     }
 
+    pub fn is_diverted(&self) -> bool {
+        self.diversion.is_some()
+    }
+
     /// The stream without the bytes since [`divert`](Self::divert).
     pub fn undiverted(&self) -> &[u8] {
         &self.stream.bytes[..self.diversion.as_ref().map_or(self.stream.bytes.len(), |diversion| diversion.first)]
@@ -426,7 +413,7 @@ impl Emitter {
     /// Ends a diversion. Returns the bytes, and whether their addresses ran on without a break.
     pub fn take_diverted(&mut self) -> (Vec<u8>, bool) {
         self.finish();
-        self.open_overflow = None;
+        self.faults.cancel_overflow();
         let Diversion { first, jumps, address, stored, shift, displacement } =
             self.diversion.take().expect("bytes are diverted");
         let bytes = self.stream.bytes.split_off(first);
@@ -443,9 +430,7 @@ impl Emitter {
     /// Notes that a file now holds these bytes of [`Memory::bytes`], so other code may replace them.
     pub fn mark_saved(&mut self, indexes: Range<usize>) {
         self.flush();
-        let unsaved = &mut self.devices[self.current].unsaved;
-        let end = indexes.end.min(unsaved.len());
-        unsaved[indexes.start.min(end)..end].fill(false);
+        self.devices[self.current].mark_saved(indexes);
     }
 
     pub fn finish(&mut self) {
@@ -464,7 +449,7 @@ impl Emitter {
 
     fn change(&mut self, change: impl FnOnce(&mut Self)) {
         self.flush();
-        self.close_overflow();
+        self.faults.close_overflow(self.stream.bytes.len());
         let before = self.stored;
         change(self);
         if self.stored != before {
@@ -526,28 +511,7 @@ impl Emitter {
     }
 
     fn open_overflow(&mut self, overflow: Overflow) {
-        if matches!(overflow, Overflow::PastTop { is_fatal: true }) {
-            self.close_overflow();
-        }
-        self.open_overflow.get_or_insert((overflow, self.stream.bytes.len()));
-    }
-
-    fn close_overflow(&mut self) {
-        if let Some((kind, at)) = self.open_overflow.take().filter(|&(_, at)| at < self.stream.bytes.len()) {
-            self.add_fault(Fault::Overflow { at, kind, excess: self.stream.bytes.len() - at });
-        }
-    }
-
-    fn add_fault(&mut self, fault: Fault) {
-        // Each kind has its own limit, so that many warnings cannot hide an error.
-        let is_same_kind = |other: &&Fault| match (other, &fault) {
-            (Fault::Overflow { kind: other, .. }, Fault::Overflow { kind, .. }) => other == kind,
-            (Fault::Overlap { .. }, Fault::Overlap { .. }) => true,
-            _ => false,
-        };
-        if self.faults.iter().filter(is_same_kind).count() < FAULT_LIMIT {
-            self.faults.push(fault);
-        }
+        self.faults.open_overflow(overflow, self.stream.bytes.len());
     }
 
     fn flush(&mut self) {
@@ -558,65 +522,15 @@ impl Emitter {
         if length == 0 || !is_stored || !(0..TOP).contains(&start) {
             return;
         }
-        let location = self.state().memory.locate(Address(start as u16));
-        let index = self.state().memory.index(location);
-        self.check_overlap(at, start, index..index + length);
         let is_saved = self.captures > 0 || self.saves_stream && !self.has_device();
-        let is_unsaved = self.content == Content::Code && !is_saved;
+        let is_code = self.content == Content::Code;
         let state = &mut self.devices[self.current];
-        state.memory.emit(index, &self.stream.bytes[at..]);
-        if self.content == Content::Code {
-            state.first_byte.get_or_insert(location);
+        let bytes = &self.stream.bytes[at..];
+        let run = state.run_at(Address(start as u16), at..self.flushed);
+        self.faults.add_overlap(|| state.overlap(&run, bytes, &self.patchable));
+        if is_code {
+            state.first_byte.get_or_insert(state.memory.locate(run.start));
         }
-        if is_unsaved {
-            // Grow only as far as the last page used: clearing flags for a Next's 2 MB takes longer than assembling.
-            if state.unsaved.len() < index + length {
-                state
-                    .unsaved
-                    .resize((index + length).next_multiple_of(state.memory.device().page_size as usize), false);
-            }
-            self.runs.push(Run { device: self.current, indexes: index..index + length, stream_offset: at });
-        }
-        state.unsaved.get_mut(index..index + length).unwrap_or_default().fill(is_unsaved);
-    }
-
-    fn check_overlap(&mut self, at: usize, start: i32, indexes: Range<usize>) {
-        let state = self.state();
-        let patchable = &self.patchable;
-        let unsaved = state.unsaved.get(indexes.clone()).unwrap_or_default();
-        if self.faults.len() >= 10 * FAULT_LIMIT || !unsaved.iter().fold(false, |any, &unsaved| any | unsaved) {
-            return;
-        }
-        let old = &state.memory.bytes()[indexes.clone()];
-        let new = &self.stream.bytes[at..];
-        let is_lost = |&offset: &usize| {
-            unsaved[offset] && old[offset] != new[offset] && !patchable.contains(&(start + offset as i32))
-        };
-        let mut lost = (0..unsaved.len()).filter(is_lost);
-        let Some(first) = lost.next() else { return };
-        let index = indexes.start + first;
-        let run = self.runs.iter().rev().find(|run| run.device == self.current && run.indexes.contains(&index));
-        let earlier = run.map_or(at, |run| run.stream_offset + (index - run.indexes.start));
-        let fault = Fault::Overlap {
-            at: at + first,
-            earlier,
-            address: Address((start + first as i32) as u16),
-            count: 1 + lost.count(),
-        };
-        self.add_fault(fault);
-    }
-}
-
-impl DeviceState {
-    fn new(memory: Memory) -> Self {
-        let slots = memory.slots.len();
-        Self {
-            memory,
-            slot: slots - 1,
-            guards: vec![Guard::Untouched; slots],
-            ram_top: None,
-            first_byte: None,
-            unsaved: Vec::new(),
-        }
+        state.store(run, bytes, is_code && !is_saved);
     }
 }

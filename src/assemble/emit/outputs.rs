@@ -137,6 +137,10 @@ impl<'a> Assembler<'a> {
 
     /// `None` if the build has not touched the file; `Some(None)` if it has removed it.
     pub fn read_staged(&mut self, path: &Path) -> Option<Option<Vec<u8>>> {
+        if self.outputs.named.is_empty() && self.outputs.files.is_empty() {
+            return None;
+        }
+        let path = &normalised(path);
         if self.outputs.named.contains(path) {
             self.outputs.are_read = true;
             self.update_output();

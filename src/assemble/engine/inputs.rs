@@ -11,17 +11,19 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::interpreter::{Block, FrameKind, Instance};
+use super::letter_case::Folders;
 use crate::assemble::diagnostics::suggestions::nearest;
 use crate::assemble::directives::arguments::FileName;
 use crate::assemble::{Assembler, Outcome, Source, Stop, library, limits};
 use crate::expand::Bindings;
-use crate::source::{Diagnostic, DiagnosticId, FileId, Files, SourceFile, Span, WarningId, normalised};
+use crate::source::{Diagnostic, DiagnosticId, FileId, Files, SourceFile, Span, WarningId};
 use crate::syntax::{Dialect, split_as};
 
 pub struct Inputs<'a> {
     files: &'a dyn Files,
     /// What each path held, or `None` if there was no such file. The keys are strings, which hash much faster.
-    contents: HashMap<OsString, Option<&'a [u8]>>,
+    contents: HashMap<OsString, Option<&'a Arc<Vec<u8>>>>,
+    folders: Folders,
     /// The last version that was read of each file which the build has saved, and the size of all versions.
     copies: HashMap<OsString, &'a [u8]>,
     copied_bytes: usize,
@@ -39,6 +41,7 @@ impl<'a> Inputs<'a> {
         Self {
             files,
             contents: HashMap::default(),
+            folders: Folders::default(),
             copies: HashMap::default(),
             copied_bytes: 0,
             blocks: HashMap::default(),
@@ -56,6 +59,7 @@ impl<'a> Inputs<'a> {
     /// Forgets what the files held, because another program may have changed them.
     pub fn forget(&mut self) {
         self.contents.clear();
+        self.folders = Folders::default();
         self.found.clear();
     }
 
@@ -70,19 +74,24 @@ impl<'a> Inputs<'a> {
 
 impl<'a> Assembler<'a> {
     pub fn run_source(&mut self, source: &Source) -> Outcome {
+        let instance = self.instance_of(source)?;
+        self.enter_file(instance)?;
+        self.run(0)
+    }
+
+    /// The first call for a source adds it to those that messages and side files can point into.
+    pub fn instance_of(&mut self, source: &Source) -> Outcome<&'a Instance<'a>> {
         let file = source.text.as_ref().map_err(|cause| {
             self.fatal_error(Diagnostic::error(format!("cannot read {}: {cause}", source.path.display())))
         })?;
-        let instance = match self.inputs.roots.get(&Arc::as_ptr(file)) {
+        Ok(match self.inputs.roots.get(&Arc::as_ptr(file)) {
             Some(instance) => instance,
             None => {
                 let block = self.add_block(file.clone());
                 let instance = self.new_instance(block, 0..block.statements.len(), None, None);
                 *self.inputs.roots.entry(Arc::as_ptr(file)).or_insert(instance)
             }
-        };
-        self.enter_file(instance)?;
-        self.run(0)
+        })
     }
 
     /// Assembles a file's statements in place of the running one, with these macro arguments visible.
@@ -121,7 +130,11 @@ impl<'a> Assembler<'a> {
         {
             return Ok(block);
         }
-        let block = self.add_block(Arc::new(SourceFile::decode(path.clone(), bytes.to_vec())?));
+        let text = match self.inputs.contents.get(path.as_os_str()) {
+            Some(&Some(read)) if std::ptr::eq(&read[..], bytes) => read.clone(),
+            _ => bytes.to_vec().into(),
+        };
+        let block = self.add_block(Arc::new(SourceFile::decode(path.clone(), text)?));
         self.inputs.blocks.insert(path.into(), (bytes, block));
         Ok(block)
     }
@@ -214,19 +227,19 @@ impl<'a> Assembler<'a> {
 
     /// A file as the build has left it so far; `None` if there is none.
     pub fn read_path(&mut self, path: &Path) -> io::Result<Option<&'a [u8]>> {
-        if let Some(staged) = self.read_staged(&normalised(path)) {
+        if let Some(staged) = self.read_staged(path) {
             return staged.map(|bytes| self.keep_copy(path, bytes)).transpose();
         }
         if let Some(&known) = self.inputs.contents.get(path.as_os_str()) {
-            return Ok(known);
+            return Ok(known.map(|bytes| &bytes[..]));
         }
         let bytes = match self.inputs.files.read(path) {
-            Ok(bytes) => Some(&self.arenas.bytes.alloc(bytes)[..]),
+            Ok(bytes) => Some(&*self.arenas.files.alloc(bytes.into())),
             Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => None,
             Err(error) => return Err(error),
         };
         self.inputs.contents.insert(path.into(), bytes);
-        Ok(bytes)
+        Ok(bytes.map(|bytes| &bytes[..]))
     }
 
     /// What is read stays until the build ends, so a saved file is copied again only if it has changed.
@@ -254,20 +267,8 @@ impl<'a> Assembler<'a> {
     }
 
     /// The existing paths that differ from `name` in `folder` by letter case alone.
-    pub fn in_any_case(&self, folder: &Path, name: &Path) -> Vec<PathBuf> {
-        name.components().fold(vec![folder.to_owned()], |folders, component| {
-            let Component::Normal(wanted) = component else {
-                return folders.iter().map(|folder| folder.join(component)).collect();
-            };
-            let wanted = wanted.to_string_lossy().to_lowercase();
-            let inside = |folder: &PathBuf| {
-                let mut names = self.inputs.files.list(folder);
-                names.retain(|name| name.to_string_lossy().to_lowercase() == wanted);
-                names.sort();
-                names.into_iter().map(|name| folder.join(name)).collect::<Vec<_>>()
-            };
-            folders.iter().flat_map(inside).collect()
-        })
+    pub fn in_any_case(&mut self, folder: &Path, name: &Path) -> Vec<PathBuf> {
+        self.inputs.folders.matches(self.inputs.files, folder, name)
     }
 
     fn not_found(&self, name: &FileName, folders: &[PathBuf]) -> Diagnostic {

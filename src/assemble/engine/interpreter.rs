@@ -124,6 +124,11 @@ impl<'a> Stack<'a> {
         self.conditions.clear();
     }
 
+    /// About how many statements the pass has met.
+    pub fn statement_count(&self) -> usize {
+        self.work as usize
+    }
+
     /// From the innermost outwards.
     pub fn frames(&self) -> impl Iterator<Item = &Frame<'a>> {
         std::iter::once(&self.frame).chain(self.outer.iter().rev()).take(self.outer.len())

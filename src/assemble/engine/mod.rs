@@ -5,6 +5,7 @@ mod encoding;
 mod free_form;
 pub mod inputs;
 pub mod interpreter;
+mod letter_case;
 pub mod pass;
 pub mod passes;
 pub mod substitution;

@@ -20,7 +20,7 @@ use crate::assemble::directives::save::Saves;
 use crate::assemble::directives::side_files::SideFiles;
 use crate::assemble::directives::structs::Structures;
 use crate::assemble::emit::devices::Layout;
-use crate::assemble::emit::emitter::Emitter;
+use crate::assemble::emit::emitter::{Buffers, Emitter};
 use crate::assemble::emit::relocation::Relocation;
 use crate::assemble::pad::Pads;
 use crate::assemble::record::image::Images;
@@ -76,8 +76,7 @@ struct Inherited {
     count: u32,
     is_observed: bool,
     needs_lines: bool,
-    /// Empty: only the allocation is reused.
-    stream_buffer: Vec<u8>,
+    buffers: Buffers,
     relocation: Relocation,
     messages: EarlyMessages,
 }
@@ -89,7 +88,7 @@ impl<'a> Pass<'a> {
     }
 
     fn new(arena: &'a Bump, options: &Options, number: i32, inherited: Inherited) -> Self {
-        let Inherited { count, is_observed, needs_lines, stream_buffer, relocation, messages } = inherited;
+        let Inherited { count, is_observed, needs_lines, buffers, relocation, messages } = inherited;
         let mut pass = Self {
             stack: Stack::new(arena),
             defines: Defines::default(),
@@ -100,7 +99,7 @@ impl<'a> Pass<'a> {
             evaluation: Evaluation::default(),
             measures: Measures::default(),
             structures: Structures::default(),
-            emitter: Emitter::new(options, stream_buffer),
+            emitter: Emitter::new(options, buffers),
             layout: Layout::default(),
             relocation,
             output_file: OutputFile::default(),
@@ -136,11 +135,13 @@ impl<'a> Pass<'a> {
             count: self.count + 1,
             is_observed: self.is_observed,
             needs_lines: self.trace.needs_lines(),
-            stream_buffer: self.emitter.take_buffer(),
+            buffers: self.emitter.take_buffers(),
             relocation: self.relocation.take_for_next_pass(),
             messages: self.report.take_early_messages(),
         };
+        let statements = self.stack.statement_count();
         *self = Self::new(arena, options, number, inherited);
+        self.trace.reserve(statements);
     }
 
     /// How many passes have begun.

@@ -72,7 +72,11 @@ impl Assembler<'_> {
         self.parser.set_charset(None);
         self.parser.set_syntax(self.options.syntax);
         self.define_initial_names();
-        self.select_global_device();
+        // In SLD, a device that the target implies stands at the start of the main source.
+        if let Some(main) = sources.first() {
+            self.instance_of(main)?;
+            self.select_global_device();
+        }
         if self.options.origin != 0 {
             self.pass.emitter.set_address(self.options.origin.into(), Jump::Fixed);
         }

@@ -10,13 +10,11 @@ use crate::assemble::emit::emitter::NO_PAGE;
 use crate::assemble::emit::stream::Stream;
 use crate::assemble::symbols::table::Kind;
 use crate::format::debug::labels::{self, Label, LabelKind};
-use crate::format::debug::{listing, sld};
 use crate::program::contract::Pad;
 use crate::program::{Address, Contract, Line, Memory, Page, Program, Symbol, SymbolKind};
 use crate::source::{Diagnostic, Span};
 use crate::syntax::Dialect;
 use crate::syntax::Name;
-use crate::target::Target;
 
 pub struct Assembly {
     pub program: Program,
@@ -98,7 +96,7 @@ impl<'a> Assembler<'a> {
         let record = self.options.record;
         let listing = if record.listing { self.listing(&memory) } else { Vec::new() };
         let symbol_file = if record.symbol_file { self.symbol_file() } else { Vec::new() };
-        let sld = if record.sld { self.sld() } else { Vec::new() };
+        let sld = if record.sld { self.finish_sld() } else { Vec::new() };
         let symbols = if record.symbols { self.program_symbols() } else { Vec::new() };
         let index = self.index();
         let products = self.products();
@@ -212,24 +210,11 @@ impl<'a> Assembler<'a> {
         labels::symbol_file(&labels::sorted(self.labels().chain(tried).collect()))
     }
 
-    fn listing(&self, memory: &Memory) -> Vec<u8> {
-        let chosen = || self.options.target.clone().or_else(|| Target::for_device(memory.device()));
-        let target = self.options.record.listing_costs.then(|| chosen().unwrap_or_else(Target::bare));
-        let mut listing =
-            listing::write(&self.pass.trace.listing, &self.pass.emitter.stream().bytes, &self.sources, target.as_ref());
+    fn listing(&mut self, memory: &Memory) -> Vec<u8> {
+        let mut listing = self.finish_listing(memory.device());
         if self.options.record.listing_symbols {
             labels::write_listing_table(&mut listing, &self.label_table());
         }
         listing
-    }
-
-    fn sld(&mut self) -> Vec<u8> {
-        for &(index, name) in &self.pass.trace.sld_symbols {
-            if let sld::Event::Symbol(entry) = &mut self.pass.trace.sld[index].event {
-                entry.is_used = self.symbols.get(name).is_used;
-                entry.is_measured = self.symbols.get(name).is_measured;
-            }
-        }
-        sld::write(&self.pass.trace.sld, &self.pass.trace.sld_keywords, &self.sources, &self.options.path_style)
     }
 }

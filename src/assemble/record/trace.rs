@@ -9,11 +9,15 @@ use crate::assemble::emit::relocation::Movement;
 use crate::assemble::engine::interpreter::FrameKind;
 use crate::assemble::symbols::table::{Kind, Meaning};
 use crate::assemble::{Assembler, Record};
-use crate::format::debug::listing::{Filter, Row, RowKind};
+use crate::format::debug::listing::{self, Filter, Row, RowKind};
 use crate::format::debug::sld::{self, Entry, Event};
-use crate::program::{Location, Reference};
+use crate::program::{Device, Location, Reference};
 use crate::source::{FileId, Span};
 use crate::syntax::{BlockWord, Name, Statement};
+use crate::target::Target;
+
+/// How many rows of the listing are gathered before they become text.
+const ROWS_AT_ONCE: usize = 12;
 
 #[derive(Default)]
 pub struct Trace<'a> {
@@ -30,12 +34,16 @@ pub struct Trace<'a> {
     pub(super) lines: Vec<Emission>,
     /// Those of the running statement come last, with the index that its next line will have.
     pub(super) references: Vec<Reference>,
-    pub(super) listing: Vec<Row<'a>>,
+    listing: listing::Writer,
+    /// The rows that are not in `listing` yet.
+    rows: Vec<Row<'a>>,
     listing_filter: Filter,
-    pub(super) sld: Vec<Entry<'a>>,
-    /// The index of each symbol's entry, whose traits are known only when the pass has ended.
-    pub(super) sld_symbols: Vec<(usize, Name)>,
-    pub(super) sld_keywords: Vec<&'a [u8]>,
+    /// The machine whose costs the listing gives, once that is known.
+    cost_target: Option<Target>,
+    sld: sld::Writer,
+    /// The symbols in `sld`, whose uses are known only when the pass has ended.
+    sld_symbols: Vec<Name>,
+    sld_keywords: Vec<&'a [u8]>,
     /// SLDOPT SWAPON: the place in the macro comes first.
     sld_swaps: u32,
     pub(super) index: Option<Box<Notes>>,
@@ -60,12 +68,28 @@ impl<'a> Trace<'a> {
             records_reads: record.index || record.lines,
             records_references: record.lines,
             index: record.index.then(Box::default),
-            records_lines: needs_lines || record.lines || record.sld || record.contracts || record.index,
+            records_lines: needs_lines || record.lines || record.contracts || record.index,
             records_sld: record.sld,
             records_listing: record.listing,
             needs_lines,
             ..Self::default()
         }
+    }
+
+    /// Makes room for this many statements, because a text that grows step by step needs twice the memory.
+    pub fn reserve(&mut self, statements: usize) {
+        if self.records_listing {
+            self.listing.text.reserve(64 * statements);
+        }
+        if self.records_sld {
+            self.sld.reserve(statements);
+        }
+    }
+
+    /// Whether [`Assembler::trace_bytes`] has anything to do.
+    #[inline]
+    pub fn records_bytes(&self) -> bool {
+        self.records_lines | self.records_sld
     }
 
     #[inline]
@@ -97,6 +121,10 @@ impl<'a> Trace<'a> {
         !std::mem::replace(&mut self.needs_lines, true) && !self.records_lines
     }
 
+    pub fn set_cost_target(&mut self, target: Option<Target>) {
+        self.cost_target = target;
+    }
+
     pub fn listing_filter_mut(&mut self) -> &mut Filter {
         &mut self.listing_filter
     }
@@ -126,7 +154,7 @@ impl<'a> Trace<'a> {
 
     /// Moves the records back to `length`, where the stream has been cut.
     pub fn cut_stream(&mut self, length: usize) {
-        let rows = self.listing.iter_mut().rev().map(|row| &mut row.stream_offset);
+        let rows = self.rows.iter_mut().rev().map(|row| &mut row.stream_offset);
         let lines = self.lines.iter_mut().rev().map(|line| &mut line.stream_offset);
         let is_beyond = |offset: &&mut u32| **offset as usize > length;
         for offset in rows.take_while(is_beyond).chain(lines.take_while(is_beyond)) {
@@ -141,11 +169,15 @@ impl<'a> Trace<'a> {
     }
 }
 
+pub fn target_for_costs(device: &Device) -> Target {
+    Target::for_device(device).unwrap_or_else(Target::bare)
+}
+
 impl<'a> Assembler<'a> {
     pub fn trace_statement(&mut self) {
         let current = self.pass.stack.current();
         if self.pass.trace.records_listing {
-            let is_code = current.node.action.first_form().is_some();
+            let is_code = current.node.action.is_code();
             self.list(current.statement, current.node.text, if is_code { RowKind::Code } else { RowKind::Other });
         }
         if self.options.record.contracts {
@@ -155,8 +187,10 @@ impl<'a> Assembler<'a> {
             self.index_statement();
         }
         self.pass.trace.drop_pending_references();
-        let Some((_, comment)) = current.statement.comment(current.block.text) else { return };
-        if self.pass.trace.sld_keywords.iter().any(|keyword| memchr::memmem::find(comment, keyword).is_some()) {
+        if !self.pass.trace.sld_keywords.is_empty()
+            && let Some((_, comment)) = current.statement.comment(current.block.text)
+            && self.pass.trace.sld_keywords.iter().any(|keyword| memchr::memmem::find(comment, keyword).is_some())
+        {
             self.add_sld(self.pass.emitter.page(), self.pass.emitter.address(), Event::Comment(comment));
         }
     }
@@ -213,6 +247,11 @@ impl<'a> Assembler<'a> {
     }
 
     fn add_row(&mut self, place: Span, kind: RowKind, text: [&'a [u8]; 3]) {
+        // Packing takes bytes back, and costs may depend on the device that the source ends with.
+        let lacks_target = self.options.record.listing_costs && self.pass.trace.cost_target.is_none();
+        if self.pass.trace.rows.len() >= ROWS_AT_ONCE && !self.pass.emitter.is_diverted() && !lacks_target {
+            self.write_rows();
+        }
         let mut files = 0;
         let mut is_expanded = self.pass.stack.current().block.origin.is_some();
         for frame in self.pass.stack.frames() {
@@ -220,7 +259,7 @@ impl<'a> Assembler<'a> {
             files += u8::from(matches!(frame.kind, FrameKind::File) && files < u8::MAX);
         }
         let is_in_call = is_expanded && self.pass.scope.is_in_macro();
-        self.pass.trace.listing.push(Row {
+        self.pass.trace.rows.push(Row {
             place: if is_in_call && !matches!(kind, RowKind::Opened | RowKind::Closed) { self.site() } else { place },
             kind,
             text,
@@ -232,8 +271,35 @@ impl<'a> Assembler<'a> {
         });
     }
 
+    fn write_rows(&mut self) {
+        let Trace { listing, rows, cost_target, .. } = &mut self.pass.trace;
+        listing.add(rows, &self.pass.emitter.stream().bytes, &self.sources, cost_target.as_ref());
+        rows.clear();
+    }
+
+    pub(super) fn finish_listing(&mut self, device: &Device) -> Vec<u8> {
+        if self.options.record.listing_costs {
+            self.pass.trace.cost_target.get_or_insert_with(|| target_for_costs(device));
+        }
+        self.write_rows();
+        std::mem::take(&mut self.pass.trace.listing.text)
+    }
+
+    pub(super) fn finish_sld(&mut self) -> Vec<u8> {
+        let Trace { sld, sld_symbols, sld_keywords, .. } = &mut self.pass.trace;
+        let symbols = sld_symbols.iter().map(|&name| self.symbols.get(name));
+        let uses = symbols.map(|symbol| sld::Uses { is_used: symbol.is_used, is_measured: symbol.is_measured });
+        std::mem::take(sld).finish(sld_keywords, uses)
+    }
+
     /// For bytes that are about to be emitted.
     pub fn trace_bytes(&mut self, length: u32, is_code: bool) {
+        if is_code {
+            self.add_sld(self.pass.emitter.page(), self.pass.emitter.address(), Event::Instruction);
+        }
+        if !self.pass.trace.records_lines {
+            return;
+        }
         let span = self.statement_span();
         let site = self.site();
         self.pass.trace.lines.push(Emission {
@@ -246,9 +312,6 @@ impl<'a> Assembler<'a> {
             span,
             site,
         });
-        if is_code {
-            self.add_sld(self.pass.emitter.page(), self.pass.emitter.address(), Event::Instruction);
-        }
         self.attach_contracts_to_bytes(is_code);
     }
 
@@ -263,11 +326,11 @@ impl<'a> Assembler<'a> {
         let moves = meaning.relocation == Movement::Address;
         let moves_high = meaning.relocation == Movement::High;
         let full = self.parser.names.text(name);
-        let symbol = sld::Symbol { full, parts, kind, moves, moves_high, is_used: false, is_measured: false };
-        if self.pass.emitter.has_device() {
-            self.pass.trace.sld_symbols.push((self.pass.trace.sld.len(), name));
+        let symbol = sld::Symbol { full, parts, kind, moves, moves_high };
+        if self.is_writing_sld() {
+            self.pass.trace.sld_symbols.push(name);
         }
-        self.add_sld(page, meaning.value, Event::Symbol(Box::new(symbol)));
+        self.add_sld(page, meaning.value, Event::Symbol(&symbol));
     }
 
     pub fn trace_structure(&mut self, written: Name, name: Name, fields: &[(Name, i32)]) {
@@ -294,20 +357,19 @@ impl<'a> Assembler<'a> {
     }
 
     pub fn trace_device(&mut self, (site, span): (Span, Span)) {
-        if self.pass.trace.records_sld && self.pass.emitter.has_device() {
-            let event = Event::Device(Box::new(self.pass.emitter.device().clone()));
-            self.pass.trace.sld.push(Entry {
-                site,
-                definition: (site != span).then_some(span),
-                page: -1,
-                value: -1,
-                event,
-            });
+        if self.is_writing_sld() {
+            let event = Event::Device(self.pass.emitter.device());
+            let entry = Entry { site, definition: (site != span).then_some(span), page: -1, value: -1, event };
+            self.pass.trace.sld.add(&entry, &self.sources, &self.options.path_style);
         }
     }
 
-    fn add_sld(&mut self, page: i16, value: i32, event: Event<'a>) {
-        if !self.pass.trace.records_sld || !self.pass.emitter.has_device() {
+    fn is_writing_sld(&self) -> bool {
+        self.pass.trace.records_sld && self.pass.emitter.has_device()
+    }
+
+    fn add_sld(&mut self, page: i16, value: i32, event: Event) {
+        if !self.is_writing_sld() {
             return;
         }
         let site = self.site();
@@ -317,6 +379,7 @@ impl<'a> Assembler<'a> {
             (false, 0) => (site, Some(span)),
             (false, _) => (span, Some(site)),
         };
-        self.pass.trace.sld.push(Entry { site, definition, page, value, event });
+        let entry = Entry { site, definition, page, value, event };
+        self.pass.trace.sld.add(&entry, &self.sources, &self.options.path_style);
     }
 }

@@ -1,6 +1,6 @@
 //! The listing: each statement with its line, address and bytes, and if asked its cost.
 
-use super::{LineFinder, push_hex};
+use super::{LineFinder, push_decimal, write_hex};
 use crate::isa::Cost;
 use crate::program::TStates;
 use crate::source::{Sources, Span};
@@ -42,29 +42,33 @@ pub struct Filter {
     pub only_bytes: bool,
 }
 
-pub fn write(rows: &[Row], stream: &[u8], sources: &Sources, costs: Option<&Target>) -> Vec<u8> {
-    let text_length: usize = rows.iter().flat_map(|row| row.text).map(<[u8]>::len).sum();
-    let mut listing = Vec::with_capacity(text_length + 32 * rows.len());
-    let mut lines = LineFinder::default();
-    let ends = rows.iter().skip(1).map(|next| next.stream_offset as usize).chain([stream.len()]);
-    for (row, end) in rows.iter().zip(ends) {
-        let bytes = &stream[row.stream_offset as usize..end];
-        let Filter { is_off, only_active, only_bytes } = row.filter;
-        if let RowKind::Opened | RowKind::Closed = row.kind {
-            let event = if row.kind == RowKind::Opened { "opened" } else { "closed" };
-            let path = sources.file(row.place.file).path();
-            listing.extend(format!("# file {event}: {}\n", path.display()).bytes());
-        } else if !(is_off || only_bytes && bytes.is_empty() || only_active && row.kind == RowKind::Skipped) {
-            let cost =
-                costs.map(
-                    |target| {
-                        if row.kind == RowKind::Code { cost_of(bytes, target).to_string() } else { String::new() }
-                    },
-                );
-            write_row(&mut listing, row, lines.line_of(row.place, sources), bytes, cost.as_deref());
+/// Takes rows a few at a time, because all of a large program's would need more memory than their text.
+#[derive(Default)]
+pub struct Writer {
+    pub text: Vec<u8>,
+    lines: LineFinder,
+}
+
+impl Writer {
+    /// The last row's bytes run to the end of the stream.
+    pub fn add(&mut self, rows: &[Row], stream: &[u8], sources: &Sources, costs: Option<&Target>) {
+        let Self { text: listing, lines } = self;
+        let ends = rows.iter().skip(1).map(|next| next.stream_offset as usize).chain([stream.len()]);
+        for (row, end) in rows.iter().zip(ends) {
+            let bytes = &stream[row.stream_offset as usize..end];
+            let Filter { is_off, only_active, only_bytes } = row.filter;
+            if let RowKind::Opened | RowKind::Closed = row.kind {
+                let event = if row.kind == RowKind::Opened { "opened" } else { "closed" };
+                let path = sources.file(row.place.file).path();
+                listing.extend(format!("# file {event}: {}\n", path.display()).bytes());
+            } else if !(is_off || only_bytes && bytes.is_empty() || only_active && row.kind == RowKind::Skipped) {
+                let cost = costs.map(|target| {
+                    if row.kind == RowKind::Code { cost_of(bytes, target).to_string() } else { String::new() }
+                });
+                write_row(listing, row, lines.line_of(row.place, sources), bytes, cost.as_deref());
+            }
         }
     }
-    listing
 }
 
 /// The CPC rounds each instruction up to whole NOPs, so there it is counted in those.
@@ -96,7 +100,9 @@ fn write_row(listing: &mut Vec<u8>, row: &Row, line: u32, bytes: &[u8], cost: Op
     listing.extend_from_slice(code);
     listing.extend_from_slice(comment);
     end_line(listing);
-    for (address, chunk) in (row.address..).step_by(BYTES_PER_LINE).skip(1).zip(chunks) {
+    let mut address = row.address;
+    for chunk in chunks {
+        address += BYTES_PER_LINE as i32;
         write_columns(listing, row, line, address, chunk, None);
         end_line(listing);
     }
@@ -105,23 +111,30 @@ fn write_row(listing: &mut Vec<u8>, row: &Row, line: u32, bytes: &[u8], cost: Op
 /// Returns where the bytes end.
 #[inline]
 fn write_columns(listing: &mut Vec<u8>, row: &Row, line: u32, address: i32, bytes: &[u8], cost: Option<&str>) -> usize {
-    let mut number = itoa::Buffer::new();
-    let start = listing.len();
-    let number = number.format(line).as_bytes();
-    listing.resize(start + 5usize.saturating_sub(number.len()), b' ');
-    listing.extend_from_slice(number);
-    listing.extend_from_slice([b"   ", b"+  ", b"++ "][usize::from(row.include_depth.min(2))]);
-    push_hex(listing, address as u32, 4);
-    let end = listing.len() + 3 * BYTES_PER_LINE + 1;
+    let mut columns = [b' '; 32];
+    let mut rest = line;
+    for digit in columns[..5].iter_mut().rev() {
+        *digit = b'0' + (rest % 10) as u8;
+        rest /= 10;
+        if rest == 0 {
+            break;
+        }
+    }
+    if rest > 0 {
+        push_decimal(listing, rest);
+    }
+    columns[5..][..2].copy_from_slice([b"  ", b"+ ", b"++"][usize::from(row.include_depth.min(2))]);
+    write_hex(&mut columns[8..12], address as u32);
+    let mut after_bytes = 12;
     for &byte in bytes {
-        listing.push(b' ');
-        push_hex(listing, byte.into(), 2);
+        write_hex(&mut columns[after_bytes + 1..][..2], byte.into());
+        after_bytes += 3;
     }
-    let after_bytes = listing.len();
     if row.kind == RowKind::Skipped {
-        listing.extend_from_slice(b" ~");
+        columns[after_bytes + 1] = b'~';
     }
-    listing.resize(end, b' ');
+    after_bytes += listing.len();
+    listing.extend_from_slice(&columns[..13 + 3 * BYTES_PER_LINE]);
     if let Some(cost) = cost {
         listing.extend(format!("{cost:>5} ").bytes());
     }

@@ -11,7 +11,17 @@ pub mod symbols;
 /// The low `digits` hexadecimal digits. `write!` would take most of the time that a listing needs.
 #[inline]
 fn push_hex(text: &mut Vec<u8>, value: u32, digits: u32) {
-    text.extend((0..digits).rev().map(|digit| b"0123456789ABCDEF"[(value >> (4 * digit)) as usize & 15]));
+    let mut all = [0; 8];
+    write_hex(&mut all, value);
+    text.extend_from_slice(&all[8 - digits as usize..]);
+}
+
+#[inline(always)]
+fn write_hex(digits: &mut [u8], mut value: u32) {
+    for digit in digits.iter_mut().rev() {
+        *digit = b"0123456789ABCDEF"[value as usize & 15];
+        value >>= 4;
+    }
 }
 
 #[inline]
@@ -34,12 +44,7 @@ impl LineFinder {
         if index >= self.last.len() {
             self.last.resize(index + 1, 1);
         }
-        let holds = |&line: &u32| {
-            file.line_start(line).is_some_and(|start| start <= span.start)
-                && file.line_start(line + 1).is_none_or(|next| span.start < next)
-        };
-        self.last[index] =
-            (self.last[index]..self.last[index] + 3).find(holds).unwrap_or_else(|| file.line_at(span.start));
+        self.last[index] = file.line_near(self.last[index], span.start);
         self.last[index]
     }
 }

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::{LineFinder, push_decimal};
 use crate::program::{self, Address, Device, Line, Location, Page, Program};
-use crate::source::{Origin, PathStyle, Sources, Span};
+use crate::source::{FileId, Origin, PathStyle, Sources, Span};
 
 const VERSION_LINE: &str = "|SLD.data.version|1";
 
@@ -19,9 +19,9 @@ pub struct Entry<'a> {
 
 pub enum Event<'a> {
     Instruction,
-    Symbol(Box<Symbol<'a>>),
+    Symbol(&'a Symbol<'a>),
     Module { name: &'a [u8], opens: bool },
-    Device(Box<Device>),
+    Device(&'a Device),
     Comment(&'a [u8]),
 }
 
@@ -32,8 +32,6 @@ pub struct Symbol<'a> {
     /// With relocation: as an address, or as the high byte of one.
     pub moves: bool,
     pub moves_high: bool,
-    pub is_used: bool,
-    pub is_measured: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -56,40 +54,102 @@ pub enum SymbolKind {
     StructData,
 }
 
-pub fn write(entries: &[Entry], keywords: &[&[u8]], sources: &Sources, style: &PathStyle) -> Vec<u8> {
-    let mut text = Vec::with_capacity(48 * entries.len());
-    text.extend(VERSION_LINE.bytes().chain([b'\n']));
-    if !keywords.is_empty() {
-        text.extend([b"||K|KEYWORDS|", &keywords.join(&b',')[..], b"\n"].concat());
+/// Writes each entry as it comes, because a large program's entries would take more memory than their text.
+#[derive(Default)]
+pub struct Writer {
+    text: Vec<u8>,
+    /// By file.
+    names: Vec<String>,
+    lines: LineFinder,
+    /// For each symbol, where in the text its last traits belong.
+    symbol_ends: Vec<(usize, SymbolKind)>,
+}
+
+/// What is known of a symbol only when the whole source has been read.
+pub struct Uses {
+    pub is_used: bool,
+    pub is_measured: bool,
+}
+
+impl Writer {
+    pub fn reserve(&mut self, entries: usize) {
+        self.text.reserve(48 * entries);
     }
-    let names: Vec<_> = sources.iter().map(|(_, file)| style.show(file.path())).collect();
-    let mut lines = LineFinder::default();
-    for entry in entries {
-        let start = text.len();
-        for place in [Some(entry.site), entry.definition] {
-            let is_named = place.is_some_and(|place| text.len() == start || place.file != entry.site.file);
-            text.extend_from_slice(
-                place.filter(|_| is_named).map_or(b"", |place| names[place.file.0 as usize].as_bytes()),
-            );
-            text.push(b'|');
-            match place {
-                Some(place) => {
-                    // Of a statement that `\` continues, sjasmplus gives the last line.
-                    let line = lines.line_of(Span { start: place.end, ..place }, sources);
-                    write_position(&mut text, place, line, sources);
+
+    pub fn add(&mut self, entry: &Entry, sources: &Sources, style: &PathStyle) {
+        let start = self.text.len();
+        self.write_name(entry.site.file, sources, style);
+        self.write_place(entry.site, sources);
+        match entry.definition {
+            Some(definition) => {
+                if definition.file != entry.site.file {
+                    self.write_name(definition.file, sources, style);
                 }
-                None => text.push(b'0'),
+                self.write_place(definition, sources);
             }
-            text.push(b'|');
+            None => self.text.extend_from_slice(b"|0|"),
         }
         for number in [entry.page.into(), entry.value] {
-            push_decimal(&mut text, number);
-            text.push(b'|');
+            push_decimal(&mut self.text, number);
+            self.text.push(b'|');
         }
-        write_event(&mut text, start, &entry.event);
-        text.push(b'\n');
+        write_event(&mut self.text, start, &entry.event);
+        if let Event::Symbol(symbol) = entry.event {
+            self.symbol_ends.push((self.text.len(), symbol.kind));
+        }
+        self.text.push(b'\n');
     }
-    text
+
+    /// `uses` has an item for each symbol that was added.
+    pub fn finish(mut self, keywords: &[&[u8]], uses: impl Iterator<Item = Uses>) -> Vec<u8> {
+        let mut header = format!("{VERSION_LINE}\n").into_bytes();
+        if !keywords.is_empty() {
+            header.extend([b"||K|KEYWORDS|", &keywords.join(&b',')[..], b"\n"].concat());
+        }
+        let mut insertions = vec![(0, &header[..])];
+        for (&(end, kind), uses) in self.symbol_ends.iter().zip(uses) {
+            let traits = [
+                (uses.is_used, ",+used"),
+                (kind == SymbolKind::StructLayout, ",+struct_def"),
+                (kind == SymbolKind::StructData, ",+struct_data"),
+                (uses.is_measured, ",+sizeof"),
+            ];
+            insertions.extend(traits.iter().filter(|(has, _)| *has).map(|(_, name)| (end, name.as_bytes())));
+        }
+        insert_all(&mut self.text, &insertions);
+        self.text
+    }
+
+    #[inline]
+    fn write_name(&mut self, file: FileId, sources: &Sources, style: &PathStyle) {
+        while self.names.len() <= file.0 as usize {
+            self.names.push(style.show(sources.file(FileId(self.names.len() as u32)).path()));
+        }
+        self.text.extend_from_slice(self.names[file.0 as usize].as_bytes());
+    }
+
+    #[inline]
+    fn write_place(&mut self, place: Span, sources: &Sources) {
+        // Of a statement that `\` continues, sjasmplus gives the last line.
+        let line = self.lines.line_of(Span { start: place.end, ..place }, sources);
+        self.text.push(b'|');
+        write_position(&mut self.text, place, line, sources);
+        self.text.push(b'|');
+    }
+}
+
+/// Inserts each piece at its offset, moving every byte once. The offsets are in order.
+fn insert_all(text: &mut Vec<u8>, insertions: &[(usize, &[u8])]) {
+    let mut shift = insertions.iter().map(|(_, piece)| piece.len()).sum();
+    let mut end = text.len();
+    text.reserve_exact(shift);
+    text.resize(end + shift, 0);
+    for &(offset, piece) in insertions.iter().rev() {
+        text.copy_within(offset..end, offset + shift);
+        shift -= piece.len();
+        text[offset + shift..][..piece.len()].copy_from_slice(piece);
+        end = offset;
+    }
 }
 
 /// The line, and on a line with several statements the columns at which this one and the next begin.
@@ -164,10 +224,6 @@ fn write_symbol(text: &mut Vec<u8>, symbol: &Symbol) {
         (is_offset, ",+smc"),
         (symbol.moves, ",+reloc"),
         (symbol.moves_high, ",+reloc_high"),
-        (symbol.is_used, ",+used"),
-        (symbol.kind == SymbolKind::StructLayout, ",+struct_def"),
-        (symbol.kind == SymbolKind::StructData, ",+struct_data"),
-        (symbol.is_measured, ",+sizeof"),
     ];
     for (_, name) in traits.iter().filter(|(has, _)| *has) {
         text.extend_from_slice(name.as_bytes());

@@ -8,7 +8,8 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use crate::assemble::directives::arguments::Arguments;
-use crate::assemble::emit::emitter::{Guard, Jump};
+use crate::assemble::emit::emitter::Jump;
+use crate::assemble::emit::pages::Guard;
 use crate::assemble::{Assembler, Outcome};
 use crate::program::{Address, Location, Page};
 use crate::source::{Diagnostic, Span};
