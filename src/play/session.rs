@@ -223,7 +223,7 @@ impl<'p> Session<'p> {
             Some(samples) => self.synthesizer.render(&mut self.chips, &log, samples),
             None => self.chips.skip(&log),
         }
-        self.work.add(number, frame, &self.live);
+        self.work.add(number, frame, self.live.routines());
         let position = self.played.position;
         let is_kept = |frame: u64| {
             frame.is_multiple_of(CHECKPOINT_FRAMES * (position.abs_diff(frame) / NEAR_FRAMES).next_power_of_two())

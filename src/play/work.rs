@@ -8,7 +8,8 @@ use serde::Serialize;
 
 use crate::sim::Moment;
 use crate::source::Origin;
-use crate::timing::{Allowance, Interval, Live, LiveFrame};
+use crate::timing::profile::Routine;
+use crate::timing::{Allowance, Interval, LiveFrame};
 
 /// These bound the memory.
 const MOST_LAPS: usize = 50_000;
@@ -45,21 +46,8 @@ pub struct Lap {
 #[derive(Clone, Copy)]
 struct Span {
     from: Moment,
-    activity: Activity,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Activity {
-    Routine(usize),
-    Waiting,
-    /// The picture holds the CPU.
-    Stalled,
-}
-
-impl Activity {
-    fn routine(self) -> Option<usize> {
-        if let Self::Routine(routine) = self { Some(routine) } else { None }
-    }
+    /// `None` while the CPU waits, or the picture holds it.
+    routine: Option<usize>,
 }
 
 impl Work {
@@ -70,8 +58,7 @@ impl Work {
         self.since = now.clock.0;
     }
 
-    pub fn add(&mut self, number: u64, frame: &LiveFrame, live: &Live) {
-        let routines = live.routines();
+    pub fn add(&mut self, number: u64, frame: &LiveFrame, routines: &[Routine]) {
         if routines.is_empty() {
             return;
         }
@@ -81,8 +68,7 @@ impl Work {
             self.routines.extend(known.is_none().then(|| (routine.name.clone(), routine.origin)));
         }
         for &(from, routine, is_idle) in &frame.timeline {
-            let activity = if is_idle { Activity::Waiting } else { Activity::Routine(self.numbers[routine]) };
-            self.spans.push_back(Span { from, activity });
+            self.spans.push_back(Span { from, routine: (!is_idle).then(|| self.numbers[routine]) });
         }
         if let Some(stall) = frame.stall {
             self.insert_stall(stall);
@@ -92,20 +78,11 @@ impl Work {
             self.since = self.spans[0].from.clock.0;
         }
         if let Some((interval, allowance)) = frame.lap.filter(|lap| lap.0.from.clock.0 >= self.since) {
-            let times = self.times(interval);
-            let mut shares: Vec<_> = times.iter().filter_map(|(own, &time)| Some((own.routine()?, time))).collect();
-            shares.retain(|share| share.1 > 0);
-            shares.sort_by_key(|share| std::cmp::Reverse(share.1));
+            let mut shares = self.shares(interval);
             let work = shares.iter().map(|share| share.1).sum();
             shares.truncate(MOST_SHARES);
             let budget = match allowance {
-                Allowance::InAll(budget) => {
-                    // The lap's own stalls, or those of the frames that it may fill.
-                    let machine = live.machine();
-                    let frames = budget / i64::from(machine.timing().frame());
-                    let own = times.get(&Activity::Stalled).map_or(0, |&time| time as i64);
-                    budget - own.max(frames * machine.stall().unwrap_or_default().len() as i64)
-                }
+                Allowance::InAll(budget) => budget,
                 Allowance::More(more) => work as i64 + more,
             };
             self.laps.entry(number).or_insert(Lap { frame: number, work, budget, failed: frame.has_failure, shares });
@@ -122,7 +99,7 @@ impl Work {
         let Some(&resumed) = after.checked_sub(1).and_then(|last| self.spans.get(last)) else { return };
         self.spans.drain(first..after);
         self.spans.insert(first, Span { from: stall.to, ..resumed });
-        self.spans.insert(first, Span { from: stall.from, activity: Activity::Stalled });
+        self.spans.insert(first, Span { from: stall.from, routine: None });
     }
 
     /// The last laps that had ended by a frame, the latest first.
@@ -142,17 +119,19 @@ impl Work {
     pub fn beam(&self, frame: u64) -> Vec<(u32, Option<usize>)> {
         let first = self.spans.partition_point(|span| span.from.frame < frame).saturating_sub(1);
         let spans = self.spans.range(first..).take_while(|span| span.from.frame <= frame);
-        spans.map(|span| (if span.from.frame == frame { span.from.t } else { 0 }, span.activity.routine())).collect()
+        spans.map(|span| (if span.from.frame == frame { span.from.t } else { 0 }, span.routine)).collect()
     }
 
-    fn times(&self, lap: Interval) -> BTreeMap<Activity, u64> {
+    fn shares(&self, lap: Interval) -> Vec<(usize, u64)> {
         let first = self.spans.partition_point(|span| span.from.clock <= lap.from.clock).saturating_sub(1);
-        let mut times = BTreeMap::new();
+        let mut times = BTreeMap::<usize, u64>::new();
         for index in (first..self.spans.len()).take_while(|&index| self.spans[index].from.clock < lap.to.clock) {
-            let Span { from, activity } = self.spans[index];
+            let Span { from, routine: Some(routine) } = self.spans[index] else { continue };
             let to = self.spans.get(index + 1).map_or(lap.to.clock, |next| next.from.clock.min(lap.to.clock));
-            *times.entry(activity).or_default() += to.0.saturating_sub(from.clock.max(lap.from.clock).0);
+            *times.entry(routine).or_default() += to.0.saturating_sub(from.clock.max(lap.from.clock).0);
         }
-        times
+        let mut shares: Vec<_> = times.into_iter().filter(|share| share.1 > 0).collect();
+        shares.sort_by_key(|share| std::cmp::Reverse(share.1));
+        shares
     }
 }

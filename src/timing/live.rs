@@ -10,6 +10,7 @@ use super::explore::Course;
 use super::judge::Judge;
 use super::plan::{self, Plan};
 use super::profile::{Owners, Recorder, Routine};
+use super::run::clock::Rate;
 use super::run::crash::{RETURNS_TO_BASIC, Trail};
 use super::run::{Ending, Interval, Monitor, Observations, Run, Stage, Tally};
 use super::units::Units;
@@ -79,7 +80,6 @@ pub struct LiveFrame {
 /// How much work a lap may hold, in T-states.
 #[derive(Clone, Copy)]
 pub enum Allowance {
-    /// With the time in which the picture holds the CPU.
     InAll(i64),
     /// This much more than it did hold.
     More(i64),
@@ -207,7 +207,7 @@ impl<'p> Live<'p> {
             }
             self.ending = self.describe_ending(course);
         }
-        LiveFrame { stall: self.stall(began, waited), ..self.take_frame(began) }
+        self.take_frame(began, self.stall(began, waited))
     }
 
     /// In the frame that has just been run. The Ondra's CPU waits for nothing else, and goes on as the picture ends.
@@ -247,10 +247,10 @@ impl<'p> Live<'p> {
     }
 
     /// Adds what the monitor saw in the frame to all that it has seen.
-    fn take_frame(&mut self, began: Moment) -> LiveFrame {
+    fn take_frame(&mut self, began: Moment, stall: Option<Interval>) -> LiveFrame {
         let plan = self.run.monitor.plan;
         let tallies = self.run.monitor.take_tallies(&self.run.machine);
-        let lap = self.lap(began, &tallies);
+        let lap = self.lap(began, stall, &tallies);
         let mut has_failure = false;
         let mut has_new_failure = false;
         if let Ok(first) = self.judged_from() {
@@ -283,11 +283,11 @@ impl<'p> Live<'p> {
             }
         }
         let timeline = self.recorder.as_mut().map(Recorder::take_timeline).unwrap_or_default();
-        LiveFrame { number: began.frame, lap, has_failure, has_new_failure, timeline, stall: None }
+        LiveFrame { number: began.frame, lap, has_failure, has_new_failure, timeline, stall }
     }
 
     /// By the first `every` or `lap` that is in use, or else by such a `spare`.
-    fn lap(&mut self, began: Moment, tallies: &[Tally]) -> Option<(Interval, Allowance)> {
+    fn lap(&mut self, began: Moment, stall: Option<Interval>, tallies: &[Tally]) -> Option<(Interval, Allowance)> {
         let machine = &self.run.machine;
         let timing = machine.timing();
         let about_laps = || self.run.monitor.plan.rules().filter(|(_, rule)| rule.is_about_laps());
@@ -298,21 +298,24 @@ impl<'p> Live<'p> {
             |index: usize| self.records[index].last_lap_in.is_some_and(|last| began.frame < last + FRAMES_WITHOUT_LAP);
         let in_use = about_laps().filter(|&(index, _)| is_in_use(index));
         let Some((index, rule)) = in_use.min_by_key(|(_, rule)| matches!(rule, Rule::Spare { .. })) else {
-            return Some((Interval::between(began, machine.now()), Allowance::InAll(timing.frame().into())));
+            let held = stall.map_or(0, |stall| stall.to.t - stall.from.t);
+            return Some((Interval::between(began, machine.now()), Allowance::InAll((timing.frame() - held).into())));
         };
         let tally = &tallies[index];
-        let (occasion, allowance) = match *rule {
-            Rule::Every { frames, .. } => {
-                (tally.most?.1, Allowance::InAll(i64::from(frames) * i64::from(timing.frame())))
-            }
-            Rule::Lap { most, .. } => (tally.most?.1, Allowance::InAll(plan::t_states(most, timing))),
+        let most = match *rule {
+            Rule::Every { frames, .. } => i64::from(frames) * i64::from(timing.frame()),
+            Rule::Lap { most, .. } => plan::t_states(most, timing),
             Rule::Spare { least, .. } => {
                 let (spare, occasion) = tally.least?;
-                (occasion, Allowance::More(spare - plan::t_states(least, timing)))
+                return Some((occasion.interval?, Allowance::More(spare - plan::t_states(least, timing))));
             }
             _ => return None,
         };
-        Some((occasion.interval?, allowance))
+        let interval = tally.most?.1.interval?;
+        let rate = Rate::of(machine);
+        let start = i64::from(interval.from.t);
+        let usable = rate.usable(start * rate.t_state, (start + most) * rate.t_state);
+        Some((interval, Allowance::InAll(rate.t_states(usable))))
     }
 
     /// For the run so far, each with the units of its figures. Generated contracts that nothing has met are left out.

@@ -244,11 +244,18 @@ work:   ld b,0
         ret\n";
     let project = Project::with(&[("game.asm", source)]);
     let server = Server::start(&project, "");
-    let state = server.page().run(20, &[]);
+    let mut page = server.page();
+    let state = page.run(20, &[]);
     let lap = state["report"]["laps"].as_array().unwrap().last().unwrap();
     assert_eq!(state["report"]["stall"], 193 * 128);
     assert_eq!(lap["budget"], (312 - 193) * 128);
     assert_eq!(lap["shares"][0][1], 7 + 3 * (255 * 13 + 8) + 10);
+
+    // A late lap meets the picture twice, and its budget stays the same.
+    let state = page.rebuild(&project, &source.replace("call work", "call work : call work : call work"));
+    let lap = state["report"]["laps"].as_array().unwrap().last().unwrap();
+    assert_eq!(lap["budget"], (312 - 193) * 128);
+    assert_eq!(lap["shares"][0][1], 3 * (7 + 3 * (255 * 13 + 8) + 10));
 }
 
 #[test]
