@@ -6,7 +6,6 @@
 use super::flow::call_ended_by;
 use super::source_map::{SourceMap, place_at};
 use crate::isa::Control;
-use crate::isa::{self, Cpu, Mnemonic};
 use crate::program::Address;
 use crate::sim::{Interrupt, Machine};
 
@@ -20,16 +19,14 @@ pub struct Calls {
     frames: Vec<Frame>,
     /// How many frames are interrupts.
     interrupts: usize,
-    /// The last instruction, if it may have moved control: what kind, where it is, and SP before it.
-    last: Option<(Control, Address, u16)>,
-    /// By first byte. `None` for a prefix.
-    transfers: [Option<Control>; 256],
+    /// The CPU's count of fetches at the last look, so that each instruction is followed once.
+    last_look: Option<u64>,
 }
 
 #[derive(Clone, Copy)]
 pub struct Frame {
     pub entry: Address,
-    back: Address,
+    pub back: Address,
     /// Where the return address is stacked.
     pub slot: u16,
     pub is_interrupt: bool,
@@ -52,10 +49,7 @@ pub enum Change {
 
 impl Calls {
     pub fn new() -> Self {
-        let transfers = std::array::from_fn(|byte| {
-            (![0xDD, 0xED, 0xFD].contains(&byte)).then(|| transfer_of(isa::decode(&[byte as u8], Cpu::Z80).form))
-        });
-        Self { frames: Vec::new(), interrupts: 0, last: None, transfers }
+        Self { frames: Vec::new(), interrupts: 0, last_look: None }
     }
 
     pub fn frames(&self) -> &[Frame] {
@@ -68,26 +62,25 @@ impl Calls {
         self.interrupts > 0 && self.frames[depth..].iter().any(|frame| frame.is_interrupt)
     }
 
-    /// Notes the instruction that is about to run.
-    #[inline]
-    pub fn watch(&mut self, machine: &Machine) {
-        let pc = machine.pc();
-        let transfer = self.transfers[usize::from(machine.peek(pc))]
-            .unwrap_or_else(|| transfer_of(machine.instruction_at(pc).form));
-        self.last = (transfer != Control::Next).then(|| (transfer, pc, machine.cpu().sp()));
+    /// Follows the instructions that run from now on. Without this, the first look only marks that moment.
+    pub fn follow_from(&mut self, machine: &Machine) {
+        self.last_look = Some(machine.cpu().fetches());
     }
 
-    pub fn forget_instruction(&mut self) {
-        self.last = None;
-    }
-
-    /// What the instruction last noted did, given where it left PC and SP. The caller then begins or ends frames.
+    /// What the last instruction did, given where it left PC and SP. The caller then begins or ends frames.
+    ///
+    /// It must be asked after each [transfer](Machine::watch_transfers), at each interrupt, and where a frame returns to:
+    /// programs patch a JP to serve as a return.
     #[inline]
     pub fn change(&mut self, map: &SourceMap, machine: &Machine, pc: Address, sp: u16) -> Change {
-        match self.last.take() {
-            None => Change::None,
-            Some((Control::Call | Control::Return, _, before)) if before == sp => Change::None,
-            Some((Control::Call, site, _)) => {
+        let fetches = machine.cpu().fetches();
+        if self.last_look.replace(fetches).is_none_or(|last| last == fetches) {
+            return Change::None;
+        }
+        match machine.cpu().last_transfer() {
+            Control::Next => Change::None,
+            Control::Call => {
+                let site = machine.last_instruction();
                 let back = machine.peek_word(Address(sp));
                 let earlier = self
                     .frames
@@ -97,7 +90,7 @@ impl Calls {
                     .or((self.frames.len() >= DEEPEST).then_some(0))
                     .map_or(Change::Called(site), |index| Change::Restarted(site, index))
             }
-            Some((transfer, ..)) => {
+            transfer => {
                 let ended = call_ended_by(self.frames.iter().map(|frame| (frame.back, frame.slot)), pc, sp);
                 let is_code = |address| map.line(place_at(machine, address)).is_some_and(|line| line.is_code);
                 let skips_arguments = |frame: &Frame| {
@@ -135,14 +128,5 @@ impl Calls {
         if let Some(outer) = self.frames.last_mut() {
             outer.interrupted += if frame.is_interrupt && returned { clock - frame.began } else { frame.interrupted };
         }
-    }
-}
-
-/// JR and DJNZ count as no transfer, as they never end a call. JP can: programs patch it to serve as a return.
-fn transfer_of(form: &isa::Form) -> Control {
-    match form.control() {
-        Control::Jump | Control::Repeat if form.mnemonic != Mnemonic::Jp => Control::Next,
-        Control::Halt => Control::Next,
-        transfer => transfer,
     }
 }

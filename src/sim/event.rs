@@ -1,11 +1,11 @@
 //! What a run tells its observer, and how it ends.
 //!
-//! Invariant: the observer is called only between instructions, so the machine that it is handed is always whole.
+//! Invariant: an observer that may change the machine is called only between instructions, when that is whole.
 
 use super::{DisplayWrite, Machine, Physical};
 use crate::program::{Address, TStates};
 
-/// Follows a run. Each method may read the machine, change it, change what is watched, or [stop](Machine::stop) it.
+/// Follows a run. Most methods may read the machine, change it, change what is watched, or [stop](Machine::stop) it.
 /// `()` observes nothing.
 #[allow(unused_variables)]
 pub trait Observer {
@@ -16,9 +16,13 @@ pub trait Observer {
     /// A watched access, reported in order once its instruction has ended.
     fn access(&mut self, machine: &mut Machine, access: &Access) {}
 
-    /// A write that can change the picture, while [those are watched](Machine::watch_display). It is reported in order
-    /// with the accesses, straight after its own if that is watched too.
-    fn display_write(&mut self, machine: &mut Machine, write: &DisplayWrite) {}
+    /// A [watched](Watch::Store) store. The CPU does not stop for it, so registers and memory may have moved on. The
+    /// paging, the speed and the video have not, and nothing later has been reported.
+    fn store(&mut self, machine: &Machine, store: &Store) {}
+
+    /// A write that can change the picture, while [those are watched](Machine::watch_display). It is reported as a
+    /// store is, straight after its own store or access if that is watched too.
+    fn display_write(&mut self, machine: &Machine, write: &DisplayWrite) {}
 
     /// The program has worked with a file, a tape or a disc. A real one would have taken some other time.
     fn transfer(&mut self, machine: &mut Machine, transfer: &Transfer) {}
@@ -43,7 +47,23 @@ pub enum Watch {
     Execute = 1,
     /// Data and operand bytes, but not opcodes.
     Read = 2,
+    /// The CPU stops after the instruction.
     Write = 4,
+    /// Writes that reach RAM. They are reported in batches, which is much faster.
+    Store = 8,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Store {
+    pub address: Address,
+    pub physical: Physical,
+    pub value: u8,
+    /// The instruction that made it; for a DMA transfer or an interrupt, the last one before.
+    pub instruction: Address,
+    /// SP at the time. It is only meaningful if this is no push.
+    pub sp: Address,
+    /// It was addressed by SP: PUSH, a call, an interrupt or `ex (sp),hl`.
+    pub is_push: bool,
 }
 
 /// A point in a run. On the Next, clocks are the CPU's at the speed that it then has.

@@ -83,6 +83,7 @@ impl Machine {
         register.set(&mut self.cpu, value);
         if register == Register::Pc {
             self.cpu.halted = false;
+            self.cpu.forget_transfer();
             self.state.is_reported = false;
         }
         self.computer.board.clock.set_deadline(0);
@@ -335,6 +336,19 @@ impl Machine {
     /// The same for all addresses. It leaves the watches on single addresses as they are.
     pub fn watch_all(&mut self, watch: Watch, on: bool) {
         self.computer.board.watch_all(watch, on);
+    }
+
+    /// Reports, or stops reporting, each instruction to which a call, a return or a jump through a register leads.
+    /// [`Cpu::last_transfer`] tells which it was.
+    pub fn watch_transfers(&mut self, on: bool) {
+        self.computer.board.watch_transfers(on);
+    }
+
+    /// Reports, or stops reporting, every instruction. Unlike [`watch_all`](Self::watch_all), which it leaves as it
+    /// is, it costs nothing to switch.
+    #[inline]
+    pub fn step(&mut self, on: bool) {
+        self.computer.board.step(on);
     }
 
     /// Reports, or stops reporting, writes to ports and NextRegs.

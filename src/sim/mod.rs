@@ -27,7 +27,7 @@ mod video;
 pub use crate::program::Register;
 pub use boot::Loading;
 pub use event::{
-    Access, AccessKind, Fault, FaultKind, Interrupt, Limit, Medium, Moment, Observer, Stop, Transfer, Watch,
+    Access, AccessKind, Fault, FaultKind, Interrupt, Limit, Medium, Moment, Observer, Stop, Store, Transfer, Watch,
 };
 pub use keys::{KeyScript, Keys, Timeline};
 pub use machine::{Machine, Physical};

@@ -4,8 +4,8 @@
 //! is watched, stopped and resumed.
 
 use super::board::{Computer, Intercepted, Report};
-use super::{Fault, Interrupt, Limit, Machine, Observer, Stop, Watch};
-use crate::isa::CycleKind;
+use super::{Fault, Interrupt, Limit, Machine, Observer, Stop, Store};
+use crate::isa::{Control, CycleKind};
 use crate::picture::Screenshot;
 use crate::program::{Address, TStates};
 
@@ -107,11 +107,16 @@ impl Machine {
                 let Computer { board, hardware } = &mut *self.computer;
                 match hardware.intercept(board, &mut self.cpu) {
                     Ok(Intercepted::Declined) => {}
-                    Ok(Intercepted::Served) => return self.state.is_reported = false,
+                    Ok(Intercepted::Served) => {
+                        if self.cpu.last_transfer() == Control::Call {
+                            self.cpu.forget_transfer();
+                        }
+                        return self.state.is_reported = false;
+                    }
                     Err(kind) => fault = Some(kind),
                 }
             }
-            if !self.state.is_reported && self.computer.board.is_watched(self.cpu.pc, Watch::Execute) {
+            if !self.state.is_reported && self.computer.board.watches_instruction(&self.cpu) {
                 self.state.is_reported = true;
                 observer.instruction(self);
                 if self.computer.board.clock.deadline() == 0 {
@@ -123,7 +128,24 @@ impl Machine {
                 return self.computer.board.fail(kind);
             }
             self.computer.run(&mut self.cpu);
+            while let count @ 1.. = self.computer.board.close_journal() {
+                self.report_stores(count, observer);
+                self.computer.resume(&mut self.cpu);
+            }
             self.report_accesses(observer);
+        }
+    }
+
+    #[inline(never)]
+    fn report_stores(&mut self, count: usize, observer: &mut (impl Observer + ?Sized)) {
+        for index in 0..count {
+            let entry = self.computer.board.journal_entry(index);
+            if let Some(store) = self.computer.board.store_of(&entry) {
+                observer.store(self, &store);
+            }
+            if let Some(write) = self.computer.display_write_of(&entry) {
+                observer.display_write(self, &write);
+            }
         }
     }
 
@@ -133,6 +155,7 @@ impl Machine {
         while let Some(report) = self.computer.board.logged(next) {
             match report {
                 Report::Access(access) => observer.access(self, &access),
+                Report::Store(store) => observer.store(self, &Store { sp: Address(self.cpu.sp()), ..store }),
                 Report::DisplayWrite(write) => observer.display_write(self, &write),
                 Report::Transfer(transfer) => observer.transfer(self, &transfer),
             }
@@ -212,7 +235,9 @@ impl Machine {
         let woke = self.cpu.halted;
         let stack = Address(self.cpu.sp());
         let return_address = self.pc();
-        self.state.is_reported = false;
+        if std::mem::take(&mut self.state.is_reported) {
+            self.cpu.forget_transfer();
+        }
 
         let stand_in_cost = self.stand_in_cost();
         let cpu = &mut self.cpu;

@@ -155,7 +155,7 @@ impl<'p> Live<'p> {
             ..*self
         };
         copy.run.machine.record_picture(false);
-        copy.watch_instructions();
+        copy.run.machine.watch_all(Watch::Execute, false);
         copy
     }
 
@@ -202,7 +202,7 @@ impl<'p> Live<'p> {
             };
             match outcome {
                 Ok(Stop::Limit) => break,
-                Ok(Stop::Requested) => self.watch_instructions(),
+                Ok(Stop::Requested) => {}
                 Err(fault) => monitor.ending = Some(Ending::Faulted(fault)),
             }
             self.ending = self.describe_ending(course);
@@ -218,12 +218,6 @@ impl<'p> Live<'p> {
         let at = |t: u32| Moment { clock: TStates(began.clock.0 + u64::from(t.saturating_sub(began.t))), t, ..began };
         (monitor.plan.target.family == Family::Ondra && held > 0)
             .then(|| Interval::between(at(end.saturating_sub(held)), at(end)))
-    }
-
-    /// The monitor sets this watch for itself as judging begins.
-    fn watch_instructions(&mut self) {
-        let steps = self.recorder.is_some() || Monitor::steps_for(self.run.monitor.plan);
-        self.run.machine.watch_all(Watch::Execute, steps);
     }
 
     fn describe_ending(&self, course: &Course) -> Option<(String, Option<Origin>)> {
@@ -390,7 +384,11 @@ impl Observer for Both<'_, '_> {
         self.0.access(machine, access);
     }
 
-    fn display_write(&mut self, machine: &mut Machine, write: &DisplayWrite) {
+    fn store(&mut self, machine: &Machine, store: &crate::sim::Store) {
+        self.0.store(machine, store);
+    }
+
+    fn display_write(&mut self, machine: &Machine, write: &DisplayWrite) {
         self.0.display_write(machine, write);
     }
 

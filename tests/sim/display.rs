@@ -16,7 +16,7 @@ const INSTRUCTIONS: [u8; 8] = [0x77, 0xED, 0x79, 0xED, 0x78, 0xED, 0x92, 0];
 struct Reports(Vec<DisplayWrite>);
 
 impl Observer for Reports {
-    fn display_write(&mut self, _: &mut Machine, write: &DisplayWrite) {
+    fn display_write(&mut self, _: &Machine, write: &DisplayWrite) {
         self.0.push(*write);
     }
 }

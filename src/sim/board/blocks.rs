@@ -6,7 +6,6 @@
 use std::ops::Range;
 
 use super::{BLOCK, Board};
-use crate::sim::Watch;
 use crate::sim::memory::{Detour, Direction};
 
 /// RAM, then ROM, then any blocks of the hardware's own, then the block that swallows writes to ROM.
@@ -180,15 +179,13 @@ impl Board {
         let Slot { read, write } = self.blocks.slots[slot];
         let source = self.blocks.all[read];
         let uneven = source.contended || self.waits_in(read) != self.waits;
-        let trapped = self.watches.covers_slot(slot, Watch::Read) || source.kind == BlockKind::Missing;
+        let trapped = self.watches.covers_reads(slot) || source.kind == BlockKind::Missing;
         self.memory.set_route(Direction::Read, slot, read, Detour { uneven, trapped });
         self.blocks.idle_contended[slot] = source.contended && self.timing.contention.idle;
 
         let destination = self.blocks.all[write];
-        let trapped = self.watches.covers_slot(slot, Watch::Write)
-            || self.picture.is_some()
-            || self.watches.displayed_blocks.contains(write)
-            || destination.kind == BlockKind::Registers;
+        let needs_full_bus = self.picture.is_some() || destination.kind == BlockKind::Registers;
+        let trapped = self.watches.follow_slot(slot, write, needs_full_bus);
         self.memory.set_route(Direction::Write, slot, write, Detour { uneven: destination.contended, trapped });
     }
 }

@@ -1,14 +1,16 @@
 //! The two buses that join the CPU to a board: one that does everything, and one for the common case.
 //!
 //! Invariant: they keep the same time. The fast bus does cycles that need only memory and a wait. It hands ports to the
-//! full one. The effects of trapped accesses go there too, but are deferred until the instruction has ended.
+//! full one. The effects of trapped accesses go there too, but are deferred until the instruction has ended. A store
+//! that is only to be told of goes into the journal.
 
 use super::blocks::BlockKind;
-use super::watches::STOPS;
+use super::journal::Entry;
+use super::watches::{DISPLAYED, STOPS};
 use super::{BLOCK, Board, Hardware, Report};
 use crate::isa::CycleKind;
 use crate::program::Address;
-use crate::sim::cpu::{BlockCopy, Bus, Cpu, rarely};
+use crate::sim::cpu::{BlockCopy, Bus, Cpu, PortOpcode, rarely};
 use crate::sim::memory::Direction;
 use crate::sim::{Access, AccessKind, FaultKind, Physical, Watch};
 use crate::target::Waits;
@@ -24,18 +26,43 @@ pub struct Computer {
 }
 
 impl Computer {
-    /// Runs the CPU for one instruction, and then towards the deadline or a marked address. These are the
-    /// only three copies of the CPU.
+    /// Runs the CPU for one instruction, and then towards the deadline or a marked address. If that leaves entries in
+    /// the journal, [`Self::resume`] must follow once they have been read.
+    #[inline]
     pub fn run(&mut self, cpu: &mut Cpu) {
         let clock = self.board.clock.now;
         let limit = if self.board.watches_every_instruction() { 0 } else { self.board.clock.deadline };
         self.board.clock.cpu_limit = limit.min(clock + LONGEST_RUN);
-        match self.board.waits {
-            Waits { alignment: 1, read: 0 } => cpu.run(FastBus::<1, 0> { computer: self, clock }),
-            Waits { alignment: 1, .. } => cpu.run(FastBus::<1, 1> { computer: self, clock }),
-            _ => cpu.run(FastBus::<4, 0> { computer: self, clock }),
+        self.enter(cpu, None);
+    }
+
+    #[inline]
+    pub fn resume(&mut self, cpu: &mut Cpu) {
+        match self.board.suspended.take() {
+            None => self.finish_deferred_accesses(),
+            suspended => self.enter(cpu, suspended),
         }
-        self.finish_deferred_accesses();
+    }
+
+    /// These are the only three copies of the CPU.
+    #[inline(always)]
+    fn enter(&mut self, cpu: &mut Cpu, suspended: Option<PortOpcode>) {
+        #[inline(always)]
+        fn go(cpu: &mut Cpu, bus: impl Bus, suspended: Option<PortOpcode>) {
+            match suspended {
+                Some(opcode) => cpu.resume(bus, opcode),
+                None => cpu.run(bus),
+            }
+        }
+        let clock = self.board.clock.now;
+        match self.board.waits {
+            Waits { alignment: 1, read: 0 } => go(cpu, FastBus::<1, 0> { computer: self, clock }, suspended),
+            Waits { alignment: 1, .. } => go(cpu, FastBus::<1, 1> { computer: self, clock }, suspended),
+            _ => go(cpu, FastBus::<4, 0> { computer: self, clock }, suspended),
+        }
+        if self.board.journal.is_empty() {
+            self.finish_deferred_accesses();
+        }
     }
 
     #[inline]
@@ -50,11 +77,16 @@ impl Computer {
         let now = self.board.clock.now;
         let running = self.board.instruction;
         for index in 0..std::mem::take(&mut self.board.deferred.count) {
-            let DeferredAccess { kind, address, value, clock, instruction } = self.board.deferred.accesses[index];
+            let DeferredAccess { kind, address, value, is_push, clock, instruction } =
+                self.board.deferred.accesses[index];
             self.board.clock.now = clock;
             self.board.instruction = instruction;
             let mut bus = self.full_bus();
-            if kind == CycleKind::Write { bus.write_now(address, value) } else { _ = bus.read_now(kind, address) }
+            if kind == CycleKind::Write {
+                bus.write_now(address, value, is_push)
+            } else {
+                _ = bus.read_now(kind, address)
+            }
         }
         self.board.clock.now = now;
         self.board.instruction = running;
@@ -77,13 +109,21 @@ struct DeferredAccess {
     kind: CycleKind,
     address: u16,
     value: u8,
+    is_push: bool,
     clock: u32,
     instruction: u16,
 }
 
 impl DeferredAccesses {
     pub const NONE: Self = Self {
-        accesses: [DeferredAccess { kind: CycleKind::Idle, address: 0, value: 0, clock: 0, instruction: 0 }; 8],
+        accesses: [DeferredAccess {
+            kind: CycleKind::Idle,
+            address: 0,
+            value: 0,
+            is_push: false,
+            clock: 0,
+            instruction: 0,
+        }; 8],
         count: 0,
     };
 }
@@ -116,13 +156,14 @@ impl FullBus<'_> {
     }
 
     /// The effect of a write whose time has been spent.
-    pub fn write_now(&mut self, address: u16, value: u8) {
+    pub fn write_now(&mut self, address: u16, value: u8, is_push: bool) {
         let block = self.board.slot(address).write;
         let index = self.board.write_index(address);
         if self.board.is_watched(address, Watch::Write) {
             let physical = (block != self.board.sink()).then_some(Physical(index as u32));
             self.log(AccessKind::Write, address, physical, value);
         }
+        self.board.report_store(address, value, is_push);
         if self.board.picture.is_some() {
             self.hardware.draw_before_write(self.board, index);
         }
@@ -182,7 +223,13 @@ impl Bus for FullBus<'_> {
     #[inline(never)]
     fn write(&mut self, address: u16, value: u8) {
         self.board.spend(CycleKind::Write, 3, address);
-        self.write_now(address, value);
+        self.write_now(address, value, false);
+    }
+
+    #[inline(never)]
+    fn push(&mut self, address: u16, value: u8) {
+        self.board.spend(CycleKind::Write, 3, address);
+        self.write_now(address, value, true);
     }
 
     fn idle(&mut self, address: u16, clocks: u32) {
@@ -257,11 +304,11 @@ impl<const ALIGNMENT: u32, const READ_WAIT: u32> FastBus<'_, ALIGNMENT, READ_WAI
     }
 
     #[inline(always)]
-    fn trap(&mut self, kind: CycleKind, address: u16, value: u8) {
+    fn trap(&mut self, kind: CycleKind, address: u16, value: u8, is_push: bool) {
         rarely();
         let board = &mut self.computer.board;
         board.deferred.accesses[board.deferred.count % board.deferred.accesses.len()] =
-            DeferredAccess { kind, address, value, clock: self.clock, instruction: board.instruction };
+            DeferredAccess { kind, address, value, is_push, clock: self.clock, instruction: board.instruction };
         board.deferred.count += 1;
         board.clock.cpu_limit = 0;
     }
@@ -280,9 +327,36 @@ impl<const ALIGNMENT: u32, const READ_WAIT: u32> FastBus<'_, ALIGNMENT, READ_WAI
         self.spend(kind);
         self.clock -= READ_WAIT * u32::from(detour.uneven);
         if detour.trapped {
-            self.trap(kind, address, 0);
+            self.trap(kind, address, 0, false);
         }
         self.computer.board.memory.peek(address)
+    }
+
+    #[inline(always)]
+    fn write_byte(&mut self, address: u16, value: u8, sp: u16, is_push: bool) {
+        if self.computer.board.memory.write_plainly(address, [value]) {
+            return self.spend(CycleKind::Write);
+        }
+        rarely();
+        let detour = self.computer.board.memory.detour(Direction::Write, address);
+        if Self::CAN_CONTEND && detour.uneven {
+            self.contend(true, 0);
+        }
+        self.spend(CycleKind::Write);
+        let board = &mut self.computer.board;
+        if detour.trapped {
+            let marks = board.watches.of_write(address);
+            // The observer hears of an instruction's stores in their order.
+            if marks & Watch::Write as u8 != 0 || board.deferred.count > 0 {
+                return self.trap(CycleKind::Write, address, value, is_push);
+            }
+            let entry = Entry { clock: self.clock, address, instruction: board.instruction, sp, value, is_push };
+            if marks & (Watch::Store as u8 | DISPLAYED) != 0 && !board.journal.add(entry) {
+                rarely();
+                board.clock.cpu_limit = 0;
+            }
+        }
+        board.memory.poke(address, value);
     }
 
     #[inline(always)]
@@ -328,19 +402,33 @@ impl<const ALIGNMENT: u32, const READ_WAIT: u32> Bus for FastBus<'_, ALIGNMENT, 
 
     #[inline(always)]
     fn write(&mut self, address: u16, value: u8) {
-        if self.computer.board.memory.write_plainly(address, [value]) {
-            return self.spend(CycleKind::Write);
+        self.write_byte(address, value, 0, false);
+    }
+
+    #[inline(always)]
+    fn store(&mut self, address: u16, value: u8, sp: u16) {
+        self.write_byte(address, value, sp, false);
+    }
+
+    #[inline(always)]
+    fn push(&mut self, address: u16, value: u8) {
+        self.write_byte(address, value, address, true);
+    }
+
+    #[inline(always)]
+    fn suspends(&mut self, opcode: PortOpcode) -> bool {
+        let board = &mut self.computer.board;
+        if !board.journal.is_empty() {
+            board.suspended = Some(opcode);
         }
-        rarely();
-        let detour = self.computer.board.memory.detour(Direction::Write, address);
-        if Self::CAN_CONTEND && detour.uneven {
-            self.contend(true, 0);
-        }
-        self.spend(CycleKind::Write);
-        if detour.trapped {
-            self.trap(CycleKind::Write, address, value)
-        } else {
-            self.computer.board.memory.poke(address, value)
+        !board.journal.is_empty()
+    }
+
+    #[inline(always)]
+    fn transferred(&mut self) {
+        if self.computer.board.watches.transfers {
+            rarely();
+            self.computer.board.clock.cpu_limit = 0;
         }
     }
 
@@ -362,8 +450,8 @@ impl<const ALIGNMENT: u32, const READ_WAIT: u32> Bus for FastBus<'_, ALIGNMENT, 
             return self.spend(CycleKind::Write);
         }
         rarely();
-        self.write(address.wrapping_add(1), (value >> 8) as u8);
-        self.write(address, value as u8);
+        self.push(address.wrapping_add(1), (value >> 8) as u8);
+        self.push(address, value as u8);
     }
 
     #[inline(always)]

@@ -10,6 +10,7 @@ mod delays;
 mod display;
 mod hardware;
 mod interrupt;
+mod journal;
 mod service;
 mod watches;
 
@@ -19,10 +20,11 @@ pub use delays::Delays;
 pub use display::BlockSet;
 pub use hardware::{Built, Hardware, Intercepted};
 
+use super::cpu::PortOpcode;
 use super::keys::Matrix;
 use super::memory::Memory;
 use super::sound::SoundRecorder;
-use super::{Access, DisplayWrite, Fault, FaultKind, Media, SoundWrite, Transfer};
+use super::{Access, DisplayWrite, Fault, FaultKind, Media, SoundWrite, Store, Transfer};
 use crate::isa::CycleKind;
 use crate::picture::Screenshot;
 use crate::program::Address;
@@ -31,6 +33,7 @@ use blocks::Blocks;
 use bus::DeferredAccesses;
 use clock::Clock;
 use interrupt::InterruptLine;
+use journal::Journal;
 use watches::Watches;
 
 #[derive(Clone)]
@@ -52,6 +55,9 @@ pub struct Board {
     delays: Delays,
     watches: Watches,
     deferred: DeferredAccesses,
+    journal: Journal,
+    /// The instruction that waits for the journal to be emptied.
+    suspended: Option<PortOpcode>,
     /// The address of the instruction that is running.
     instruction: u16,
     /// Whether the DMA or the video has taken the bus from the CPU.
@@ -67,6 +73,8 @@ pub struct Board {
 #[derive(Clone, Copy)]
 pub enum Report {
     Access(Access),
+    /// Its SP is still to be filled in.
+    Store(Store),
     DisplayWrite(DisplayWrite),
     Transfer(Transfer),
 }
@@ -90,6 +98,8 @@ impl Board {
             delays: Delays::default(),
             watches: Watches::NONE,
             deferred: DeferredAccesses::NONE,
+            journal: Journal::EMPTY,
+            suspended: None,
             instruction: 0,
             is_bus_held: false,
             keys: Matrix::default(),
@@ -276,6 +286,15 @@ impl Board {
     /// Stops the run for a port whose device is not modelled.
     pub fn fail_on_port(&mut self, port: u16, device: &str) {
         self.fail(FaultKind::Unmodelled(format!("port ${port:04X} ({device})")));
+    }
+
+    /// For a store that does not pass through the journal.
+    #[inline]
+    fn report_store(&mut self, address: u16, value: u8, is_push: bool) {
+        let entry = journal::Entry { clock: 0, address, instruction: self.instruction, sp: 0, value, is_push };
+        if let Some(store) = self.store_of(&entry) {
+            self.report(Report::Store(store));
+        }
     }
 
     /// The CPU stops after this instruction, so that the observer hears of it.

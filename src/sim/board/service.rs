@@ -66,6 +66,7 @@ impl Board {
                     is_sprite_register: false,
                 }));
             }
+            self.report_store(address, value, false);
             self.poke(address, value);
         }
     }

@@ -5,10 +5,14 @@
 use std::ops::Range;
 
 use super::{BLOCK, BlockSet, Board};
+use crate::isa::Control;
 use crate::sim::Watch;
+use crate::sim::cpu::Cpu;
 
 /// The mark of an address at which the hardware may want to [intercept](super::Hardware::intercept).
-const INTERCEPT: u8 = 8;
+const INTERCEPT: u8 = 16;
+/// The mark of a slot whose block the video may read, while the display is watched.
+pub(super) const DISPLAYED: u8 = 32;
 
 /// The marks at which the CPU's run must end.
 pub(super) const STOPS: u8 = Watch::Execute as u8 | INTERCEPT;
@@ -19,8 +23,14 @@ pub(super) struct Watches {
     pub marks: [u8; 0x10000],
     /// The `Watch` bits that hold for every address.
     everywhere: u8,
-    /// For each slot, how many addresses are watched for reads, and how many for writes.
+    /// For each slot, the marks that hold for all writes to it. `Watch::Write` stands for any need of the full bus.
+    slot_marks: [u8; 8],
+    /// For each slot, how many watches it has on reads, and how many on writes and stores.
     counts: [[u16; 2]; 8],
+    /// The instructions after calls, returns and indirect jumps are reported.
+    pub transfers: bool,
+    /// All instructions are, apart from `everywhere`.
+    pub steps: bool,
     pub ports: bool,
     pub display: bool,
     /// Empty unless the display is watched.
@@ -31,15 +41,32 @@ impl Watches {
     pub const NONE: Self = Self {
         marks: [0; 0x10000],
         everywhere: 0,
+        slot_marks: [0; 8],
         counts: [[0; 2]; 8],
+        transfers: false,
+        steps: false,
         ports: false,
         display: false,
         displayed_blocks: BlockSet::EMPTY,
     };
 
-    /// Whether any address in the slot is watched for reads, or for writes.
-    pub fn covers_slot(&self, slot: usize, watch: Watch) -> bool {
-        self.counts[slot][usize::from(watch == Watch::Write)] > 0 || self.everywhere & watch as u8 != 0
+    /// Whether any address in the slot is watched for reads.
+    pub fn covers_reads(&self, slot: usize) -> bool {
+        self.counts[slot][0] > 0 || self.everywhere & Watch::Read as u8 != 0
+    }
+
+    /// Writes to a slot now reach this block. Gives whether any of them needs more than memory.
+    pub fn follow_slot(&mut self, slot: usize, block: usize, needs_full_bus: bool) -> bool {
+        self.slot_marks[slot] = self.everywhere & (Watch::Write as u8 | Watch::Store as u8)
+            | (u8::from(needs_full_bus) * Watch::Write as u8)
+            | (u8::from(self.displayed_blocks.contains(block)) * DISPLAYED);
+        self.slot_marks[slot] != 0 || self.counts[slot][1] > 0
+    }
+
+    /// The marks that hold for a write.
+    #[inline(always)]
+    pub fn of_write(&self, address: u16) -> u8 {
+        self.marks[usize::from(address)] | self.slot_marks[usize::from(address) / BLOCK]
     }
 }
 
@@ -52,7 +79,7 @@ impl Board {
         *mark ^= watch as u8;
         if watch != Watch::Execute {
             let slot = usize::from(address) / BLOCK;
-            let count = &mut self.watches.counts[slot][usize::from(watch == Watch::Write)];
+            let count = &mut self.watches.counts[slot][usize::from(watch != Watch::Read)];
             *count = if on { *count + 1 } else { *count - 1 };
             self.route(slot);
         }
@@ -74,6 +101,23 @@ impl Board {
         self.watches.ports = on;
     }
 
+    pub fn watch_transfers(&mut self, on: bool) {
+        self.watches.transfers = on;
+    }
+
+    #[inline(always)]
+    pub fn step(&mut self, on: bool) {
+        self.watches.steps = on;
+    }
+
+    /// Whether the observer wants to know of the instruction that a CPU is about to run.
+    #[inline(always)]
+    pub fn watches_instruction(&self, cpu: &Cpu) -> bool {
+        self.is_watched(cpu.pc, Watch::Execute)
+            || self.watches.steps
+            || self.watches.transfers && !matches!(cpu.last_transfer(), Control::Next | Control::Jump)
+    }
+
     #[inline(always)]
     pub fn is_watched(&self, address: u16, watch: Watch) -> bool {
         (self.watches.marks[usize::from(address)] | self.watches.everywhere) & watch as u8 != 0
@@ -81,7 +125,7 @@ impl Board {
 
     #[inline(always)]
     pub(super) fn watches_every_instruction(&self) -> bool {
-        self.watches.everywhere & Watch::Execute as u8 != 0
+        self.watches.everywhere & Watch::Execute as u8 != 0 || self.watches.steps
     }
 
     /// Has the hardware asked before the CPU runs any of these addresses.

@@ -5,8 +5,9 @@
 
 use std::marker::PhantomData;
 
+use super::extended::uses_port;
 use super::indexed::takes_prefix;
-use super::{Bus, Core, Cpu, rarely};
+use super::{Bus, Core, Cpu, PortOpcode, rarely};
 
 /// Takes the fields of a [`Core`].
 type Handler<B> = fn(&mut Cpu, B, u16);
@@ -43,6 +44,15 @@ impl Cpu {
     pub fn run<B: Bus>(&mut self, bus: B) {
         Core { pc: self.pc, cpu: self, bus }.begin();
     }
+
+    /// The same after the bus has [suspended](Bus::suspends) an instruction.
+    pub fn resume<B: Bus>(&mut self, bus: B, opcode: PortOpcode) {
+        let core = Core { pc: self.pc, cpu: self, bus };
+        match opcode {
+            PortOpcode::Unprefixed(opcode) => core.enter(&Maps::UNPREFIXED, opcode),
+            PortOpcode::AfterEd(opcode) => core.enter(&Maps::ED, opcode),
+        }
+    }
 }
 
 impl<B: Bus> Core<'_, B> {
@@ -57,6 +67,12 @@ impl<B: Bus> Core<'_, B> {
     #[inline(always)]
     fn enter(self, map: &[[Handler<B>; 16]; 16], opcode: u8) {
         map.as_flattened()[usize::from(opcode)](self.cpu, self.bus, self.pc);
+    }
+
+    #[inline(always)]
+    fn finish(self) {
+        self.cpu.pc = self.pc;
+        self.bus.finish();
     }
 
     #[inline(always)]
@@ -77,11 +93,8 @@ impl<B: Bus> Core<'_, B> {
 
 #[inline(never)]
 fn proceed_or_finish<B: Bus>(cpu: &mut Cpu, bus: B, pc: u16) {
-    if bus.proceeds(pc) {
-        return Core { cpu, bus, pc }.begin();
-    }
-    cpu.pc = pc;
-    bus.finish();
+    let core = Core { cpu, bus, pc };
+    if core.bus.proceeds(pc) { core.begin() } else { core.finish() }
 }
 
 fn unprefixed<B: Bus, const OPCODE: u8>(cpu: &mut Cpu, bus: B, pc: u16) {
@@ -95,6 +108,7 @@ fn unprefixed<B: Bus, const OPCODE: u8>(cpu: &mut Cpu, bus: B, pc: u16) {
             let opcode = core.bus.peek(pc);
             core.enter(if OPCODE == 0xDD { &Maps::DD } else { &Maps::FD }, opcode);
         }
+        0xD3 | 0xDB if core.bus.suspends(PortOpcode::Unprefixed(OPCODE)) => core.finish(),
         _ => {
             core.unprefixed::<OPCODE>();
             core.proceed();
@@ -110,6 +124,9 @@ fn after_cb<B: Bus, const OPCODE: u8>(cpu: &mut Cpu, bus: B, pc: u16) {
 
 fn after_ed<B: Bus, const OPCODE: u8>(cpu: &mut Cpu, bus: B, pc: u16) {
     let mut core = Core { cpu, bus, pc };
+    if const { uses_port(OPCODE) } && core.bus.suspends(PortOpcode::AfterEd(OPCODE)) {
+        return core.finish();
+    }
     core.after_ed::<OPCODE>();
     core.proceed();
 }

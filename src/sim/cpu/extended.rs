@@ -16,6 +16,10 @@ fn repeats(opcode: u8) -> bool {
     opcode & 0x10 != 0
 }
 
+pub const fn uses_port(opcode: u8) -> bool {
+    matches!(opcode & 0xC6, 0x40) || matches!(opcode & 0xE6, 0xA2) || matches!(opcode, 0x90..=0x92 | 0x98)
+}
+
 /// Bits 3 and 5 of F after a block copy or search come from bits 3 and 1 of a by-product.
 #[inline(always)]
 fn block_leak(by_product: u8) -> u8 {
@@ -71,7 +75,7 @@ impl<B: Bus> Core<'_, B> {
             0xA2 0xAA 0xB2 0xBA => {
                 self.idle_on_refresh(1);
                 let value = self.bus.input(self.cpu.bc());
-                self.bus.write(self.cpu.hl(), value);
+                self.write(self.cpu.hl(), value);
                 self.cpu.memptr = self.cpu.bc().wrapping_add_signed(step(opcode));
                 let address = self.cpu.hl();
                 self.cpu.set_bc(self.cpu.bc().wrapping_sub(0x100));
@@ -128,7 +132,7 @@ impl<B: Bus> Core<'_, B> {
         } else {
             (self.cpu.a() << 4 | value >> 4, value & 0x0F)
         };
-        self.bus.write(self.cpu.hl(), stored);
+        self.write(self.cpu.hl(), stored);
         self.cpu.set_a(self.cpu.a() & 0xF0 | digit);
         self.cpu.memptr = self.cpu.hl().wrapping_add(1);
         self.set_flags(self.cpu.f() & CARRY | logic_flags(self.cpu.a()));
@@ -159,7 +163,7 @@ impl<B: Bus> Core<'_, B> {
             }
         }
         let value = self.bus.read(self.cpu.hl());
-        self.bus.write(self.cpu.de(), value);
+        self.write(self.cpu.de(), value);
         self.step_hl(opcode);
         self.finish_copy(value, step(opcode), repeats(opcode));
     }
@@ -255,7 +259,7 @@ impl<B: Bus> Core<'_, B> {
                 for _ in 0..2 {
                     let byte = self.next_byte();
                     self.cpu.set_sp(self.cpu.sp().wrapping_sub(1));
-                    self.bus.write(self.cpu.sp(), byte);
+                    self.bus.push(self.cpu.sp(), byte);
                 }
                 self.bus.read(self.pc);
             }
@@ -280,12 +284,13 @@ impl<B: Bus> Core<'_, B> {
             0x94 => self.cpu.set_hl(0x4000 | pixel_row_offset(d) | u16::from(e >> 3)),
             0x95 => self.cpu.set_a(0x80 >> (e & 7)),
             0x98 => {
-                self.pc = self.pc & 0xC000 | u16::from(self.bus.input(self.cpu.bc())) << 6;
+                let offset = u16::from(self.bus.input(self.cpu.bc())) << 6;
+                self.jump_indirectly(self.pc & 0xC000 | offset);
                 self.bus.idle(self.cpu.bc(), 1);
             }
             0xA5 => {
                 let value = self.bus.read(self.cpu.hl());
-                self.bus.write(self.cpu.de(), value);
+                self.write(self.cpu.de(), value);
                 let d = self.add(d, 1, 0);
                 self.cpu.set_de(join(d, e));
                 self.cpu.set_hl(join(h, l.wrapping_add(1)));
@@ -297,7 +302,7 @@ impl<B: Bus> Core<'_, B> {
                 if value == self.cpu.a() {
                     self.bus.read(self.cpu.de());
                 } else {
-                    self.bus.write(self.cpu.de(), value);
+                    self.write(self.cpu.de(), value);
                 }
                 self.cpu.set_hl(self.cpu.hl().wrapping_add_signed(if is_pattern { 0 } else { step(opcode) }));
                 self.finish_copy(value, 1, repeats(opcode));

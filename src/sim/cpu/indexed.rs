@@ -39,11 +39,11 @@ impl<B: Bus> Core<'_, B> {
             },
             0x70 0x71 0x72 0x73 0x74 0x75 0x77 => {
                 let (address, value) = (self.displaced(index), self.operand(opcode));
-                self.bus.write(address, value);
+                self.write(address, value);
             },
             0x36 => {
                 let (address, value) = self.displaced_with_byte(index);
-                self.bus.write(address, value);
+                self.write(address, value);
             },
             0x86 0x8E 0x96 0x9E 0xA6 0xAE 0xB6 0xBE => {
                 let address = self.displaced(index);
@@ -54,13 +54,13 @@ impl<B: Bus> Core<'_, B> {
                 let address = self.displaced(index);
                 let value = self.read_to_modify(address);
                 let result = self.count(opcode, value);
-                self.bus.write(address, result);
+                self.write(address, result);
             },
             0xCB => {
                 let (address, operation) = self.displaced_with_byte(index);
                 let value = self.read_to_modify(address);
                 if let Some(result) = self.bit_operation(operation, value, high(address)) {
-                    self.bus.write(address, result);
+                    self.write(address, result);
                     if operation & 7 != 6 {
                         self.set_operand(operation, result);
                     }
@@ -82,7 +82,7 @@ impl<B: Bus> Core<'_, B> {
                 self.push(index);
             },
             0xE3 => index = self.exchange_with_stack(index),
-            0xE9 => self.pc = index,
+            0xE9 => self.jump_indirectly(index),
             0xF9 => {
                 self.idle_on_refresh(2);
                 self.cpu.set_sp(index);

@@ -23,6 +23,7 @@ mod unprefixed;
 
 pub(super) use extended::pixel_row_offset;
 
+use crate::isa::Control;
 use crate::program::Registers;
 
 /// The computer as the CPU sees it. Each method is one machine cycle, and takes that cycle's time.
@@ -60,12 +61,32 @@ pub trait Bus: Sized {
         u16::from_le_bytes([self.read(address), self.read(address.wrapping_add(1))])
     }
 
-    /// Two writes, the high byte first.
+    /// A write that is no push, for a bus that wants to know SP.
+    #[inline(always)]
+    fn store(&mut self, address: u16, value: u8, _sp: u16) {
+        self.write(address, value);
+    }
+
+    /// A write to the top of the stack.
+    #[inline(always)]
+    fn push(&mut self, address: u16, value: u8) {
+        self.write(address, value);
+    }
+
+    /// Two of them, the high byte first.
     #[inline(always)]
     fn push_word(&mut self, address: u16, value: u16) {
-        self.write(address.wrapping_add(1), high(value));
-        self.write(address, value as u8);
+        self.push(address.wrapping_add(1), high(value));
+        self.push(address, value as u8);
     }
+
+    /// Whether the run is to end here, with this opcode fetched and its port still unused. [`Cpu::resume`] goes on.
+    fn suspends(&mut self, _opcode: PortOpcode) -> bool {
+        false
+    }
+
+    /// The CPU has called, returned or jumped through a register.
+    fn transferred(&mut self) {}
 
     /// The first byte of the instruction at `pc` has been fetched.
     fn began(&mut self, _pc: u16) {}
@@ -81,6 +102,22 @@ pub trait Bus: Sized {
 
     /// A plain Z80 has taken `ED` and this opcode of the Z80N's for a NOP.
     fn skipped_z80n_opcode(&mut self, _opcode: u8) {}
+}
+
+/// An instruction that uses a port or a NextReg.
+#[derive(Clone, Copy)]
+pub enum PortOpcode {
+    Unprefixed(u8),
+    AfterEd(u8),
+}
+
+/// What [`Cpu::last_transfer`] tells apart.
+#[derive(Clone, Copy)]
+enum Transfer {
+    Jump,
+    IndirectJump,
+    Call,
+    Return,
 }
 
 /// An LDI, LDD, LDIR or LDDR that has just been fetched.
@@ -111,12 +148,14 @@ pub struct Cpu {
     /// PC is then already past the HALT.
     pub halted: bool,
     pub is_z80n: bool,
-    /// Opcode fetches so far. R follows from it, and the three fields below hold its value after an instruction, which
+    /// Opcode fetches so far. R follows from it, and the four fields below hold its value after an instruction, which
     /// spares every other instruction from clearing them.
     fetches: u64,
     flags_computed_at: u64,
     interrupt_barred_at: u64,
     iff2_read_at: u64,
+    /// Shifted left, above the kind of [`Transfer`].
+    transferred_at: u64,
     /// Bit 7 of R, and below it the difference between R and `fetches`.
     r_origin: u8,
 }
@@ -191,6 +230,7 @@ impl Cpu {
             self.set_f(self.f() & !alu::PARITY);
         }
         (self.iff1, self.iff2, self.halted) = (false, false, false);
+        self.transferred_at += u64::from(self.last_transfer() != Control::Next) << 2;
         self.fetches += 1;
         self.set_sp(self.sp().wrapping_sub(2));
         bus.push_word(self.sp(), self.pc);
@@ -200,6 +240,18 @@ impl Cpu {
             _ => 0x38,
         };
         self.memptr = self.pc;
+    }
+
+    /// How the last instruction moved control, even if an interrupt has been accepted since. A branch that was not taken
+    /// gives `Next`, and so do JR and DJNZ.
+    #[inline(always)]
+    pub fn last_transfer(&self) -> Control {
+        const KINDS: [Control; 4] = [Control::Jump, Control::IndirectJump, Control::Call, Control::Return];
+        if self.transferred_at >> 2 == self.fetches { KINDS[self.transferred_at as usize % 4] } else { Control::Next }
+    }
+
+    pub(super) fn forget_transfer(&mut self) {
+        self.transferred_at = 0;
     }
 
     /// Counts the fetches that a halted CPU has made.
@@ -320,6 +372,19 @@ impl<B: Bus> Core<'_, B> {
     }
 
     #[inline(always)]
+    fn write(&mut self, address: u16, value: u8) {
+        self.bus.store(address, value, self.cpu.sp());
+    }
+
+    #[inline(always)]
+    fn note_transfer(&mut self, transfer: Transfer) {
+        self.cpu.transferred_at = self.cpu.fetches << 2 | transfer as u64;
+        if !matches!(transfer, Transfer::Jump) {
+            self.bus.transferred();
+        }
+    }
+
+    #[inline(always)]
     fn push(&mut self, value: u16) {
         self.cpu.set_sp(self.cpu.sp().wrapping_sub(2));
         self.bus.push_word(self.cpu.sp(), value);
@@ -345,8 +410,8 @@ impl<B: Bus> Core<'_, B> {
     fn store_word(&mut self, value: u16) {
         let address = self.next_word();
         self.cpu.memptr = address.wrapping_add(1);
-        self.bus.write(address, value as u8);
-        self.bus.write(address.wrapping_add(1), high(value));
+        self.write(address, value as u8);
+        self.write(address.wrapping_add(1), high(value));
     }
 
     /// `ex (sp),rr`
@@ -397,7 +462,7 @@ impl<B: Bus> Core<'_, B> {
             3 => self.cpu.set_de(join(high(self.cpu.de()), value)),
             4 => self.cpu.set_hl(join(value, self.cpu.hl() as u8)),
             5 => self.cpu.set_hl(join(high(self.cpu.hl()), value)),
-            6 => self.bus.write(self.cpu.hl(), value),
+            6 => self.write(self.cpu.hl(), value),
             _ => self.cpu.set_a(value),
         }
     }

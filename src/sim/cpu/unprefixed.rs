@@ -3,7 +3,7 @@
 //! Invariant: the `match` has no default arm, so the compiler sees to it that all 256 opcodes are here.
 
 use super::alu::{COPIED, HALF, SUBTRACT};
-use super::{Bus, Core, high, join};
+use super::{Bus, Core, Transfer, high, join};
 
 const AT_HL: u8 = 6;
 
@@ -33,7 +33,7 @@ impl<B: Bus> Core<'_, B> {
             0x02 0x12 0x32 => {
                 let address = if opcode == 0x32 { self.next_word() } else { self.pair(opcode) };
                 self.cpu.memptr = join(self.cpu.a(), address.wrapping_add(1) as u8);
-                self.bus.write(address, self.cpu.a());
+                self.write(address, self.cpu.a());
             },
 
             // 16-bit loads
@@ -141,9 +141,10 @@ impl<B: Bus> Core<'_, B> {
                     // A branch lets the host guess where the jump goes, where a conditional move would make it wait.
                     std::hint::black_box(());
                     self.pc = address;
+                    self.note_transfer(Transfer::Jump);
                 }
             },
-            0xE9 => self.pc = self.cpu.hl(),
+            0xE9 => self.jump_indirectly(self.cpu.hl()),
             0x18 0x20 0x28 0x30 0x38 => self.jump_relative(opcode == 0x18 || self.condition(opcode - 0x20)),
             0x10 => {
                 self.idle_on_refresh(1);
@@ -157,6 +158,7 @@ impl<B: Bus> Core<'_, B> {
                     self.idle_on_operand(1);
                     self.push(self.pc);
                     self.pc = address;
+                    self.note_transfer(Transfer::Call);
                 }
             },
             0xC9 => self.ret(),
@@ -170,6 +172,7 @@ impl<B: Bus> Core<'_, B> {
                 self.idle_on_refresh(1);
                 self.push(self.pc);
                 self.jump((opcode & 0x38).into());
+                self.note_transfer(Transfer::Call);
             },
 
             // Input and output
@@ -216,6 +219,13 @@ impl<B: Bus> Core<'_, B> {
     pub(super) fn ret(&mut self) {
         let address = self.pop();
         self.jump(address);
+        self.note_transfer(Transfer::Return);
+    }
+
+    #[inline(always)]
+    pub(super) fn jump_indirectly(&mut self, address: u16) {
+        self.pc = address;
+        self.note_transfer(Transfer::IndirectJump);
     }
 
     /// Keeps an interrupt from being taken until after the next instruction.

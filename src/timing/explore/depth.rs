@@ -26,10 +26,8 @@ impl Depth {
         self.0.frames().iter().any(|frame| frame.is_interrupt && frame.began >= since)
     }
 
-    pub fn instruction(&mut self, map: &SourceMap, machine: &mut Machine) -> usize {
-        let kept = self.follow(map, machine, machine.pc(), machine.cpu().sp());
-        self.0.watch(machine);
-        kept
+    pub fn instruction(&mut self, map: &SourceMap, machine: &Machine) -> usize {
+        self.follow(map, machine, machine.pc(), machine.cpu().sp())
     }
 
     pub fn interrupt(&mut self, map: &SourceMap, machine: &Machine, interrupt: &Interrupt) -> usize {

@@ -43,14 +43,14 @@ use coverage::{Code, RAN};
 use player::Player;
 use walk::{Lead, Outcome, Snapshot, Walk};
 
-/// For a Spectrum whose contracts need no look at each instruction. That is twenty minutes of play.
+/// For a Spectrum whose contracts do not follow calls. That is twenty minutes of play.
 const DEFAULT_FRAMES: u64 = 60_000;
 const FEWEST_FRAMES: u64 = 4000;
 const SPECTRUM_FRAME: u64 = 70_000;
 /// A Next's frame has eight times the T-states, but an eighth of the frames is too little play.
 const MOST_COST_OF_SPEED: u64 = 3;
-/// How many times slower a run is when each instruction is looked at.
-const COST_OF_STEPPING: u64 = 6;
+/// How many times slower a run can be when calls and loops are followed.
+const COST_OF_CALLS: u64 = 6;
 const MOST_FAILURES: usize = 64;
 const MOST_NOT_JUDGED: usize = 200;
 const MOST_ARCHIVED: usize = 200;
@@ -189,7 +189,7 @@ fn effort(plan: &Plan, start: &Machine, options: &Options) -> u64 {
         _ => None,
     });
     let frame = u64::from(start.timing().frame() * start.slowdown()).max(SPECTRUM_FRAME) / SPECTRUM_FRAME;
-    let cost = frame.min(MOST_COST_OF_SPEED) * if Monitor::steps_for(plan) { COST_OF_STEPPING } else { 1 };
+    let cost = frame.min(MOST_COST_OF_SPEED) * if Monitor::needs_calls(plan) { COST_OF_CALLS } else { 1 };
     options.explore.or(own).map_or((DEFAULT_FRAMES / cost).max(FEWEST_FRAMES), u64::from)
 }
 

@@ -6,7 +6,7 @@ use crate::analysis::source_map::is_paged_in;
 use crate::isa::Control;
 use crate::program::contract::Rule;
 use crate::program::{Address, TStates};
-use crate::sim::{Access, DisplayWrite, Interrupt, Machine, Moment, Observer};
+use crate::sim::{Access, DisplayWrite, Interrupt, Machine, Moment, Observer, Store};
 use crate::timing::run::watches::Reason;
 use crate::timing::run::{Monitor, Standing, inputs};
 
@@ -142,7 +142,13 @@ impl Observer for Scout<'_, '_> {
         self.monitor.access(machine, access);
     }
 
-    fn display_write(&mut self, machine: &mut Machine, write: &DisplayWrite) {
+    #[inline]
+    fn store(&mut self, machine: &Machine, store: &Store) {
+        self.monitor.store(machine, store);
+    }
+
+    #[inline]
+    fn display_write(&mut self, machine: &Machine, write: &DisplayWrite) {
         self.monitor.display_write(machine, write);
     }
 

@@ -376,7 +376,6 @@ impl Observer for Recorder<'_, '_> {
         let spot = self.spot(machine, pc);
         let node = self.node_for(self.spots[spot].routine);
         self.start(Some(spot), node, self.spots[spot].is_idle, now);
-        self.calls.watch(machine);
     }
 
     fn halt(&mut self, machine: &mut Machine) {

@@ -252,7 +252,6 @@ impl Observer for Tracer<'_, '_> {
         if machine.now().clock >= self.end.clock {
             machine.stop();
         }
-        self.calls.watch(machine);
     }
 
     fn access(&mut self, machine: &mut Machine, access: &Access) {

@@ -14,7 +14,7 @@ use crate::analysis::source_map::place_at;
 use crate::isa::Control;
 use crate::program::Address;
 use crate::program::contract::Place;
-use crate::sim::{Access, Interrupt, Machine, Moment, Physical, Watch};
+use crate::sim::{Interrupt, Machine, Moment, Physical, Store, Watch};
 use crate::timing::proof::EntryState;
 
 pub const MOST_LAP_ENTRIES: usize = 24;
@@ -141,20 +141,19 @@ impl Monitor<'_> {
     /// Has the machine report the writes that could disagree with the program's facts.
     pub(super) fn watch_facts(&mut self, machine: &mut Machine) {
         for address in self.plan.knowledge().into_iter().flat_map(|knowledge| knowledge.variables.addresses()) {
-            machine.watch(address, Watch::Write, true);
+            machine.watch(address, Watch::Store, true);
         }
     }
 
     #[inline]
-    pub(super) fn check_write(&mut self, machine: &Machine, access: &Access) {
-        if let (Some(knowledge), Some(physical)) = (self.plan.knowledge(), access.physical)
-            && !knowledge.variables.allows(physical, access.value, access.instruction)
+    pub(super) fn check_store(&mut self, machine: &Machine, store: &Store) {
+        if let Some(knowledge) = self.plan.knowledge()
+            && !knowledge.variables.allows(store.physical, store.value, store.instruction)
             && self.stage != Stage::Sweeping
             && self.seen.facts.surprises.len() < MOST_SURPRISES
         {
-            let [place, writer] =
-                [Address(access.address), access.instruction].map(|address| place_at(machine, address));
-            self.seen.facts.surprises.entry(physical).or_insert(Surprise { place, writer });
+            let [place, writer] = [store.address, store.instruction].map(|address| place_at(machine, address));
+            self.seen.facts.surprises.entry(store.physical).or_insert(Surprise { place, writer });
         }
     }
 

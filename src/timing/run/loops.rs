@@ -68,6 +68,12 @@ impl Loops {
         !self.running.is_empty()
     }
 
+    /// Whether each instruction at this depth of calls must be followed.
+    #[inline]
+    pub fn runs_at(&self, depth: usize) -> bool {
+        self.running.iter().any(|running| running.depth >= depth)
+    }
+
     pub fn forget(&mut self) {
         self.running.clear();
     }

@@ -16,7 +16,7 @@ use crate::analysis::source_map::{is_paged_in, place_at};
 use crate::isa::Control;
 use crate::program::contract::{Rule, Subject};
 use crate::program::{Address, Family, TStates};
-use crate::sim::{Access, AccessKind, DisplayWrite, Interrupt, Machine, Moment, Observer, Transfer, Watch};
+use crate::sim::{Access, AccessKind, DisplayWrite, Interrupt, Machine, Moment, Observer, Store, Transfer, Watch};
 use crate::timing::plan::{Hook, Plan};
 
 #[derive(Clone)]
@@ -42,6 +42,8 @@ pub struct Monitor<'p> {
     /// The frame in which judging began.
     pub first_frame: u64,
     pub(super) calls: Calls,
+    /// Where the frames of `calls` return to, as far as the machine has been told.
+    pub(super) landings: Vec<Address>,
     /// In the order in which they began.
     pub(super) open: Vec<OpenCall>,
     /// The contracts that watch memory.
@@ -84,6 +86,7 @@ impl<'p> Monitor<'p> {
             is_endless: false,
             first_frame: 0,
             calls: Calls::new(),
+            landings: Vec::new(),
             open: Vec::new(),
             guards: Vec::new(),
             rhythm: Rhythm::default(),
@@ -101,7 +104,7 @@ impl<'p> Monitor<'p> {
             self.watches.set(machine, address, Reason::Hook, true);
         }
         self.pace.attach(machine, &mut self.watches);
-        machine.watch_all(Watch::Write, self.feeds_proofs);
+        machine.watch_all(Watch::Store, self.feeds_proofs);
         if !self.feeds_proofs && (self.plan.has_laps || !self.plan.routines.is_empty()) {
             self.watch_facts(machine);
         }
@@ -122,7 +125,8 @@ impl<'p> Monitor<'p> {
     pub fn begin(&mut self, machine: &mut Machine, stage: Stage) {
         self.stage = stage;
         self.pace.begin();
-        self.follows_calls = Self::steps_for(self.plan);
+        self.follows_calls = Self::needs_calls(self.plan);
+        self.calls.follow_from(machine);
         self.watch_memory(machine);
         for (index, contract) in self.plan.contracts.iter().enumerate() {
             match (&contract.rule, &contract.subject) {
@@ -133,11 +137,11 @@ impl<'p> Monitor<'p> {
                 _ => {}
             }
         }
-        machine.watch_all(Watch::Execute, self.follows_calls);
+        machine.watch_transfers(self.follows_calls);
     }
 
-    /// Whether some contract needs a look at every instruction.
-    pub fn steps_for(plan: &Plan) -> bool {
+    /// Whether some contract needs calls to be followed.
+    pub fn needs_calls(plan: &Plan) -> bool {
         !plan.routines.is_empty() || plan.rules().any(|(_, rule)| matches!(rule, Rule::Loop(_) | Rule::Depth(_)))
     }
 
@@ -175,7 +179,7 @@ impl<'p> Monitor<'p> {
         for _ in 0..self.calls.frames().len() {
             self.calls.end(0, false);
         }
-        self.calls.forget_instruction();
+        self.landings.clear();
         self.open.clear();
         self.loops.forget();
     }
@@ -368,6 +372,35 @@ impl<'p> Monitor<'p> {
         }
     }
 
+    /// Has the machine stop wherever a call can end or a loop be left.
+    #[inline]
+    fn watch_flow(&mut self, machine: &mut Machine) {
+        if self.follows_calls {
+            self.watch_landings(machine);
+            machine.step(self.loops.runs_at(self.calls.frames().len()));
+        }
+    }
+
+    /// The instruction at PC is one that the monitor has a reason to stop at.
+    fn look_at(&mut self, machine: &mut Machine, pc: Address, sp: u16) {
+        if let Some(poll) = self.pace.instruction(machine, &mut self.watches) {
+            self.note_poll(poll, machine);
+        }
+        if !self.pace.passages.is_empty() || !self.pace.dismissed.is_empty() {
+            self.hand_over_waits(machine, sp);
+        }
+        if self.is_hooked(pc) {
+            self.run_hooks(machine);
+        }
+        if self.exit == Some((pc, sp))
+            && machine.instruction_at(machine.last_instruction()).form.control() == Control::Return
+        {
+            self.ending = Some(Ending::Finished);
+            machine.stop();
+        }
+        self.stop_if_settled(machine);
+    }
+
     fn stop_if_settled(&self, machine: &mut Machine) {
         match self.stage {
             Stage::Closing if !self.is_unsettled(machine) => machine.stop(),
@@ -388,54 +421,35 @@ impl Observer for Monitor<'_> {
                 let occasion = self.occasion(machine.now());
                 self.loops.follow(self.plan, pc, self.calls.frames().len(), occasion, &mut self.seen.contracts);
             }
-            self.calls.watch(machine);
         }
         if self.stage == Stage::Sweeping {
             let has_returned = self.open.is_empty() && machine.now().clock != self.occasion.at.clock;
             if self.is_hooked(pc) && !has_returned {
                 self.run_hooks(machine);
             }
-            return self.stop_if_settled(machine);
+            self.stop_if_settled(machine);
+        } else if self.watches.has_more_than(pc, Reason::Landing) {
+            self.look_at(machine, pc, sp);
         }
-        if !self.watches.has_any(pc) {
-            return;
+        self.watch_flow(machine);
+    }
+
+    #[inline]
+    fn store(&mut self, machine: &Machine, store: &Store) {
+        self.check_store(machine, store);
+        if self.feeds_proofs {
+            self.note_store(machine, store);
         }
-        if let Some(poll) = self.pace.instruction(machine, &mut self.watches) {
-            self.note_poll(poll, machine);
-        }
-        if !self.pace.passages.is_empty() || !self.pace.dismissed.is_empty() {
-            self.hand_over_waits(machine, sp);
-        }
-        if self.is_hooked(pc) {
-            let was_following = self.follows_calls;
-            self.run_hooks(machine);
-            if self.follows_calls && !was_following {
-                self.calls.watch(machine);
-            }
-        }
-        if self.exit == Some((pc, sp))
-            && machine.instruction_at(machine.last_instruction()).form.control() == Control::Return
-        {
-            self.ending = Some(Ending::Finished);
-            machine.stop();
-        }
-        self.stop_if_settled(machine);
     }
 
     #[inline]
     fn access(&mut self, machine: &mut Machine, access: &Access) {
-        if access.kind == AccessKind::Write {
-            self.check_write(machine, access);
-            if self.feeds_proofs {
-                self.note_write(machine, access);
-            }
-        }
         if !self.guards.is_empty() && matches!(access.kind, AccessKind::Read | AccessKind::Write) && self.is_judging() {
             self.judge_access(machine, access);
         }
     }
 
-    fn display_write(&mut self, machine: &mut Machine, write: &DisplayWrite) {
+    fn display_write(&mut self, machine: &Machine, write: &DisplayWrite) {
         let plan = self.plan;
         let is_showing = write.physical.is_some_and(|place| self.raster.may_be_showing(place));
         if !is_showing && !self.open.iter().any(|open| open.has_beam) {
@@ -498,6 +512,7 @@ impl Observer for Monitor<'_> {
             if interrupt.stand_in {
                 self.calls.end(machine.now().clock.0, true);
             }
+            self.watch_flow(machine);
         }
         if self.feeds_proofs && !interrupt.stand_in {
             self.seen.note_handler(place_at(machine, machine.pc()));

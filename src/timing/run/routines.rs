@@ -8,12 +8,12 @@ use super::inputs;
 use super::monitor::{Monitor, Stage};
 use super::pace::Thread;
 use super::tally::{Interval, Occasion, UNTIMED};
+use super::watches::Reason;
 use crate::analysis::calls::Change;
 use crate::analysis::source_map::{is_paged_in, place_at};
-use crate::isa::{BusAddress, CycleKind};
 use crate::program::Address;
 use crate::program::contract::Rule;
-use crate::sim::{Access, Machine, Moment, Physical};
+use crate::sim::{Machine, Moment, Physical, Store};
 use crate::timing::plan::Hook;
 
 /// How much of a routine's stack is watched for stores that are not pushes.
@@ -196,22 +196,34 @@ impl Monitor<'_> {
         }
     }
 
+    /// Has the machine stop where the calls under way return to, as a JP may take it there.
+    #[inline]
+    pub(super) fn watch_landings(&mut self, machine: &mut Machine) {
+        let frames = self.calls.frames();
+        let kept = self.landings.iter().zip(frames).take_while(|(landing, frame)| **landing == frame.back).count();
+        while self.landings.len() > kept
+            && let Some(landing) = self.landings.pop()
+        {
+            self.watches.set(machine, landing, Reason::Landing, self.landings.contains(&landing));
+        }
+        for frame in &frames[kept..] {
+            self.landings.push(frame.back);
+            self.watches.set(machine, frame.back, Reason::Landing, true);
+        }
+    }
+
     /// Notes a store for the proofs, which assume that code and stacks are left alone.
-    pub(super) fn note_write(&mut self, machine: &Machine, access: &Access) {
-        let Some(place) = access.physical else { return };
-        let sp = machine.cpu().sp();
-        let height = access.address.wrapping_sub(sp);
+    #[inline]
+    pub(super) fn note_store(&mut self, machine: &Machine, store: &Store) {
+        let Address(sp) = store.sp;
+        let height = store.address.0.wrapping_sub(sp);
         let is_interrupt = self.calls.is_interrupted_above(self.open.last().map_or(0, |open| open.depth));
-        let writer = || place_at(machine, access.instruction);
-        self.seen.writes.note(place, access.value, is_interrupt && height > 1, writer);
-        if height < STACK_WATCHED && !is_interrupt {
-            let is_push = || {
-                let mut cycles = machine.instruction_at(access.instruction).form.cycles(true).iter();
-                cycles.any(|cycle| cycle.kind == CycleKind::Write && matches!(cycle.address, BusAddress::Sp(_)))
-            };
+        let writer = || place_at(machine, store.instruction);
+        self.seen.writes.note(store.physical, store.value, is_interrupt && !store.is_push, writer);
+        if height < STACK_WATCHED && !is_interrupt && !store.is_push {
             for open in &self.open {
                 let size = self.calls.frames()[open.depth - 1].slot.wrapping_add(2).wrapping_sub(sp);
-                if height < size && size <= STACK_WATCHED && !is_push() {
+                if height < size && size <= STACK_WATCHED {
                     self.seen.routines[open.routine].stack_writer.get_or_insert_with(writer);
                 }
             }

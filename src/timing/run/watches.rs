@@ -17,6 +17,8 @@ pub enum Reason {
     Return = 8,
     /// Whoever runs the monitor wants to know.
     Guest = 16,
+    /// A call that is under way returns here.
+    Landing = 32,
 }
 
 #[derive(Clone)]
@@ -35,8 +37,8 @@ impl Watches {
     }
 
     #[inline]
-    pub fn has_any(&self, address: Address) -> bool {
-        self.0[usize::from(address.0)] != 0
+    pub fn has_more_than(&self, address: Address, reason: Reason) -> bool {
+        self.0[usize::from(address.0)] & !(reason as u8) != 0
     }
 
     pub fn set(&mut self, machine: &mut Machine, address: Address, reason: Reason, on: bool) {

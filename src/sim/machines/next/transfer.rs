@@ -58,6 +58,6 @@ impl Next {
         let kind = if destination.is_io { CycleKind::Out } else { CycleKind::Write };
         board.spend(kind, destination.clocks, to);
         let mut bus = FullBus { board, hardware: self };
-        if destination.is_io { bus.output_now(to, value) } else { bus.write_now(to, value) }
+        if destination.is_io { bus.output_now(to, value) } else { bus.write_now(to, value, false) }
     }
 }
