@@ -56,10 +56,15 @@ impl Calls {
         &self.frames
     }
 
+    #[inline]
+    pub fn has_interrupts(&self) -> bool {
+        self.interrupts > 0
+    }
+
     /// Whether an interrupt has begun since there were this many frames, and is still running.
     #[inline]
     pub fn is_interrupted_above(&self, depth: usize) -> bool {
-        self.interrupts > 0 && self.frames[depth..].iter().any(|frame| frame.is_interrupt)
+        self.has_interrupts() && self.frames[depth..].iter().any(|frame| frame.is_interrupt)
     }
 
     /// Follows the instructions that run from now on. Without this, the first look only marks that moment.
@@ -79,6 +84,12 @@ impl Calls {
         }
         match machine.cpu().last_transfer() {
             Control::Next => Change::None,
+            transfer => self.change_by(transfer, map, machine, pc, sp),
+        }
+    }
+
+    fn change_by(&self, transfer: Control, map: &SourceMap, machine: &Machine, pc: Address, sp: u16) -> Change {
+        match transfer {
             Control::Call => {
                 let site = machine.last_instruction();
                 let back = machine.peek_word(Address(sp));
@@ -90,7 +101,7 @@ impl Calls {
                     .or((self.frames.len() >= DEEPEST).then_some(0))
                     .map_or(Change::Called(site), |index| Change::Restarted(site, index))
             }
-            transfer => {
+            _ => {
                 let ended = call_ended_by(self.frames.iter().map(|frame| (frame.back, frame.slot)), pc, sp);
                 let is_code = |address| map.line(place_at(machine, address)).is_some_and(|line| line.is_code);
                 let skips_arguments = |frame: &Frame| {

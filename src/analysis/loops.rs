@@ -38,6 +38,7 @@ impl Body {
         Self::closed_by(&CodeGraph::reached_from(head, decode), Place { address: branch, page: None })
     }
 
+    #[inline]
     pub fn contains(&self, address: Address) -> bool {
         self.members.contains(&address)
     }

@@ -13,11 +13,17 @@ pub struct SourceMap<'p> {
     /// Both by page, with `None` for DISP or an unknown page, and then by address.
     lines: Vec<(Key, &'p Line)>,
     labels: Vec<(Key, &'p Symbol)>,
+    /// The keys of `lines` as numbers, which are quicker to search.
+    starts: Vec<u64>,
     /// For each address, how many lines under DISP cover it. Empty if there are none.
     displaced: Vec<u8>,
 }
 
 type Key = (Option<Page>, Address);
+
+fn as_number((page, address): Key) -> u64 {
+    page.map_or(0, |page| u64::from(page.0) + 1) << 16 | u64::from(address.0)
+}
 
 impl<'p> SourceMap<'p> {
     pub fn new(program: &'p Program) -> Self {
@@ -31,7 +37,8 @@ impl<'p> SourceMap<'p> {
             let covered = displaced[usize::from(line.location.address.0)..].iter_mut().take(line.length as usize);
             covered.for_each(|count| *count = count.saturating_add(1));
         }
-        let mut map = Self { program, lines, labels: Vec::new(), displaced };
+        let starts = lines.iter().map(|entry| as_number(entry.0)).collect();
+        let mut map = Self { program, lines, starts, labels: Vec::new(), displaced };
         // A plain symbol file does not tell labels from constants.
         let has_labels = program.symbols.iter().any(|symbol| symbol.kind == SymbolKind::Label);
         let is_label = |symbol: &&Symbol| symbol.kind == SymbolKind::Label || !has_labels;
@@ -50,8 +57,9 @@ impl<'p> SourceMap<'p> {
 
     /// The statement whose bytes cover a place.
     pub fn line(&self, place: Place) -> Option<&'p Line> {
-        let [own, displaced] = [place.page, None].map(|page| self.line_in(page, place.address));
-        own.filter(|line| line.is_code).or(displaced).or(own)
+        let own = self.line_in(place.page, place.address);
+        let displaced = || self.has_displaced_code().then(|| self.line_in(None, place.address))?;
+        own.filter(|line| line.is_code).or_else(displaced).or(own)
     }
 
     /// Where each instruction of the source runs, by page and then by address.
@@ -122,7 +130,8 @@ impl<'p> SourceMap<'p> {
     }
 
     fn line_in(&self, page: Option<Page>, address: Address) -> Option<&'p Line> {
-        let after = self.lines.partition_point(|entry| entry.0 <= (page, address));
+        let wanted = as_number((page, address));
+        let after = self.starts.partition_point(|&start| start <= wanted);
         let &((found, start), line) = self.lines.get(after.checked_sub(1)?)?;
         (found == page && u32::from(address.0 - start.0) < line.length).then_some(line)
     }

@@ -24,6 +24,7 @@ mod limits;
 mod lua;
 mod options;
 mod pad;
+mod pad_cache;
 mod record;
 mod symbols;
 
@@ -66,7 +67,7 @@ pub use crate::source::{WARNINGS, Warning};
 
 /// Assembles the sources one after another, as one program.
 pub fn assemble(sources: &[Source], options: &Options, files: &dyn Files, host: &mut dyn Host) -> Assembly {
-    let mut assembly = pad::settle(options, host, |options, host, delays| {
+    let mut assembly = pad::settle(sources, options, host, |options, host, delays| {
         let mut attempt = |plan| {
             let arenas = Arenas::default();
             let mut assembler = Assembler::new(&arenas, options, files, &mut *host);

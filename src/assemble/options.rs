@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::cache::Cache;
+use crate::cache::{Cache, Key};
 use crate::program::Program;
 use crate::program::contract::{Pad, PadAdvice};
 use crate::source::PathStyle;
@@ -140,6 +140,11 @@ pub trait Host {
     /// Runs the program, and says of each PADTO whether its delay is right.
     fn advise_on_pads(&self, _program: &Program, _target: &Target, _pads: &[Pad]) -> Result<Vec<PadAdvice>, String> {
         Err("this host cannot run the program, which PADTO needs".into())
+    }
+
+    /// A digest of all that those runs depend on beside the program. With `None`, their result is not kept.
+    fn inputs_of_runs(&self, _program: &Program, _target: &Target) -> Option<Key> {
+        None
     }
 
     /// Puts the files saved so far where a program about to start will find them. `None` stands for a removed file.

@@ -5,7 +5,9 @@
 use std::fmt::Write;
 
 use super::directives::arguments::Arguments;
-use super::{Assembler, Assembly, Host, Options, Outcome, Record};
+use super::pad_cache::{self, Settled};
+use super::{Assembler, Assembly, Host, Options, Outcome, Record, Source};
+use crate::cache::Key;
 use crate::isa::{self, Cpu, Mnemonic};
 use crate::program::contract::{Pad, PadAdvice, Place};
 use crate::source::{Diagnostic, Span};
@@ -30,35 +32,77 @@ impl Pads {
 
 /// Assembles until every PADTO has its delay. `assemble` is given the delays so far.
 pub fn settle(
+    sources: &[Source],
     options: &Options,
     host: &mut dyn Host,
     assemble: impl Fn(&Options, &mut dyn Host, Vec<Vec<u8>>) -> Assembly,
 ) -> Assembly {
-    let mut assembly = assemble(options, host, Vec::new());
-    if assembly.pads.is_empty() {
-        return assembly;
-    }
     // A run needs the labels, and the contracts that say where it is judged from.
     let recording =
         Options { record: Record { symbols: true, lines: true, contracts: true, ..options.record }, ..options.clone() };
+    let key = pad_cache::key(sources, options);
+    let mut assembly = match as_last_time(&key, &recording, host, &assemble) {
+        Some(assembly) => assembly,
+        None => {
+            let first = assemble(options, host, Vec::new());
+            if first.pads.is_empty() {
+                return first;
+            }
+            let windows = first.pads.iter().filter(|(pad, _)| pad.latest.is_some()).count();
+            search(&key, ROUNDS + windows, &recording, host, &assemble)
+        }
+    };
+    assembly.diagnostics.retain(|fault| options.record.contracts || fault.id != Some(super::CONTRACT));
+    assembly
+}
+
+type Assemble<'a> = &'a dyn Fn(&Options, &mut dyn Host, Vec<Vec<u8>>) -> Assembly;
+
+/// `None` if anything has changed since the delays were found, and the source still needs some.
+fn as_last_time(key: &Key, options: &Options, host: &mut dyn Host, assemble: Assemble) -> Option<Assembly> {
+    let Settled { delays, warnings, fingerprint } = Settled::recall(key, host)?;
+    let mut assembly = assemble(options, host, delays);
+    if assembly.pads.is_empty() {
+        return Some(assembly);
+    }
+    let target = target_of(&assembly, options).filter(|_| !has_fatal_error(&assembly))?;
+    if pad_cache::fingerprint(&assembly, &target, host)? != fingerprint {
+        return None;
+    }
+    for (warning, &(_, span)) in warnings.into_iter().zip(&assembly.pads) {
+        assembly.diagnostics.extend(warning.map(|warning| Diagnostic::warning(warning).at(span)));
+    }
+    Some(assembly)
+}
+
+/// Assembles and runs the program, round after round.
+fn search(key: &Key, rounds: usize, options: &Options, host: &mut dyn Host, assemble: Assemble) -> Assembly {
     let mut delays = Vec::new();
-    let is_fatal = |fault: &Diagnostic| fault.is_error() && fault.id != Some(super::CONTRACT);
-    let rounds = ROUNDS + assembly.pads.iter().filter(|(pad, _)| pad.latest.is_some()).count();
-    for round in 1..=rounds {
-        assembly = assemble(&recording, host, std::mem::take(&mut delays));
+    let mut round = 0;
+    loop {
+        round += 1;
+        let mut assembly = assemble(options, host, std::mem::take(&mut delays));
+        if has_fatal_error(&assembly) || assembly.pads.is_empty() {
+            return assembly;
+        }
         let (pads, spans): (Vec<_>, Vec<_>) = assembly.pads.iter().cloned().unzip();
-        let target = options.target.clone().or_else(|| Target::for_device(assembly.program.memory.device()));
+        let target = target_of(&assembly, options);
+        // It is taken first, so that a file which changes during the runs is seen to have changed.
+        let fingerprint = target.as_ref().and_then(|target| pad_cache::fingerprint(&assembly, target, host));
         let advice = match target {
-            _ if assembly.diagnostics.iter().any(is_fatal) || pads.is_empty() => break,
             Some(target) => host.advise_on_pads(assembly.program_to_run(), &target, &pads),
             None => Err("no target has this device; choose one with --target".into()),
         };
         let advice = advice.unwrap_or_else(|refusal| vec![PadAdvice::Refuse(refusal)]);
         let is_last = round == rounds || advice.iter().any(|advice| matches!(advice, PadAdvice::Refuse(_)));
         let is_settled = advice.iter().all(|advice| matches!(advice, PadAdvice::Keep(_)));
+        let mut warnings = Vec::new();
         for ((advice, pad), span) in advice.into_iter().zip(pads).zip(spans) {
             let (bytes, fault) = match advice {
-                PadAdvice::Keep(warning) => (pad.bytes, warning.filter(|_| is_settled).map(Diagnostic::warning)),
+                PadAdvice::Keep(warning) => {
+                    warnings.push(warning.clone());
+                    (pad.bytes, warning.filter(|_| is_settled).map(Diagnostic::warning))
+                }
                 PadAdvice::Replace(bytes) => (
                     bytes,
                     (round == rounds).then(|| {
@@ -70,12 +114,21 @@ pub fn settle(
             delays.push(bytes);
             assembly.diagnostics.extend(fault.map(|fault| fault.at(span)));
         }
-        if is_last || is_settled {
-            break;
+        if let Some(fingerprint) = fingerprint.filter(|_| is_settled) {
+            Settled { delays, warnings, fingerprint }.keep(key, host);
+            return assembly;
+        } else if is_last || is_settled {
+            return assembly;
         }
     }
-    assembly.diagnostics.retain(|fault| options.record.contracts || fault.id != Some(super::CONTRACT));
-    assembly
+}
+
+fn target_of(assembly: &Assembly, options: &Options) -> Option<Target> {
+    options.target.clone().or_else(|| Target::for_device(assembly.program.memory.device()))
+}
+
+fn has_fatal_error(assembly: &Assembly) -> bool {
+    assembly.diagnostics.iter().any(|fault| fault.is_error() && fault.id != Some(super::CONTRACT))
 }
 
 impl<'a> Assembler<'a> {

@@ -138,7 +138,9 @@ fn build(arguments: &Arguments) -> Result<(), Failure> {
     let mut options = arguments.options(project.assembler_options(0)?);
     options.record.symbols |= objects.len() > 1;
     let mut host = arguments.source.host_for_build();
-    let mut assembly = assemble::assemble(&sources, &options, &*arguments.source.disk, &mut host);
+    let mut assembly = super::progress::show("building", |_| {
+        assemble::assemble(&sources, &options, &*arguments.source.disk, &mut host)
+    });
     let help = "to run it, add `--allow-shell`, or set SJASMPLUSOPTS=--allow-shell";
     let mut skipped = take_skipped_commands(&mut assembly).map(|warning| warning.with_help(help));
     let is_harmless = options.syntax.dialect.rules().builds_without_launcher && assembly.inputs.is_empty();

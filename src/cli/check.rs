@@ -8,24 +8,17 @@ mod page;
 mod section;
 
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
-use std::time::{Duration, Instant};
-
-use indicatif::ProgressBar;
 
 use super::input::Input;
 use super::output::print;
 use super::setup::SetupArgs;
-use super::{Failure, output, replay};
+use super::{Failure, output, progress, replay};
 use crate::project::{Loaded, Setup};
 use crate::sim::Machine;
 use crate::source::Diagnostic;
 use crate::timing::profile::Comparison;
 use crate::timing::{self, Report, Witness};
 use section::{Row, Section};
-
-/// Work that ends sooner than this is over before a bar could be read.
-const WORTH_A_BAR: Duration = Duration::from_millis(500);
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -37,6 +30,9 @@ pub struct Arguments {
     /// The same as --format json
     #[arg(long, conflicts_with = "format")]
     json: bool,
+    /// Give all that is known of the contracts that hold: figures, assumptions, and why there is no proof
+    #[arg(short, long)]
+    verbose: bool,
     /// How many frames to judge [default: by `;@ frames`, else 100]
     #[arg(long, value_name = "N")]
     frames: Option<String>,
@@ -88,7 +84,7 @@ fn check(arguments: &Arguments) -> Result<(), Failure> {
         Ok(programs) => programs,
         Err(failure) => {
             if format != Format::Text && !failure.diagnostics.is_empty() {
-                print(format.write(&[Section::of_errors(path, &failure)], false))?;
+                print(format.write(&[Section::of_errors(path, &failure)], false, true))?;
             }
             return Err(failure.into());
         }
@@ -101,7 +97,7 @@ fn check(arguments: &Arguments) -> Result<(), Failure> {
     for loaded in &programs {
         let options = timing::Options { explore: arguments.explore, ..options(loaded, &setup, &arguments.frames, 1)? };
         let start = setup.machine_to_check(loaded)?;
-        let report = with_progress(|progress| {
+        let report = progress::show("checking", |progress| {
             timing::check(&loaded.program, &loaded.target, &start, &timing::Options { progress, ..options })
         });
         keys = keys.filter(|_| !passed(&sections)).or(key_script(&report, &start));
@@ -128,7 +124,7 @@ fn check(arguments: &Arguments) -> Result<(), Failure> {
     if format == Format::Text {
         messages.print(&explanations, &programs[0].program.sources);
     }
-    print(format.write(&sections, messages.colours(&std::io::stdout())))?;
+    print(format.write(&sections, messages.colours(&std::io::stdout()), arguments.verbose))?;
     if passed(&sections) { Ok(()) } else { Err(Failure::Reported) }
 }
 
@@ -149,21 +145,6 @@ fn key_script(report: &Report, start: &Machine) -> Option<String> {
     // A script is played to its end, so a last press keeps it going until the failure.
     lines.extend(start.key_names().first().map(|key| format!("{0}..{0} {1}", last + 1, key.0)));
     Some(format!("version 1\n{}\n", lines.join("\n")))
-}
-
-/// Shows a bar on a terminal while `work` takes long.
-pub(super) fn with_progress<T>(work: impl FnOnce(&(dyn Fn(u64, u64) + Sync)) -> T) -> T {
-    let bar = OnceLock::new();
-    let began = Instant::now();
-    let result = work(&|done, total| {
-        if began.elapsed() >= WORTH_A_BAR {
-            let bar = bar.get_or_init(|| ProgressBar::new(total));
-            bar.set_length(total);
-            bar.set_position(done);
-        }
-    });
-    bar.get().map(ProgressBar::finish_and_clear);
-    result
 }
 
 pub(super) fn effort(text: &str) -> Result<u32, &'static str> {
@@ -187,9 +168,9 @@ fn require_contracts(path: &Path, programs: Vec<Loaded>) -> Result<Vec<Loaded>, 
 }
 
 impl Format {
-    fn write(self, sections: &[Section], colours: bool) -> String {
+    fn write(self, sections: &[Section], colours: bool, is_verbose: bool) -> String {
         match self {
-            Self::Text => formats::text(sections, colours),
+            Self::Text => formats::text(sections, colours, is_verbose),
             Self::Json => formats::json(sections),
             Self::Junit => formats::junit(sections),
             Self::Github => formats::github(sections),

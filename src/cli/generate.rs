@@ -1,15 +1,12 @@
 //! `takt80 gen`: runs a generator and writes what it made.
 
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
-
-use indicatif::ProgressBar;
 
 use super::output::disk::RecordedDisk;
 use super::output::{Output, Writer, has_source_extension};
-use super::{Failure, output};
+use super::{Failure, output, progress};
 use crate::assemble::{Generation, Refusal, Surroundings};
-use crate::generate::{self, Context, GenerateError, Generated, Progress, Request};
+use crate::generate::{self, Context, GenerateError, Generated, Request};
 
 const DATA_EXTENSIONS: [&str; 16] =
     ["bin", "dat", "raw", "zx0", "spr", "til", "chr", "ch8", "fnt", "scr", "mlt", "ifl", "shc", "shr", "slr", "sl2"];
@@ -34,8 +31,9 @@ pub fn run(mut arguments: Arguments) -> Result<(), Failure> {
     if contents.contains(&Content::Data) && arguments.assemble_at.is_none() {
         arguments.request.prefer_relocatable();
     }
-    let result =
-        with_bar(|progress| generate::run(&arguments.request, &Context { progress, ..Context::new(&RecordedDisk) }));
+    let result = progress::show("generating", |progress| {
+        generate::run(&arguments.request, &Context { progress, ..Context::new(&RecordedDisk) })
+    });
     let mut generated = result.map_err(failure)?;
     if let Some(address) = arguments.assemble_at {
         generated.assemble_at(address, arguments.request.name()).map_err(failure)?;
@@ -96,15 +94,7 @@ fn data_files(path: &Path, generated: &Generated) -> Result<Vec<(PathBuf, Vec<u8
 
 /// GENERATE, with a progress bar.
 pub fn directive(words: &[String], surroundings: &mut dyn Surroundings) -> Result<Generation, Refusal> {
-    with_bar(|progress| crate::project::generate(words, surroundings, progress))
-}
-
-/// The bar appears with the first report of progress, and only on a terminal.
-fn with_bar<T>(work: impl FnOnce(Progress) -> T) -> T {
-    let bar = OnceLock::new();
-    let result = work(&|done, total| bar.get_or_init(|| ProgressBar::new(total)).set_position(done));
-    bar.get().map(ProgressBar::finish_and_clear);
-    result
+    progress::show("generating", |progress| crate::project::generate(words, surroundings, progress))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::cache::DiskCache;
 use super::output::{Output, Provisional};
 use crate::assemble::{Generator, Host};
-use crate::cache::Cache;
+use crate::cache::{Cache, Key};
 use crate::program::Program;
 use crate::program::contract::{Pad, PadAdvice};
 use crate::project::{BuiltInHost, SharedFiles};
@@ -53,12 +53,17 @@ impl Host for SystemHost {
         self.built_in.advise_on_pads(program, target, pads)
     }
 
+    fn inputs_of_runs(&self, program: &Program, target: &Target) -> Option<Key> {
+        self.built_in.inputs_of_runs(program, target)
+    }
+
     fn reveal(&mut self, files: &[(PathBuf, Option<Vec<u8>>)]) -> Result<(), String> {
         self.revealed.write(&Output::saved(files)).map_err(|failure| failure.to_string())
     }
 
     fn shell(&mut self, command: &str) -> Result<i32, String> {
-        let status = shell(command).status().map_err(|error| format!("cannot start the shell: {error}"))?;
+        let status = super::progress::hide(|| shell(command).status())
+            .map_err(|error| format!("cannot start the shell: {error}"))?;
         Ok(status.code().unwrap_or(-1))
     }
 }

@@ -148,7 +148,7 @@ impl Input {
     /// Prints the source's errors and warnings.
     fn load_and_report(&self, project: &Project) -> Result<Loaded, LoadFailure> {
         let messages = self.source.messages;
-        match project.load(&mut self.source.host()) {
+        match super::progress::show("loading", |_| project.load(&mut self.source.host())) {
             Ok(loaded) => {
                 messages.print(&loaded.warnings, &loaded.program.sources);
                 Ok(loaded)

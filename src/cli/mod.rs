@@ -16,6 +16,7 @@ mod new;
 mod output;
 mod play;
 mod profile;
+mod progress;
 mod replay;
 mod report;
 mod roms;

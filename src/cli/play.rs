@@ -9,9 +9,9 @@ use std::sync::mpsc::{Sender, channel};
 
 use signal_hook::consts::TERM_SIGNALS;
 
-use super::check::with_progress;
 use super::input::{Input, LoadFailure};
 use super::output::{self, Output, Provisional, Writer};
+use super::progress;
 use super::replay::CommandLine;
 use super::setup::SetupArgs;
 use super::{Failure, report};
@@ -128,7 +128,7 @@ fn first_failure(
     for loaded in programs {
         let start = setup.machine_to_run(&loaded)?;
         let options = super::check::options(&loaded, setup, &None, 1)?;
-        let report = with_progress(|progress| {
+        let report = progress::show("checking", |progress| {
             timing::check(&loaded.program, &loaded.target, &start, &timing::Options { progress, ..options })
         });
         has_passed &= report.passed();

@@ -48,7 +48,7 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
     let setup = arguments.setup.options();
     let frames = options(&loaded, &setup, &arguments.frames, 1)?.frames;
     let start = setup.machine_to_run(&loaded)?;
-    let profile = profile(&loaded.program, &loaded.target, &start, frames);
+    let profile = super::progress::show("profiling", |_| profile(&loaded.program, &loaded.target, &start, frames));
     let files = [
         arguments.html.as_ref().map(|path| (path, html(&arguments.input.path, &loaded, &start, &profile))),
         arguments.folded.as_ref().map(|path| (path, profile.folded())),

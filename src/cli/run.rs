@@ -149,7 +149,8 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
         }
     }
     if outcome == Ok(Stop::Limit) {
-        outcome = machine.run(limit, &mut observer);
+        let mut finish = || machine.run(limit, &mut observer);
+        outcome = if arguments.trace { finish() } else { super::progress::show("running", |_| finish()) };
     }
     match observer.trace.map_or(Ok(()), Trace::finish) {
         Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => return Ok(()),

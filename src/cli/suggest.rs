@@ -6,9 +6,10 @@ use std::fmt::Write;
 use std::path::Path;
 
 use super::Failure;
-use super::check::{effort, options, with_progress};
+use super::check::{effort, options};
 use super::input::Input;
 use super::output::{self, print};
+use super::progress;
 use super::setup::SetupArgs;
 use crate::assemble::{self, Source};
 use crate::project::{Loaded, read_file};
@@ -47,7 +48,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let setup = arguments.setup.options();
     let start = setup.machine_to_check(&loaded)?;
     let options = options(&loaded, &setup, &None, 1)?;
-    let suggestion = with_progress(|progress| {
+    let suggestion = progress::show("playing", |progress| {
         timing::suggest(
             &loaded.program,
             &loaded.target,

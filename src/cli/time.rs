@@ -7,9 +7,10 @@ use std::ops::RangeInclusive;
 use serde_json::{Value, json};
 
 use super::Failure;
-use super::check::{effort, options, with_progress};
+use super::check::{effort, options};
 use super::input::Input;
 use super::output::print;
+use super::progress;
 use super::setup::SetupArgs;
 use crate::analysis::source_map::SourceMap;
 use crate::program::Family;
@@ -66,7 +67,7 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
     let is_frames = |setting| matches!(setting, &Setting::Frames(_)).then_some(());
     let has_frames = timing::setting(&loaded.program, &loaded.target, is_frames).is_some();
     options.frames = options.frames.or((!has_frames).then_some(DEFAULT_FRAMES));
-    let Survey { routines: costs, breakdown, obstacles } = with_progress(|progress| {
+    let Survey { routines: costs, breakdown, obstacles } = progress::show("timing", |progress| {
         let options = timing::Options { progress, explore: arguments.explore, ..options };
         timing::time(&loaded.program, &loaded.target, &start, &stretches, at, &options)
     });

@@ -5,8 +5,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::board::{BLOCK, BlockSet, Board, Computer, Hardware};
+use super::board::{BLOCK, Board, Computer, DisplayedBlocks, Hardware};
 use super::cpu::Cpu;
+use super::idle::IdleHints;
 use super::keys::Timeline;
 use super::load::Placement;
 use super::{Fetches, Media, Moment, Register, Switches, Transfer, Watch};
@@ -44,6 +45,7 @@ pub(super) struct RunState {
     /// The observer has been told of the instruction at PC, or of the HALT that the CPU is in.
     pub is_reported: bool,
     pub stop_requested: bool,
+    pub idle: IdleHints,
 }
 
 /// State.
@@ -273,6 +275,7 @@ impl Machine {
     }
 
     /// The present frame's geometry and contention, which a Next, CPC or Ondra program can change.
+    #[inline]
     pub fn timing(&self) -> &Timing {
         self.computer.board.timing()
     }
@@ -305,8 +308,9 @@ impl Machine {
     }
 
     /// How many times slower than its top speed the CPU now runs: 1 on all machines but the Next.
+    #[inline]
     pub fn slowdown(&self) -> u32 {
-        self.computer.hardware.slowdown()
+        self.computer.board.slowdown
     }
 
     /// Whether a read of a port would now tell where the beam is.
@@ -329,6 +333,7 @@ impl Machine {
 /// Watching.
 impl Machine {
     /// Reports, or stops reporting, one kind of access to one address, in whichever page is there.
+    #[inline]
     pub fn watch(&mut self, address: Address, watch: Watch, on: bool) {
         self.computer.board.watch(address.0, watch, on);
     }
@@ -361,7 +366,7 @@ impl Machine {
     pub fn watch_display(&mut self, on: bool) {
         let Computer { board, hardware } = &mut *self.computer;
         board.watch_display(on);
-        board.set_displayed_blocks(if on { hardware.displayed_blocks() } else { BlockSet::EMPTY });
+        board.set_displayed_blocks(if on { hardware.displayed_blocks() } else { DisplayedBlocks::NONE });
     }
 
     /// Ends all watches.

@@ -98,6 +98,11 @@ impl Memory {
         self.plain(Direction::Read, address).map(|bytes| unsafe { *bytes })
     }
 
+    #[inline(always)]
+    pub fn writes_plainly<const N: usize>(&self, address: u16) -> bool {
+        self.plain::<N>(Direction::Write, address).is_some()
+    }
+
     /// Stores the bytes if they lie in one slot and need no detour. Gives whether it did.
     #[inline(always)]
     pub fn write_plainly<const N: usize>(&mut self, address: u16, value: [u8; N]) -> bool {

@@ -10,6 +10,7 @@ mod boot;
 pub(crate) mod chips;
 pub mod cpu;
 mod event;
+mod idle;
 mod keys;
 mod load;
 mod machine;

@@ -132,6 +132,9 @@ impl Machine {
                 self.report_stores(count, observer);
                 self.computer.resume(&mut self.cpu);
             }
+            if self.computer.board.clock.has_only_paused() {
+                self.skip_if_idle();
+            }
             self.report_accesses(observer);
         }
     }
@@ -151,6 +154,12 @@ impl Machine {
 
     #[inline]
     fn report_accesses(&mut self, observer: &mut (impl Observer + ?Sized)) {
+        if self.computer.board.logged(0).is_some() {
+            self.empty_log(observer);
+        }
+    }
+
+    fn empty_log(&mut self, observer: &mut (impl Observer + ?Sized)) {
         let mut next = 0;
         while let Some(report) = self.computer.board.logged(next) {
             match report {
@@ -178,7 +187,7 @@ impl Machine {
             hardware.draw(board);
         }
         if let Some(sound) = &mut board.sound {
-            sound.end_frame(length * hardware.slowdown());
+            sound.end_frame(length * board.slowdown);
         }
         board.clock.begin_frame(length);
         hardware.begin_frame(board, length);

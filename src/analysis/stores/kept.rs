@@ -4,6 +4,8 @@
 //!
 //! Invariant: a pointer escapes unless every reader of the bytes that keep it is known, and can be followed.
 
+use std::ops::Range;
+
 use foldhash::{HashMap, HashSet};
 
 use super::extents::Extent;
@@ -114,14 +116,14 @@ impl Memory<'_> {
     fn index_readers(&mut self, keepers: &HashSet<Address>, objects: &[Vec<Extent>], all: &[Uses]) {
         let mut sorted = Vec::from_iter(keepers.iter().copied());
         sorted.sort_unstable();
+        // Gives positions in `sorted`.
         let within = |first: Address, length: u32| {
-            let rest = &sorted[sorted.partition_point(|&keeper| keeper < first)..];
-            &rest[..rest.partition_point(|keeper| u32::from(keeper.0 - first.0) < length)]
+            let start = sorted.partition_point(|&keeper| keeper < first);
+            start..start + sorted[start..].partition_point(|keeper| u32::from(keeper.0 - first.0) < length)
         };
-        self.readers.clear();
-        let mut add = |keepers: &[Address], node: usize| {
-            for &keeper in keepers {
-                let readers = self.readers.entry(keeper).or_default();
+        let mut readers = vec![Vec::new(); sorted.len()];
+        let mut add = |positions: Range<usize>, node: usize| {
+            for readers in &mut readers[positions] {
                 if readers.len() <= MOST_READERS && !readers.contains(&node) {
                     readers.push(node);
                 }
@@ -134,23 +136,33 @@ impl Memory<'_> {
                 add(within(Address(node.instruction.values[1] as u16), 1 + u32::from(register != Operand::A)), index);
             }
         }
+        // Many pointers lead into one object, and have the same readers.
+        let mut indexed = HashSet::default();
+        let mut lost = HashSet::default();
         for (own, object) in all.iter().zip(objects) {
+            let parts: Vec<_> = object
+                .iter()
+                .map(|&(place, length)| within(place.address, length))
+                .filter(|part| !part.is_empty())
+                .collect();
             for &(node, field) in &own.readers {
                 let is_word = self.ground.graph.nodes[node].instruction.form.mnemonic == Mnemonic::Pop;
                 if let Some(field) = field.filter(|field| field.stride == 0) {
                     add(within(field.address, 1 + u32::from(is_word)), node);
                     continue;
                 }
-                for keeper in object.iter().flat_map(|&(place, length)| within(place.address, length)) {
-                    if is_word || field.is_none_or(|field| field.holds(*keeper)) {
-                        add(&[*keeper], node);
+                let field = field.filter(|_| !is_word);
+                for part in parts.iter().filter(|&part| indexed.insert((part.clone(), node, field))) {
+                    for position in part.clone().filter(|&at| field.is_none_or(|field| field.holds(sorted[at]))) {
+                        add(position..position + 1, node);
                     }
                 }
             }
-            if own.has_escaped {
-                self.lost.extend(object.iter().flat_map(|&(place, length)| within(place.address, length)));
+            for part in parts.into_iter().filter(|part| own.has_escaped && lost.insert(part.clone())) {
+                self.lost.extend(&sorted[part]);
             }
         }
+        self.readers = sorted.iter().copied().zip(readers).filter(|(_, readers)| !readers.is_empty()).collect();
     }
 
     /// Adds what becomes of a pointer once it has been read back.

@@ -17,6 +17,25 @@ impl Row {
         self.subject.as_ref().map_or_else(|| self.text.clone(), |subject| format!("{} [{subject}]", self.text))
     }
 
+    /// The summary's first clause, without its count of laps or calls.
+    fn headline(&self) -> &str {
+        let clause = self.summary.split("; ").next().unwrap_or_default();
+        clause.rsplit_once(" (").filter(|_| clause.ends_with(')')).map_or(clause, |parts| parts.0)
+    }
+
+    /// The notes that weaken a pass, such as excused laps. The verdict itself tells that there is no proof.
+    fn caveats(&self) -> impl Iterator<Item = &String> {
+        self.notes
+            .iter()
+            .filter(|note| !["no proof: ", "in the macro call "].iter().any(|start| note.starts_with(start)))
+    }
+
+    /// The contract's keyword.
+    fn kind(&self) -> &str {
+        let phrases = ["unit test", "goes to"].into_iter().find(|phrase| self.text.starts_with(phrase));
+        phrases.or(self.text.split_whitespace().next()).unwrap_or_default()
+    }
+
     fn details(&self) -> impl Iterator<Item = String> {
         let assumptions = (!self.assumptions.is_empty()).then(|| format!("assumes {}", self.assumptions.join("; ")));
         let replay = self.replay.as_ref().map(|command| format!("replay: {command}"));
@@ -24,28 +43,41 @@ impl Row {
     }
 }
 
-pub fn text(sections: &[Section], colours: bool) -> String {
+/// Unless it `is_verbose`, a contract that holds takes one line, and those with no margin are only counted.
+pub fn text(sections: &[Section], colours: bool, is_verbose: bool) -> String {
+    let coloured = |verdict: Status| match colours {
+        true => format!("\x1B[1;{}m{verdict:8}\x1B[0m", [32, 36, 33, 31][verdict as usize]),
+        false => format!("{verdict:8}"),
+    };
     let mut lines = Vec::new();
     for section in sections {
         lines.push(format!("{}: {}", section.target, section.heading));
+        let is_brief = |row: &Row| !is_verbose && row.verdict.passes();
+        let (mut counted_rows, listed): (Vec<_>, Vec<_>) =
+            section.rows.iter().partition(|row| is_brief(row) && !row.is_budget && row.caveats().next().is_none());
         // Generated code brings contracts of its own, which matter one by one only if they fail.
         let is_generated = |row: &Row| row.file.starts_with("<GENERATE") && row.verdict.passes();
-        for rows in section.rows.chunk_by(|one, next| {
+        for rows in listed.chunk_by(|one, next| {
             is_generated(one) && is_generated(next) && (&one.file, one.verdict) == (&next.file, next.verdict)
         }) {
-            let row = &rows[0];
-            let colour = [32, 36, 33, 31][row.verdict as usize];
-            let verdict = if colours {
-                format!("\x1B[1;{colour}m{:8}\x1B[0m", row.verdict)
-            } else {
-                format!("{:8}", row.verdict)
+            let row = rows[0];
+            let place = format!("{}:{}", row.file, row.line);
+            let (title, details) = match rows.len() {
+                1 if is_brief(row) => {
+                    (format!("{place}  {}: {}", row.text, row.headline()), Vec::from_iter(row.caveats().cloned()))
+                }
+                1 => (format!("{place}  {}", row.title()), row.details().collect()),
+                count => (format!("{}  {count} contracts", row.file), Vec::new()),
             };
-            if rows.len() > 1 {
-                lines.push(format!("  {verdict}  {}  {} contracts", printable(&row.file), rows.len()));
-                continue;
-            }
-            lines.push(format!("  {verdict}  {}", printable(&format!("{}:{}  {}", row.file, row.line, row.title()))));
-            lines.extend(row.details().map(|detail| format!("{:12}{}", "", printable(&detail))));
+            lines.push(format!("  {}  {}", coloured(row.verdict), printable(&title)));
+            lines.extend(details.iter().map(|detail| format!("{:12}{}", "", printable(detail))));
+        }
+        counted_rows.sort_by_key(|row| row.verdict as usize);
+        for rows in counted_rows.chunk_by(|one, next| one.verdict == next.verdict) {
+            let mut kinds = Vec::from_iter(rows.iter().map(|row| printable(row.kind())));
+            kinds.sort();
+            let kinds = kinds.chunk_by(PartialEq::eq).map(|alike| format!("{} {}", alike.len(), alike[0]));
+            lines.push(format!("  {}  {}", coloured(rows[0].verdict), Vec::from_iter(kinds).join(", ")));
         }
         lines.extend(section.remarks.iter().map(|remark| format!("  {}", printable(remark))));
         lines.push(String::new());
@@ -56,7 +88,9 @@ pub fn text(sections: &[Section], colours: bool) -> String {
     let counts: Vec<_> =
         counts.iter().filter(|count| count.0 > 0).map(|(count, status)| format!("{count} {status}")).collect();
     let outcome = if passed(sections) { "passed" } else { "FAILED" };
-    format!("{}\n{outcome} on {}: {}\n", lines.join("\n"), counted(sections.len() as u64, "target"), counts.join(", "))
+    let hint = if is_verbose { "" } else { " (--verbose gives the details, and what each proof assumes)" };
+    let targets = counted(sections.len() as u64, "target");
+    format!("{}\n{outcome} on {targets}: {}{hint}\n", lines.join("\n"), counts.join(", "))
 }
 
 fn printable(text: &str) -> String {
@@ -163,5 +197,5 @@ pub fn github(sections: &[Section]) -> String {
         let message = format!("{}: {}", row.verdict, row.details().collect::<Vec<_>>().join("\n"));
         output += &workflow_command(level, &properties, &message);
     }
-    (output + &text(sections, false).replace("::", ": :")).replace("##[", "## [")
+    (output + &text(sections, false, true).replace("::", ": :")).replace("##[", "## [")
 }

@@ -49,6 +49,9 @@ pub struct Row {
     pub found_by: Option<Finder>,
     #[serde(skip)]
     pub scripted: Option<Figures>,
+    /// It is about time, so its figures matter even if it holds.
+    #[serde(skip)]
+    pub is_budget: bool,
 }
 
 impl Row {
@@ -74,6 +77,7 @@ impl Row {
             regression: None,
             found_by: None,
             scripted: None,
+            is_budget: false,
         }
     }
 
@@ -120,6 +124,11 @@ impl Row {
         let mut row = Self::at(loaded, contract.origin, &contract.text, verdict.status, &verdict.summary);
         row.found_by = verdict.found_by;
         row.scripted = verdict.scripted;
+        row.is_budget = contract.rule.is_about_laps()
+            || matches!(
+                contract.rule,
+                Rule::Time(_) | Rule::Window { .. } | Rule::Beam(_) | Rule::Coverage(_) | Rule::Scenario(_)
+            );
         if let Some(witness) = &verdict.witness {
             row.show(witness, replay);
         }

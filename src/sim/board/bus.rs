@@ -16,7 +16,7 @@ use crate::sim::{Access, AccessKind, FaultKind, Physical, Watch};
 use crate::target::Waits;
 
 /// The CPU's handlers call each other. Should the compiler not turn those calls into jumps, this bounds the stack.
-const LONGEST_RUN: u32 = if cfg!(debug_assertions) { 256 } else { 16_384 };
+const LONGEST_RUN: u32 = if cfg!(debug_assertions) { 256 } else { 8192 };
 
 /// Everything but the CPU, in one place, so that one pointer reaches it all.
 #[derive(Clone)]
@@ -30,9 +30,12 @@ impl Computer {
     /// the journal, [`Self::resume`] must follow once they have been read.
     #[inline]
     pub fn run(&mut self, cpu: &mut Cpu) {
-        let clock = self.board.clock.now;
-        let limit = if self.board.watches_every_instruction() { 0 } else { self.board.clock.deadline };
-        self.board.clock.cpu_limit = limit.min(clock + LONGEST_RUN);
+        self.run_until(cpu, if self.board.watches_every_instruction() { 0 } else { self.board.clock.deadline });
+    }
+
+    #[inline]
+    pub fn run_until(&mut self, cpu: &mut Cpu, limit: u32) {
+        self.board.clock.cpu_limit = limit.min(self.board.clock.now + LONGEST_RUN);
         self.enter(cpu, None);
     }
 
@@ -171,7 +174,7 @@ impl FullBus<'_> {
             self.hardware.write_register(self.board, address, value);
             return self.follow_display();
         }
-        if self.board.watches.displayed_blocks.contains(block) {
+        if self.board.watches.displayed_blocks.all.contains(block) {
             self.board.report_display(Some(index), |board| self.hardware.fetches(board, index));
         }
         self.board.memory[index] = value;
@@ -190,7 +193,10 @@ impl FullBus<'_> {
             self.log(AccessKind::PortWrite, port, None, value);
         }
         self.hardware.output(self.board, port, value);
-        self.follow_display();
+        // Sprites take many writes, which move no layer.
+        if self.board.watches.display && !self.hardware.is_sprite_register(self.board, AccessKind::PortWrite, port) {
+            self.follow_display();
+        }
     }
 
     fn log(&mut self, kind: AccessKind, address: u16, physical: Option<Physical>, value: u8) {
@@ -242,6 +248,10 @@ impl Bus for FullBus<'_> {
         self.board.spend(CycleKind::In, 4, port);
         self.board.clock.now -= 1;
         let value = self.hardware.input(self.board, port);
+        if let Some(mut reads) = self.board.port_reads {
+            reads.add(self.hardware.steady(self.board, port));
+            self.board.port_reads = Some(reads);
+        }
         self.board.clock.now += 1;
         self.follow_display();
         value
@@ -389,6 +399,21 @@ impl<const ALIGNMENT: u32, const READ_WAIT: u32> Bus for FastBus<'_, ALIGNMENT, 
     }
 
     #[inline(always)]
+    fn peek_plainly<const N: usize>(&self, address: u16) -> Option<[u8; N]> {
+        self.computer.board.memory.read_plainly(address)
+    }
+
+    #[inline(always)]
+    fn writes_plainly<const N: usize>(&self, address: u16) -> bool {
+        self.computer.board.memory.writes_plainly::<N>(address)
+    }
+
+    #[inline(always)]
+    fn idles_plainly(&self, address: u16) -> bool {
+        !(Self::CAN_CONTEND && self.computer.board.blocks.idle_contended[usize::from(address) / BLOCK])
+    }
+
+    #[inline(always)]
     fn copy_ahead(&mut self, copy: &BlockCopy) -> u16 {
         let passes;
         (passes, self.clock) = self.computer.board.copy_ahead::<ALIGNMENT, READ_WAIT>(copy, self.clock);
@@ -456,7 +481,7 @@ impl<const ALIGNMENT: u32, const READ_WAIT: u32> Bus for FastBus<'_, ALIGNMENT, 
 
     #[inline(always)]
     fn idle(&mut self, address: u16, clocks: u32) {
-        if Self::CAN_CONTEND && self.computer.board.blocks.idle_contended[usize::from(address) / BLOCK] {
+        if !self.idles_plainly(address) {
             rarely();
             self.contend(false, clocks);
         }

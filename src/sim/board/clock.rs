@@ -96,6 +96,12 @@ impl Clock {
         self.deadline = t;
     }
 
+    /// Whether the CPU's last run ended only because it had been long.
+    #[inline(always)]
+    pub fn has_only_paused(&self) -> bool {
+        self.cpu_limit != 0 && (self.cpu_limit..self.deadline).contains(&self.now)
+    }
+
     #[inline(always)]
     pub fn next_event(&self) -> u32 {
         self.next_event

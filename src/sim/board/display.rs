@@ -12,6 +12,24 @@ use crate::sim::{DisplayWrite, Fetches, Physical};
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct BlockSet([u64; 4]);
 
+/// The blocks that the video may read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct DisplayedBlocks {
+    pub all: BlockSet,
+    /// Those whose bytes decide when others are read, as a tilemap's do. A write to them never waits in the journal.
+    pub maps: BlockSet,
+}
+
+impl DisplayedBlocks {
+    pub const NONE: Self = Self { all: BlockSet::EMPTY, maps: BlockSet::EMPTY };
+}
+
+impl From<BlockSet> for DisplayedBlocks {
+    fn from(all: BlockSet) -> Self {
+        Self { all, ..Self::NONE }
+    }
+}
+
 impl BlockSet {
     pub const EMPTY: Self = Self([0; 4]);
 
@@ -45,7 +63,7 @@ impl Board {
         self.watches.display = on;
     }
 
-    pub fn set_displayed_blocks(&mut self, blocks: BlockSet) {
+    pub fn set_displayed_blocks(&mut self, blocks: DisplayedBlocks) {
         if std::mem::replace(&mut self.watches.displayed_blocks, blocks) != blocks {
             self.route_all();
         }

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::{BlockSet, Board};
+use super::{Board, DisplayedBlocks};
 use crate::format::image::Snapshot;
 use crate::picture::Screenshot;
 use crate::program::{Registers, Resumption};
@@ -23,6 +23,32 @@ pub enum Intercepted {
     Declined,
     /// The hardware did the work of the call, spent its time, and set PC to where the program goes on.
     Served,
+}
+
+/// For how long more reads of a port would give the same and do nothing else, if nothing is written meanwhile.
+#[derive(Clone, Copy)]
+pub enum Steady {
+    Until(u32),
+    /// For the rest of the frame, but the reads are [counted](Hardware::skip_keyboard_reads).
+    Keyboard,
+}
+
+/// The reads of ports in some rounds of a loop.
+#[derive(Clone, Copy)]
+pub struct PortReads {
+    pub steady_until: u32,
+    pub of_keyboard: u32,
+}
+
+impl PortReads {
+    pub const NONE: Self = Self { steady_until: u32::MAX, of_keyboard: 0 };
+
+    pub(super) fn add(&mut self, read: Steady) {
+        match read {
+            Steady::Until(t) => self.steady_until = self.steady_until.min(t),
+            Steady::Keyboard => self.of_keyboard += 1,
+        }
+    }
 }
 
 #[allow(unused_variables)]
@@ -47,10 +73,13 @@ pub trait Hardware: Send + Sync {
         false
     }
 
-    /// How many times slower than its top speed the CPU now runs.
-    fn slowdown(&self) -> u32 {
-        1
+    /// For a port that has just been read.
+    fn steady(&self, board: &Board, port: u16) -> Steady {
+        Steady::Until(0)
     }
+
+    /// The program has gone on reading the keyboard for so many clocks.
+    fn skip_keyboard_reads(&mut self, count: u32, clocks: u32) {}
 
     /// This and the other writes give each change of a display register to [`Board::report_display`].
     fn output(&mut self, board: &mut Board, port: u16, value: u8) {}
@@ -155,8 +184,8 @@ pub trait Hardware: Send + Sync {
     }
 
     /// At least the blocks in which [`Self::fetches`] can find a byte, until the next write to a register or new frame.
-    fn displayed_blocks(&self) -> BlockSet {
-        BlockSet::EMPTY
+    fn displayed_blocks(&self) -> DisplayedBlocks {
+        DisplayedBlocks::NONE
     }
 
     /// When the video hardware, as it is now set up, reads the byte at an index of memory.

@@ -17,8 +17,8 @@ mod watches;
 pub use super::memory::BLOCK;
 pub use bus::{Computer, FullBus};
 pub use delays::Delays;
-pub use display::BlockSet;
-pub use hardware::{Built, Hardware, Intercepted};
+pub use display::{BlockSet, DisplayedBlocks};
+pub use hardware::{Built, Hardware, Intercepted, PortReads, Steady};
 
 use super::cpu::PortOpcode;
 use super::keys::Matrix;
@@ -47,6 +47,10 @@ pub struct Board {
     pub has_only_basic: bool,
     /// Present while the sound is being logged.
     pub sound: Option<Box<SoundRecorder>>,
+    /// How many times slower than its top speed the CPU now runs.
+    pub slowdown: u32,
+    /// Present while a loop is being tested for whether it only waits.
+    pub port_reads: Option<PortReads>,
     last_transfer: Option<Transfer>,
     memory: Memory,
     blocks: Blocks,
@@ -90,6 +94,8 @@ impl Board {
             is_booting: false,
             has_only_basic: false,
             sound: None,
+            slowdown: 1,
+            port_reads: None,
             last_transfer: None,
             memory: Memory::new(blocks.all.len()),
             blocks,
@@ -195,6 +201,12 @@ impl Board {
 
     pub fn set_delays(&mut self, delays: Delays) {
         self.delays = delays;
+    }
+
+    /// The times in which contention repeats with each line. There is none before them, nor after the screen's end.
+    pub fn contended_lines(&self) -> Option<std::ops::Range<u32>> {
+        let start = self.delays.start();
+        (!self.timing.contention.pages.is_empty()).then(|| start..start + self.timing.screen_lines * self.timing.line)
     }
 
     #[inline(always)]

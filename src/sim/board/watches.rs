@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::{BLOCK, BlockSet, Board};
+use super::{BLOCK, Board, DisplayedBlocks};
 use crate::isa::Control;
 use crate::sim::Watch;
 use crate::sim::cpu::Cpu;
@@ -34,7 +34,7 @@ pub(super) struct Watches {
     pub ports: bool,
     pub display: bool,
     /// Empty unless the display is watched.
-    pub displayed_blocks: BlockSet,
+    pub displayed_blocks: DisplayedBlocks,
 }
 
 impl Watches {
@@ -47,7 +47,7 @@ impl Watches {
         steps: false,
         ports: false,
         display: false,
-        displayed_blocks: BlockSet::EMPTY,
+        displayed_blocks: DisplayedBlocks::NONE,
     };
 
     /// Whether any address in the slot is watched for reads.
@@ -58,8 +58,8 @@ impl Watches {
     /// Writes to a slot now reach this block. Gives whether any of them needs more than memory.
     pub fn follow_slot(&mut self, slot: usize, block: usize, needs_full_bus: bool) -> bool {
         self.slot_marks[slot] = self.everywhere & (Watch::Write as u8 | Watch::Store as u8)
-            | (u8::from(needs_full_bus) * Watch::Write as u8)
-            | (u8::from(self.displayed_blocks.contains(block)) * DISPLAYED);
+            | (u8::from(needs_full_bus || self.displayed_blocks.maps.contains(block)) * Watch::Write as u8)
+            | (u8::from(self.displayed_blocks.all.contains(block)) * DISPLAYED);
         self.slot_marks[slot] != 0 || self.counts[slot][1] > 0
     }
 
@@ -71,6 +71,7 @@ impl Watches {
 }
 
 impl Board {
+    #[inline]
     pub fn watch(&mut self, address: u16, watch: Watch, on: bool) {
         let mark = &mut self.watches.marks[usize::from(address)];
         if (*mark & watch as u8 != 0) == on {

@@ -31,6 +31,11 @@ impl Raster {
         (self.line_0 + line * self.line + TICKS_PER_PIXEL * pixels) % self.frame()
     }
 
+    /// The tick at which the counter next changes.
+    pub fn end_of_line(&self, tick: u32) -> u32 {
+        tick + self.line - self.position(tick).1
+    }
+
     /// The line at a tick, and the ticks since it began.
     pub fn position(&self, tick: u32) -> (u32, u32) {
         let since = if tick < self.line_0 { tick + self.frame() } else { tick } - self.line_0;

@@ -40,6 +40,10 @@ impl TapeDeck {
         self.block >= self.blocks().len()
     }
 
+    pub fn is_playing(&self) -> bool {
+        self.edge.is_some()
+    }
+
     /// `None` while it stands still.
     #[inline]
     pub fn level(&mut self, now: u64) -> Option<bool> {

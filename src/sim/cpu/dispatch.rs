@@ -7,6 +7,7 @@ use std::marker::PhantomData;
 
 use super::extended::uses_port;
 use super::indexed::takes_prefix;
+use super::plain::{Reach, reach};
 use super::{Bus, Core, Cpu, PortOpcode, rarely};
 
 /// Takes the fields of a [`Core`].
@@ -110,10 +111,21 @@ fn unprefixed<B: Bus, const OPCODE: u8>(cpu: &mut Cpu, bus: B, pc: u16) {
         }
         0xD3 | 0xDB if core.bus.suspends(PortOpcode::Unprefixed(OPCODE)) => core.finish(),
         _ => {
+            if const { !matches!(reach(OPCODE), Reach::NOTHING) } && !core.is_plain(const { reach(OPCODE) }) {
+                rarely();
+                return with_detours::<B, OPCODE>(core.cpu, core.bus, pc);
+            }
             core.unprefixed::<OPCODE>();
             core.proceed();
         }
     }
+}
+
+#[inline(never)]
+fn with_detours<B: Bus, const OPCODE: u8>(cpu: &mut Cpu, bus: B, pc: u16) {
+    let mut core = Core { cpu, bus, pc };
+    core.unprefixed::<OPCODE>();
+    core.proceed();
 }
 
 fn after_cb<B: Bus, const OPCODE: u8>(cpu: &mut Cpu, bus: B, pc: u16) {

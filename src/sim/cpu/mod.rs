@@ -19,6 +19,7 @@ mod alu;
 mod dispatch;
 mod extended;
 mod indexed;
+mod plain;
 mod unprefixed;
 
 pub(super) use extended::pixel_row_offset;
@@ -44,6 +45,20 @@ pub trait Bus: Sized {
     /// If the CPU is to go on at `pc`, and that takes only a plain fetch: makes that fetch.
     fn fetch_plainly(&mut self, _pc: u16) -> Option<u8> {
         None
+    }
+
+    /// What reads of these bytes would give, if they need nothing but memory. This and the next two are only hints.
+    #[inline(always)]
+    fn peek_plainly<const N: usize>(&self, _address: u16) -> Option<[u8; N]> {
+        None
+    }
+
+    fn writes_plainly<const N: usize>(&self, _address: u16) -> bool {
+        false
+    }
+
+    fn idles_plainly(&self, _address: u16) -> bool {
+        false
     }
 
     /// A short cut that a bus may offer. It makes some passes of a copy, each with the fetch of the next, and gives
@@ -248,6 +263,26 @@ impl Cpu {
     pub fn last_transfer(&self) -> Control {
         const KINDS: [Control; 4] = [Control::Jump, Control::IndirectJump, Control::Call, Control::Return];
         if self.transferred_at >> 2 == self.fetches { KINDS[self.transferred_at as usize % 4] } else { Control::Next }
+    }
+
+    /// Whether it would go on just as another would, but for R.
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        let registers = |cpu: &Self| (cpu.wide, [cpu.af_alt, cpu.bc_alt, cpu.de_alt, cpu.hl_alt, cpu.pc, cpu.memptr]);
+        let modes = |cpu: &Self| (cpu.i, cpu.interrupt_mode, cpu.iff1, cpu.iff2, cpu.q(), cpu.last_transfer());
+        registers(self) == registers(other) && modes(self) == modes(other)
+    }
+
+    /// Counts the fetches of more runs of what has run since it was like this before.
+    pub(super) fn repeat_since(&mut self, before: &Self, times: u32) {
+        let fetches = u64::from(times) * (self.fetches - before.fetches);
+        self.fetches += fetches;
+        for (at, shift) in
+            [(&mut self.flags_computed_at, 0), (&mut self.iff2_read_at, 0), (&mut self.transferred_at, 2)]
+        {
+            if *at >> shift > before.fetches {
+                *at += fetches << shift;
+            }
+        }
     }
 
     pub(super) fn forget_transfer(&mut self) {

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::firmware;
 use crate::picture::Screenshot;
-use crate::sim::board::{BLOCK, BlockSet, Board, Built, Hardware, Intercepted};
+use crate::sim::board::{BLOCK, BlockSet, Board, Built, DisplayedBlocks, Hardware, Intercepted};
 use crate::sim::chips::timer::Timer;
 use crate::sim::cpu::Cpu;
 use crate::sim::keys::Keyboard;
@@ -278,8 +278,8 @@ impl Hardware for Ondra {
         board.draw(|picture, board| self.draw_lines(picture, board));
     }
 
-    fn displayed_blocks(&self) -> BlockSet {
-        if self.port_3 & VIDEO != 0 { BlockSet::holding(SCREEN..0x10000) } else { BlockSet::EMPTY }
+    fn displayed_blocks(&self) -> DisplayedBlocks {
+        if self.port_3 & VIDEO != 0 { BlockSet::holding(SCREEN..0x10000).into() } else { DisplayedBlocks::NONE }
     }
 
     fn fetches(&self, board: &Board, index: usize) -> Option<Fetches> {

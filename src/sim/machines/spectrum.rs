@@ -11,7 +11,7 @@ use crate::format::spectrum::{BANKM, Model, Snapshot};
 use crate::picture::Screenshot;
 use crate::program::{Registers, Resumption};
 use crate::sim::SoundWrite;
-use crate::sim::board::{BLOCK, BlockSet, Board, Built, Delays, Hardware, Intercepted};
+use crate::sim::board::{BLOCK, BlockSet, Board, Built, Delays, DisplayedBlocks, Hardware, Intercepted, Steady};
 use crate::sim::chips::ay::Ay;
 use crate::sim::chips::paging_ports::{ALL_RAM_VALUES, PagingPorts, SHADOW_SCREEN};
 use crate::sim::chips::ula::Ula;
@@ -186,6 +186,21 @@ impl Hardware for Spectrum {
         value
     }
 
+    fn steady(&self, board: &Board, port: u16) -> Steady {
+        match () {
+            () if ZX128_7FFD.matches(port) && self.pages_on_reads() => Steady::Until(0),
+            () if port & 1 == 0 => self.listener.steady(board),
+            () if is_kempston(port) && !self.model.beta_disk && self.model.paging != Paging::Plus3 => {
+                Steady::Until(u32::MAX)
+            }
+            () => Steady::Until(0),
+        }
+    }
+
+    fn skip_keyboard_reads(&mut self, count: u32, clocks: u32) {
+        self.listener.skip_reads(count, clocks);
+    }
+
     fn shows_beam(&self, port: u16) -> bool {
         let is_decoded = port & 1 == 0 || self.model.ay && AY_SELECT.matches(port) || is_kempston(port);
         !is_decoded && matches!(self.model.floating_bus, FloatingBus::Ula | FloatingBus::Plus3)
@@ -310,8 +325,8 @@ impl Hardware for Spectrum {
         });
     }
 
-    fn displayed_blocks(&self) -> BlockSet {
-        BlockSet::holding(self.ula.screen())
+    fn displayed_blocks(&self) -> DisplayedBlocks {
+        BlockSet::holding(self.ula.screen()).into()
     }
 
     fn fetches(&self, board: &Board, index: usize) -> Option<Fetches> {

@@ -9,7 +9,7 @@ mod stack;
 mod trial;
 mod window;
 
-use super::plan::Plan;
+use super::plan::{DEFAULT_FRAMES, Plan};
 use super::verdict::span;
 use super::{cost, run};
 use crate::isa::{self, Cpu, Mnemonic};
@@ -189,8 +189,10 @@ fn untaken_paths(
     pads: &[Pad],
     real: &[Passes],
 ) -> Vec<Option<String>> {
-    // Judging the beam would be most of the run's time, and no proof rests on it.
+    // The run only shows how the paths are entered. Judging the beam would be most of its time.
+    let all_met = real.iter().filter_map(|passes| Some(passes.machine.as_ref()?.now().frame)).max().unwrap_or(0);
     let mut plan = Plan::of_some(program, target, None, |rule| !matches!(rule, Rule::Beam(_)));
+    plan.frames = plan.frames.min(all_met as u32 + DEFAULT_FRAMES);
     let mut stretch = |(pad, passes): (&Pad, &Passes)| {
         let (from, t) = passes.came_from.filter(|(from, _)| from.address != pad.place.address)?;
         let subject = Subject { name: String::new(), is_label: true, place: from, displaced_opcode: None };

@@ -18,7 +18,7 @@ use crate::timing::plan::{Hook, Plan};
 use crate::timing::run::clock::Ticks;
 use crate::timing::run::pace::{Pace, Wait};
 use crate::timing::run::watches::{Reason, Watches};
-use crate::timing::run::{FRAMES_TO_FROM, Occasion};
+use crate::timing::run::{Occasion, last_frame_for_from};
 
 /// How long a first look goes on after it has met every PADTO.
 const FRAMES_OF_FIRST_LOOK: u64 = 12;
@@ -98,7 +98,7 @@ impl<'a> Trial<'a> {
             aside: None,
         };
         let mut fault = None;
-        while fault.is_none() && machine.now().frame < run.end.unwrap_or(FRAMES_TO_FROM) {
+        while fault.is_none() && machine.now().frame < run.end.unwrap_or(last_frame_for_from(&machine)) {
             fault = machine.run(Limit::frame(machine.now().frame + 1), &mut run).err();
             if matches!(delays, Delays::FirstLook) && run.passes.iter().all(|passes| passes.follow_wait) {
                 run.end = run.end.min(Some(machine.now().frame + FRAMES_OF_FIRST_LOOK));

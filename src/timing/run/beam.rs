@@ -3,7 +3,9 @@
 //! Invariant: a fetch at T sees a write whose cycle has ended by T. A write's time never wraps, so one that belongs to
 //! this frame's picture and lands in the next is late.
 
-use foldhash::HashMap;
+use std::ops::RangeInclusive;
+
+use smallvec::SmallVec;
 
 use super::clock::{Rate, Ticks};
 use super::tally::{Occasion, Tally};
@@ -12,58 +14,69 @@ use crate::program::contract::Beam;
 use crate::sim::{DisplayWrite, Fetches, Layer, Machine, Physical};
 use crate::timing::plan::Plan;
 
+/// Each with its contract.
+pub type Beams = SmallVec<[(usize, Beam); 4]>;
+
 pub struct Write<'a> {
     pub display: &'a DisplayWrite,
     /// Its frame time. With the real ROM's handler, it may come up to `stand_in` sooner.
     pub t: i64,
     pub stand_in: i64,
     pub ticks: Ticks,
-    pub occasion: Occasion,
+    /// That of the run, without the moment.
+    pub occasion: &'a Occasion,
     pub plan: &'a Plan<'a>,
     pub machine: &'a Machine,
 }
 
+/// How many neighbouring bytes are kept together.
+const ROW: usize = 256;
+
 #[derive(Clone, Default)]
 pub struct Raster {
-    /// The attributes that a multicolour routine has written: its contract, and until when they must stay.
-    showing: HashMap<Physical, (usize, Ticks)>,
-    /// Bounds on those places, which most writes lie outside.
-    first: u32,
-    count: u32,
+    /// The attributes that a multicolour routine has written, in rows that each have their number.
+    showing: Vec<(u32, [Showing; ROW])>,
 }
+
+#[derive(Clone, Copy)]
+struct Showing {
+    contract: usize,
+    /// The attribute must stay until then.
+    until: Ticks,
+}
+
+const SHOWN: Showing = Showing { contract: 0, until: Ticks::MIN };
 
 impl Raster {
     #[inline]
-    pub fn may_be_showing(&self, place: Physical) -> bool {
-        place.0.wrapping_sub(self.first) < self.count
+    pub fn is_empty(&self) -> bool {
+        self.showing.is_empty()
+    }
+
+    #[inline]
+    fn row_of(&self, place: Physical) -> Option<usize> {
+        self.showing.iter().position(|row| row.0 == place.0 / ROW as u32)
     }
 
     /// For a write by any code: it must not replace an attribute that is still to be shown.
+    #[inline]
     pub fn replace(&mut self, write: &Write, tallies: &mut [Tally]) {
-        let Some((contract, until)) = write.display.physical.and_then(|place| self.showing.remove(&place)) else {
-            return;
-        };
-        let room = Rate::of(write.machine).t_states(write.ticks - until) - 1;
-        if room < 0 {
-            tallies[contract].narrow(Some(room), None);
-            tallies[contract].fail(-room, write.occasion, || {
-                let what = write.describe(&write.display.fetches);
-                let early = write.plan.units(contract, write.machine.timing()).show(-room);
-                format!(
-                    "{what}, {early} early: the last write must be shown first, so it is safe from T {}",
-                    write.t - room
-                )
-            });
+        let Some(place) = write.display.physical else { return };
+        let Some(row) = self.row_of(place) else { return };
+        let Showing { contract, until } = std::mem::replace(&mut self.showing[row].1[place.0 as usize % ROW], SHOWN);
+        if write.ticks < until + Ticks::from(write.machine.slowdown()) {
+            write.fail_as_too_soon(contract, until, &mut tallies[contract]);
         }
     }
 
+    #[inline]
     pub fn judge(&mut self, contract: usize, beam: Beam, write: &Write, tally: &mut Tally) {
         let fetches = &write.display.fetches;
         let first = i64::from(fetches.first);
         let frame = i64::from(write.machine.timing().frame());
         match beam {
-            Beam::Ahead => write.judge(contract, (None, first), fetches, tally),
-            Beam::Behind => write.judge(contract, (Some(i64::from(fetches.last()) + 1), frame + first), fetches, tally),
+            Beam::Ahead => write.judge(contract, (None, first), 0, tally),
+            Beam::Behind => write.judge(contract, (Some(i64::from(fetches.last()) + 1), frame + first), 0, tally),
             // The beam reads such a byte once, so it has no bands.
             Beam::Multicolour(_) if matches!(fetches.layer, Layer::Pixels | Layer::Layer2) => {}
             Beam::Multicolour(lines) => self.judge_between_bands(contract, lines, write, tally),
@@ -85,45 +98,85 @@ impl Raster {
             earliest.map_or(0, |earliest| earliest - write.t).max(write.t - latest).max(0)
         };
         // A register may also be put back below the picture. An attribute that is written there has missed its band.
-        let below = (fetches.layer != Layer::Attributes).then_some(fetches.count);
-        let line = (0..fetches.count).step_by(lines as usize).chain(below).min_by_key(distance).unwrap_or(0);
-        write.judge(contract, gap(line), &Fetches { line: fetches.line + line, ..*fetches }, tally);
-        if let Some(place) = write.display.physical.filter(|_| below.is_none() && distance(&line) == 0) {
+        let is_attribute = fetches.layer == Layer::Attributes;
+        let last_line = if is_attribute { (fetches.count - 1) / lines * lines } else { fetches.count };
+        let since_first = (write.t - start(0)).clamp(0, u32::MAX.into()) as u32;
+        let next_band = since_first.div_ceil((fetches.step * lines).max(1));
+        let [before, after] =
+            [next_band.saturating_sub(1), next_band].map(|band| band.saturating_mul(lines).min(last_line));
+        let line = if distance(&before) <= distance(&after) { before } else { after };
+        write.judge(contract, gap(line), line, tally);
+        if let Some(place) = write.display.physical.filter(|_| is_attribute && distance(&line) == 0) {
             let shown = end((line + lines).min(fetches.count) - 1);
-            self.showing.insert(place, (contract, write.ticks + (shown - write.t) * Rate::of(write.machine).t_state));
-            let (first, end) = if self.count == 0 { (place.0, place.0) } else { (self.first, self.first + self.count) };
-            self.first = first.min(place.0);
-            self.count = end.max(place.0 + 1) - self.first;
+            let until = write.ticks + (shown - write.t) * Ticks::from(write.machine.slowdown());
+            let row = self.row_of(place).unwrap_or_else(|| self.add_row(place));
+            self.showing[row].1[place.0 as usize % ROW] = Showing { contract, until };
         }
+    }
+
+    #[cold]
+    fn add_row(&mut self, place: Physical) -> usize {
+        self.showing.push((place.0 / ROW as u32, [SHOWN; ROW]));
+        self.showing.len() - 1
     }
 }
 
 impl Write<'_> {
-    fn judge(&self, contract: usize, (earliest, latest): (Option<i64>, i64), fetches: &Fetches, tally: &mut Tally) {
+    /// `line` counts from the first on which the byte is shown.
+    #[inline]
+    fn judge(&self, contract: usize, (earliest, latest): (Option<i64>, i64), line: u32, tally: &mut Tally) {
         let before = earliest.map(|earliest| self.t - self.stand_in - earliest);
         let after = latest - self.t;
         tally.count += 1;
         tally.narrow(before, Some(after));
         let (excess, side) = before.filter(|&before| before < 0).map_or((-after, "late"), |before| (-before, "early"));
         if excess > 0 {
-            tally.fail(excess, self.occasion, || {
-                let excess = self.plan.units(contract, self.machine.timing()).show(excess);
-                let doubt = match (side, self.stand_in) {
-                    ("early", 1..) => " if the ROM's handler takes no time, and there is no `;@ rom` to tell",
-                    _ => "",
-                };
-                format!(
-                    "{}, {excess} {side}{doubt}; T {}..{latest} would be safe",
-                    self.describe(fetches),
-                    earliest.unwrap_or(0)
-                )
-            });
+            self.fail(contract, (excess, side), earliest.unwrap_or(0)..=latest, line, tally);
         }
     }
 
-    fn describe(&self, fetches: &Fetches) -> String {
+    #[cold]
+    fn fail(
+        &self,
+        contract: usize,
+        (excess, side): (i64, &str),
+        safe: RangeInclusive<i64>,
+        line: u32,
+        tally: &mut Tally,
+    ) {
+        tally.fail(excess, self.occasion(), || {
+            let excess = self.plan.units(contract, self.machine.timing()).show(excess);
+            let doubt = match (side, self.stand_in) {
+                ("early", 1..) => " if the ROM's handler takes no time, and there is no `;@ rom` to tell",
+                _ => "",
+            };
+            format!("{}, {excess} {side}{doubt}; T {}..{} would be safe", self.describe(line), safe.start(), safe.end())
+        });
+    }
+
+    /// It has replaced an attribute that had to stay until then.
+    #[cold]
+    fn fail_as_too_soon(&self, contract: usize, until: Ticks, tally: &mut Tally) {
+        let room = Rate::of(self.machine).t_states(self.ticks - until) - 1;
+        tally.narrow(Some(room), None);
+        tally.fail(-room, self.occasion(), || {
+            let early = self.plan.units(contract, self.machine.timing()).show(-room);
+            let safe = self.t - room;
+            format!(
+                "{}, {early} early: the last write must be shown first, so it is safe from T {safe}",
+                self.describe(0)
+            )
+        });
+    }
+
+    fn occasion(&self) -> Occasion {
+        Occasion { at: self.display.at, ..*self.occasion }
+    }
+
+    fn describe(&self, lines_down: u32) -> String {
         let writer = self.plan.map.describe(place_at(self.machine, self.display.instruction));
-        let Fetches { layer, line, column, .. } = fetches;
+        let Fetches { layer, line, column, .. } = self.display.fetches;
+        let line = line + lines_down;
         let place = if layer.has_places() { format!(" of line {line}, column {column}") } else { String::new() };
         format!("{writer} writes {layer}{place} at T {}", self.t)
     }

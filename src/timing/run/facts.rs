@@ -149,9 +149,14 @@ impl Monitor<'_> {
     pub(super) fn check_store(&mut self, machine: &Machine, store: &Store) {
         if let Some(knowledge) = self.plan.knowledge()
             && !knowledge.variables.allows(store.physical, store.value, store.instruction)
-            && self.stage != Stage::Sweeping
-            && self.seen.facts.surprises.len() < MOST_SURPRISES
         {
+            self.note_surprise(machine, store);
+        }
+    }
+
+    #[inline(never)]
+    fn note_surprise(&mut self, machine: &Machine, store: &Store) {
+        if self.stage != Stage::Sweeping && self.seen.facts.surprises.len() < MOST_SURPRISES {
             let [place, writer] = [store.address, store.instruction].map(|address| place_at(machine, address));
             self.seen.facts.surprises.entry(store.physical).or_insert(Surprise { place, writer });
         }

@@ -4,8 +4,6 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
-
 use super::tally::{Occasion, Tally};
 use crate::analysis::loops::Body;
 use crate::analysis::source_map::is_paged_in;
@@ -17,8 +15,9 @@ use crate::timing::plan::Plan;
 #[derive(Clone, Default)]
 pub struct Loops {
     /// By contract. A body is known once its code has been in sight.
-    bodies: HashMap<usize, Arc<Body>>,
-    pub heads: HashMap<Address, Vec<(usize, Place)>>,
+    bodies: Vec<Option<Arc<Body>>>,
+    /// Each with its contract and its branch, in the order of their addresses.
+    heads: Vec<(Address, usize, Place)>,
     /// The innermost comes last.
     running: Vec<Running>,
 }
@@ -26,10 +25,11 @@ pub struct Loops {
 #[derive(Clone)]
 struct Running {
     contract: usize,
-    body: Arc<Body>,
     depth: usize,
     taken: u32,
     is_at_branch: bool,
+    /// Its rounds so far have been counted, and are not too many.
+    is_within_bound: bool,
 }
 
 /// The loop that a branch closes. Where the source does not hold the code, it is read from a machine that shows it.
@@ -42,24 +42,36 @@ pub fn loop_body(plan: &Plan, branch: Place, machine: &Machine) -> Option<Arc<Bo
 impl Loops {
     /// Finds the body of a contract's loop. Gives its head if that is new.
     pub fn study(&mut self, plan: &Plan, contract: usize, branch: Place, machine: &Machine) -> Option<Address> {
-        if self.bodies.contains_key(&contract) {
+        self.bodies.resize(plan.contracts.len(), None);
+        if self.bodies[contract].is_some() {
             return None;
         }
         let body = loop_body(plan, branch, machine)?;
         let head = body.head;
-        self.heads.entry(head).or_default().push((contract, branch));
-        self.bodies.insert(contract, body);
+        self.heads.insert(self.heads.partition_point(|known| known.0 <= head), (head, contract, branch));
+        self.bodies[contract] = Some(body);
         Some(head)
+    }
+
+    /// Enters the loops whose head is at PC.
+    pub fn enter_heads(&mut self, machine: &Machine, depth: usize) {
+        let mut position = self.heads.partition_point(|head| head.0 < machine.pc());
+        while let Some(&(_, contract, branch)) = self.heads.get(position).filter(|head| head.0 == machine.pc()) {
+            if is_paged_in(branch, machine) {
+                self.enter(contract, depth, false);
+            }
+            position += 1;
+        }
     }
 
     /// The program is at the loop's head, or at its branch.
     pub fn enter(&mut self, contract: usize, depth: usize, is_at_branch: bool) {
         match self.running.iter_mut().rfind(|running| (running.contract, running.depth) == (contract, depth)) {
             Some(running) => running.is_at_branch |= is_at_branch,
-            None => {
-                let begin = |body: &Arc<Body>| Running { contract, body: body.clone(), depth, taken: 0, is_at_branch };
-                self.running.extend(self.bodies.get(&contract).map(begin));
+            None if self.bodies[contract].is_some() => {
+                self.running.push(Running { contract, depth, taken: 0, is_at_branch, is_within_bound: false })
             }
+            None => {}
         }
     }
 
@@ -79,28 +91,56 @@ impl Loops {
     }
 
     /// Before each instruction: counts a branch that was taken, and judges the loops that have been left.
-    pub fn follow(&mut self, plan: &Plan, pc: Address, depth: usize, occasion: Occasion, tallies: &mut [Tally]) {
+    #[inline]
+    pub fn follow(
+        &mut self,
+        plan: &Plan,
+        pc: Address,
+        depth: usize,
+        occasion: impl Fn() -> Occasion,
+        tallies: &mut [Tally],
+    ) {
+        let is_inside = |running: &Running| {
+            let is_plain_step = depth == running.depth && !running.is_at_branch && running.is_within_bound;
+            depth > running.depth
+                || is_plain_step && self.bodies[running.contract].as_ref().is_some_and(|body| body.contains(pc))
+        };
+        if !self.running.iter().all(is_inside) {
+            self.count_rounds(plan, pc, depth, &occasion, tallies);
+        }
+    }
+
+    fn count_rounds(
+        &mut self,
+        plan: &Plan,
+        pc: Address,
+        depth: usize,
+        occasion: &dyn Fn() -> Occasion,
+        tallies: &mut [Tally],
+    ) {
         self.running.retain_mut(|running| {
-            if depth > running.depth {
+            let Some(body) = self.bodies[running.contract].as_ref().filter(|_| depth <= running.depth) else {
                 return true;
-            }
+            };
             let has_branched = std::mem::take(&mut running.is_at_branch);
-            let stays = depth == running.depth
-                && if has_branched { pc == running.body.head } else { running.body.contains(pc) };
+            let stays = depth == running.depth && if has_branched { pc == body.head } else { body.contains(pc) };
             running.taken += u32::from(stays && has_branched);
-            let rounds = running.body.rounds(running.taken);
+            let rounds = body.rounds(running.taken);
             let tally = &mut tallies[running.contract];
             let Rule::Loop(allowed) = &plan.contracts[running.contract].rule else { return false };
+            running.is_within_bound = rounds <= *allowed.end();
             if !stays {
-                tally.observe(rounds.into(), occasion);
+                tally.observe(rounds.into(), occasion());
             }
             if rounds > *allowed.end() && (!stays || tally.failure.is_none()) {
                 let more = if stays { " or more" } else { "" };
-                tally.fail((rounds - allowed.end() + u32::from(!stays)).into(), occasion, || {
+                tally.fail((rounds - allowed.end() + u32::from(!stays)).into(), occasion(), || {
                     format!("the body ran {rounds} times{more}")
                 });
             } else if rounds < *allowed.start() && !stays {
-                tally.fail((allowed.start() - rounds).into(), occasion, || format!("the body ran only {rounds} times"));
+                tally.fail((allowed.start() - rounds).into(), occasion(), || {
+                    format!("the body ran only {rounds} times")
+                });
             }
             stays
         });

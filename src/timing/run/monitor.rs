@@ -2,7 +2,7 @@
 //!
 //! Invariant: it never changes the program's state.
 
-use super::beam::{Raster, Write};
+use super::beam::{Beams, Raster, Write};
 use super::facts::Rhythm;
 use super::loops::Loops;
 use super::pace::{HandlerLoad, Pace, Thread, Wait};
@@ -52,6 +52,10 @@ pub struct Monitor<'p> {
     follows_calls: bool,
     loops: Loops,
     raster: Raster,
+    /// The `beam` contracts in force. `None` if the calls may have changed since they were worked out.
+    beams: Option<Beams>,
+    /// The same goes for `landings`.
+    are_landings_stale: bool,
     /// When the last hooked instruction began, where, and whether interrupts were held back.
     last_hook: Option<(Address, (Moment, bool))>,
     /// By contract, for code under DISP: whether it has been found at its address.
@@ -93,6 +97,8 @@ impl<'p> Monitor<'p> {
             follows_calls: false,
             loops: Loops::default(),
             raster: Raster::default(),
+            beams: None,
+            are_landings_stale: false,
             last_hook: None,
             found: vec![false; plan.contracts.len() + plan.routines.len()],
         }
@@ -180,10 +186,19 @@ impl<'p> Monitor<'p> {
             self.calls.end(0, false);
         }
         self.landings.clear();
+        self.note_new_calls();
         self.open.clear();
         self.loops.forget();
     }
 
+    /// Calls may have begun or ended.
+    #[inline]
+    pub(super) fn note_new_calls(&mut self) {
+        self.beams = None;
+        self.are_landings_stale = true;
+    }
+
+    #[inline]
     pub fn occasion(&self, at: Moment) -> Occasion {
         Occasion { at, ..self.occasion }
     }
@@ -272,13 +287,15 @@ impl<'p> Monitor<'p> {
                 self.run_hook(hook, machine);
             }
         }
-        let heads = self.loops.heads.get(&pc).filter(|_| self.is_judging()).cloned().unwrap_or_default();
-        for (contract, _) in heads.into_iter().filter(|(_, branch)| is_paged_in(*branch, machine)) {
-            self.loops.enter(contract, self.calls.frames().len(), false);
+        if self.is_judging() {
+            self.loops.enter_heads(machine, self.calls.frames().len());
         }
     }
 
     fn run_hook(&mut self, hook: Hook, machine: &mut Machine) {
+        if matches!(hook, Hook::Leave(_) | Hook::RangeEnd(_) | Hook::Routine(_)) {
+            self.note_new_calls();
+        }
         match hook {
             Hook::From if self.stage == Stage::BeforeFrom => {
                 self.begin_judging(machine);
@@ -376,7 +393,9 @@ impl<'p> Monitor<'p> {
     #[inline]
     fn watch_flow(&mut self, machine: &mut Machine) {
         if self.follows_calls {
-            self.watch_landings(machine);
+            if std::mem::take(&mut self.are_landings_stale) {
+                self.watch_landings(machine);
+            }
             machine.step(self.loops.runs_at(self.calls.frames().len()));
         }
     }
@@ -418,7 +437,7 @@ impl Observer for Monitor<'_> {
         if self.follows_calls {
             self.follow_calls(machine, pc, sp, Machine::now);
             if self.loops.is_running() {
-                let occasion = self.occasion(machine.now());
+                let occasion = || Occasion { at: machine.now(), ..self.occasion };
                 self.loops.follow(self.plan, pc, self.calls.frames().len(), occasion, &mut self.seen.contracts);
             }
         }
@@ -449,34 +468,26 @@ impl Observer for Monitor<'_> {
         }
     }
 
+    #[inline]
     fn display_write(&mut self, machine: &Machine, write: &DisplayWrite) {
-        let plan = self.plan;
-        let is_showing = write.physical.is_some_and(|place| self.raster.may_be_showing(place));
-        if !is_showing && !self.open.iter().any(|open| open.has_beam) {
-            return;
+        if self.beams.is_none() {
+            self.beams = Some(self.beams_in_force());
         }
+        let Some(beams) = self.beams.as_ref().filter(|beams| !beams.is_empty() || !self.raster.is_empty()) else {
+            return;
+        };
         let write = Write {
             display: write,
             t: self.pace.frame_time(machine, write.at),
             stand_in: self.pace.stand_in(machine),
             ticks: self.pace.clock.ticks(machine, write.at),
-            occasion: self.occasion(write.at),
-            plan,
+            occasion: &self.occasion,
+            plan: self.plan,
             machine,
         };
-        if is_showing {
-            self.raster.replace(&write, &mut self.seen.contracts);
-        }
-        for (position, open) in self.open.iter().enumerate() {
-            let is_innermost = || !self.open[position + 1..].iter().any(|inner| inner.routine == open.routine);
-            if !open.has_beam || self.calls.is_interrupted_above(open.depth) || !is_innermost() {
-                continue;
-            }
-            for &index in &plan.routines[open.routine].contracts {
-                if let Rule::Beam(beam) = plan.contracts[index].rule {
-                    self.raster.judge(index, beam, &write, &mut self.seen.contracts[index]);
-                }
-            }
+        self.raster.replace(&write, &mut self.seen.contracts);
+        for &(index, beam) in beams {
+            self.raster.judge(index, beam, &write, &mut self.seen.contracts[index]);
         }
     }
 
@@ -512,6 +523,7 @@ impl Observer for Monitor<'_> {
             if interrupt.stand_in {
                 self.calls.end(machine.now().clock.0, true);
             }
+            self.note_new_calls();
             self.watch_flow(machine);
         }
         if self.feeds_proofs && !interrupt.stand_in {

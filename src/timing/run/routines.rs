@@ -4,6 +4,7 @@
 
 use std::sync::Arc;
 
+use super::beam::Beams;
 use super::inputs;
 use super::monitor::{Monitor, Stage};
 use super::pace::Thread;
@@ -164,7 +165,10 @@ impl Monitor<'_> {
     pub(super) fn follow_calls(&mut self, machine: &Machine, pc: Address, sp: u16, at: impl Fn(&Machine) -> Moment) {
         match self.calls.change(&self.plan.map, machine, pc, sp) {
             Change::None => {}
-            change => self.apply(change, machine, pc, sp, at(machine)),
+            change => {
+                self.apply(change, machine, pc, sp, at(machine));
+                self.note_new_calls();
+            }
         }
     }
 
@@ -197,7 +201,6 @@ impl Monitor<'_> {
     }
 
     /// Has the machine stop where the calls under way return to, as a JP may take it there.
-    #[inline]
     pub(super) fn watch_landings(&mut self, machine: &mut Machine) {
         let frames = self.calls.frames();
         let kept = self.landings.iter().zip(frames).take_while(|(landing, frame)| **landing == frame.back).count();
@@ -212,20 +215,45 @@ impl Monitor<'_> {
         }
     }
 
+    /// The `beam` contracts of the calls under way, but not of those that have been interrupted.
+    #[inline(never)]
+    pub(super) fn beams_in_force(&self) -> Beams {
+        let mut beams = Beams::new();
+        for (position, open) in self.open.iter().enumerate() {
+            let is_innermost = || !self.open[position + 1..].iter().any(|inner| inner.routine == open.routine);
+            if !open.has_beam || self.calls.is_interrupted_above(open.depth) || !is_innermost() {
+                continue;
+            }
+            for &index in &self.plan.routines[open.routine].contracts {
+                if let Rule::Beam(beam) = self.plan.contracts[index].rule {
+                    beams.push((index, beam));
+                }
+            }
+        }
+        beams
+    }
+
     /// Notes a store for the proofs, which assume that code and stacks are left alone.
     #[inline]
     pub(super) fn note_store(&mut self, machine: &Machine, store: &Store) {
-        let Address(sp) = store.sp;
-        let height = store.address.0.wrapping_sub(sp);
-        let is_interrupt = self.calls.is_interrupted_above(self.open.last().map_or(0, |open| open.depth));
+        let is_interrupt = self.calls.has_interrupts()
+            && self.calls.is_interrupted_above(self.open.last().map_or(0, |open| open.depth));
         let writer = || place_at(machine, store.instruction);
         self.seen.writes.note(store.physical, store.value, is_interrupt && !store.is_push, writer);
-        if height < STACK_WATCHED && !is_interrupt && !store.is_push {
-            for open in &self.open {
-                let size = self.calls.frames()[open.depth - 1].slot.wrapping_add(2).wrapping_sub(sp);
-                if height < size && size <= STACK_WATCHED {
-                    self.seen.routines[open.routine].stack_writer.get_or_insert_with(writer);
-                }
+        if !store.is_push && store.address.0.wrapping_sub(store.sp.0) < STACK_WATCHED && !is_interrupt {
+            self.note_store_near_stack(machine, store);
+        }
+    }
+
+    #[inline(never)]
+    fn note_store_near_stack(&mut self, machine: &Machine, store: &Store) {
+        let height = store.address.0.wrapping_sub(store.sp.0);
+        for open in &self.open {
+            let size = self.calls.frames()[open.depth - 1].slot.wrapping_add(2).wrapping_sub(store.sp.0);
+            if height < size && size <= STACK_WATCHED {
+                self.seen.routines[open.routine]
+                    .stack_writer
+                    .get_or_insert_with(|| place_at(machine, store.instruction));
             }
         }
     }

@@ -66,10 +66,13 @@ pub struct Failure {
 }
 
 impl Tally {
+    #[inline]
     pub fn observe(&mut self, value: i64, occasion: Occasion) {
         self.count += 1;
         self.sum += value;
-        self.widen(Some((value, occasion)), Some((value, occasion)));
+        if self.range().is_none_or(|(least, most)| value < least || value > most) {
+            self.widen(Some((value, occasion)), Some((value, occasion)));
+        }
     }
 
     pub fn sample(&mut self, figure: i64, interval: Interval) {
@@ -90,9 +93,13 @@ impl Tally {
         self.most = most.into_iter().chain(self.most).max_by_key(|sample| sample.0);
     }
 
+    #[inline]
     pub fn narrow(&mut self, before: Option<i64>, after: Option<i64>) {
-        self.room_before = self.room_before.into_iter().chain(before).min();
-        self.room_after = self.room_after.into_iter().chain(after).min();
+        for (room, new) in [(&mut self.room_before, before), (&mut self.room_after, after)] {
+            if new.is_some_and(|new| room.is_none_or(|room| new < room)) {
+                *room = new;
+            }
+        }
     }
 
     pub fn fail(&mut self, excess: i64, occasion: Occasion, message: impl FnOnce() -> String) {
@@ -138,7 +145,8 @@ impl Tally {
         self.left_in = self.left_in.or(other.left_in);
     }
 
+    #[inline]
     pub fn range(&self) -> Option<(i64, i64)> {
-        Some((self.least?.0, self.most?.0))
+        Some((self.least.as_ref()?.0, self.most.as_ref()?.0))
     }
 }

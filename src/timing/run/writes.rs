@@ -19,6 +19,14 @@ pub struct Writes {
 impl Writes {
     #[inline]
     pub fn note(&mut self, place: Physical, value: u8, is_shared: bool, writer: impl FnOnce() -> Place) {
+        let wanted = 2 | (u8::from(is_shared) * SHARED);
+        if self.marks.get(place.0 as usize).is_none_or(|mark| mark & wanted != wanted) {
+            self.raise(place, value, is_shared, writer);
+        }
+    }
+
+    #[cold]
+    fn raise(&mut self, place: Physical, value: u8, is_shared: bool, writer: impl FnOnce() -> Place) {
         let index = place.0 as usize;
         if index >= self.marks.len() {
             self.marks.resize(index + 1, 0);

@@ -13,7 +13,7 @@ use crate::format::cpc::sna::{Plus, Snapshot};
 use crate::format::image;
 use crate::picture::Screenshot;
 use crate::program::{Family, Registers, Resumption};
-use crate::sim::board::{BLOCK, BlockSet, Board, Built, Hardware, Intercepted};
+use crate::sim::board::{BLOCK, Board, Built, DisplayedBlocks, Hardware, Intercepted};
 use crate::sim::chips::asic::{self, Asic};
 use crate::sim::chips::ay::Ay;
 use crate::sim::chips::crtc::{CHARACTER, Crtc};
@@ -367,8 +367,8 @@ impl Hardware for Cpc {
         self.run_crtc(board, board.clock.now());
     }
 
-    fn displayed_blocks(&self) -> BlockSet {
-        self.forecast_blocks()
+    fn displayed_blocks(&self) -> DisplayedBlocks {
+        self.forecast_blocks().into()
     }
 
     fn fetches(&self, _: &Board, index: usize) -> Option<Fetches> {

@@ -9,7 +9,7 @@ use super::Next;
 use super::registers::*;
 use super::setup::{BANK_5, Registers, SECOND_SCREEN, TIMEX_HI_COLOUR, TIMEX_HI_RES, TIMEX_SECOND_SCREEN};
 use super::video::{BORDER, HEIGHT, ULA_FETCHES};
-use crate::sim::board::{BLOCK, BlockSet, Board};
+use crate::sim::board::{BLOCK, BlockSet, Board, DisplayedBlocks};
 use crate::sim::chips::copper::PIXEL_DELAY;
 use crate::sim::chips::sprites::WIDTH;
 use crate::sim::chips::ula;
@@ -105,21 +105,25 @@ impl Next {
         start: &Registers,
         fetches: impl Fn(&Setup) -> Option<Fetches>,
     ) -> Option<Fetches> {
+        let copper = self.copper_moves();
+        let in_setup = |registers: &Registers| fetches(&Setup { registers, copper, board, speed: self.speed });
+        if copper.layout.is_empty() {
+            return in_setup(start);
+        }
         let mut all = None;
-        self.visit_layouts(start, |registers| {
-            let own = fetches(&Setup { registers, copper: self.copper_moves(), board, speed: self.speed });
-            all = all.into_iter().chain(own).reduce(Fetches::union);
-        });
+        self.visit_layouts(start, |registers| all = all.into_iter().chain(in_setup(registers)).reduce(Fetches::union));
         all
     }
 
-    pub(super) fn blocks_read(&self) -> BlockSet {
+    pub(super) fn blocks_read(&self) -> DisplayedBlocks {
         let mut blocks = BlockSet::EMPTY;
+        let mut maps = BlockSet::EMPTY;
         self.visit_layouts(&self.registers, |registers| {
             if registers.uses_ula() {
                 blocks.add(ula_memory(registers));
             }
             if registers.shows_tilemap() {
+                maps.add(registers.tilemap_bank(TILEMAP_BASE));
                 blocks.add(registers.tilemap_bank(TILEMAP_BASE));
                 blocks.add(registers.tilemap_bank(TILES_BASE));
             }
@@ -127,7 +131,7 @@ impl Next {
                 blocks.add(memory);
             }
         });
-        blocks
+        DisplayedBlocks { all: blocks, maps }
     }
 
     pub(super) fn fetches_of(&self, board: &Board, index: usize) -> Option<Fetches> {

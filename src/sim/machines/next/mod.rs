@@ -22,7 +22,7 @@ use super::basic;
 use super::esxdos::Esxdos;
 use super::tape::{self, Listener};
 use crate::picture::Screenshot;
-use crate::sim::board::{BlockSet, Board, Built, Delays, Hardware, Intercepted};
+use crate::sim::board::{Board, Built, Delays, DisplayedBlocks, Hardware, Intercepted, Steady};
 use crate::sim::chips::ay::Ay;
 use crate::sim::chips::clip::ClipWindows;
 use crate::sim::chips::copper::Copper;
@@ -145,6 +145,7 @@ impl Next {
     fn retime(&mut self, board: &mut Board) {
         let old_ticks_per_clock = self.ticks(1);
         self.speed = 1 << (self.register(CPU_SPEED) & 3);
+        board.slowdown = self.ticks(1);
         board.clock.rescale(|clocks| self.clocks(clocks * old_ticks_per_clock));
         board.set_read_wait(target::Next::read_wait(self.speed));
 
@@ -288,8 +289,20 @@ impl Hardware for Next {
             || self.is_plus3_floating_bus(port)
     }
 
-    fn slowdown(&self) -> u32 {
-        TICKS_PER_T >> self.speed.ilog2()
+    fn steady(&self, board: &Board, port: u16) -> Steady {
+        let reads_line = REGISTER_DATA.matches(port) && matches!(self.selected_register, 0x1E | 0x1F);
+        match () {
+            () if self.is_disabled(port) => Steady::Until(0),
+            () if port & 1 == 0 => self.listener.steady(board),
+            () if reads_line && !self.copper_moves().writes(LINE_OFFSET) => {
+                Steady::Until(self.clocks(self.raster.end_of_line(self.ticks(board.clock.now()))))
+            }
+            () => Steady::Until(0),
+        }
+    }
+
+    fn skip_keyboard_reads(&mut self, count: u32, clocks: u32) {
+        self.listener.skip_reads(count, clocks);
     }
 
     fn output(&mut self, board: &mut Board, port: u16, value: u8) {
@@ -409,7 +422,7 @@ impl Hardware for Next {
         self.keep_if_fetched(board, index);
     }
 
-    fn displayed_blocks(&self) -> BlockSet {
+    fn displayed_blocks(&self) -> DisplayedBlocks {
         self.blocks_read()
     }
 

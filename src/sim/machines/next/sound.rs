@@ -4,7 +4,7 @@ use super::Next;
 use super::ports::SOUND;
 use super::registers::{PERIPHERALS_3, PERIPHERALS_4};
 use crate::sim::SoundWrite;
-use crate::sim::board::{Board, Hardware};
+use crate::sim::board::Board;
 
 /// For each low byte of a port: the bits of the port enables that open it, and the DACs that it then reaches.
 const DAC_PORTS: [(u8, u32, u8); 12] = [
@@ -59,7 +59,7 @@ impl Next {
 
     fn log_sound(&self, board: &mut Board, write: Option<SoundWrite>) {
         if let Some(write) = write {
-            board.log_sound_at(board.clock.now() * self.slowdown(), write);
+            board.log_sound_at(board.clock.now() * board.slowdown, write);
         }
     }
 

@@ -5,7 +5,7 @@
 pub mod ld_bytes;
 
 use crate::format::tape::CLOCKS_PER_MS;
-use crate::sim::board::Board;
+use crate::sim::board::{Board, Steady};
 use crate::sim::{FaultKind, Medium};
 
 /// A loader looks for an edge at least this often, in clocks, and this many times in a row.
@@ -54,6 +54,19 @@ impl Listener {
             }
         }
         board.media.deck.level(now)
+    }
+
+    /// For the IN that has just read port $FE.
+    pub fn steady(&self, board: &Board) -> Steady {
+        let is_loader =
+            self.loader.is_some_and(|(own, _)| own == board.instruction().0) || guess_from_code(board) != Guess::No;
+        if is_loader || board.media.deck.is_playing() { Steady::Until(0) } else { Steady::Keyboard }
+    }
+
+    /// For reads that were steady, and came quickly one after another.
+    pub fn skip_reads(&mut self, count: u32, clocks: u32) {
+        self.rounds = self.rounds.wrapping_add(count);
+        self.read_at += u64::from(clocks);
     }
 
     fn listen(&mut self, board: &mut Board, now: u64, since: u64) {
