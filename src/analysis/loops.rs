@@ -18,7 +18,9 @@ pub struct Body {
     pub head: Address,
     /// The body has run once before the branch is first reached.
     counts_first_pass: bool,
-    members: HashSet<Address>,
+    /// By address, from `lowest` on.
+    is_member: Vec<bool>,
+    lowest: Address,
     /// The conditional instructions that can leave the loop.
     tests: HashSet<Address>,
 }
@@ -40,7 +42,7 @@ impl Body {
 
     #[inline]
     pub fn contains(&self, address: Address) -> bool {
-        self.members.contains(&address)
+        self.is_member.get(usize::from(address.0.wrapping_sub(self.lowest.0))) == Some(&true)
     }
 
     pub fn has_exit_test_at(&self, address: Address) -> bool {
@@ -102,12 +104,19 @@ impl<'a> Search<'a> {
                 && !way.contains(&self.head)
                 && way.iter().all(|&index| !nodes[index].instruction.form.writes_memory())
         });
-        let addresses = |set: &HashSet<usize>| set.iter().map(|&index| nodes[index].place.address).collect();
+        let address = |&index: &usize| nodes[index].place.address;
+        let lowest = members.iter().map(address).min().unwrap_or(address(&self.head));
+        let mut is_member = Vec::new();
+        for offset in members.iter().map(|index| usize::from(address(index).0 - lowest.0)) {
+            is_member.resize(is_member.len().max(offset + 1), false);
+            is_member[offset] = true;
+        }
         Body {
             head: nodes[self.head].place.address,
             counts_first_pass: tests_at_end && !is_entered_at_test,
-            members: addresses(&members),
-            tests: addresses(&tests),
+            is_member,
+            lowest,
+            tests: tests.iter().map(address).collect(),
         }
     }
 

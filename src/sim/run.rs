@@ -4,7 +4,7 @@
 //! is watched, stopped and resumed.
 
 use super::board::{Computer, Intercepted, Report};
-use super::{Fault, Interrupt, Limit, Machine, Observer, Stop, Store};
+use super::{DisplayWrite, Fault, Fetches, Interrupt, Layer, Limit, Machine, Moment, Observer, Stop, Store};
 use crate::isa::{Control, CycleKind};
 use crate::picture::Screenshot;
 use crate::program::{Address, TStates};
@@ -141,12 +141,14 @@ impl Machine {
 
     #[inline(never)]
     fn report_stores(&mut self, count: usize, observer: &mut (impl Observer + ?Sized)) {
+        let fetches = Fetches::during(Layer::Pixels, 0..0);
+        let mut write = DisplayWrite { at: Moment::default(), instruction: Address(0), physical: None, fetches };
         for index in 0..count {
             let entry = self.computer.board.journal_entry(index);
             if let Some(store) = self.computer.board.store_of(&entry) {
                 observer.store(self, &store);
             }
-            if let Some(write) = self.computer.display_write_of(&entry) {
+            if self.computer.describe_display_write(&entry, &mut write) {
                 observer.display_write(self, &write);
             }
         }

@@ -14,6 +14,7 @@ mod next;
 mod ondra;
 mod rig;
 mod roms;
+mod shortcuts;
 mod skoolkit;
 mod snapshots;
 mod sound;

@@ -130,3 +130,30 @@ fn a_polls_jitter_is_like_a_halt_phase() {
     let main = format!("{poll}\n padto 30000..30040\n jr main ;@ at 30000..30040");
     Project::game("next:mhz=3.5", &main).expect("at", "measured");
 }
+
+#[test]
+fn a_build_from_the_cache_is_that_without_it() {
+    // A key makes the lap longer, but only from the script's frame on.
+    let main = format!(
+        ";@ target zx48\n;@ keys \"play.keys\"\n{PROLOGUE}\nmain: ei : halt\n incbin \"work.bin\"\n xor a : in a,(254) : rra : rra : jr c,idle : nop : nop\nidle: padto 3000\n jr main"
+    );
+    let project = Project::new(&main);
+    let builds_alike = |status| {
+        let built = |cache: &str| {
+            let outcome = project.with_cache(cache, "build main.asm --raw=out.bin");
+            (outcome.status, outcome.stderr, project.read("out.bin"))
+        };
+        let fresh = built("");
+        assert_eq!(fresh.0, status, "{}", fresh.1);
+        assert_eq!([built("cache"), built("cache")], [fresh.clone(), fresh.clone()]);
+        fresh
+    };
+    project.write("play.keys", "");
+    project.write("work.bin", "\0");
+    let first = builds_alike(0);
+    assert!(first.1.contains("they part at"), "the warning is kept too");
+    project.write("work.bin", "\x23");
+    assert_ne!(builds_alike(0).2[1..], first.2[1..]);
+    project.write("play.keys", "50..60 z");
+    builds_alike(1);
+}

@@ -49,6 +49,11 @@ impl Project {
         self.run(Command::new(env!("CARGO_BIN_EXE_takt80")).args(line.split(' ')).env("RAYON_NUM_THREADS", count))
     }
 
+    /// An empty name turns the cache off.
+    pub fn with_cache(&self, folder: &str, line: &str) -> Outcome {
+        self.run(Command::new(env!("CARGO_BIN_EXE_takt80")).args(line.split(' ')).env("TAKT80_CACHE", folder))
+    }
+
     pub fn run(&self, command: &mut Command) -> Outcome {
         let output = command.current_dir(&self.0).env_remove("TAKT80_ROMS").output().unwrap();
         let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());

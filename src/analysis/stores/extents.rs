@@ -27,6 +27,8 @@ pub struct Extents<'a> {
     labels: HashMap<Address, Vec<Option<Page>>>,
     names: HashSet<&'a str>,
     referenced: HashSet<Address>,
+    /// By address: no page has a line there, and nothing refers to it.
+    is_vacant: Vec<bool>,
     displaced: Vec<Displaced>,
     /// Where `forward` has ended from each line that it passed. Many stores aim at one long unrolled routine.
     ends: Mutex<HashMap<(Place, bool), u32>>,
@@ -58,8 +60,13 @@ impl<'a> Extents<'a> {
                 _ => displaced.push(Displaced { addresses: address..address + line.length, stored }),
             }
         }
-        let referenced = program.references.iter().map(|reference| reference.value).collect();
-        Self { map, labels, names, referenced, displaced, ends: Mutex::default() }
+        let referenced: HashSet<_> = program.references.iter().map(|reference| reference.value).collect();
+        let mut is_vacant = vec![true; TOP as usize];
+        let lines = program.lines.iter().map(|line| (line.location.address, line.length));
+        for (Address(first), length) in lines.chain(referenced.iter().map(|&address| (address, 1))) {
+            is_vacant[first.into()..(u32::from(first) + length).min(TOP) as usize].fill(false);
+        }
+        Self { map, labels, names, referenced, is_vacant, displaced, ends: Mutex::default() }
     }
 
     /// What a pointer is taken to stay within. `goes_down` adds what lies below it.
@@ -201,7 +208,8 @@ impl<'a> Extents<'a> {
     fn count_unlisted(&self, place: Place, addresses: impl Iterator<Item = u32>) -> u32 {
         let is_free = |&address: &u32| {
             let address = Address(address as u16);
-            !self.referenced.contains(&address) && self.lines_at(Place { address, ..place }).next().is_none()
+            self.is_vacant[usize::from(address.0)]
+                || !self.referenced.contains(&address) && self.lines_at(Place { address, ..place }).next().is_none()
         };
         addresses.take(LONGEST_UNLISTED as usize - 1).take_while(is_free).count() as u32
     }

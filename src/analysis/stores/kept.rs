@@ -4,8 +4,6 @@
 //!
 //! Invariant: a pointer escapes unless every reader of the bytes that keep it is known, and can be followed.
 
-use std::ops::Range;
-
 use foldhash::{HashMap, HashSet};
 
 use super::extents::Extent;
@@ -119,47 +117,52 @@ impl Memory<'_> {
         // Gives positions in `sorted`.
         let within = |first: Address, length: u32| {
             let start = sorted.partition_point(|&keeper| keeper < first);
-            start..start + sorted[start..].partition_point(|keeper| u32::from(keeper.0 - first.0) < length)
+            (start, start + sorted[start..].partition_point(|keeper| u32::from(keeper.0 - first.0) < length))
         };
-        let mut readers = vec![Vec::new(); sorted.len()];
-        let mut add = |positions: Range<usize>, node: usize| {
-            for readers in &mut readers[positions] {
-                if readers.len() <= MOST_READERS && !readers.contains(&node) {
-                    readers.push(node);
-                }
-            }
-        };
+        // An instruction, the keepers among which it reads, and the field if it reads only that.
+        let mut reads = Vec::new();
         for (index, node) in self.ground.graph.nodes.iter().enumerate() {
             let form = node.instruction.form;
-            add(within(Address(node.place.address.0.wrapping_add(1)), u32::from(form.length()) - 1), index);
+            reads.push((
+                index,
+                within(Address(node.place.address.0.wrapping_add(1)), u32::from(form.length()) - 1),
+                None,
+            ));
             if let [register, Operand::AtWord, _] = form.operands {
-                add(within(Address(node.instruction.values[1] as u16), 1 + u32::from(register != Operand::A)), index);
+                let length = 1 + u32::from(register != Operand::A);
+                reads.push((index, within(Address(node.instruction.values[1] as u16), length), None));
+            }
+        }
+        let mut lost = HashSet::default();
+        for (own, object) in all.iter().zip(objects) {
+            let parts = object.iter().map(|&(place, length)| within(place.address, length));
+            let parts: Vec<_> = parts.filter(|(start, end)| start < end).collect();
+            for &(node, field) in &own.readers {
+                let is_word = self.ground.graph.nodes[node].instruction.form.mnemonic == Mnemonic::Pop;
+                match field {
+                    Some(field) if field.stride == 0 => {
+                        reads.push((node, within(field.address, 1 + u32::from(is_word)), None))
+                    }
+                    _ => reads.extend(parts.iter().map(|&part| (node, part, field.filter(|_| !is_word)))),
+                }
+            }
+            for (start, end) in parts.into_iter().filter(|&part| own.has_escaped && lost.insert(part)) {
+                self.lost.extend(&sorted[start..end]);
             }
         }
         // Many pointers lead into one object, and have the same readers.
-        let mut indexed = HashSet::default();
-        let mut lost = HashSet::default();
-        for (own, object) in all.iter().zip(objects) {
-            let parts: Vec<_> = object
-                .iter()
-                .map(|&(place, length)| within(place.address, length))
-                .filter(|part| !part.is_empty())
-                .collect();
-            for &(node, field) in &own.readers {
-                let is_word = self.ground.graph.nodes[node].instruction.form.mnemonic == Mnemonic::Pop;
-                if let Some(field) = field.filter(|field| field.stride == 0) {
-                    add(within(field.address, 1 + u32::from(is_word)), node);
-                    continue;
+        reads.retain(|&(_, (start, end), _)| start < end);
+        reads.sort_unstable();
+        reads.dedup();
+        let mut readers = vec![Vec::new(); sorted.len()];
+        for (node, (start, end), field) in reads {
+            for (&keeper, readers) in sorted[start..end].iter().zip(&mut readers[start..end]) {
+                if readers.len() <= MOST_READERS
+                    && readers.last() != Some(&node)
+                    && field.is_none_or(|field| field.holds(keeper))
+                {
+                    readers.push(node);
                 }
-                let field = field.filter(|_| !is_word);
-                for part in parts.iter().filter(|&part| indexed.insert((part.clone(), node, field))) {
-                    for position in part.clone().filter(|&at| field.is_none_or(|field| field.holds(sorted[at]))) {
-                        add(position..position + 1, node);
-                    }
-                }
-            }
-            for part in parts.into_iter().filter(|part| own.has_escaped && lost.insert(part.clone())) {
-                self.lost.extend(&sorted[part]);
             }
         }
         self.readers = sorted.iter().copied().zip(readers).filter(|(_, readers)| !readers.is_empty()).collect();

@@ -54,7 +54,7 @@ pub struct Uses {
 }
 
 /// An address, and the same place in other records of this size. The size is 0 for that one address.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Field {
     pub address: Address,
     pub stride: u16,

@@ -30,8 +30,16 @@ impl Row {
             .filter(|note| !["no proof: ", "in the macro call "].iter().any(|start| note.starts_with(start)))
     }
 
+    /// Generated code brings contracts of its own, which matter one by one only if they fail.
+    fn is_generated(&self) -> bool {
+        self.file.starts_with("<GENERATE")
+    }
+
     /// The contract's keyword.
     fn kind(&self) -> &str {
+        if self.is_generated() {
+            return "generated";
+        }
         let phrases = ["unit test", "goes to"].into_iter().find(|phrase| self.text.starts_with(phrase));
         phrases.or(self.text.split_whitespace().next()).unwrap_or_default()
     }
@@ -53,10 +61,11 @@ pub fn text(sections: &[Section], colours: bool, is_verbose: bool) -> String {
     for section in sections {
         lines.push(format!("{}: {}", section.target, section.heading));
         let is_brief = |row: &Row| !is_verbose && row.verdict.passes();
-        let (mut counted_rows, listed): (Vec<_>, Vec<_>) =
-            section.rows.iter().partition(|row| is_brief(row) && !row.is_budget && row.caveats().next().is_none());
-        // Generated code brings contracts of its own, which matter one by one only if they fail.
-        let is_generated = |row: &Row| row.file.starts_with("<GENERATE") && row.verdict.passes();
+        let (mut counted_rows, listed): (Vec<_>, Vec<_>) = section
+            .rows
+            .iter()
+            .partition(|row| is_brief(row) && (row.is_generated() || !row.is_budget) && row.caveats().next().is_none());
+        let is_generated = |row: &Row| row.is_generated() && row.verdict.passes();
         for rows in listed.chunk_by(|one, next| {
             is_generated(one) && is_generated(next) && (&one.file, one.verdict) == (&next.file, next.verdict)
         }) {
@@ -76,7 +85,7 @@ pub fn text(sections: &[Section], colours: bool, is_verbose: bool) -> String {
         for rows in counted_rows.chunk_by(|one, next| one.verdict == next.verdict) {
             let mut kinds = Vec::from_iter(rows.iter().map(|row| printable(row.kind())));
             kinds.sort();
-            let kinds = kinds.chunk_by(PartialEq::eq).map(|alike| format!("{} {}", alike.len(), alike[0]));
+            let kinds = kinds.chunk_by(PartialEq::eq).map(|alike| format!("{} ({})", alike[0], alike.len()));
             lines.push(format!("  {}  {}", coloured(rows[0].verdict), Vec::from_iter(kinds).join(", ")));
         }
         lines.extend(section.remarks.iter().map(|remark| format!("  {}", printable(remark))));

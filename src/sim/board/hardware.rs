@@ -193,6 +193,11 @@ pub trait Hardware: Send + Sync {
         None
     }
 
+    /// The same, in place: the host stalls on a copy of what it has just stored in parts. False for `None`.
+    fn fill_in_fetches(&self, board: &Board, index: usize, fetches: &mut Fetches) -> bool {
+        self.fetches(board, index).map(|own| *fetches = own).is_some()
+    }
+
     /// The part of the frame in which anything but the border can show.
     fn displayed(&self, board: &Board) -> Range<u32> {
         board.timing().first_pixel..board.timing().screen_end()

@@ -77,22 +77,20 @@ impl Board {
 }
 
 impl Computer {
-    /// `None` if the display is not watched, or does not show the byte.
+    /// Fills in `write`. False if the display is not watched, or does not show the byte.
     #[inline(always)]
-    pub fn display_write_of(&mut self, entry: &Entry) -> Option<DisplayWrite> {
+    pub fn describe_display_write(&mut self, entry: &Entry, write: &mut DisplayWrite) -> bool {
         let Self { board, hardware } = self;
         if board.watches.of_write(entry.address) & DISPLAYED == 0 {
-            return None;
+            return false;
         }
         let index = board.write_index(entry.address);
+        write.at = board.clock.moment(entry.clock);
+        write.instruction = Address(entry.instruction);
+        write.physical = Some(Physical(index as u32));
         let now = std::mem::replace(&mut board.clock.now, entry.clock);
-        let fetches = hardware.fetches(board, index);
+        let is_shown = hardware.fill_in_fetches(board, index, &mut write.fetches);
         board.clock.now = now;
-        Some(DisplayWrite {
-            at: board.clock.moment(entry.clock),
-            instruction: Address(entry.instruction),
-            physical: Some(Physical(index as u32)),
-            fetches: fetches?,
-        })
+        is_shown
     }
 }

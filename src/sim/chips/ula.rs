@@ -37,6 +37,7 @@ fn fetch_time(timing: &Timing, offsets: [u32; 4], speed: u32, (line, column): (u
 }
 
 /// The reads of the byte at an offset in a screen.
+#[inline(always)]
 pub fn fetches(timing: &Timing, offsets: [u32; 4], speed: u32, offset: usize) -> Option<Fetches> {
     let (layer, line, count) = match offset {
         0..ATTRIBUTES => (Layer::Pixels, offset >> 5 & 0xC0 | offset >> 2 & 0x38 | offset >> 8 & 7, 1),
@@ -136,6 +137,7 @@ impl Ula {
     }
 
     /// The reads of the byte at an index of memory.
+    #[inline(always)]
     pub fn fetches(&self, timing: &Timing, index: usize) -> Option<Fetches> {
         fetches(timing, self.fetch_offsets, 1, index.checked_sub(self.screen)?)
     }

@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 
 use super::extended::uses_port;
 use super::indexed::takes_prefix;
-use super::plain::{Reach, reach};
+use super::plain::{Reach, indexed_reach, reach};
 use super::{Bus, Core, Cpu, PortOpcode, rarely};
 
 /// Takes the fields of a [`Core`].
@@ -147,7 +147,23 @@ fn after_index_prefix<B: Bus, const OPCODE: u8, const IY: bool>(cpu: &mut Cpu, b
     if const { !takes_prefix(OPCODE) } {
         return stray_prefix(cpu, bus, pc);
     }
-    let mut core = Core { cpu, bus, pc };
+    let core = Core { cpu, bus, pc };
+    if let Some(reach) = const { indexed_reach(OPCODE) }
+        && !core.is_plain_indexed(if IY { core.cpu.iy() } else { core.cpu.ix() }, reach)
+    {
+        rarely();
+        return indexed_with_detours::<B, OPCODE, IY>(core.cpu, core.bus, pc);
+    }
+    indexed::<B, OPCODE, IY>(core);
+}
+
+#[inline(never)]
+fn indexed_with_detours<B: Bus, const OPCODE: u8, const IY: bool>(cpu: &mut Cpu, bus: B, pc: u16) {
+    indexed::<B, OPCODE, IY>(Core { cpu, bus, pc });
+}
+
+#[inline(always)]
+fn indexed<B: Bus, const OPCODE: u8, const IY: bool>(mut core: Core<B>) {
     let index = core.after_index_prefix::<OPCODE>(if IY { core.cpu.iy() } else { core.cpu.ix() });
     if IY {
         core.cpu.set_iy(index)

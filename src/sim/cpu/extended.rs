@@ -142,7 +142,9 @@ impl<B: Bus> Core<'_, B> {
     fn copy(&mut self, opcode: u8) {
         let (source, destination, count) = (self.cpu.hl(), self.cpu.de(), self.cpu.bc());
         let (address, more) = (self.pc.wrapping_sub(2), repeats(opcode).then_some(count.wrapping_sub(1)));
-        if repeats(opcode) || self.bus.peek(self.pc.wrapping_add(1)) == opcode {
+        // A short copy is quicker pass by pass.
+        let is_in_row = || [1, 3, 5].into_iter().all(|offset| self.bus.peek(self.pc.wrapping_add(offset)) == opcode);
+        if more.map_or_else(is_in_row, |more| more >= 3) {
             let passes = self.bus.copy_ahead(&BlockCopy {
                 address,
                 source,

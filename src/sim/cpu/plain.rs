@@ -83,7 +83,31 @@ pub const fn reach(opcode: u8) -> Reach {
     Reach { operand_bytes, data, idles }
 }
 
+/// Whether an opcode after `DD` or `FD` reads `(IX+d)`, and whether it writes it. `None` if it does neither.
+pub const fn indexed_reach(opcode: u8) -> Option<(bool, bool)> {
+    match opcode {
+        0x34 | 0x35 => Some((true, true)),
+        0x70..=0x75 | 0x77 => Some((false, true)),
+        0x40..=0xBF if opcode & 7 == 6 => Some((true, false)),
+        _ => None,
+    }
+}
+
 impl<B: Bus> Core<'_, B> {
+    /// The opcode is still to be fetched.
+    #[inline(always)]
+    pub(super) fn is_plain_indexed(&self, index: u16, (reads, writes): (bool, bool)) -> bool {
+        let Self { bus, pc, .. } = self;
+        let (Some([_]), Some([offset])) = (bus.peek_plainly(*pc), bus.peek_plainly(pc.wrapping_add(1))) else {
+            return false;
+        };
+        let address = index.wrapping_add_signed((offset as i8).into());
+        bus.idles_plainly(pc.wrapping_add(1))
+            && (!reads || bus.peek_plainly::<1>(address).is_some())
+            && (!writes || bus.writes_plainly::<1>(address))
+            && (!(reads && writes) || bus.idles_plainly(address))
+    }
+
     #[inline(always)]
     pub(super) fn is_plain(&self, Reach { operand_bytes, data, idles }: Reach) -> bool {
         let Self { cpu, bus, pc } = self;

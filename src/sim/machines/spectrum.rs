@@ -329,6 +329,7 @@ impl Hardware for Spectrum {
         BlockSet::holding(self.ula.screen()).into()
     }
 
+    #[inline(always)]
     fn fetches(&self, board: &Board, index: usize) -> Option<Fetches> {
         self.ula.fetches(board.timing(), index)
     }

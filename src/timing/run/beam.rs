@@ -36,6 +36,8 @@ const ROW: usize = 256;
 pub struct Raster {
     /// The attributes that a multicolour routine has written, in rows that each have their number.
     showing: Vec<(u32, [Showing; ROW])>,
+    /// The last write between bands: its contract, and the first line of the band that it was for.
+    last_band: Option<(usize, u32)>,
 }
 
 #[derive(Clone, Copy)]
@@ -99,12 +101,19 @@ impl Raster {
         };
         // A register may also be put back below the picture. An attribute that is written there has missed its band.
         let is_attribute = fetches.layer == Layer::Attributes;
-        let last_line = if is_attribute { (fetches.count - 1) / lines * lines } else { fetches.count };
-        let since_first = (write.t - start(0)).clamp(0, u32::MAX.into()) as u32;
-        let next_band = since_first.div_ceil((fetches.step * lines).max(1));
-        let [before, after] =
-            [next_band.saturating_sub(1), next_band].map(|band| band.saturating_mul(lines).min(last_line));
-        let line = if distance(&before) <= distance(&after) { before } else { after };
+        let nearest_line = || {
+            let last_line = if is_attribute { (fetches.count - 1) / lines * lines } else { fetches.count };
+            let since_first = (write.t - start(0)).clamp(0, u32::MAX.into()) as u32;
+            let next_band = since_first.div_ceil((fetches.step * lines).max(1));
+            let [before, after] =
+                [next_band.saturating_sub(1), next_band].map(|band| band.saturating_mul(lines).min(last_line));
+            if distance(&before) <= distance(&after) { before } else { after }
+        };
+        // A kernel writes a whole band before it goes on to the next, and no two gaps overlap.
+        let is_in_last_gap =
+            self.last_band.is_some_and(|(own, line)| own == contract && line < fetches.count && distance(&line) == 0);
+        let line = self.last_band.filter(|_| is_in_last_gap).map_or_else(nearest_line, |last| last.1);
+        self.last_band = Some((contract, line)).filter(|_| line < fetches.count);
         write.judge(contract, gap(line), line, tally);
         if let Some(place) = write.display.physical.filter(|_| is_attribute && distance(&line) == 0) {
             let shown = end((line + lines).min(fetches.count) - 1);
@@ -123,7 +132,7 @@ impl Raster {
 
 impl Write<'_> {
     /// `line` counts from the first on which the byte is shown.
-    #[inline]
+    #[inline(always)]
     fn judge(&self, contract: usize, (earliest, latest): (Option<i64>, i64), line: u32, tally: &mut Tally) {
         let before = earliest.map(|earliest| self.t - self.stand_in - earliest);
         let after = latest - self.t;

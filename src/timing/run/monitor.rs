@@ -453,7 +453,7 @@ impl Observer for Monitor<'_> {
         self.watch_flow(machine);
     }
 
-    #[inline]
+    #[inline(always)]
     fn store(&mut self, machine: &Machine, store: &Store) {
         self.check_store(machine, store);
         if self.feeds_proofs {
