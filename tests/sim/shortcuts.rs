@@ -67,7 +67,7 @@ fn a_loop_that_waits_for_a_port_ends_on_the_same_clock() {
     for (spec, wait) in SPECTRUMS.into_iter().flat_map(|spec| waits.map(|wait| (spec, wait))) {
         let machine =
             loaded(spec, &format!("{HANDLER}\n{wait}\n ld hl,$B002 : inc (hl) : ld a,r : inc l : ld (hl),a : jr main"));
-        assert_same_as_stepped(with_keys(machine, "3..4 space\n5..5 fire"), &format!("{spec}: {wait}"));
+        assert_same_as_stepped(with_keys(machine, "3..4 space\n5..5 joy-fire"), &format!("{spec}: {wait}"));
     }
 }
 

@@ -10,7 +10,7 @@ fn timed(nops: u32) -> String {
 
 #[test]
 fn the_text_gives_figures_margins_and_a_replay() {
-    insta::assert_snapshot!(Project::new(&timed(11)).takt80("check main.asm").stdout, @r"
+    insta::assert_snapshot!(Project::new(&timed(11)).takt80("check main.asm --verbose").stdout, @r"
     z80: not run, as the file has no entry
       failed    main.asm:2  time <= 50 [work]
                 54 T, 4 T too slow
@@ -25,6 +25,20 @@ fn the_text_gives_figures_margins_and_a_replay() {
 
     FAILED on 1 target: 2 measured, 1 failed
     ");
+}
+
+#[test]
+fn what_holds_takes_one_line_or_is_only_counted() {
+    // Ten NOPs and a RET take 50 T.
+    insta::assert_snapshot!(Project::new(&timed(10)).takt80("check main.asm").stdout, @r"
+    z80: not run, as the file has no entry
+      proved    main.asm:2  time <= 50: 50 T, margin 0 T
+      measured  expect (1), given (1)
+
+    passed on 1 target: 1 proved, 2 measured (--verbose gives the details, and what each proof assumes)
+    ");
+    let failed = Project::new(&timed(11)).takt80("check main.asm").stdout;
+    assert!(failed.contains("replay: takt80 run"), "a failure keeps its details: {failed}");
 }
 
 #[test]
