@@ -17,6 +17,9 @@ use crate::program::{Address, Device, EntrySource, Family, Memory, Page, Program
 /// Names the device and the page in each slot at the entry, as in `ZXSPECTRUM128 7 5 2 0`.
 const DEVICE_SECTION: &str = ".takt80.device";
 
+/// How many times its own size a file may hold.
+const MOST_SHARING: usize = 16;
+
 pub(super) fn write(program: &Program) -> Result<Vec<u8>> {
     let fault = |error: object::write::Error| FormatError::Unsupported(format!("cannot build the ELF file: {error}"));
     let memory = &program.memory;
@@ -182,6 +185,19 @@ impl<'a> Linked<'a> {
         let device = elf.section_by_name(DEVICE_SECTION).map(|section| named_device(section.data().map_err(fault)?));
         let device = device.transpose()?;
 
+        // Names may share their ends, but a file whose parts lie over each other many times would fill any memory.
+        let mut bytes_left = MOST_SHARING * file.len();
+        let mut count_bytes = |count| {
+            let shared = || FormatError::malformed("the ELF file's sections or names lie over each other");
+            bytes_left.checked_sub(count).map(|left| bytes_left = left).ok_or_else(shared)
+        };
+        // By where they end in the file: where they begin, and their physical address.
+        let mut segments = BTreeMap::new();
+        for segment in elf.segments().filter(|segment| segment.file_range().1 > 0) {
+            let (start, size) = segment.file_range();
+            segments.entry(start + size).or_insert((start, u64::from(segment.elf_program_header().p_paddr(endian))));
+        }
+
         let mut sections = Vec::new();
         let mut load_addresses = BTreeMap::new();
         for section in elf.sections() {
@@ -189,11 +205,11 @@ impl<'a> Linked<'a> {
             if !is_loaded || section.size() == 0 {
                 continue;
             }
-            let load_address = elf.segments().find_map(|segment| {
-                let (offset, _) = section.file_range()?;
-                let (start, size) = segment.file_range();
-                let physical = u64::from(segment.elf_program_header().p_paddr(endian));
-                (start..start + size).contains(&offset).then(|| physical + offset - start)
+            let bytes = section.data().map_err(fault)?;
+            count_bytes(bytes.len())?;
+            let load_address = section.file_range().and_then(|(offset, _)| {
+                let (_, &(start, physical)) = segments.range(offset + 1..).next()?;
+                Some(physical + offset.checked_sub(start)?)
             });
             let load_address = load_address.unwrap_or(section.address()) as usize;
             load_addresses.insert(section.index().0, load_address);
@@ -201,13 +217,14 @@ impl<'a> Linked<'a> {
                 load_address,
                 address: section.address() as usize,
                 size: section.size() as usize,
-                bytes: section.data().map_err(fault)?,
+                bytes,
             });
         }
 
         let mut symbols = Vec::new();
         for symbol in elf.symbols() {
             let name = symbol.name().map_err(fault)?;
+            count_bytes(name.len())?;
             let is_bookkeeping = matches!(symbol.kind(), object::SymbolKind::File | object::SymbolKind::Section);
             if name.is_empty() || symbol.is_undefined() || is_bookkeeping {
                 continue;
@@ -218,8 +235,9 @@ impl<'a> Linked<'a> {
                 None => SymbolKind::Constant,
             };
             let stored_at = symbol.section_index().and_then(|index| load_addresses.get(&index.0));
-            let page =
-                device.as_ref().zip(stored_at).map(|((device, _), at)| Page((at / device.page_size as usize) as u16));
+            let page = device.as_ref().zip(stored_at).and_then(|((device, _), at)| {
+                u16::try_from(at / device.page_size as usize).ok().filter(|&page| page < device.page_count).map(Page)
+            });
             symbols.push(Symbol { name: name.into(), value: symbol.address() as i32, kind, page, origin: None });
         }
         Ok(Self { entry: Address(elf.entry() as u16), sections, symbols, device })

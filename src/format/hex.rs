@@ -6,6 +6,7 @@ use super::fields::byte_sum;
 use super::window::{ALL, Window, store};
 use super::{FormatError, Result, switched_on};
 use crate::program::{Address, Device, EntrySource, Program, Start};
+use crate::source::numbered_lines;
 
 const RECORD_LENGTH: usize = 16;
 
@@ -46,9 +47,7 @@ pub(super) fn read(file: &[u8], device: Device) -> Result<Program> {
     let mut lowest = None;
     let mut entry = None;
     let text = encoding_rs::UTF_8.decode(file).0;
-    for (number, line) in
-        (1..).zip(text.lines().flat_map(|line| line.split('\r'))).filter(|line| !line.1.trim().is_empty())
-    {
+    for (number, line) in numbered_lines(&text).filter(|line| !line.1.trim().is_empty()) {
         let fault = |what: &str| FormatError::Malformed(format!("line {number} {what}"));
         let record = record_in(line.trim()).ok_or_else(|| fault("is not a record of Intel HEX"))?;
         if byte_sum(&record) != 0 {

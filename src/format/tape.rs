@@ -23,6 +23,8 @@ pub struct Tape {
     /// The level at its end.
     level: bool,
     size: usize,
+    /// The bytes that were read and the pulses that were spelt out. A loop repeats both, and they may take no room.
+    work: usize,
 }
 
 /// Tones, then bits of two pulses each, then silence.
@@ -72,6 +74,14 @@ impl Tape {
 
     pub(super) fn set_level(&mut self, level: bool) {
         self.level = level;
+    }
+
+    pub(super) fn count_work(&mut self, bytes_or_pulses: usize) -> Result<()> {
+        self.work += bytes_or_pulses;
+        if self.work > MOST_BYTES {
+            return Err(FormatError::Unsupported(format!("the tape plays over {MOST_BYTES} bytes and pulses")));
+        }
+        Ok(())
     }
 
     pub(super) fn push(&mut self, block: Block) -> Result<()> {

@@ -75,6 +75,7 @@ pub(super) fn read(file: &[u8]) -> Result<Tape> {
             target.ok_or_else(|| FormatError::Malformed(format!("block {} of the tape jumps out of it", here + 1)))
         };
         index += 1;
+        tape.count_work(body.len())?;
         match id {
             JUMP => index = relative(head)?,
             LOOP_START => repeat = (index, word(head, 0)),
@@ -155,7 +156,7 @@ fn play(tape: &mut Tape, id: u8, head: &[u8], body: &[u8]) -> Result<()> {
         PULSES => Block::of_tones(body.chunks(2).map(|pulse| Tone::single(word(pulse, 0).into())).collect(), 0),
         PURE_DATA => Block::of_bits(body, head[4], [length(0), length(2)], word(head, 5)),
         DIRECT_RECORDING => sampled::direct(tape, head, body)?,
-        CSW_RECORDING => sampled::csw(body)?,
+        CSW_RECORDING => sampled::csw(tape, body)?,
         GENERALISED_DATA => sampled::generalised(tape, body)?,
         _ => return note(tape, id, head, body),
     };

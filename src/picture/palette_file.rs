@@ -2,6 +2,7 @@
 
 use super::palette::{Gamut, cpc, cpc_plus, next};
 use super::{Picture, Rgb};
+use crate::source::numbered_lines;
 
 /// Adobe's colour table: 256 colours, perhaps followed by how many of them count.
 const ACT_SIZE: usize = 768;
@@ -22,16 +23,16 @@ pub struct Palette {
 impl Palette {
     pub fn from_file(file: &[u8], gamut: Gamut) -> Result<Self, String> {
         let mut palette = Self { colours: Vec::new(), is_raw: false, mode: None };
-        let text = String::from_utf8_lossy(file);
-        let text = text.trim_start_matches(['\u{FEFF}', ' ', '\t', '\r', '\n']);
+        let text = &*encoding_rs::UTF_8.decode(file).0;
+        let begins = |heading| text.trim_ascii_start().starts_with(heading);
         palette.colours = if Picture::is_picture(file) {
             Picture::from_file(file)?.colours.iter().map(|colour| colour.rgb).collect()
-        } else if text.starts_with("GIMP Palette") {
+        } else if begins("GIMP Palette") {
             let is_note = |line: &str| ["#", "Name:", "Columns:", "Channels:"].iter().any(|it| line.starts_with(it));
             read_lines(text, 1, is_note, decimal_colour)?
-        } else if text.starts_with("JASC-PAL") {
+        } else if begins("JASC-PAL") {
             read_lines(text, 3, |_| false, decimal_colour)?
-        } else if text.lines().any(|line| hex_colour(line.trim()).is_some()) && !file.contains(&0) {
+        } else if numbered_lines(text).any(|line| hex_colour(line.1.trim()).is_some()) && !text.contains('\0') {
             read_lines(text, 0, |line| line.starts_with(';'), hex_colour)?
         } else if let Some(colours) = adobe_table(file) {
             colours
@@ -62,10 +63,10 @@ fn read_lines(
     colour: fn(&str) -> Option<Rgb>,
 ) -> Result<Vec<Rgb>, String> {
     // DOS ends a text with a control character.
-    let lines = text.trim_end_matches('\x1A').lines().map(str::trim).zip(1..).filter(|line| !line.0.is_empty());
-    let lines = lines.skip(heading).filter(|line| !is_note(line.0));
+    let lines = numbered_lines(text.trim_end_matches('\x1A')).map(|(number, line)| (number, line.trim()));
+    let lines = lines.filter(|line| !line.1.is_empty()).skip(heading).filter(|line| !is_note(line.1));
     lines
-        .map(|(line, number)| colour(line).ok_or_else(|| format!("line {number} of the palette is not a colour")))
+        .map(|(number, line)| colour(line).ok_or_else(|| format!("line {number} of the palette is not a colour")))
         .collect()
 }
 

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{Machine, SetupError};
-use crate::source::Files;
+use crate::source::{Files, numbered_lines};
 
 /// Long enough for firmware that waits for a key to settle.
 const TAP_FRAMES: u64 = 5;
@@ -38,7 +38,7 @@ impl KeyScript {
     /// `name` is for messages.
     pub fn parse(text: &str, name: &str) -> Result<Self, SetupError> {
         let mut holds = Vec::new();
-        for (line, text) in (1..).zip(text.lines().flat_map(|line| line.split('\r'))) {
+        for (line, text) in numbered_lines(text) {
             let mistake = |message: &str| SetupError(format!("{name}:{line}: {message}"));
             let text = text.split(['#', ';']).next().unwrap_or_default().to_lowercase();
             match text.split_whitespace().collect::<Vec<_>>()[..] {

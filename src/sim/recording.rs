@@ -3,7 +3,7 @@
 //! Invariant: here a frame is a count of fetches and every IN gives what was recorded, so no timing is at stake. The keys
 //! are then played on the real timing, as those of a script are.
 
-use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use super::board::{Board, Computer, Hardware, Intercepted};
@@ -33,14 +33,16 @@ struct Player {
 
 #[derive(Default)]
 struct Inputs {
-    waiting: VecDeque<u8>,
+    recorded: Vec<u8>,
+    /// Those that this frame has yet to read.
+    waiting: Range<usize>,
     has_run_out: bool,
     keys: Matrix,
 }
 
 impl Playback {
     pub fn of(recording: &Recording, target: &Target, rom: Option<&Rom>) -> Result<Self, SetupError> {
-        let inputs = Arc::new(Mutex::new(Inputs::default()));
+        let inputs = Arc::new(Mutex::new(Inputs { recorded: recording.inputs.clone(), ..Inputs::default() }));
         let lock = || inputs.lock().expect("no holder panics");
         let mut changes: Vec<(u64, Keys)> = Vec::new();
         let mut frames = 0;
@@ -50,7 +52,7 @@ impl Playback {
             machine.computer.hardware =
                 Box::new(Player { hardware: machine.computer.hardware.clone(), inputs: inputs.clone() });
             for frame in &part.frames {
-                lock().waiting = recording.inputs[frame.inputs.clone()].iter().copied().collect();
+                lock().waiting = frame.inputs.clone();
                 machine.play(frame);
                 let inputs = lock();
                 if let Some(fault) = machine.computer.board.fault() {
@@ -133,7 +135,7 @@ impl Hardware for Player {
 
     fn input(&mut self, _: &mut Board, port: u16) -> u8 {
         let mut inputs = self.inputs.lock().expect("no holder panics");
-        let value = inputs.waiting.pop_front();
+        let value = inputs.waiting.next().map(|index| inputs.recorded[index]);
         inputs.has_run_out |= value.is_none();
         inputs.note(port, value.unwrap_or(0xFF));
         value.unwrap_or(0xFF)

@@ -13,6 +13,11 @@ pub use diagnostic::{Diagnostic, Note, Severity};
 pub use files::{Disk, Files, MemoryFiles, PathStyle, normalised};
 pub use id::{DiagnosticId, WARNINGS, Warning, WarningId};
 
+/// The lines of any other text file, with their numbers from 1. A line ends at LF, CR, or both.
+pub(crate) fn numbered_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    (1..).zip(text.lines().flat_map(|line| line.split('\r')))
+}
+
 /// Every file that messages and the line map can point into.
 #[derive(Clone, Debug, Default)]
 pub struct Sources {

@@ -58,7 +58,7 @@ fn clauses(text: &[u8]) -> Vec<(Option<Range<usize>>, Range<usize>)> {
         if let Some(label) = &label {
             from = after_mark(line, label.end + 1);
         }
-        let label = label.map(|label| start + label.start..start + line[..label.end].trim_ascii_end().len());
+        let label = label.map(|label| start + label.start..start + label.start + line[label].trim_ascii_end().len());
         let found = grammar::find(&[b";@", &line[from..]].concat(), false);
         let in_file = |range: Range<usize>| start + from + range.start - 2..start + from + range.end - 2;
         clauses.extend(found.into_iter().filter(|_| !is_comment).map(|range| (label.clone(), in_file(range))));

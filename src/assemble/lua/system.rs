@@ -26,8 +26,21 @@ pub fn new_state(allows_shell: bool) -> Result<Lua> {
     )?;
     let searcher = lua.create_function(|_, _: MultiValue| Ok("no native module, as those need `--allow-shell`"))?;
     package.get::<Table>("searchers")?.set(3, searcher)?;
-    // Lua does not check compiled chunks, so a crafted one could do anything.
-    let text_only = "local load, search = load, package.searchpath
+    // Lua does not check compiled chunks, so a crafted one could do anything. Its own search would go to the disk.
+    let text_only = "local load = load
+        local function search(name, path, separator, replacement)
+            if separator ~= '' then
+                name = name:gsub((separator or '.'):gsub('%p', '%%%0'), function() return replacement or '/' end)
+            end
+            local tried = {}
+            for file in path:gsub('%?', function() return name end):gmatch('[^;]+') do
+                local found = io.open(file)
+                if found then found:close() return file end
+                tried[#tried + 1] = ([[no file '%s']]):format(file)
+            end
+            return nil, table.concat(tried, '\\n\\t')
+        end
+        package.searchpath = search
         function _G.load(chunk, name, _, ...) return load(chunk, name, 't', ...) end
         package.searchers[2] = function(name)
             local path, tried = search(name, package.path)

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::{LineFinder, push_decimal};
 use crate::program::{self, Address, Device, Line, Location, Page, Program};
-use crate::source::{FileId, Origin, PathStyle, Sources, Span};
+use crate::source::{FileId, Origin, PathStyle, Sources, Span, numbered_lines};
 
 const VERSION_LINE: &str = "|SLD.data.version|1";
 
@@ -233,7 +233,8 @@ fn write_symbol(text: &mut Vec<u8>, symbol: &Symbol) {
 /// Gives a program that was read from an image its labels and line map. `read_source` finds the text of a file, for
 /// reports to quote. The error is the number of a bad line.
 pub fn read(text: &str, program: &mut Program, read_source: impl Fn(&str) -> Vec<u8>) -> Result<(), usize> {
-    let mut lines = (1..).zip(text.lines().map(str::trim_end)).filter(|line| !line.1.is_empty());
+    let mut lines =
+        numbered_lines(text).map(|(number, line)| (number, line.trim_end())).filter(|line| !line.1.is_empty());
     if lines.next().is_none_or(|first| first.1 != VERSION_LINE) {
         return Err(1);
     }

@@ -5,6 +5,7 @@
 use super::exports::NO_BANK;
 use crate::format::rasm::snapshot;
 use crate::program::{Device, Family, Page, Symbol, SymbolKind};
+use crate::source::numbered_lines;
 use crate::syntax::number;
 
 /// For the message about a bad line.
@@ -31,14 +32,14 @@ struct Entry {
 pub fn read(text: &str, device: &Device) -> Result<SymbolFile, usize> {
     let is_sdcc_map = text.contains("ASxxxx Linker") || text.contains("Global Defined In Module");
     let mut entries = Vec::new();
-    for (index, line) in text.lines().flat_map(|line| line.split('\r')).enumerate() {
+    for (number, line) in numbered_lines(text) {
         let line = line.trim_matches(|letter: char| letter <= ' ');
         if is_sdcc_map {
             entries.extend(line.split('|').filter_map(sdcc_map_entry));
         } else if line.ends_with(';') && !line.starts_with(';') && remu_entries(line).next().is_some() {
             entries.extend(remu_entries(line));
         } else {
-            entries.extend(entry(line).ok_or(index + 1)?);
+            entries.extend(entry(line).ok_or(number)?);
         }
     }
     Ok(finish(entries, device))

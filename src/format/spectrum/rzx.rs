@@ -19,6 +19,8 @@ const COMPRESSED: u8 = 2;
 
 const REPEATED: u16 = 0xFFFF;
 const MOST_BYTES: usize = 64 << 20;
+/// Over all blocks.
+const MOST_UNPACKED: usize = 256 << 20;
 const MOST_PARTS: usize = 1000;
 /// Over five hours.
 const MOST_FRAMES: usize = 1_000_000;
@@ -53,6 +55,7 @@ pub fn read(file: &[u8]) -> Result<Recording> {
     }
     let mut recording = Recording { parts: Vec::new(), inputs: Vec::new() };
     let mut frame_count = 0;
+    let mut unpacked = 0;
     while !reader.is_at_end() {
         let head = reader.take(5, WHAT)?;
         let mut block = Reader::new(reader.take(number(&head[1..]).saturating_sub(5), WHAT)?);
@@ -60,11 +63,13 @@ pub fn read(file: &[u8]) -> Result<Recording> {
             SNAPSHOT => {
                 let fields = block.take(12, WHAT)?;
                 let bytes = contents(fields[0], block.rest(), "names its snapshot, and does not hold it")?;
+                unpacked += bytes.len();
                 recording.parts.push(Part { snapshot: snapshot(&fields[4..8], &bytes)?, frames: Vec::new() });
             }
             INPUT => {
                 let fields = block.take(13, WHAT)?;
                 let bytes = contents(fields[9], block.rest(), "is encrypted")?;
+                unpacked += bytes.len();
                 frame_count += number(&fields[..4]);
                 let part = recording.parts.last_mut();
                 let part =
@@ -74,6 +79,9 @@ pub fn read(file: &[u8]) -> Result<Recording> {
                 }
             }
             _ => {}
+        }
+        if unpacked > MOST_UNPACKED {
+            return Err(FormatError::Unsupported(format!("the recording unpacks to over {} MiB", MOST_UNPACKED >> 20)));
         }
         if recording.parts.len() > MOST_PARTS || frame_count > MOST_FRAMES || recording.inputs.len() > MOST_BYTES {
             let limits = format!("{MOST_PARTS} snapshots, {MOST_FRAMES} frames or {} MiB of input", MOST_BYTES >> 20);

@@ -39,7 +39,7 @@ pub fn read(file: &[u8]) -> Result<Snapshot> {
         }
     };
     let mut snapshot = Snapshot::new(model, Registers::default());
-    let mut stored = if header[6] == 0 { vec![2, 0] } else { Vec::new() };
+    let mut stored = Vec::new();
     while !reader.is_at_end() {
         let name = reader.take(4, "a chunk's name")?;
         let mut chunk = Reader::new(reader.counted(4, "a chunk")?);
@@ -57,6 +57,9 @@ pub fn read(file: &[u8]) -> Result<Snapshot> {
             BETA_DISK => snapshot.resumption.is_in_tr_dos = chunk.byte("the Beta Disk's flags")? & PAGED != 0,
             RAM_PAGE => {
                 let head = chunk.take(3, "a bank's header")?;
+                if stored.contains(&head[2].into()) {
+                    return Err(FormatError::Malformed(format!("the snapshot has bank {} twice", head[2])));
+                }
                 let is_compressed = head[0] & COMPRESSED != 0;
                 let bytes =
                     if is_compressed { inflated(chunk.rest(), BANK_SIZE, "a bank")? } else { chunk.rest().into() };
@@ -74,6 +77,10 @@ pub fn read(file: &[u8]) -> Result<Snapshot> {
     }
     if snapshot.resumption.iff2.is_none() {
         return Err(FormatError::malformed("the snapshot has no registers"));
+    }
+    if header[6] == 0 {
+        // A 16K machine has only bank 5.
+        stored.extend([2, 0]);
     }
     snapshot.require_banks(&stored)?;
     // Most emulators keep PC on the HALT, and some have it past.

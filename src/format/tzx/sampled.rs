@@ -47,10 +47,15 @@ impl Signal {
         }
         pulses.try_for_each(|length| self.pulse(length.into()))
     }
+
+    fn into_block(self, tape: &mut Tape, pause_ms: u16) -> Result<Block> {
+        tape.count_work(self.count)?;
+        Ok(Block::of_tones(self.tones, pause_ms))
+    }
 }
 
 /// One bit for each sample.
-pub fn direct(tape: &Tape, head: &[u8], body: &[u8]) -> Result<Block> {
+pub fn direct(tape: &mut Tape, head: &[u8], body: &[u8]) -> Result<Block> {
     let count = (8 * body.len()).saturating_sub(8 - usize::from(head[4].min(8)));
     let samples: Vec<_> = (0..count).map(|bit| body[bit / 8] << (bit % 8) & 0x80 != 0).collect();
     let mut signal = Signal::at(tape.level());
@@ -58,11 +63,11 @@ pub fn direct(tape: &Tape, head: &[u8], body: &[u8]) -> Result<Block> {
         signal.force(run[0])?;
         signal.pulse((run.len() as u32).saturating_mul(word(head, 0).into()))?;
     }
-    Ok(Block::of_tones(signal.tones, word(head, 2)))
+    signal.into_block(tape, word(head, 2))
 }
 
 /// The length of each pulse in samples: a byte, or 0 and four bytes.
-pub fn csw(body: &[u8]) -> Result<Block> {
+pub fn csw(tape: &mut Tape, body: &[u8]) -> Result<Block> {
     const WHAT: &str = "a CSW recording";
     const COMPRESSED: u8 = 2;
     let mut reader = Reader::new(body);
@@ -78,11 +83,11 @@ pub fn csw(body: &[u8]) -> Result<Block> {
         };
         signal.pulse((samples * 1000 * u64::from(CLOCKS_PER_MS) / rate).min(u32::MAX.into()) as u32)?;
     }
-    Ok(Block::of_tones(signal.tones, word(head, 0)))
+    signal.into_block(tape, word(head, 0))
 }
 
 /// A pilot of repeated symbols, and data of packed ones. Each part has its own table.
-pub fn generalised(tape: &Tape, body: &[u8]) -> Result<Block> {
+pub fn generalised(tape: &mut Tape, body: &[u8]) -> Result<Block> {
     const WHAT: &str = "a generalised block of the tape";
     let mut reader = Reader::new(body);
     let head = reader.take(14, WHAT)?;
@@ -113,5 +118,5 @@ pub fn generalised(tape: &Tape, body: &[u8]) -> Result<Block> {
             signal.symbol(symbol(bits.fold(0, |kind, bit| kind << 1 | bit))?)?;
         }
     }
-    Ok(Block::of_tones(signal.tones, word(head, 0)))
+    signal.into_block(tape, word(head, 0))
 }

@@ -14,6 +14,8 @@ use super::unpack;
 /// Instruments are judged by name and use alone. With this score, use can break a tie but cannot choose the kick.
 const UNHEARD: f64 = 0.01;
 const MOST_LINES: usize = 512;
+/// In one pattern, which has a few and one for each channel. Each position that plays it reads them all.
+const MOST_PATTERN_NODES: usize = 500;
 
 pub fn read(file: &[u8], subsong: usize) -> Result<Score, String> {
     let xml = unwrap(file)?;
@@ -75,6 +77,7 @@ fn play(subsong: Node) -> Result<Score, String> {
     let mut speed = value(subsong, &["initialSpeed"])?;
     let mut seconds = 0.0;
     let mut laps = [0.0; 3];
+    let mut lines = 0;
     for (lap, stretch) in laps.iter_mut().zip([0..start, start..end + 1, start..end + 1]) {
         for position in &positions[stretch] {
             for line in 0..position.height {
@@ -86,7 +89,8 @@ fn play(subsong: Node) -> Result<Score, String> {
                 }
                 seconds += speed as f64 / rate;
             }
-            if score.hits.len() > MOST_EVENTS {
+            lines += position.height;
+            if score.hits.len().max(lines) > MOST_EVENTS {
                 return Err(endless());
             }
         }
@@ -101,6 +105,9 @@ fn positions(subsong: Node) -> Result<Vec<Position>, String> {
     let position = |height, pattern: Node| {
         if height > MOST_LINES {
             return Err(format!("a pattern has {height} lines"));
+        }
+        if pattern.children().nth(MOST_PATTERN_NODES).is_some() {
+            return Err(format!("a pattern has over {MOST_PATTERN_NODES} XML nodes"));
         }
         let tracks =
             named(pattern, &["trackIndexes", "patternCell"]).map(|cell| value(cell, &["trackIndex", "trackNumber"]));

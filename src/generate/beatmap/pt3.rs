@@ -15,6 +15,8 @@ const ORNAMENTS: usize = 169;
 const POSITIONS: usize = 201;
 /// The tone period of C-1. The four note tables differ by too little to matter to a guess.
 const LOWEST_PERIOD: f64 = 3400.0;
+/// A tracker writes one command of each kind at most, which makes fewer than ten.
+const MOST_COMMANDS: usize = 32;
 
 pub fn read(file: &[u8]) -> Result<Score, String> {
     let mut chips = chips(file)?;
@@ -96,7 +98,8 @@ impl<'a> Chip<'a> {
         let loop_position = usize::from(header.byte()?);
         let pattern_table = header.little_endian(2)?;
         let positions = Reader::at(module, POSITIONS).0.split(|&entry| entry == 0xFF).next().unwrap_or_default();
-        if loop_position >= positions.len() || positions.iter().any(|entry| entry % 3 != 0) {
+        // The header counts them in a byte.
+        if !(loop_position + 1..=256).contains(&positions.len()) || positions.iter().any(|entry| entry % 3 != 0) {
             return Err("not a PT3 module, or its list of positions is damaged".to_owned());
         }
         let channels = [Channel { track: Reader(&[0]), sample: 1, ornament: 0, lines_per_entry: 1, lines_left: 1 }; 3];
@@ -189,7 +192,12 @@ impl Channel<'_> {
     fn play_entry(&mut self, speed: &mut u8) -> Result<Option<u8>, String> {
         let track = &mut self.track;
         let mut effects = Vec::new();
+        let mut commands = 0;
         let note = loop {
+            commands += 1;
+            if commands > MOST_COMMANDS {
+                return Err(format!("a pattern is damaged: one of its lines has over {MOST_COMMANDS} commands"));
+            }
             match track.byte()? {
                 effect @ 0x00..=0x0F => effects.push(effect),
                 0x10 => self.sample = track.byte()? / 2,

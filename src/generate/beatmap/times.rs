@@ -4,14 +4,15 @@
 
 use super::{Beats, Music, Options, TERMINATOR, longest, too_long};
 use crate::generate::text::printable;
+use crate::source::numbered_lines;
 
 /// One time to a line, first on it; the rest of the line, such as an Audacity label's end and text, is ignored.
 pub(super) fn from_list(file: &[u8]) -> Result<Beats, String> {
     let (text, ..) = encoding_rs::UTF_8.decode(file);
-    let text = text.replace("\r\n", "\n");
     let mut kicks = Vec::new();
     let mut headings = Vec::new();
-    for (number, line) in (1..).zip(text.split(['\n', '\r']).map(str::trim)) {
+    for (number, line) in numbered_lines(&text) {
+        let line = line.trim();
         // Audacity starts a label's frequency range with a backslash.
         let is_remark = line.starts_with(['#', ';', '\\']) || line.chars().all(|letter| ",\"".contains(letter));
         let is_heading = kicks.is_empty() && line.trim_start_matches('"').starts_with(char::is_alphabetic);
@@ -23,14 +24,28 @@ pub(super) fn from_list(file: &[u8]) -> Result<Beats, String> {
     }
     let last = kicks.iter().copied().reduce(f64::max).ok_or("no line of it begins with a time")?;
     let mut account = vec!["A list does not say where the music ends; give --length if it loops.".to_owned()];
-    // A first time that is damaged, such as `n/a`, looks like one more heading.
-    if headings.len() > 1 {
-        account.push(format!("These lines were taken for headings: {}.", headings.join(", ")));
+    // A first time that is damaged, such as `n/a`, looks like a heading.
+    if !headings.is_empty() {
+        account.push(format!("Taken for headings: {}.", headings.join(", ")));
     }
     Ok(Beats { kicks, length: last, loop_start: 0.0, music: Music::Unheard, account })
 }
 
+/// `1.001,5` or `1 001,5`, as a spreadsheet may write 1001.5.
+fn has_grouped_digits(column: &str) -> bool {
+    let is_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+    let Some((first, rest)) = column.split_once(|letter: char| letter == '.' || letter.is_whitespace()) else {
+        return false;
+    };
+    let Some((group, fraction)) = rest.split_once([',', '.']) else { return false };
+    !first.starts_with('0') && group.len() == 3 && [first, group, fraction].into_iter().all(is_digits)
+}
+
 fn first_time(line: &str) -> Result<f64, String> {
+    let column = line.split_once(['\t', ';']).map(|columns| columns.0.trim_matches(['"', ' ']));
+    if let Some(column) = column.filter(|column| has_grouped_digits(column)) {
+        return Err(format!("`{}` could be one number or two; write it as in 1001.5", printable(column)));
+    }
     let field = line.split(|letter: char| letter.is_whitespace() || letter == ';').next().unwrap_or(line);
     let Some((whole, rest)) = field.split_once(',') else { return seconds(field.trim_matches('"')) };
     if whole.contains('.') || !rest.starts_with(|letter: char| letter.is_ascii_digit()) {

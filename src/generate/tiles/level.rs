@@ -132,7 +132,8 @@ impl Reader {
         for layer in map.layers {
             let place = |(at, &cell): (usize, &u32)| {
                 let Some((id, orientation)) = tiled::split(cell) else { return Ok(None) };
-                let range = ranges.iter().rfind(|range| range.0 <= id).filter(|range| id - range.0 < range.2);
+                let before = &ranges[..ranges.partition_point(|range| range.0 <= id)];
+                let range = before.last().filter(|range| id - range.0 < range.2);
                 let (column, row) = (at % layer.columns, at / layer.columns);
                 let missing =
                     || format!("cell {column},{row} of the layer {:?} has a tile that is in no set", layer.origin);
@@ -157,6 +158,9 @@ impl Reader {
     ) -> Result<usize, GenerateError> {
         let path = &atlas.path;
         let mut picture = context.read_as(path, |file| options.picture.frames(&file))?.swap_remove(0);
+        if self.sources.iter().map(|source| source.picture.pixels.len()).sum::<usize>() > MOST_PIXELS {
+            return Err(GenerateError::input(path, format!("the tile sets have over {MOST_PIXELS} pixels in all")));
+        }
         for colour in picture.colours.iter_mut().filter(|colour| Some(colour.rgb) == atlas.transparent) {
             colour.is_opaque = false;
         }

@@ -20,6 +20,9 @@ use crate::picture::Rgb;
 use crate::source::normalised;
 
 const MOST_CELLS: usize = 1 << 20;
+/// With the empty cells of an endless map's chunks, which may lie outside the map as it is cut.
+const MOST_STORED_CELLS: usize = 4 * MOST_CELLS;
+const MOST_SETS: usize = 256;
 const DEEPEST_GROUP: usize = 32;
 
 pub struct TiledMap {
@@ -89,6 +92,9 @@ pub fn read(path: &Path, wanted: &[String], context: &Context) -> Result<TiledMa
     if [map.tilewidth, map.tileheight].iter().any(|&side| !(1..=LONGEST_SIDE).contains(&side.into())) {
         return Err(blame(format!("it is no Tiled map with tiles of 1 to {LONGEST_SIDE} pixels each way")));
     }
+    if map.tilesets.len() > MOST_SETS {
+        return Err(blame(format!("it has {} tile sets, and the limit is {MOST_SETS}", map.tilesets.len())));
+    }
     let mut notes = Vec::new();
     let layers = layers(&map, wanted, &mut notes).map_err(blame)?;
     let mut atlases = Vec::new();
@@ -145,7 +151,10 @@ fn parse(file: &[u8]) -> Result<Element, String> {
     if !text.starts_with('<') {
         return serde_json::from_str(text).map_err(|error| unreadable(&error));
     }
-    // Old versions of Tiled name a DTD.
+    // Old versions of Tiled name a DTD, but none defines entities, which can make a small file any size.
+    if text.contains("<!ENTITY") {
+        return Err(unreadable(&"it defines XML entities"));
+    }
     let options = roxmltree::ParsingOptions { allow_dtd: true, ..Default::default() };
     let document = roxmltree::Document::parse_with_options(text, options).map_err(|error| unreadable(&error))?;
     serde_json::from_value(as_json(document.root_element(), 0)?).map_err(|error| unreadable(&error))
@@ -223,7 +232,8 @@ fn layers(map: &Element, wanted: &[String], notes: &mut Vec<String>) -> Result<V
         notes.push(format!("Left out, as hidden or not tiles: {}.", left.collect::<Vec<_>>().join(", ")));
     }
 
-    let filled: Vec<_> = chosen.iter().map(|layer| filled_cells(layer)).collect::<Result<_, _>>()?;
+    let mut stored = 0;
+    let filled: Vec<_> = chosen.iter().map(|layer| filled_cells(layer, &mut stored)).collect::<Result<_, _>>()?;
     let is_endless = chosen.iter().any(|layer| !layer.chunks.is_empty());
     let extent = |axis: usize, size: u32| {
         let places = filled.iter().flatten().map(|cell| cell.0[axis]);
@@ -256,8 +266,8 @@ fn gather<'e>(layers: &'e [Element], is_visible: bool, all: &mut Vec<(&'e Elemen
     }
 }
 
-/// The place and number of each cell that is not empty.
-fn filled_cells(layer: &Element) -> Result<Vec<([i64; 2], u32)>, String> {
+/// The place and number of each cell that is not empty. `stored` counts the cells of all layers.
+fn filled_cells(layer: &Element, stored: &mut usize) -> Result<Vec<([i64; 2], u32)>, String> {
     let mut filled = Vec::new();
     for part in if layer.chunks.is_empty() { std::slice::from_ref(layer) } else { &layer.chunks } {
         let blame = |cause| format!("the layer {:?} {cause}", layer.name);
@@ -266,12 +276,13 @@ fn filled_cells(layer: &Element) -> Result<Vec<([i64; 2], u32)>, String> {
         if !cells.is_empty() && cells.len() as u64 != u64::from(part.width) * u64::from(part.height) {
             return Err(blame(format!("has {} cells, and should have {}x{}", cells.len(), part.width, part.height)));
         }
+        *stored += cells.len();
+        if *stored > MOST_STORED_CELLS {
+            return Err(format!("its layers have over {MOST_CELLS} cells in all"));
+        }
         let width = i64::from(part.width);
         let place = |at: i64| [i64::from(part.x) + at % width, i64::from(part.y) + at / width];
         filled.extend((0..).zip(cells).filter(|cell| cell.1 != 0).map(|(at, cell)| (place(at), cell)));
-        if filled.len() > MOST_CELLS {
-            return Err(blame(format!("has over {MOST_CELLS} cells")));
-        }
     }
     Ok(filled)
 }
