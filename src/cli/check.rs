@@ -9,6 +9,8 @@ mod section;
 
 use std::path::{Path, PathBuf};
 
+pub use baseline::Baseline;
+
 use super::input::Input;
 use super::output::print;
 use super::setup::SetupArgs;

@@ -34,6 +34,11 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+// For the fuzzer.
+pub use crate::play::Request as PlayerRequest;
+pub use check::Baseline;
+pub use report::plain as plain_report;
+
 use crate::project;
 use crate::source::{Diagnostic, Sources};
 

@@ -17,6 +17,7 @@ use serde_json::{Value, json};
 
 pub use server::{Proxy, serve};
 pub use session::Playthrough;
+pub use view::Request;
 
 use crate::picture::Screenshot;
 use crate::project::Loaded;
@@ -24,7 +25,7 @@ use crate::sim::Machine;
 use crate::timing::Live;
 use build::Build;
 use session::{Advance, Controls, Session};
-use view::{Action, Reporter, Request};
+use view::{Action, Reporter};
 
 /// How long a page may take to load again before play ends.
 const RELOAD_TIME: Duration = Duration::from_secs(2);

@@ -1,23 +1,10 @@
 //! `gen beatmap` on recordings.
 
 use std::f32::consts::TAU;
-use std::io::Cursor;
 use std::path::PathBuf;
 
-use super::{assert_refused, frames, generate, kick, random};
-
-fn wav(rate: u32, channels: u16, seconds: f32, mut sound: impl FnMut(f32) -> f32) -> Vec<u8> {
-    let mut file = Cursor::new(Vec::new());
-    let format =
-        hound::WavSpec { channels, sample_rate: rate, bits_per_sample: 16, sample_format: hound::SampleFormat::Int };
-    let mut writer = hound::WavWriter::new(&mut file, format).unwrap();
-    for index in 0..(seconds * rate as f32) as u32 {
-        let level = (sound(index as f32 / rate as f32) * 12000.0) as i16;
-        (0..channels).for_each(|_| writer.write_sample(level).unwrap());
-    }
-    writer.finalize().unwrap();
-    file.into_inner()
-}
+use super::tunes::{kick, wav};
+use super::{assert_refused, frames, generate, random};
 
 fn has_kick(step: u16) -> bool {
     [0, 3, 4, 8, 11, 14].contains(&(step % 16))

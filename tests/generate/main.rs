@@ -19,6 +19,7 @@ mod sprite_data;
 mod tiles;
 #[path = "../formats/tools.rs"]
 mod tools;
+mod tunes;
 
 use takt80::generate::{Context, Generated, Request, run};
 use takt80::source::MemoryFiles;
@@ -104,11 +105,6 @@ fn survives_damage(command: &str, file: &[u8]) {
             }
         }
     }
-}
-
-/// A sine that falls from 160 to 45 Hz as it dies away.
-fn kick(age: f32) -> f32 {
-    (std::f32::consts::TAU * (45.0 * age + 115.0 * 0.03 * (1.0 - (-age / 0.03).exp()))).sin() * (-age / 0.07).exp()
 }
 
 #[test]

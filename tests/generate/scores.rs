@@ -1,27 +1,7 @@
 //! `gen beatmap` on scores, lists and tempos. The expected frames follow from each format's rules.
 
-use super::{assert_refused, frames, generate, lap, survives_damage};
-
-/// Each pattern is channel A's track; channels B and C rest.
-fn pt3(speed: u8, loop_position: u8, patterns: &[&[u8]]) -> Vec<u8> {
-    let mut file = format!("{:100}", "ProTracker 3.7").into_bytes();
-    let table = 202 + patterns.len();
-    file.extend([speed, patterns.len() as u8, loop_position, table as u8, 0]);
-    file.resize(201, 0);
-    file.extend((0..patterns.len() as u8).map(|pattern| 3 * pattern).chain([0xFF]));
-    let rest = table + 6 * patterns.len();
-    let mut track = rest + 3;
-    for pattern in patterns {
-        file.extend([track, rest, rest].iter().flat_map(|&offset| (offset as u16).to_le_bytes()));
-        track += pattern.len() + 1;
-    }
-    file.extend([0xB1, 1, 0xD0]);
-    file[rest + 1] = patterns[0].iter().filter(|command| [NOTE, 0xD0].contains(command)).count() as u8;
-    file.extend(patterns.iter().flat_map(|pattern| pattern.iter().chain(&[0])));
-    file
-}
-
-const NOTE: u8 = 0x60;
+use super::tunes::{NOTE, arkos_songs, midi, module, pt3, xm};
+use super::{assert_refused, frames, generate, lap};
 
 #[test]
 fn pt3_follows_speed_changes_and_a_loop_on_the_last_position() {
@@ -29,7 +9,6 @@ fn pt3_follows_speed_changes_and_a_loop_on_the_last_position() {
     let generated = generate("beatmap a.pt3 --instrument 2", &file);
     assert_eq!((frames(&generated), lap(&generated)), (vec![0, 10], 10..16));
     assert!(generated.source.contains("dw 0\nbeatmap_loop:\n        dw 10\n"));
-    survives_damage("beatmap a.pt3 --instrument 2", &file);
 }
 
 #[test]
@@ -44,25 +23,6 @@ fn turbo_sound_merges_both_chips() {
     let size = (first.len() as u16).to_le_bytes();
     let file = [&first[..], &second, b"PT3!", &size, b"PT3!", &size, b"02TS"].concat();
     assert_eq!(frames(&generate("beatmap a.pt3 --instrument 1", &file)), [0, 5]);
-}
-
-/// Cells are (pattern and row as one count, channel, instrument, effect). Instrument 1 is a hiss and 2 a kick.
-fn module(cells: &[(usize, usize, u8, u16)]) -> Vec<u8> {
-    let mut file = vec![0; 1084 + 2 * 1024];
-    for header in [20, 50] {
-        file[header + 22] = 4;
-    }
-    file[20..31].copy_from_slice(b"a\n ret ;@ b");
-    file[950..954].copy_from_slice(&[2, 127, 0, 1]);
-    file[1080..1084].copy_from_slice(b"M.K.");
-    for &(row, channel, instrument, effect) in cells {
-        let period: u16 = if instrument == 0 { 0 } else { 428 };
-        let cell = [period.to_be_bytes(), (u16::from(instrument) << 12 | effect).to_be_bytes()];
-        file[1084 + 16 * row + 4 * channel..][..4].copy_from_slice(cell.as_flattened());
-    }
-    file.extend((0..2048).map(|index| if index % 4 < 2 { 90 } else { 166 }));
-    file.extend((0..2048).map(|index| (super::kick(index as f32 / 8287.0) * 127.0) as i8 as u8));
-    file
 }
 
 #[test]
@@ -82,7 +42,6 @@ fn mod_follows_every_effect_that_moves_time() {
     ]);
     let generated = generate("beatmap a.mod --instrument 2", &file);
     assert_eq!((frames(&generated), lap(&generated)), (vec![0, 7, 16, 24, 32, 44, 46], 44..48));
-    survives_damage("beatmap a.mod", &file);
 }
 
 #[test]
@@ -99,53 +58,23 @@ fn without_an_instrument_they_are_listed_with_a_guess() {
 
 #[test]
 fn xm_keeps_the_instrument_and_ignores_key_off() {
-    let rows: &[u8] = &[49, 3, 0, 0, 0, 0x81, 97, 0x81, 50, 0x85, 50, 0xF1, 0x80];
-    let mut file = format!("{:58}", "Extended Module: ").into_bytes();
-    file.extend([0x104, 22, 0, 2, 1, 1, 1, 0, 0, 3, 150, 0].iter().flat_map(|word: &u16| word.to_le_bytes()));
-    file.extend([9, 0, 0, 0, 0, 5, 0, rows.len() as u8, 0].iter().chain(rows));
+    let file = xm();
     let generated = generate("beatmap a.xm --instrument 3 --rate 60", &file);
     assert_eq!((frames(&generated), lap(&generated)), (vec![0, 6, 15, 21], 15..30));
-    survives_damage("beatmap a.xm --instrument 3", &file);
 }
 
 #[test]
 fn midi_follows_tempo_changes_in_another_track() {
-    let track = |events: &[u8]| [b"MTrk\0\0\0", &[events.len() as u8 + 4][..], events, &[0, 0xFF, 0x2F, 0]].concat();
-    let tempo = track(&[96, 0xFF, 0x51, 3, 0x0F, 0x42, 0x40]);
-    let drums = track(&[0, 0x99, 36, 90, 48, 36, 0, 0, 38, 90, 48, 35, 90, 48, 36, 90, 48, 0x90, 36, 90]);
-    let file = [b"MThd\0\0\0\x06\0\x01\0\x02\0\x60", &tempo[..], &drums].concat();
+    let file = midi();
     let generated = generate("beatmap a.mid", &file);
     assert_eq!((frames(&generated), lap(&generated)), (vec![0, 25, 50], 0..75));
     assert_eq!(frames(&generate("beatmap a.mid --instrument 38 --rate 100", &file)), [25]);
     assert_refused("beatmap a.mid", &file[..file.len() - 9], "track 2 is cut short");
-    survives_damage("beatmap a.mid", &file);
 }
 
 #[test]
 fn both_versions_of_arkos_tracker_give_the_same_frames() {
-    let cells = "<cell><index>0</index><note>24</note><instrument>1</instrument></cell>\
-        <cell><index>1</index><note>24</note><instrument>0</instrument></cell>\
-        <cell><index>2</index><note>24</note><instrument>1</instrument></cell>";
-    let second = format!(
-        "<song xmlns='urn:aks'><fmInstruments><fmInstrument><number>1</number><title>Kick</title></fmInstrument>\
-        </fmInstruments><subsongs><subsong><initialSpeed>6</initialSpeed><endIndex>0</endIndex>\
-        <loopStartIndex>0</loopStartIndex><replayFrequency>50</replayFrequency>\
-        <tracks><track><number>7</number>{cells}</track></tracks><speedTracks><speedTrack><number>2</number>\
-        <speedCell><index>1</index><value>4</value></speedCell></speedTrack></speedTracks>\
-        <patterns><pattern><height>3</height><speedTrackNumber>2</speedTrackNumber>\
-        <patternCell><trackNumber>7</trackNumber></patternCell></pattern></patterns></subsong></subsongs></song>"
-    );
-    let third = format!(
-        "<song><instruments><instrument><name>Empty</name></instrument><instrument><name>BD</name></instrument>\
-        </instruments><subsongs><subsong><initialSpeed>6</initialSpeed><endPosition>0</endPosition>\
-        <loopStartPosition>0</loopStartPosition><replayFrequencyHz>50</replayFrequencyHz>\
-        <tracks><track><index>7</index>{cells}</track></tracks><speedTracks><speedTrack><index>2</index>\
-        <cell><index>1</index><value>4</value></cell></speedTrack></speedTracks>\
-        <positions><position><patternIndex>0</patternIndex><height>3</height></position></positions>\
-        <patterns><pattern><trackIndexes><trackIndex>7</trackIndex></trackIndexes>\
-        <speedTrackIndex><trackIndex>2</trackIndex></speedTrackIndex></pattern></patterns></subsong></subsongs></song>"
-    );
-    for song in [second, third] {
+    for song in arkos_songs() {
         let generated = generate("beatmap a.aks", song.as_bytes());
         assert_eq!((frames(&generated), lap(&generated)), (vec![0, 10, 14, 22], 14..26));
         assert_refused("beatmap a.aks --subsong 1", song.as_bytes(), "the file has 1");

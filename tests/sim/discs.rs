@@ -128,11 +128,7 @@ fn a_trd_and_an_scl_of_ours_start_with_no_rom() {
         " ld a,($5B5C) : ld e,a : ld a,$13 : ld bc,$7FFD : out (c),a : ld a,($C000) : jr $\n mmu 3,3\n org $C000\n db 42\n mmu 3,0",
     );
     folder.succeeds("build game.asm -o game.trd");
-    let disc = folder.file("game.trd");
-    let entries: Vec<_> = disc.chunks(16).take_while(|entry| entry[0] != 0).map(|entry| &entry[..14]).collect();
-    let sectors: usize = entries.iter().map(|entry| usize::from(entry[13])).sum();
-    let scl = [b"SINCLAIR", &[entries.len() as u8][..], &entries.concat(), &disc[0x1000..][..256 * sectors], &[0; 4]]
-        .concat();
+    let scl = crate::media::scl(&folder.file("game.trd"));
     let folder = folder.with("game.scl", scl);
     for image in ["game.trd", "game.scl"] {
         assert_eq!(["a", "e"].map(|name| folder.register(&format!("{image} --frames 1"), name)), [42, 0x10], "{image}");

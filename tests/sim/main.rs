@@ -10,6 +10,7 @@ mod effects;
 mod files;
 mod folder;
 mod machine;
+mod media;
 mod next;
 mod ondra;
 mod rig;

@@ -4,6 +4,7 @@ use std::process::Command;
 
 use crate::cpc::UNLOCK;
 use crate::folder::Folder;
+use crate::media::recording;
 use crate::skoolkit::output_of;
 
 /// Mixes the time, a bank, the AY and the alternate registers into memory, in each frame.
@@ -84,22 +85,15 @@ const COUNTS_Q: &str = " ld a,$BE : ld i,a : im 2 : ld e,0 : ei
 main: halt ;@ every 1 frame\n ld a,$FB : in a,($FE) : rra : jr c,main : inc e : jr main
  org $BE00 : ds 257,$BF : org $BFBF : ei : ret";
 
-fn recording(snapshot: &[u8], reads: &[&[u8]]) -> Vec<u8> {
-    let block = |id: u8, body: Vec<u8>| [&[id][..], &(body.len() as u32 + 5).to_le_bytes(), &body].concat();
-    let frames = reads.iter().flat_map(|reads| [&[0, 10, reads.len() as u8, 0], *reads].concat());
-    let start = block(0x30, [&[0; 4], b"szx\0", &(snapshot.len() as u32).to_le_bytes()[..], snapshot].concat());
-    let input = block(0x80, (reads.len() as u32).to_le_bytes().into_iter().chain([0; 9]).chain(frames).collect());
-    [b"RZX!\0\x0D\0\0\0\0", &start[..], &input].concat()
-}
-
 #[test]
 fn a_recording_gives_its_keys_to_its_snapshot_and_to_the_source() {
     let folder = Folder::game("zx48", COUNTS_Q);
     folder.succeeds("run game.asm --at 100 --until main --save a.szx");
     let reads: [&[u8]; 7] = [&[], &[0xBF], &[0xBE], &[0xBE], &[0xBF], &[0xBE], &[0xBF]];
     let snapshot = folder.file("a.szx");
-    let folder =
-        folder.with("a.rzx", recording(&snapshot, &reads)).with("short.rzx", recording(&snapshot, &[&[], &[]]));
+    let folder = folder
+        .with("a.rzx", recording("szx", &snapshot, &reads))
+        .with("short.rzx", recording("szx", &snapshot, &[&[], &[]]));
     assert_eq!(folder.register("a.rzx --frames 20", "e"), 3);
     assert_eq!(folder.register("game.asm --keys a.rzx --frames 20", "e"), 3);
     folder.succeeds("check game.asm --keys a.rzx");

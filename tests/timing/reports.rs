@@ -87,6 +87,14 @@ fn a_figure_that_has_gone_from_a_baseline_is_not_dropped_in_silence() {
 }
 
 #[test]
+fn a_baseline_that_has_lost_a_number_is_said_to_lack_it() {
+    let project = Project::new(&timed(5));
+    let figure = r#""z80 main.asm time [work]": {"verdict": "proved", "min": 34, "max": null, "margin": 16}"#;
+    project.write("old.json", &format!(r#"{{"version": 1, "figures": {{{figure}}}}}"#));
+    assert!(project.takt80("check main.asm --baseline old.json").stdout.contains("which lacks 1 figure"));
+}
+
+#[test]
 fn a_source_that_does_not_assemble_is_reported_in_each_format() {
     let project = Project::new(" nop\n ld a,nothing\n");
     let report = |format| project.takt80(&format!("check main.asm --format {format}")).stdout;

@@ -17,7 +17,7 @@ const VERSION: u32 = 1;
 
 /// Later versions may add fields, and this one passes over them.
 #[derive(Serialize, Deserialize)]
-struct Baseline {
+pub struct Baseline {
     version: u32,
     figures: BTreeMap<String, Figures>,
 }
@@ -38,10 +38,12 @@ pub fn apply(
     };
     let (is_new, mut unmatched) = (!path.exists(), 0);
     for (name, row) in names.iter().zip(sections.iter_mut().flat_map(|section| &mut section.rows)) {
-        match baseline.figures.get(name) {
-            Some(old) => compare(row, old, tolerance),
-            None => unmatched += u64::from(kept(row).is_some()),
+        let old = baseline.figures.get(name);
+        if let Some(old) = old {
+            compare(row, old, tolerance);
         }
+        let has_load = |figures: &Figures| load(figures, &keyword(row)).is_some();
+        unmatched += u64::from(kept(row).is_some_and(|new| old.is_none_or(|old| has_load(&new) && !has_load(old))));
     }
     for section in sections.iter_mut().filter(|_| !updates) {
         let prefix = format!("{} ", section.target);
@@ -78,20 +80,33 @@ pub fn apply(
 }
 
 fn read(path: &Path) -> Result<Baseline, Failure> {
-    #[derive(Deserialize)]
-    struct Versioned {
-        version: u32,
-    }
-    let bytes = read_file(path, &output::disk::RecordedDisk)?;
-    let text = encoding_rs::UTF_8.decode(&bytes).0;
-    let failure = |cause: String| {
+    Baseline::parse(&read_file(path, &output::disk::RecordedDisk)?).map_err(|cause| {
         Failure::input(format!("{} is not a baseline that this takt80 can read: {cause}", path.display()))
-    };
-    let Versioned { version } = serde_json::from_str(&text).map_err(|error| failure(error.to_string()))?;
-    if version != VERSION {
-        return Err(failure(format!("it is of version {version}, not {VERSION}")));
+    })
+}
+
+impl Baseline {
+    pub fn parse(file: &[u8]) -> Result<Self, String> {
+        /// Years of any machine's time, and far from where a difference would overflow.
+        const MOST_T_STATES: u64 = 1 << 53;
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+        let text = encoding_rs::UTF_8.decode(file).0;
+        let Versioned { version } = serde_json::from_str(&text).map_err(|error| error.to_string())?;
+        if version != VERSION {
+            return Err(format!("it is of version {version}, not {VERSION}"));
+        }
+        let baseline: Self = serde_json::from_str(&text).map_err(|error| error.to_string())?;
+        for (name, Figures { min, max, margin, .. }) in &baseline.figures {
+            if let Some(figure) = [min, max, margin].into_iter().flatten().find(|it| it.unsigned_abs() > MOST_T_STATES)
+            {
+                return Err(format!("`{name}` has {figure} T, which no run can take"));
+            }
+        }
+        Ok(baseline)
     }
-    serde_json::from_str(&text).map_err(|error| failure(error.to_string()))
 }
 
 fn keyword(row: &Row) -> String {
