@@ -13,16 +13,37 @@ pub struct SourceMap<'p> {
     /// Both by page, with `None` for DISP or an unknown page, and then by address.
     lines: Vec<(Key, &'p Line)>,
     labels: Vec<(Key, &'p Symbol)>,
-    /// The keys of `lines` as numbers, which are quicker to search.
-    starts: Vec<u64>,
+    /// By [`page_number`].
+    pages: Vec<PageIndex>,
     /// For each address, how many lines under DISP cover it. Empty if there are none.
     displaced: Vec<u8>,
 }
 
 type Key = (Option<Page>, Address);
 
-fn as_number((page, address): Key) -> u64 {
-    page.map_or(0, |page| u64::from(page.0) + 1) << 16 | u64::from(address.0)
+/// For each address of one page, from its first line to the start of its last: the line that starts there or last before.
+#[derive(Clone, Default)]
+struct PageIndex {
+    lowest: u16,
+    lines: Vec<u32>,
+}
+
+/// 0 for no page.
+fn page_number(page: Option<Page>) -> usize {
+    page.map_or(0, |page| usize::from(page.0) + 1)
+}
+
+fn index_pages(lines: &[(Key, &Line)]) -> Vec<PageIndex> {
+    let mut pages = vec![PageIndex::default(); lines.last().map_or(0, |last| page_number(last.0.0) + 1)];
+    for (number, &((page, Address(start)), _)) in (0u32..).zip(lines) {
+        let index = &mut pages[page_number(page)];
+        if index.lines.is_empty() {
+            index.lowest = start;
+        }
+        index.lines.resize((start - index.lowest).into(), number.saturating_sub(1));
+        index.lines.push(number);
+    }
+    pages
 }
 
 impl<'p> SourceMap<'p> {
@@ -37,8 +58,7 @@ impl<'p> SourceMap<'p> {
             let covered = displaced[usize::from(line.location.address.0)..].iter_mut().take(line.length as usize);
             covered.for_each(|count| *count = count.saturating_add(1));
         }
-        let starts = lines.iter().map(|entry| as_number(entry.0)).collect();
-        let mut map = Self { program, lines, starts, labels: Vec::new(), displaced };
+        let mut map = Self { program, pages: index_pages(&lines), lines, labels: Vec::new(), displaced };
         // A plain symbol file does not tell labels from constants.
         let has_labels = program.symbols.iter().any(|symbol| symbol.kind == SymbolKind::Label);
         let is_label = |symbol: &&Symbol| symbol.kind == SymbolKind::Label || !has_labels;
@@ -123,17 +143,17 @@ impl<'p> SourceMap<'p> {
         let mut next = 0;
         let pages = std::iter::from_fn(move || {
             let page = self.lines.get(next)?.0.0;
-            next = self.lines.partition_point(|entry| entry.0.0 <= page);
+            next = *self.pages[page_number(page)].lines.last()? as usize + 1;
             Some(page)
         });
         pages.filter_map(move |page| self.line_in(page, address))
     }
 
     fn line_in(&self, page: Option<Page>, address: Address) -> Option<&'p Line> {
-        let wanted = as_number((page, address));
-        let after = self.starts.partition_point(|&start| start <= wanted);
-        let &((found, start), line) = self.lines.get(after.checked_sub(1)?)?;
-        (found == page && u32::from(address.0 - start.0) < line.length).then_some(line)
+        let index = self.pages.get(page_number(page))?;
+        let number = index.lines.get(usize::from(address.0.checked_sub(index.lowest)?)).or(index.lines.last())?;
+        let ((_, start), line) = self.lines[*number as usize];
+        (u32::from(address.0 - start.0) < line.length).then_some(line)
     }
 
     pub fn origin(&self, place: Place) -> Option<Origin> {

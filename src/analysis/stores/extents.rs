@@ -32,6 +32,8 @@ pub struct Extents<'a> {
     displaced: Vec<Displaced>,
     /// Where `forward` has ended from each line that it passed. Many stores aim at one long unrolled routine.
     ends: Mutex<HashMap<(Place, bool), u32>>,
+    /// The same for `below`.
+    starts: Mutex<HashMap<(Place, bool), Address>>,
 }
 
 /// Instructions under DISP that follow each other.
@@ -66,7 +68,7 @@ impl<'a> Extents<'a> {
         for (Address(first), length) in lines.chain(referenced.iter().map(|&address| (address, 1))) {
             is_vacant[first.into()..(u32::from(first) + length).min(TOP) as usize].fill(false);
         }
-        Self { map, labels, names, referenced, is_vacant, displaced, ends: Mutex::default() }
+        Self { map, labels, names, referenced, is_vacant, displaced, ends: Mutex::default(), starts: Mutex::default() }
     }
 
     /// What a pointer is taken to stay within. `goes_down` adds what lies below it.
@@ -188,14 +190,19 @@ impl<'a> Extents<'a> {
     pub fn below(&self, place: Place, passes_labels: bool) -> Vec<Extent> {
         let top = Place { address: Address(place.address.0.wrapping_sub(1)), ..place };
         let mut extents = Vec::new();
+        let mut starts = self.starts.lock().expect("nothing panics while it is held");
         for last in self.lines_at(top) {
+            let passes_labels = passes_labels && last.is_code;
             let mut first = place_of(last);
+            let mut passed = Vec::new();
             while let Some(before) = first.address.0.checked_sub(1)
                 && let Some(line) = self.map.line(Place { address: Address(before), ..first })
-                && (!self.has_label(first) || passes_labels && last.is_code && line.is_code)
+                && (!self.has_label(first) || passes_labels && line.is_code)
             {
-                first.address = line.location.address;
+                passed.push((first, passes_labels));
+                first.address = starts.get(&(first, passes_labels)).copied().unwrap_or(line.location.address);
             }
+            starts.extend(passed.into_iter().map(|place| (place, first.address)));
             extents.push((first, u32::from(top.address.0 - first.address.0) + 1));
         }
         if extents.is_empty() {

@@ -11,7 +11,7 @@ use crate::program::contract::Place;
 pub const MOST_WRITERS: usize = 48;
 
 /// Some bytes that an instruction may write. They end at $FFFF at the latest.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Mark {
     /// With no page, it marks all.
     pub place: Place,
@@ -43,7 +43,9 @@ struct Entries {
 }
 
 impl Table {
-    pub fn new(marks: Vec<Mark>) -> Self {
+    pub fn new(mut marks: Vec<Mark>) -> Self {
+        let mut seen = HashSet::default();
+        marks.retain(|&mark| seen.insert(mark));
         let mut entries = Entries::default();
         let pages: HashSet<_> = marks.iter().filter_map(|mark| mark.place.page).collect();
         let mut list_for =

@@ -34,6 +34,7 @@ pub enum Operation {
 }
 
 impl Operation {
+    #[inline(always)]
     pub fn apply(self, left: u8, right: u8, flags: u8) -> [u8; 2] {
         let carry = flags & CARRY;
         let (result, carry) = match self {

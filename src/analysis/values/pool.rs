@@ -362,17 +362,13 @@ impl Pool {
         Outcome { result, flags, open_flags: mixture.open_flags }
     }
 
-    fn mixture(&mut self, operation: Operation, [lefts, rights, carries]: [ByteSet; 3]) -> Mixture {
-        // S and Z follow from the result, so each result has four cases of C and P/V.
-        let mut cases = [0u8; 256];
-        for carry in carries.iter().take(2) {
-            for left in lefts.iter() {
-                for right in rights.iter() {
-                    let [result, flags] = operation.apply(left, right, carry);
-                    cases[usize::from(result)] |= 1 << (flags & CARRY | (flags & PARITY) >> 1);
-                }
-            }
-        }
+    fn mixture(&mut self, operation: Operation, inputs: [ByteSet; 3]) -> Mixture {
+        // The commonest operations get a loop of their own, in which nothing is left to choose.
+        let cases = match operation {
+            Operation::Add => cases_of(Operation::Add, inputs),
+            Operation::Subtract => cases_of(Operation::Subtract, inputs),
+            _ => cases_of(operation, inputs),
+        };
         for open_flags in [0, PARITY, PARITY | CARRY] {
             let mut lanes = Vec::new();
             for (result, cases) in (0..=255u8).zip(cases) {
@@ -438,6 +434,22 @@ impl Pool {
             () => IDENTITY + self.tables.number(values),
         }
     }
+}
+
+/// By result, a bit for each case of C and P/V that can go with it. S and Z follow from the result.
+#[inline(always)]
+fn cases_of(operation: Operation, [lefts, rights, carries]: [ByteSet; 3]) -> [u8; 256] {
+    let rights = Vec::from_iter(rights.iter());
+    let mut cases = [0; 256];
+    for carry in carries.iter().take(2) {
+        for left in lefts.iter() {
+            for &right in &rights {
+                let [result, flags] = operation.apply(left, right, carry);
+                cases[usize::from(result)] |= 1 << (flags & CARRY | (flags & PARITY) >> 1);
+            }
+        }
+    }
+    cases
 }
 
 /// The one source of some bytes that are otherwise constants.

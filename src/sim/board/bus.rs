@@ -7,12 +7,12 @@
 use super::blocks::BlockKind;
 use super::journal::Entry;
 use super::watches::{DISPLAYED, STOPS};
-use super::{BLOCK, Board, Hardware, Report};
+use super::{BLOCK, Board, Hardware};
 use crate::isa::CycleKind;
 use crate::program::Address;
 use crate::sim::cpu::{BlockCopy, Bus, Cpu, PortOpcode, rarely};
 use crate::sim::memory::Direction;
-use crate::sim::{Access, AccessKind, FaultKind, Physical, Watch};
+use crate::sim::{AccessKind, FaultKind, Physical, Watch};
 use crate::target::Waits;
 
 /// The CPU's handlers call each other. Should the compiler not turn those calls into jumps, this bounds the stack.
@@ -201,17 +201,7 @@ impl FullBus<'_> {
 
     fn log(&mut self, kind: AccessKind, address: u16, physical: Option<Physical>, value: u8) {
         let is_sprite_register = self.hardware.is_sprite_register(self.board, kind, address);
-        let at = self.board.clock.moment(self.board.clock.now);
-        let instruction = self.board.instruction();
-        self.board.report(Report::Access(Access {
-            kind,
-            address,
-            physical,
-            value,
-            at,
-            instruction,
-            is_sprite_register,
-        }));
+        self.board.report_access(kind, address, physical, value, is_sprite_register);
     }
 }
 

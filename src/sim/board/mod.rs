@@ -24,7 +24,7 @@ use super::cpu::PortOpcode;
 use super::keys::Matrix;
 use super::memory::Memory;
 use super::sound::SoundRecorder;
-use super::{Access, DisplayWrite, Fault, FaultKind, Media, SoundWrite, Store, Transfer};
+use super::{Access, AccessKind, DisplayWrite, Fault, FaultKind, Media, Physical, SoundWrite, Store, Transfer};
 use crate::isa::CycleKind;
 use crate::picture::Screenshot;
 use crate::program::Address;
@@ -298,6 +298,13 @@ impl Board {
     /// Stops the run for a port whose device is not modelled.
     pub fn fail_on_port(&mut self, port: u16, device: &str) {
         self.fail(FaultKind::Unmodelled(format!("port ${port:04X} ({device})")));
+    }
+
+    /// For an access that takes effect now.
+    fn report_access(&mut self, kind: AccessKind, address: u16, physical: Option<Physical>, value: u8, is_sprite_register: bool) {
+        let at = self.clock.moment(self.clock.now);
+        let instruction = self.instruction();
+        self.report(Report::Access(Access { kind, address, physical, value, at, instruction, is_sprite_register }));
     }
 
     /// For a store that does not pass through the journal.

@@ -6,7 +6,7 @@ use super::{Board, Intercepted, Report};
 use crate::isa::{CycleKind, Flag};
 use crate::sim::chips::upd765::Activity;
 use crate::sim::cpu::Cpu;
-use crate::sim::{Access, AccessKind, FaultKind, Medium, Physical, Transfer, Watch};
+use crate::sim::{AccessKind, FaultKind, Medium, Physical, Transfer, Watch};
 
 impl Board {
     pub fn last_transfer(&self) -> Option<Transfer> {
@@ -53,18 +53,7 @@ impl Board {
             if self.is_watched(address, Watch::Write) {
                 let physical =
                     (self.slot(address).write != self.sink()).then_some(Physical(self.write_index(address) as u32));
-                let at = self.clock.moment(self.clock.now);
-                let instruction = self.instruction();
-                let kind = AccessKind::Write;
-                self.report(Report::Access(Access {
-                    kind,
-                    address,
-                    physical,
-                    value,
-                    at,
-                    instruction,
-                    is_sprite_register: false,
-                }));
+                self.report_access(AccessKind::Write, address, physical, value, false);
             }
             self.report_store(address, value, false);
             self.poke(address, value);
