@@ -132,6 +132,12 @@ impl Request {
 /// Told the steps done and the steps in all, during long work.
 pub type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
 
+/// The progress of one of several like parts of the work, which run in turn.
+fn part_of(progress: Progress, part: usize, parts: usize) -> impl Fn(u64, u64) + Sync {
+    const STEPS: u64 = 1000;
+    move |done, total| progress(STEPS * part as u64 + STEPS * done / total.max(1), STEPS * parts as u64)
+}
+
 /// What a generator may use beside its options.
 pub struct Context<'a> {
     pub files: &'a dyn Files,

@@ -69,6 +69,19 @@ fn every_kind() -> Vec<(&'static str, Vec<u8>)> {
     ]
 }
 
+#[test]
+fn progress_rises_to_the_end_through_thirds_and_pieces() {
+    let files = MemoryFiles::default().with("a", ldpush::dump(49152, &mut random(4)));
+    let words = "ldpush a --target next --layer2 --rect 0,0,32,192 --effort 0 --max-bytes 500";
+    let request = Request::parse_words(&words.split(' ').map(str::to_owned).collect::<Vec<_>>()).unwrap();
+    let reports = std::sync::Mutex::new(Vec::new());
+    let progress = |done, total| reports.lock().unwrap().push(done as f64 / total as f64);
+    run(&request, &Context { progress: &progress, ..Context::new(&files) }).unwrap();
+    let shares = reports.into_inner().unwrap();
+    assert!(shares.is_sorted(), "{shares:?}");
+    assert_eq!(shares.iter().position(|&share| share == 1.0), Some(shares.len() - 1));
+}
+
 /// A beat map's frames, without the terminator.
 #[track_caller]
 fn frames(generated: &Generated) -> Vec<u16> {

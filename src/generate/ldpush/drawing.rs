@@ -13,7 +13,7 @@ use crate::generate::routine::{Routine, duration};
 use crate::generate::screen::{LAYER_2_WINDOW, Layout, Screen, Window};
 use crate::generate::stores::{Spot, naive_and_floor};
 use crate::generate::text::{SourceText, counted};
-use crate::generate::{Context, GenerateError, Generated};
+use crate::generate::{Context, GenerateError, Generated, part_of};
 use crate::isa::{Mnemonic, Operand};
 use crate::picture::{Artwork, Border, Pens};
 use crate::program::Address;
@@ -61,9 +61,11 @@ pub fn generate(options: &Options, context: &Context) -> Result<Generated, Gener
     let mut drawing = Drawing { options, screen, pieces: Vec::new(), naive: 0, floor: 0 };
     let mut splitter = Splitter::new(options, screen, frames.len() > 1).map_err(GenerateError::Options)?;
     for (frame, &(before, after)) in steps.iter().enumerate() {
-        let progress =
-            |done, total| (context.progress)(100 * frame as u64 + 100 * done / total, 100 * steps.len() as u64);
-        for (third, spots) in drawing.spots(before, after) {
+        let of_frame = part_of(context.progress, frame, steps.len());
+        let thirds = drawing.spots(before, after);
+        let count = thirds.len();
+        for (index, (third, spots)) in thirds.into_iter().enumerate() {
+            let progress = part_of(&of_frame, index, count);
             let (naive, floor) = naive_and_floor(&spots, &screen.target);
             (drawing.naive, drawing.floor) = (drawing.naive + naive, drawing.floor + floor);
             drawing.pieces.extend(splitter.pieces(frame, third, &spots, &progress).map_err(GenerateError::Options)?);

@@ -5,7 +5,6 @@
 use std::collections::BTreeMap;
 
 use super::Options;
-use crate::generate::Progress;
 use crate::generate::data::{page_window, require_pages};
 use crate::generate::kept::{Kept, Saved};
 use crate::generate::rehearsal::Rehearsal;
@@ -13,6 +12,7 @@ use crate::generate::routine::{Routine, longest_time};
 use crate::generate::screen::{Layout, Screen};
 use crate::generate::stores::{self, Budget, Found, Rules, Spot};
 use crate::generate::text::SourceText;
+use crate::generate::{Progress, part_of};
 use crate::program::Address;
 
 /// Layer 2's code is twice the size of its pixels at worst, which is more than the address space.
@@ -67,7 +67,10 @@ impl<'a> Splitter<'a> {
         progress: Progress,
     ) -> Result<Vec<Piece>, String> {
         let limit = self.next_place()?.1;
-        let (spots, whole) = stores::search(spots, &self.rules, !self.options.top_down, limit, progress);
+        // Code with a limit may have to be searched again, in pieces.
+        let searches = if limit == Budget::ANY { 1 } else { 2 };
+        let may_reorder = !self.options.top_down;
+        let (spots, whole) = stores::search(spots, &self.rules, may_reorder, limit, &part_of(progress, 0, searches));
         if whole.done < spots.len() {
             return Err("--keep leaves too few registers; a lone byte needs AF or HL".into());
         }
@@ -81,6 +84,7 @@ impl<'a> Splitter<'a> {
             self.filled.1 += piece.bytes.len();
             pieces.push(Piece { frame, page, ..piece });
             rest = &rest[done..];
+            progress((2 * spots.len() - rest.len()) as u64, 2 * spots.len() as u64);
         }
         let count = pieces.len();
         for (number, piece) in pieces.iter_mut().enumerate() {

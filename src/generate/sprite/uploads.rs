@@ -3,6 +3,7 @@
 //! Invariant: the code names no address and stores nothing but pixels, so it serves any sprite and runs from a cartridge.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use rayon::prelude::*;
 
@@ -45,7 +46,9 @@ pub fn generate(options: &Options, screen: &Screen, context: &Context) -> Result
     kept.push(Kept::Ix);
     let relative_to = Some((TRIAL_SPRITE + PIXELS) as u16);
     let rules = Rules { target: &screen.target, kept, effort: options.search.effort(), can_read: false, relative_to };
-    let wholes = frames.par_iter().map(|frame| whole(frame, &rules)).collect();
+    let done = AtomicU64::new(0);
+    let count = |_: &_| (context.progress)(done.fetch_add(1, Ordering::Relaxed) + 1, frames.len() as u64);
+    let wholes = frames.par_iter().map(|frame| whole(frame, &rules)).inspect(count).collect();
     let uploads = Uploads { options, screen, frames, wholes };
     uploads.finish(&sheet, inks.as_ref()).map_err(GenerateError::Options)
 }
