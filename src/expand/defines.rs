@@ -45,12 +45,12 @@ struct Entry<'a> {
     hash: u64,
 }
 
-/// Searches a text for the first bytes of all names at once, by the shift-and method. It may find what is not there.
+/// Searches a text for the first bytes of all names at once, by the shift-or method. It may find what is not there.
 ///
 /// Names are in eight groups. Bit `8 * n + group` stands for "byte `n` of a name in this group".
 struct Beginnings {
-    /// For each value of a byte, where names have it.
-    places: [u64; 256],
+    /// For each value of a byte, the places where no name has it.
+    misses: [u64; 256],
     /// The last place of each name that is searched for.
     ends: u64,
 }
@@ -62,20 +62,20 @@ impl Beginnings {
         let mut bit = 0;
         for (place, &byte) in name.iter().take(8).enumerate() {
             bit = 1 << (8 * place + group);
-            self.places[usize::from(byte)] |= bit;
+            self.misses[usize::from(byte)] &= !bit;
         }
         self.ends |= bit;
     }
 
     #[inline]
     fn may_occur_in(&self, text: &[u8]) -> bool {
-        let mut matched = 0;
-        let mut reached = 0;
+        let mut missed = u64::MAX;
+        let mut never_reached = u64::MAX;
         for &byte in text {
-            matched = (matched << 8 | 0xFF) & self.places[usize::from(byte)];
-            reached |= matched;
+            missed = missed << 8 | self.misses[usize::from(byte)];
+            never_reached &= missed;
         }
-        reached & self.ends != 0
+        self.ends & !never_reached != 0
     }
 }
 
@@ -86,7 +86,7 @@ impl Default for Defines<'_> {
             arrays: Vec::new(),
             lengths: [0; 256],
             longest: 0,
-            beginnings: Beginnings { places: [0; 256], ends: 0 },
+            beginnings: Beginnings { misses: [u64::MAX; 256], ends: 0 },
             all_begin_with_underscore: true,
             fingerprint: 0,
         }

@@ -96,7 +96,7 @@ impl PathStyle {
 
 /// Removes `.` and `dir/..` without asking the file system, so that one file has one name.
 pub fn normalised(path: &Path) -> PathBuf {
-    let mut result = PathBuf::new();
+    let mut result = PathBuf::with_capacity(path.as_os_str().len());
     for component in path.components() {
         match component {
             Component::CurDir => {}

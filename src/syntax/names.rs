@@ -76,6 +76,14 @@ impl<'a> Names<'a> {
         self.find(text).unwrap_or_else(|| self.insert(self.arena.alloc_slice_copy(text)))
     }
 
+    fn intern_parts(&mut self, parts: &[&[u8]]) -> Name {
+        let mut text = smallvec::SmallVec::<[u8; 96]>::new();
+        for part in parts {
+            text.extend_from_slice(part);
+        }
+        self.intern_copy(&text)
+    }
+
     #[inline(always)]
     pub fn find(&self, text: &[u8]) -> Option<Name> {
         if self.ignores_case {
@@ -138,7 +146,7 @@ impl<'a> Names<'a> {
         let text = self.text(name);
         let text = text.strip_prefix(b"@").unwrap_or(text);
         let dot: &[u8] = if prefix.is_empty() || prefix.ends_with(b">") { b"" } else { b"." };
-        let joined = self.intern_copy(&[prefix, dot, text.strip_prefix(b".").unwrap_or(text)].concat());
+        let joined = self.intern_parts(&[prefix, dot, text.strip_prefix(b".").unwrap_or(text)]);
         self.joined.insert((scope, name), joined);
         joined
     }
@@ -149,7 +157,7 @@ impl<'a> Names<'a> {
         if let Some(&joined) = self.joined.get(&(prefix, name)) {
             return joined;
         }
-        let joined = self.intern_copy(&[self.text(prefix), self.text(name)].concat());
+        let joined = self.intern_parts(&[self.text(prefix), self.text(name)]);
         self.joined.insert((prefix, name), joined);
         joined
     }

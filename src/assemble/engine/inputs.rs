@@ -300,5 +300,7 @@ fn is_own_file(path: &Path) -> bool {
 
 /// Keeps `..`, which after a link to a folder does not simply undo it.
 fn without_dots(path: &Path) -> PathBuf {
-    path.components().filter(|component| *component != Component::CurDir).collect()
+    let mut result = PathBuf::with_capacity(path.as_os_str().len());
+    result.extend(path.components().filter(|component| *component != Component::CurDir));
+    result
 }

@@ -1,7 +1,5 @@
 //! Lists of labels: symbol and export files, and the maps of Unreal Speccy and CSpect.
 
-use std::cmp::Ordering;
-
 use super::push_hex;
 use crate::program::Device;
 
@@ -26,14 +24,8 @@ pub enum LabelKind {
 const CSPECT_ROM: u32 = 3;
 
 pub fn sorted(mut labels: Vec<Label>) -> Vec<Label> {
-    labels.sort_unstable_by(|left, right| by_name(left.name, right.name));
+    labels.sort_by_cached_key(|label| (label.name.to_ascii_lowercase(), label.name));
     labels
-}
-
-fn by_name(left: &[u8], right: &[u8]) -> Ordering {
-    let same = left.iter().zip(right).take_while(|(left, right)| left == right).count();
-    let (left, right) = (&left[same..], &right[same..]);
-    left.iter().map(u8::to_ascii_lowercase).cmp(right.iter().map(u8::to_ascii_lowercase)).then_with(|| left.cmp(right))
 }
 
 /// Source that defines every symbol but those local to a macro call.

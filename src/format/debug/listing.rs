@@ -96,9 +96,11 @@ fn write_row(listing: &mut Vec<u8>, row: &Row, line: u32, bytes: &[u8], cost: Op
     if is_cut {
         listing[after_bytes..][..3].copy_from_slice(b"...");
     }
-    listing.extend_from_slice(indent);
-    listing.extend_from_slice(code);
-    listing.extend_from_slice(comment);
+    for text in [indent, code, comment] {
+        if !text.is_empty() {
+            listing.extend_from_slice(text);
+        }
+    }
     end_line(listing);
     let mut address = row.address;
     for chunk in chunks {
@@ -109,9 +111,15 @@ fn write_row(listing: &mut Vec<u8>, row: &Row, line: u32, bytes: &[u8], cost: Op
 }
 
 /// Returns where the bytes end.
-#[inline]
+#[inline(always)]
 fn write_columns(listing: &mut Vec<u8>, row: &Row, line: u32, address: i32, bytes: &[u8], cost: Option<&str>) -> usize {
-    let mut columns = [b' '; 32];
+    const WIDTH: usize = 13 + 3 * BYTES_PER_LINE;
+    if line > 99_999 {
+        push_decimal(listing, line / 100_000);
+    }
+    let start = listing.len();
+    listing.extend_from_slice(&[b' '; WIDTH]);
+    let columns: &mut [u8; WIDTH] = listing.last_chunk_mut().expect("they have just been added");
     let mut rest = line;
     for digit in columns[..5].iter_mut().rev() {
         *digit = b'0' + (rest % 10) as u8;
@@ -120,9 +128,6 @@ fn write_columns(listing: &mut Vec<u8>, row: &Row, line: u32, address: i32, byte
             break;
         }
     }
-    if rest > 0 {
-        push_decimal(listing, rest);
-    }
     columns[5..][..2].copy_from_slice([b"  ", b"+ ", b"++"][usize::from(row.include_depth.min(2))]);
     write_hex(&mut columns[8..12], address as u32);
     let mut after_bytes = 12;
@@ -130,16 +135,14 @@ fn write_columns(listing: &mut Vec<u8>, row: &Row, line: u32, address: i32, byte
         write_hex(&mut columns[after_bytes + 1..][..2], byte.into());
         after_bytes += 3;
     }
-    if row.kind == RowKind::Skipped {
-        columns[after_bytes + 1] = b'~';
+    if let Some(mark) = columns.get_mut(after_bytes + 1).filter(|_| row.kind == RowKind::Skipped) {
+        *mark = b'~';
     }
-    after_bytes += listing.len();
-    listing.extend_from_slice(&columns[..13 + 3 * BYTES_PER_LINE]);
     if let Some(cost) = cost {
         listing.extend(format!("{cost:>5} ").bytes());
     }
     listing.push(if row.is_expanded { b'>' } else { b' ' });
-    after_bytes
+    start + after_bytes
 }
 
 fn end_line(listing: &mut Vec<u8>) {
