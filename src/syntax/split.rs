@@ -89,11 +89,11 @@ impl BlockWord {
         // Two letters rule out nearly every instruction.
         let text = text.strip_prefix(b".").unwrap_or(text);
         let [first, second, ..] = *text else { return Self::None };
-        match &[first | 0x20, second | 0x20] {
-            b"if" | b"el" | b"en" | b"ed" | b"du" | b"wh" | b"lu" => Self::of(text),
-            b"re" if text.len() > 3 && text[2] | 0x20 == b'p' => Self::of(text),
-            _ => Self::None,
-        }
+        let start = [first | 0x20, second | 0x20];
+        let starts = [b"if", b"el", b"en", b"ed", b"du", b"wh", b"lu"];
+        // A `match` would branch on the first letter, which the processor cannot predict.
+        let is_repeat = (&start == b"re") & (text.get(2).map(|third| third | 0x20) == Some(b'p'));
+        if starts.iter().fold(is_repeat, |any, &known| any | (&start == known)) { Self::of(text) } else { Self::None }
     }
 
     fn of(text: &[u8]) -> Self {
@@ -123,30 +123,22 @@ struct Splitter<'a> {
 
 /// The next byte at which scanning a statement has something to decide, or the end of the text.
 #[inline(always)]
-pub(super) fn next_stop(text: &[u8], from: usize) -> usize {
-    find(text, from, |byte| {
-        let any = |bytes: [u8; 3]| (byte == bytes[0]) | (byte == bytes[1]) | (byte == bytes[2]);
-        any(*b"\n\r;") | any(*b":\"'") | any(*b"/\\\xA0")
-    })
-}
-
-/// The first byte that passes a test, or the end of the text.
-///
-/// Statements vary in length, so a loop over bytes mispredicts its end each time. This compiles to vector code, if
-/// the test has no branch.
-#[inline(always)]
-fn find(text: &[u8], mut at: usize, is_wanted: impl Fn(u8) -> bool) -> usize {
-    while let Some(&(mut chunk)) = text[at..].first_chunk::<16>() {
-        for byte in &mut chunk {
-            *byte = 0u8.wrapping_sub(is_wanted(*byte).into());
+pub(super) fn next_stop(text: &[u8], mut at: usize) -> usize {
+    let is_stop = |byte| matches!(byte, b'\n' | b'\r' | b';' | b':' | b'"' | b'\'' | b'/' | b'\\' | 0xA0);
+    // Statements vary in length, so a loop over bytes mispredicts its end each time. This compiles to vector code.
+    while let Some(chunk) = text[at..].first_chunk::<16>() {
+        let mut marks = [0; 16];
+        for (mark, &byte) in marks.iter_mut().zip(chunk) {
+            let any = |bytes: [u8; 3]| (byte == bytes[0]) | (byte == bytes[1]) | (byte == bytes[2]);
+            *mark = 0u8.wrapping_sub(u8::from(any(*b"\n\r;") | any(*b":\"'") | any(*b"/\\\xA0")));
         }
-        let marks = u128::from_le_bytes(chunk);
-        if marks != 0 {
-            return at + marks.trailing_zeros() as usize / 8;
+        let stops = u128::from_le_bytes(marks);
+        if stops != 0 {
+            return at + stops.trailing_zeros() as usize / 8;
         }
         at += 16;
     }
-    skip(text, at, |byte| !is_wanted(byte))
+    skip(text, at, |byte| !is_stop(byte))
 }
 
 impl Splitter<'_> {
@@ -156,6 +148,9 @@ impl Splitter<'_> {
         let count = self.split.statements.len();
         let mut from = start;
         let mut at = if self.depth > 0 { self.blank_comment(start) } else { skip_blanks_in_line(source, start) };
+        if !keep_comments && matches!(source.get(at), Some(b';' | b'\n' | b'\r')) {
+            return next_line(source, if source[at] == b';' { line_end(source, at) } else { at });
+        }
         let mut in_column_0 = at == start;
         if source.get(at) == Some(&b'>') {
             from = at + 1;
@@ -395,7 +390,7 @@ pub(super) fn skip_blanks(text: &[u8], from: usize) -> usize {
 
 #[inline(always)]
 pub(super) fn skip_blanks_in_line(text: &[u8], from: usize) -> usize {
-    find(text, from, |byte| (byte > b' ') | (byte == b'\n') | (byte == b'\r'))
+    skip(text, from, |byte| byte == b' ' || byte < b' ' && byte != b'\n' && byte != b'\r')
 }
 
 #[inline(always)]

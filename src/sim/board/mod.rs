@@ -301,7 +301,14 @@ impl Board {
     }
 
     /// For an access that takes effect now.
-    fn report_access(&mut self, kind: AccessKind, address: u16, physical: Option<Physical>, value: u8, is_sprite_register: bool) {
+    fn report_access(
+        &mut self,
+        kind: AccessKind,
+        address: u16,
+        physical: Option<Physical>,
+        value: u8,
+        is_sprite_register: bool,
+    ) {
         let at = self.clock.moment(self.clock.now);
         let instruction = self.instruction();
         self.report(Report::Access(Access { kind, address, physical, value, at, instruction, is_sprite_register }));
