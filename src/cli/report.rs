@@ -151,7 +151,7 @@ fn write_full(text: &mut Vec<u8>, diagnostic: &Diagnostic, sources: &Sources, co
         .map(|(place, note)| (Excerpt::placed(place, sources), place == span, note))
         .collect();
     let mut report = Report::build(ReportKind::Custom(&kind, colour), Excerpt::placed(span, sources))
-        .with_config(Config::new().with_index_type(IndexType::Byte).with_color(colours))
+        .with_config(Config::new().with_index_type(IndexType::Char).with_color(colours))
         .with_message(printable(diagnostic.message.as_bytes()));
     for (order, (place, is_main, note)) in (0..).zip(&places) {
         let label = Label::new(place.clone()).with_message(printable(note.as_bytes())).with_order(order);
@@ -199,11 +199,12 @@ impl Excerpt {
         (Self { name, line, text: [before, inside, after, " ".into()].concat() }, range)
     }
 
-    /// The same, with the span's range in [`Self::source`].
+    /// The same, with the span's characters in [`Self::source`]. ariadne miscounts bytes in a second excerpt.
     fn placed(span: Span, sources: &Sources) -> (Self, Range<usize>) {
         let (excerpt, range) = Self::of(span, sources);
         let lines_before = excerpt.line as usize - 1;
-        (excerpt, range.start + lines_before..range.end + lines_before)
+        let [start, end] = [range.start, range.end].map(|at| lines_before + excerpt.text[..at].chars().count());
+        (excerpt, start..end)
     }
 
     /// Empty lines stand for those before it, because the margin ignores ariadne's line offset.

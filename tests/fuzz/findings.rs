@@ -34,6 +34,17 @@ fn a_source_that_is_not_text_is_refused_with_a_target_and_side_files() {
 }
 
 #[test]
+fn a_note_after_letters_of_two_bytes_has_its_right_column() {
+    for letters in 1..=12 {
+        let source = format!(" macro bad\n ld a,(\n endm\n db \"{}\" : bad", "я".repeat(letters));
+        let assembly =
+            assemble(&[Source::new("a.asm", source)], &Options::default(), &MemoryFiles::default(), &mut Sealed);
+        let report = takt80::cli::plain_report(assembly.diagnostics.iter(), &assembly.program.sources);
+        assert!(report.contains(&format!("a.asm:4:{} ", letters + 10)), "{report}");
+    }
+}
+
+#[test]
 fn a_contract_with_an_empty_label_is_refused() {
     for line in [":time <= 9", " :time <= 9", ";@  : time <= 9"] {
         assert_refused("contracts", "a.contracts", line, "expected");
