@@ -74,7 +74,7 @@ impl Calls {
 
     /// What the last instruction did, given where it left PC and SP. The caller then begins or ends frames.
     ///
-    /// It must be asked after each [transfer](Machine::watch_transfers), at each interrupt, and where a frame returns to:
+    /// It must be asked after each [call or return](Machine::watch_calls), at each interrupt, and where a frame returns to:
     /// programs patch a JP to serve as a return.
     #[inline]
     pub fn change(&mut self, map: &SourceMap, machine: &Machine, pc: Address, sp: u16) -> Change {
@@ -82,7 +82,7 @@ impl Calls {
         if self.last_look.replace(fetches).is_none_or(|last| last == fetches) {
             return Change::None;
         }
-        match machine.cpu().last_transfer() {
+        match machine.cpu().last_branch() {
             Control::Next => Change::None,
             transfer => self.change_by(transfer, map, machine, pc, sp),
         }

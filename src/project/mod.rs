@@ -92,11 +92,6 @@ impl<'o> Project<'o> {
         Ok(Self { path, source, image: Vec::new(), header, contracts, targets, options, files })
     }
 
-    /// At least 1.
-    pub fn target_count(&self) -> usize {
-        self.targets.len().max(1)
-    }
-
     /// `None` if neither the options nor the source name a target.
     pub fn target(&self, index: usize) -> Option<&Target> {
         self.targets.get(index)

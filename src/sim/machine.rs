@@ -85,7 +85,7 @@ impl Machine {
         register.set(&mut self.cpu, value);
         if register == Register::Pc {
             self.cpu.halted = false;
-            self.cpu.forget_transfer();
+            self.cpu.forget_branch();
             self.state.is_reported = false;
         }
         self.computer.board.clock.set_deadline(0);
@@ -344,9 +344,9 @@ impl Machine {
     }
 
     /// Reports, or stops reporting, each instruction to which a call, a return or a jump through a register leads.
-    /// [`Cpu::last_transfer`] tells which it was.
-    pub fn watch_transfers(&mut self, on: bool) {
-        self.computer.board.watch_transfers(on);
+    /// [`Cpu::last_branch`] tells which it was.
+    pub fn watch_calls(&mut self, on: bool) {
+        self.computer.board.watch_calls(on);
     }
 
     /// Reports, or stops reporting, every instruction. Unlike [`watch_all`](Self::watch_all), which it leaves as it

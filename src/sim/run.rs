@@ -108,8 +108,8 @@ impl Machine {
                 match hardware.intercept(board, &mut self.cpu) {
                     Ok(Intercepted::Declined) => {}
                     Ok(Intercepted::Served) => {
-                        if self.cpu.last_transfer() == Control::Call {
-                            self.cpu.forget_transfer();
+                        if self.cpu.last_branch() == Control::Call {
+                            self.cpu.forget_branch();
                         }
                         return self.state.is_reported = false;
                     }
@@ -247,7 +247,7 @@ impl Machine {
         let stack = Address(self.cpu.sp());
         let return_address = self.pc();
         if std::mem::take(&mut self.state.is_reported) {
-            self.cpu.forget_transfer();
+            self.cpu.forget_branch();
         }
 
         let stand_in_cost = self.stand_in_cost();

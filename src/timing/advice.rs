@@ -35,10 +35,12 @@ pub(super) fn annotations(
     let map = SourceMap::new(program);
     let probes: Vec<_> = obstacles.iter().map(probe).collect();
     let mut probed = program.clone();
-    // Budgets tell exploring what a lap is. The other contracts would only slow it down.
-    probed
-        .contracts
-        .retain(|contract| !matches!(contract.rule, Rule::Time(_) | Rule::Given(_) | Rule::Expect(_) | Rule::Beam(_)));
+    // Budgets tell exploring what a lap is, and bounds tell it what cannot be. The rest would only slow the runs down.
+    probed.contracts.retain(|contract| match contract.rule {
+        Rule::Time(_) | Rule::Given(_) | Rule::Expect(_) | Rule::Beam(_) => false,
+        Rule::Loop(_) | Rule::Assert(_) | Rule::Range(_) | Rule::Guard { .. } => plays,
+        _ => true,
+    });
     let watched = || probes.iter().flatten().filter(|probe| probe.1 != Rule::Leaves);
     probed.contracts.extend(watched().map(|(place, rule)| contract(&map, Some(*place), rule.clone(), "")));
     let plan = Plan::new(&probed, target, options.frames);

@@ -77,6 +77,11 @@ impl<'p> Plan<'p> {
         Self::of_some(program, target, frames, |_| true)
     }
 
+    /// For a run that gives no verdict. Judging the beam would be most of its time, and no proof rests on that.
+    pub fn for_proofs(program: &'p Program, target: &'p Target, frames: Option<u32>) -> Self {
+        Self::of_some(program, target, frames, |rule| !matches!(rule, Rule::Beam(_)))
+    }
+
     /// As if the program had no other contracts, settings apart.
     pub fn of_some(
         program: &'p Program,

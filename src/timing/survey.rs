@@ -73,7 +73,7 @@ pub fn time(
     at: Option<u32>,
     options: &Options,
 ) -> Survey {
-    let mut plan = Plan::new(program, target, options.frames);
+    let mut plan = Plan::for_proofs(program, target, options.frames);
     plan.is_survey = stretches.len() > 1;
     let add = |stretch: &Stretch| {
         let subject =

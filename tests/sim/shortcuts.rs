@@ -151,16 +151,16 @@ fn a_watch_on_one_address_is_met_inside_a_copy() {
 
 #[test]
 fn only_calls_returns_and_indirect_jumps_that_are_taken_are_reported() {
-    struct Transfers(Vec<(Control, u16)>);
-    impl Observer for Transfers {
+    struct Branches(Vec<(Control, u16)>);
+    impl Observer for Branches {
         fn instruction(&mut self, machine: &mut Machine) {
-            self.0.push((machine.cpu().last_transfer(), machine.pc().0));
+            self.0.push((machine.cpu().last_branch(), machine.pc().0));
         }
     }
     let body = "di : xor a : call nz,$9000 : call z,$9000 : ld ix,$9100 : jp (ix)\n org $9000\n ret nz : jp $9004 : ret\n org $9100\n halt";
     let mut machine = loaded("zx48", body);
-    let mut transfers = Transfers(Vec::new());
-    machine.watch_transfers(true);
-    machine.run(Limit::frame(1), &mut transfers).unwrap();
-    assert_eq!(transfers.0, [(Control::Call, 0x9000), (Control::Return, 0x8008), (Control::IndirectJump, 0x9100)]);
+    let mut branches = Branches(Vec::new());
+    machine.watch_calls(true);
+    machine.run(Limit::frame(1), &mut branches).unwrap();
+    assert_eq!(branches.0, [(Control::Call, 0x9000), (Control::Return, 0x8008), (Control::IndirectJump, 0x9100)]);
 }

@@ -440,8 +440,8 @@ impl<const ALIGNMENT: u32, const READ_WAIT: u32> Bus for FastBus<'_, ALIGNMENT, 
     }
 
     #[inline(always)]
-    fn transferred(&mut self) {
-        if self.computer.board.watches.transfers {
+    fn called_or_returned(&mut self) {
+        if self.computer.board.watches.calls {
             rarely();
             self.computer.board.clock.cpu_limit = 0;
         }

@@ -28,7 +28,7 @@ pub(super) struct Watches {
     /// For each slot, how many watches it has on reads, and how many on writes and stores.
     counts: [[u16; 2]; 8],
     /// The instructions after calls, returns and indirect jumps are reported.
-    pub transfers: bool,
+    pub calls: bool,
     /// All instructions are, apart from `everywhere`.
     pub steps: bool,
     pub ports: bool,
@@ -43,7 +43,7 @@ impl Watches {
         everywhere: 0,
         slot_marks: [0; 8],
         counts: [[0; 2]; 8],
-        transfers: false,
+        calls: false,
         steps: false,
         ports: false,
         display: false,
@@ -102,8 +102,8 @@ impl Board {
         self.watches.ports = on;
     }
 
-    pub fn watch_transfers(&mut self, on: bool) {
-        self.watches.transfers = on;
+    pub fn watch_calls(&mut self, on: bool) {
+        self.watches.calls = on;
     }
 
     #[inline(always)]
@@ -116,7 +116,7 @@ impl Board {
     pub fn watches_instruction(&self, cpu: &Cpu) -> bool {
         self.is_watched(cpu.pc, Watch::Execute)
             || self.watches.steps
-            || self.watches.transfers && !matches!(cpu.last_transfer(), Control::Next | Control::Jump)
+            || self.watches.calls && !matches!(cpu.last_branch(), Control::Next | Control::Jump)
     }
 
     #[inline(always)]

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::format::tape::{Block, CLOCKS_PER_MS, Tape};
 
 /// A loader that has not listened for this long is taken to have finished.
-const PATIENCE: u64 = 20 * CLOCKS_PER_MS as u64;
+const LONGEST_UNHEARD: u64 = 20 * CLOCKS_PER_MS as u64;
 
 #[derive(Clone, Debug, Default)]
 pub struct TapeDeck {
@@ -98,7 +98,7 @@ impl TapeDeck {
                 }
                 None => (block.pause, (block.pause > 0).into()),
             };
-            let may_stop = block.pause > 0 && now > self.heard_at + PATIENCE;
+            let may_stop = block.pause > 0 && now > self.heard_at + LONGEST_UNHEARD;
             if length == 0 && self.part < bits_part {
                 self.level ^= count % 2 == 1;
             } else if self.pulses < count {
@@ -113,7 +113,7 @@ impl TapeDeck {
                 if self.is_at_end() && !may_stop {
                     // The last edge must stay to be seen.
                     self.level = last_level;
-                    return self.edge = Some(now + PATIENCE);
+                    return self.edge = Some(now + LONGEST_UNHEARD);
                 } else if may_stop {
                     return;
                 }

@@ -101,7 +101,7 @@ pub trait Bus: Sized {
     }
 
     /// The CPU has called, returned or jumped through a register.
-    fn transferred(&mut self) {}
+    fn called_or_returned(&mut self) {}
 
     /// The first byte of the instruction at `pc` has been fetched.
     fn began(&mut self, _pc: u16) {}
@@ -126,9 +126,9 @@ pub enum PortOpcode {
     AfterEd(u8),
 }
 
-/// What [`Cpu::last_transfer`] tells apart.
+/// What [`Cpu::last_branch`] tells apart.
 #[derive(Clone, Copy)]
-enum Transfer {
+enum Branch {
     Jump,
     IndirectJump,
     Call,
@@ -169,8 +169,8 @@ pub struct Cpu {
     flags_computed_at: u64,
     interrupt_barred_at: u64,
     iff2_read_at: u64,
-    /// Shifted left, above the kind of [`Transfer`].
-    transferred_at: u64,
+    /// Shifted left, above the kind of [`Branch`].
+    branched_at: u64,
     /// Bit 7 of R, and below it the difference between R and `fetches`.
     r_origin: u8,
 }
@@ -245,7 +245,7 @@ impl Cpu {
             self.set_f(self.f() & !alu::PARITY);
         }
         (self.iff1, self.iff2, self.halted) = (false, false, false);
-        self.transferred_at += u64::from(self.last_transfer() != Control::Next) << 2;
+        self.branched_at += u64::from(self.last_branch() != Control::Next) << 2;
         self.fetches += 1;
         self.set_sp(self.sp().wrapping_sub(2));
         bus.push_word(self.sp(), self.pc);
@@ -260,15 +260,15 @@ impl Cpu {
     /// How the last instruction moved control, even if an interrupt has been accepted since. A branch that was not taken
     /// gives `Next`, and so do JR and DJNZ.
     #[inline(always)]
-    pub fn last_transfer(&self) -> Control {
+    pub fn last_branch(&self) -> Control {
         const KINDS: [Control; 4] = [Control::Jump, Control::IndirectJump, Control::Call, Control::Return];
-        if self.transferred_at >> 2 == self.fetches { KINDS[self.transferred_at as usize % 4] } else { Control::Next }
+        if self.branched_at >> 2 == self.fetches { KINDS[self.branched_at as usize % 4] } else { Control::Next }
     }
 
     /// Whether it would go on just as another would, but for R.
     pub(super) fn is_like(&self, other: &Self) -> bool {
         let registers = |cpu: &Self| (cpu.wide, [cpu.af_alt, cpu.bc_alt, cpu.de_alt, cpu.hl_alt, cpu.pc, cpu.memptr]);
-        let modes = |cpu: &Self| (cpu.i, cpu.interrupt_mode, cpu.iff1, cpu.iff2, cpu.q(), cpu.last_transfer());
+        let modes = |cpu: &Self| (cpu.i, cpu.interrupt_mode, cpu.iff1, cpu.iff2, cpu.q(), cpu.last_branch());
         registers(self) == registers(other) && modes(self) == modes(other)
     }
 
@@ -276,17 +276,15 @@ impl Cpu {
     pub(super) fn repeat_since(&mut self, before: &Self, times: u32) {
         let fetches = u64::from(times) * (self.fetches - before.fetches);
         self.fetches += fetches;
-        for (at, shift) in
-            [(&mut self.flags_computed_at, 0), (&mut self.iff2_read_at, 0), (&mut self.transferred_at, 2)]
-        {
+        for (at, shift) in [(&mut self.flags_computed_at, 0), (&mut self.iff2_read_at, 0), (&mut self.branched_at, 2)] {
             if *at >> shift > before.fetches {
                 *at += fetches << shift;
             }
         }
     }
 
-    pub(super) fn forget_transfer(&mut self) {
-        self.transferred_at = 0;
+    pub(super) fn forget_branch(&mut self) {
+        self.branched_at = 0;
     }
 
     /// Counts the fetches that a halted CPU has made.
@@ -412,10 +410,10 @@ impl<B: Bus> Core<'_, B> {
     }
 
     #[inline(always)]
-    fn note_transfer(&mut self, transfer: Transfer) {
-        self.cpu.transferred_at = self.cpu.fetches << 2 | transfer as u64;
-        if !matches!(transfer, Transfer::Jump) {
-            self.bus.transferred();
+    fn note_branch(&mut self, branch: Branch) {
+        self.cpu.branched_at = self.cpu.fetches << 2 | branch as u64;
+        if !matches!(branch, Branch::Jump) {
+            self.bus.called_or_returned();
         }
     }
 

@@ -3,7 +3,7 @@
 //! Invariant: the `match` has no default arm, so the compiler sees to it that all 256 opcodes are here.
 
 use super::alu::{COPIED, HALF, SUBTRACT};
-use super::{Bus, Core, Transfer, high, join};
+use super::{Branch, Bus, Core, high, join};
 
 const AT_HL: u8 = 6;
 
@@ -141,7 +141,7 @@ impl<B: Bus> Core<'_, B> {
                     // A branch lets the host guess where the jump goes, where a conditional move would make it wait.
                     std::hint::black_box(());
                     self.pc = address;
-                    self.note_transfer(Transfer::Jump);
+                    self.note_branch(Branch::Jump);
                 }
             },
             0xE9 => self.jump_indirectly(self.cpu.hl()),
@@ -158,7 +158,7 @@ impl<B: Bus> Core<'_, B> {
                     self.idle_on_operand(1);
                     self.push(self.pc);
                     self.pc = address;
-                    self.note_transfer(Transfer::Call);
+                    self.note_branch(Branch::Call);
                 }
             },
             0xC9 => self.ret(),
@@ -172,7 +172,7 @@ impl<B: Bus> Core<'_, B> {
                 self.idle_on_refresh(1);
                 self.push(self.pc);
                 self.jump((opcode & 0x38).into());
-                self.note_transfer(Transfer::Call);
+                self.note_branch(Branch::Call);
             },
 
             // Input and output
@@ -219,13 +219,13 @@ impl<B: Bus> Core<'_, B> {
     pub(super) fn ret(&mut self) {
         let address = self.pop();
         self.jump(address);
-        self.note_transfer(Transfer::Return);
+        self.note_branch(Branch::Return);
     }
 
     #[inline(always)]
     pub(super) fn jump_indirectly(&mut self, address: u16) {
         self.pc = address;
-        self.note_transfer(Transfer::IndirectJump);
+        self.note_branch(Branch::IndirectJump);
     }
 
     /// Keeps an interrupt from being taken until after the next instruction.

@@ -14,7 +14,7 @@ use super::verdict::span;
 use super::{cost, run};
 use crate::isa::{self, Cpu, Mnemonic};
 use crate::program::Program;
-use crate::program::contract::{Pad, PadAdvice, Rule, Subject};
+use crate::program::contract::{Pad, PadAdvice, Subject};
 use crate::sim::{Fault, FaultKind, Machine};
 use crate::target::Target;
 use delay::{Plain, Site};
@@ -189,9 +189,9 @@ fn untaken_paths(
     pads: &[Pad],
     real: &[Passes],
 ) -> Vec<Option<String>> {
-    // The run only shows how the paths are entered. Judging the beam would be most of its time.
+    // The run only shows how the paths are entered.
     let all_met = real.iter().filter_map(|passes| Some(passes.machine.as_ref()?.now().frame)).max().unwrap_or(0);
-    let mut plan = Plan::of_some(program, target, None, |rule| !matches!(rule, Rule::Beam(_)));
+    let mut plan = Plan::for_proofs(program, target, None);
     plan.frames = plan.frames.min(all_met as u32 + DEFAULT_FRAMES);
     let mut stretch = |(pad, passes): (&Pad, &Passes)| {
         let (from, t) = passes.came_from.filter(|(from, _)| from.address != pad.place.address)?;

@@ -143,7 +143,7 @@ impl<'p> Monitor<'p> {
                 _ => {}
             }
         }
-        machine.watch_transfers(self.follows_calls);
+        machine.watch_calls(self.follows_calls);
     }
 
     /// Whether some contract needs calls to be followed.
