@@ -163,3 +163,11 @@ fn the_shadow_screen_is_bank_7() {
     let body = format!("ld a,$1F : {PAGE} : ld a,$48 : ld ($D800),a");
     assert_eq!(picture(machine("zx128", &body)).pixel(48, 48), [0, 0, 0xFF]);
 }
+
+#[test]
+fn the_plus_3s_stand_in_allows_for_the_disc_motor() {
+    // The call, and the longest path of the ROM's routine.
+    const MOTOR: u64 = 17 + 231;
+    let cost = |spec| finish(machine(spec, "ei : halt")).stand_in().unwrap().1.0;
+    assert!(cost("zxplus3") >= cost("zx128") + MOTOR);
+}
