@@ -105,6 +105,8 @@ pub struct Rules {
     pub statements_in_column_0: bool,
     /// ELSE, ELSEIF and ENDIF in the first column end a branch that is assembled, but not one that is skipped.
     pub active_branch_sees_column_0: bool,
+    /// After a skipped branch, ELSE and ELSEIF count only with a blank behind them. `elseif(1)` is skipped too.
+    pub misses_joined_else: bool,
     /// `sub a,b` is one instruction. Otherwise it is `sub a` and `sub b`. Likewise AND, OR, XOR and CP.
     pub explicit_accumulator: bool,
     /// `&4000` is a hexadecimal number.
@@ -234,6 +236,7 @@ static TAKT80: Rules = Rules {
     keywords_in_mixed_case: true,
     statements_in_column_0: true,
     active_branch_sees_column_0: false,
+    misses_joined_else: false,
     explicit_accumulator: true,
     ampersand_hex: true,
     non_ascii_labels: true,
@@ -267,6 +270,7 @@ static SJASMPLUS: Rules = Rules {
     keywords_in_mixed_case: false,
     statements_in_column_0: false,
     active_branch_sees_column_0: true,
+    misses_joined_else: true,
     explicit_accumulator: false,
     ampersand_hex: false,
     non_ascii_labels: false,

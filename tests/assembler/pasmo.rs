@@ -36,7 +36,8 @@ fn every_instruction_that_pasmo_has_gives_its_bytes() {
 #[ignore = "needs pasmo"]
 fn every_format_of_every_sample_is_pasmos_file() {
     let formats = "bin hex tap tapbas tzx tzxbas cdt cdtbas plus3dos amsdos msx";
-    for path in sources_in("language/pasmo").into_iter().filter(|path| !path.ends_with("own.asm")) {
+    let is_for_0_5_3 = |path: &std::path::PathBuf| !path.ends_with("own.asm") && !path.ends_with("ifdef.asm");
+    for path in sources_in("language/pasmo").into_iter().filter(is_for_0_5_3) {
         let read = |path| std::fs::read_to_string(path).unwrap();
         let project =
             Project::with(&[("a.asm", &read(path.clone())), ("part.inc", &read(path.with_file_name("part.inc")))]);

@@ -7,7 +7,7 @@ use crate::assemble::engine::interpreter::FrameKind;
 use crate::assemble::symbols::table::Taint;
 use crate::assemble::{Assembler, Outcome};
 use crate::source::{Diagnostic, Span, WarningId};
-use crate::syntax::{BlockWord, Name, Test};
+use crate::syntax::{BlockWord, Extent, Name, Test};
 
 /// An IF whose ENDIF has not been reached.
 pub struct Condition {
@@ -35,7 +35,7 @@ impl<'a> Assembler<'a> {
     }
 
     pub fn else_if(&mut self, runs_if: bool, arguments: &mut Arguments<'a>) -> Outcome {
-        if !self.condition_to_continue("ELSEIF")?.is_decided {
+        if !self.is_missed(arguments) && !self.condition_to_continue("ELSEIF")?.is_decided {
             return self.test_branch(Test::Value, runs_if, arguments);
         }
         arguments.rest();
@@ -44,6 +44,11 @@ impl<'a> Assembler<'a> {
     }
 
     pub fn else_branch(&mut self, arguments: &mut Arguments<'a>) -> Outcome {
+        if self.is_missed(arguments) {
+            arguments.rest();
+            self.skip_branch();
+            return Ok(());
+        }
         let condition = self.condition_to_continue("ELSE")?;
         condition.has_else = true;
         let was_decided = std::mem::replace(&mut condition.is_decided, true);
@@ -71,6 +76,20 @@ impl<'a> Assembler<'a> {
                 self.report(Diagnostic::error("this IF has no ENDIF").at(condition.opened_at));
             }
         }
+    }
+
+    /// Whether this ELSE or ELSEIF is only a part of the skipped branch above it.
+    fn is_missed(&mut self, arguments: &mut Arguments<'a>) -> bool {
+        let node = self.pass.stack.current().node;
+        let (word, rest) = node.text.split_at(node.rest as usize);
+        let is_joined = [word.last(), rest.first()].iter().all(|byte| byte.is_some_and(|byte| byte.is_ascii_graphic()));
+        let follows_skipped = self.pass.stack.condition_mut().is_some_and(|condition| !condition.is_decided);
+        if arguments.is_empty() || !is_joined || !follows_skipped {
+            return false;
+        }
+        let message = "sjasmplus misses this word after a skipped branch, because no blank follows it";
+        self.trap(Extent::new(0, word.len()), message);
+        self.rules.misses_joined_else
     }
 
     /// The IF that an ELSE or ELSEIF belongs to.

@@ -30,7 +30,7 @@ pub enum PasmoDirective {
 
 const DIRECTIVES: &[(&str, Head)] = {
     use self::PasmoDirective::*;
-    use Directive::{Else, End, EndIf, EndMacro, Equ, Generate, If, Include, IncludeBinary, PadTo};
+    use Directive::{Else, End, EndIf, EndMacro, Equ, Generate, If, IfNot, Include, IncludeBinary, PadTo};
     use Head::{Assign, Data, Directive as Shared};
     const fn own(directive: PasmoDirective) -> Head {
         Head::Directive(Directive::Pasmo(directive))
@@ -53,6 +53,8 @@ const DIRECTIVES: &[(&str, Head)] = {
         "exitm" => own(Exit),
         ".shift" => own(Shift),
         "if" => Shared(If(Test::Value)),
+        "ifdef" => Shared(If(Test::DefinedSoFar)),
+        "ifndef" => Shared(IfNot(Test::DefinedSoFar)),
         "else" => Shared(Else),
         "endif" => Shared(EndIf),
         "end" => Shared(End),

@@ -100,6 +100,14 @@ impl<'a> Assembler<'a> {
     /// IFDEF
     pub fn is_defined_so_far(&mut self, arguments: &mut Arguments<'a>) -> Outcome<bool> {
         let written = self.free_name(arguments, "a name")?;
+        if self.options.syntax.dialect == crate::syntax::Dialect::Pasmo {
+            // The same as `IF DEFINED name`.
+            if !arguments.is_empty() {
+                return Err(self.error("IFDEF and IFNDEF take one name"));
+            }
+            let name = self.name_so_far(written);
+            return Ok(self.symbols.is_defined_in_this_pass(name));
+        }
         if !arguments.is_empty() {
             arguments.rest();
             self.warn_at(
