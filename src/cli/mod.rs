@@ -29,6 +29,7 @@ mod targets;
 mod time;
 mod trace;
 mod watch;
+mod workflow;
 
 use std::process::ExitCode;
 
@@ -57,6 +58,7 @@ pub fn main() -> ExitCode {
         Command::Play(arguments) => play::run(arguments),
         Command::Gen(arguments) => generate::run(arguments),
         Command::New(arguments) => new::run(&arguments),
+        Command::Workflow(arguments) => workflow::run(&arguments),
         Command::Targets(arguments) => targets::run(arguments),
         Command::Roms(arguments) => roms::run(&arguments),
         Command::Disasm(arguments) => disasm::run(&arguments),
@@ -111,6 +113,9 @@ enum Command {
     /// Start a project: a small program with a frame contract, a CI workflow and editor settings
     #[command(after_help = "Examples:\n  takt80 new game --target next:mhz=14\n  takt80 new game --macros")]
     New(new::Arguments),
+    /// Write a GitHub workflow that checks a game which you already have
+    #[command(after_help = "Example, in the top folder of the repository:\n  takt80 workflow src/game.asm -I lib")]
+    Workflow(workflow::Arguments),
     /// List the machines, with their frames and usable T-states
     #[command(after_help = "Example:\n  takt80 targets zx48 next:mhz=14")]
     Targets(targets::Arguments),

@@ -5,7 +5,7 @@
 use std::path::{Path, PathBuf};
 
 use super::output::disk::RecordedDisk;
-use super::{Failure, output};
+use super::{Failure, output, workflow};
 use crate::assemble::library;
 use crate::program::Family;
 use crate::source::Files;
@@ -26,7 +26,7 @@ pub struct Arguments {
 
 /// Settings for editors, Git and CI. Any that the folder has already are kept.
 const SUPPORT_FILES: [(&str, &str); 6] = [
-    (".github/workflows/takt80.yml", include_str!("new/workflow.yml")),
+    (workflow::PATH, concat!("@SETUP@", include_str!("new/steps.yml"))),
     (".vscode/tasks.json", include_str!("new/tasks.json")),
     (".vscode/settings.json", include_str!("new/settings.json")),
     (".helix/languages.toml", include_str!("new/helix.toml")),
@@ -129,22 +129,6 @@ impl NewProject {
         self.target.cpc.as_ref().is_some_and(|cpc| cpc.plus)
     }
 
-    /// The workflow's step that gets the machine's ROMs from a project that may ship them.
-    fn rom_step(&self) -> String {
-        let fetch = match self.target.family {
-            Family::Spectrum if self.target.rom.files.len() > 2 => {
-                "sudo apt-get update && sudo apt-get install -y spectrum-roms && mkdir \"$RUNNER_TEMP/roms\""
-            }
-            Family::Spectrum | Family::Next => "pip install --target \"$RUNNER_TEMP/roms\" skoolkit==10.1",
-            Family::Cpc => "git clone --depth 1 https://github.com/ColinPitrat/caprice32 \"$RUNNER_TEMP/roms\"",
-            Family::Ondra => "git clone --depth 1 https://github.com/omikron88/jondra \"$RUNNER_TEMP/roms\"",
-            Family::Bare => return String::new(),
-        };
-        format!(
-            "      - name: Get the ROMs\n        run: |\n          {fetch}\n          takt80 roms --install \"$RUNNER_TEMP/roms\"\n"
-        )
-    }
-
     /// Fills in a template.
     fn file(&self, name: &str, template: &str) -> File {
         let Self { target, spec, .. } = self;
@@ -157,7 +141,7 @@ impl NewProject {
             ("@SNAPSHOT@", snapshot.map_or(String::new(), |name| format!(r#" "-o", "{name}","#))),
             ("@IGNORED@", snapshot.map_or(String::new(), |name| format!("/{name}\n"))),
             ("@IMAGE@", self.image().to_owned()),
-            ("@ROMS@", self.rom_step()),
+            ("@SETUP@", workflow::first_steps(target)),
             ("@DEVICE@", target.device().name.to_lowercase()),
             ("@LINES@", target.timing().screen_lines.to_string()),
             ("@MHZ@", target.next.as_ref().map_or(0.0, |next| next.mhz).to_string().replace('.', "_")),

@@ -55,10 +55,7 @@ pub fn command(input: &Input, setup: &Setup, target: &Target, start: &Machine, w
     // A target that is not built in is found through the source again.
     let built_in = Some(target.name()).filter(|name| Target::load(name, &MemoryFiles::default()).is_ok());
     line.option("--target", input.source.target.as_deref().or(built_in));
-    line.option("--from", &setup.from);
-    line.option("--set", &setup.set);
-    line.option("--at", &setup.at);
-    line.option("--halt-phase", setup.halt_phase.map(|phase| phase.to_string()));
+    line.start(&setup);
     let pokes = explored.iter().flat_map(|(course, _)| &course.pokes);
     line.option("--set-at", pokes.map(|poke| format!("{}:{}={}", poke.clock.0, poke.input.name, poke.value())));
     line.option("--limit", limit);
@@ -90,6 +87,14 @@ impl CommandLine {
         let word = word.as_ref().to_string_lossy();
         let is_plain = word.chars().all(|letter| letter.is_alphanumeric() || "-_=./:,+@".contains(letter));
         self.0 += &if is_plain { format!(" {word}") } else { format!(" '{}'", word.replace('\'', "'\\''")) };
+    }
+
+    /// Adds how the run starts, but for its keys.
+    pub fn start(&mut self, setup: &Setup) {
+        self.option("--from", &setup.from);
+        self.option("--set", &setup.set);
+        self.option("--at", &setup.at);
+        self.option("--halt-phase", setup.halt_phase.map(|phase| phase.to_string()));
     }
 
     pub fn switch(&mut self, flag: &str, is_on: bool) {

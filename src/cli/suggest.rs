@@ -45,6 +45,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         let path = contracts_file.display();
         return Err(Failure::Usage(format!("{path} is there already; to add to it, give `--contracts {path}`")));
     }
+    arguments.input.needs_machine(&loaded)?;
     let setup = arguments.setup.options();
     let start = setup.machine_to_check(&loaded)?;
     let options = options(&loaded, &setup, &None, 1)?;

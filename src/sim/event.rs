@@ -173,15 +173,17 @@ pub struct Fault {
     pub at: Moment,
 }
 
+const NO_ROM: &str = "and there is no ROM; run `takt80 roms --install`, or give --rom";
+
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum FaultKind {
-    #[error("leads into ROM at {0}, and no ROM was given with --rom")]
+    #[error("leads into ROM at {0}, {NO_ROM}")]
     RomJump(Address),
-    #[error("reads ROM at {0}, and no ROM was given with --rom")]
+    #[error("reads ROM at {0}, {NO_ROM}")]
     RomRead(Address),
     #[error("needs {0} of a ROM other than 48 BASIC, and only that was given; give the machine's whole ROM with --rom")]
     OtherRom(Address),
-    #[error("leads to {0}, where the firmware would be, and no ROM was given with --rom")]
+    #[error("leads to {0}, where the firmware would be, {NO_ROM}")]
     Firmware(Address),
     /// The byte after `ED`.
     #[error("is the Z80N's opcode ED {0:02X}, which this machine lacks; the Next is `--target next`")]

@@ -113,6 +113,7 @@ impl Draft {
         let rule = match self.budget {
             Budget::Every(1) => "every 1 frame".into(),
             Budget::Every(frames) => format!("every {frames} frames"),
+            Budget::Lap(Amount { count: 1, unit: Unit::Frames }) => "lap <= 1 frame".into(),
             Budget::Lap(Amount { count, unit: Unit::Frames }) => format!("lap <= {count} frames"),
             Budget::Lap(Amount { count, .. }) => format!("lap <= {count}"),
         };
@@ -178,10 +179,13 @@ impl Draft {
         let mut longest = None;
         for &(failure, label) in &failures {
             let length = failure.occasion.interval.map_or(0, |lap| lap.to.clock.0 - lap.from.clock.0);
-            let is_slow = self.main_loop.waits || length > SLOW_PATH * self.main_loop.t_states;
+            let is_untimed = failure.excess == run::UNTIMED;
+            let is_slow = is_untimed || self.main_loop.waits || length > SLOW_PATH * self.main_loop.t_states;
             match label.filter(|_| is_slow).and_then(|label| Some((label.name.clone(), plan.map.place_of(label)?))) {
                 Some(excuse) if self.excuses[known..].contains(&excuse) => {}
                 Some(excuse) if !self.excuses.contains(&excuse) => self.excuses.push(excuse),
+                // No budget is large enough for that.
+                _ if is_untimed => {}
                 _ => longest = longest.max(Some(length)),
             }
         }

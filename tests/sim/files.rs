@@ -153,6 +153,16 @@ fn loop_with_file_work(contract: &str, routine: &str) -> Folder {
 }
 
 #[test]
+fn suggest_excuses_file_work_and_keeps_the_budget() {
+    let lines = " im 1 : ei\nmain: halt\n ld hl,count : dec (hl) : call z,load : jr main
+load: ld ix,name : ld b,1 : rst 8 : db $9A\n rst 8 : db $9B\n ret\nname: db 'a',0\ncount: db 60";
+    let folder = Folder::game("zx48", lines).with("a", [1]);
+    let diff = folder.succeeds("suggest game.asm --explore 2000 --write");
+    assert!(diff.contains("+;@ every 1 frame unless load\n"), "{diff}");
+    folder.succeeds("check game.asm --explore 2000");
+}
+
+#[test]
 fn a_lap_that_does_file_work_must_be_excused() {
     for contract in ["every 1 frame", "lap <= 2 frames", "spare >= 0"] {
         loop_with_file_work(contract, "").fails("check game.asm", &["file work at game.asm:9", "unless"]);

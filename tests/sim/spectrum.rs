@@ -103,7 +103,7 @@ fn without_a_rom_a_stand_in_counts_frames_and_reports_keys() {
 fn other_uses_of_a_missing_rom_stop_the_run() {
     assert_eq!(
         fault("zx48", "nop : call $0DAF").to_string(),
-        "the instruction at $8001 leads into ROM at $0DAF, and no ROM was given with --rom (frame 0, T 25)"
+        "the instruction at $8001 leads into ROM at $0DAF, and there is no ROM; run `takt80 roms --install`, or give --rom (frame 0, T 25)"
     );
     assert_eq!(fault("zx48", "ld a,($3D00)").kind, FaultKind::RomRead(Address(0x3D00)));
     assert_eq!(clocks("zx48", 0, "ld ($0000),a"), 13);

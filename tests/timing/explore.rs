@@ -47,6 +47,13 @@ fn play_finds_the_keys_and_its_replay_shows_the_path() {
 }
 
 #[test]
+fn a_key_that_hangs_the_game_is_listed() {
+    let project = game("", "every 1 frame", &format!("{Q} : call z,stuck"), "stuck: jr stuck");
+    let report = project.takt80(CHECK).stdout;
+    assert!(report.contains("leaves the loop: stuck"), "{report}");
+}
+
+#[test]
 fn play_gets_through_menus_to_from() {
     let menu = format!(";@ from main\nfirst:{Q} : jr nz,first\nsecond:{O} : jr nz,second");
     let project = game(&menu, "every 1 frame", "", "");
@@ -236,6 +243,48 @@ fn a_scenario_sets_its_values_and_times_its_keys_by_laps() {
     assert!(says(&project("0..2").expect("scenario", "measured"), "3 runs"));
     project("0..2").expect("every", "measured");
     assert!(says(&project("0..3").expect("every", "failed"), "with (level) = 3"));
+}
+
+#[test]
+fn suggest_takes_the_outer_loop_when_a_slow_one_is_inside_it() {
+    // Laps of 8 to 13 frames, so that the run cuts them at different places.
+    for rounds in [5500, 6500, 7500, 8500] {
+        let digit = wait(rounds);
+        let source =
+            format!("{PROLOGUE}\nmain: call show\n jr main\nshow: ld e,4\ndigit:{digit}\n dec e : jr nz,digit\n ret");
+        let diff = Project::new(&source).takt80("suggest main.asm --target zx48 --explore 1000");
+        assert!(diff.stdout.contains("+;@ from main\n"), "{rounds}: {}{}", diff.stdout, diff.stderr);
+    }
+}
+
+#[test]
+fn suggest_takes_no_loop_of_a_routine_that_also_runs_before_the_game() {
+    // `digit` is reached twice in each lap. Its usual round is the long one, which is nearly a lap.
+    let (digit, rest) = (wait(100), wait(8000));
+    let source = format!(
+        "{PROLOGUE}\n call show\nmain: call show\n{rest}\n jr main\nshow: ld e,2\ndigit:{digit}\n dec e : jr nz,digit\n ret"
+    );
+    let diff = Project::new(&source).takt80("suggest main.asm --target zx48 --explore 1000");
+    assert!(diff.stdout.contains("+;@ from main\n"), "{}{}", diff.stdout, diff.stderr);
+}
+
+#[test]
+fn suggest_says_when_a_game_expects_interrupts_to_be_on() {
+    let project = Project::new(" org $8000\nmain: halt\n jr main");
+    let line = "suggest main.asm --target zx48 --explore 1000";
+    assert!(project.takt80(line).stderr.contains("add an EI, or give `--set iff=1`"));
+    assert!(project.takt80(&format!("{line} --set iff=1")).stdout.contains("+;@ every 1 frame"));
+}
+
+#[test]
+fn suggest_writes_nothing_without_a_machine_or_for_a_start_that_stops() {
+    let source = format!("{PROLOGUE}\n ld e,20\nclear:{}\n dec e : jr nz,clear\n jp $0DAF", wait(500));
+    let project = Project::new(&source);
+    for (flags, cause) in [("", "names no machine"), (" --target zx48", "takt80 roms --install")] {
+        let outcome = project.takt80(&format!("suggest main.asm --explore 1000 --write{flags}"));
+        assert!(outcome.status == 1 && outcome.stderr.contains(cause), "{}", outcome.stderr);
+        assert_eq!(project.read("main.asm"), source.as_bytes());
+    }
 }
 
 #[test]

@@ -27,6 +27,16 @@ fn routine<'a>(profile: &'a Value, name: &str) -> &'a Value {
 }
 
 #[test]
+fn the_cpcs_jump_blocks_are_no_part_of_the_last_routine() {
+    // It stores a RET where the firmware's TXT OUTPUT would be.
+    let source =
+        " device amstradcpc6128\n org $8000\nstart: ld a,$C9 : ld ($BB5A),a\nmain: call $BB5A : jr main\nlast: ret";
+    let profile = Project::new(source).json("profile main.asm --frames 2");
+    let names: Vec<_> = profile["routines"].as_array().unwrap().iter().map(|routine| &routine["name"]).collect();
+    assert!(names.iter().any(|&name| name == "[firmware]") && names.iter().all(|&name| name != "last"), "{names:?}");
+}
+
+#[test]
 fn time_goes_to_the_page_and_stack_that_it_was_spent_in() {
     let project = Project::new(GAME);
     let profile = project.json("profile main.asm --frames 11 --folded stacks.txt");

@@ -41,10 +41,22 @@ pub struct MainLoop {
 struct Found {
     /// The labels that could be its head.
     heads: Vec<MainLoop>,
+    /// The heads of slow loops in the routines that it calls.
+    inner: Vec<Place>,
     /// The instructions that its rounds run.
     code: Vec<usize>,
     course: Course,
     end: u64,
+}
+
+struct Candidate {
+    main_loop: MainLoop,
+    /// The greatest is the likeliest main loop.
+    rank: (u64, std::cmp::Reverse<usize>, u64, usize),
+    /// Of calls.
+    depth: usize,
+    /// The T-states of all its usual rounds.
+    covered: u64,
 }
 
 /// One arrival at the head of a loop.
@@ -77,7 +89,10 @@ impl<'p> Explorer<'p> {
                 .iter()
                 .any(|other| 3 * size(other) >= 2 * size(own) && sightings(other).min() > last.map(|end| 2 * end))
         };
-        let best = found.iter().filter(|own| !is_intro(own)).max_by_key(|own| (size(own), own.code.len()))?;
+        // At some moments, the loop around it is too slow to be seen.
+        let is_inner = |own: &Found| found.iter().any(|other| other.inner.contains(&own.heads[0].head));
+        let best =
+            found.iter().filter(|own| !is_intro(own)).max_by_key(|own| (!is_inner(own), size(own), own.code.len()))?;
         Some(self.entered_at(best).unwrap_or(&best.heads[0]).clone())
     }
 
@@ -134,12 +149,20 @@ impl<'p> Explorer<'p> {
             };
             let rank = (in_usual_rounds / (8 * frame), std::cmp::Reverse(depth), usual, head);
             let is_long = main_loop.waits || usual >= SHORTEST_ROUND;
-            (is_long && 2 * in_usual_rounds > lengths.iter().sum()).then_some((rank, main_loop))
+            let candidate = Candidate { rank, depth, covered: in_usual_rounds, main_loop };
+            (is_long && 2 * in_usual_rounds > lengths.iter().sum()).then_some(candidate)
         };
         let mut candidates: Vec<_> = rounds.iter().filter_map(judge).collect();
-        candidates.sort_by_key(|candidate| std::cmp::Reverse(candidate.0));
-        let main_loop = candidates.first()?.1.clone();
-        candidates.retain(|(_, other)| 5 * other.t_states >= 4 * main_loop.t_states);
+        candidates.sort_by_key(|candidate| std::cmp::Reverse(candidate.rank));
+        // The run cuts the first and the last round of each loop. So a slow loop covers less of it than one inside it.
+        let most_covered = candidates.first()?.covered;
+        let covering = candidates.iter().enumerate().filter(|(_, one)| 4 * one.covered >= 3 * most_covered);
+        let (outermost, _) = covering.min_by_key(|(_, one)| one.depth)?;
+        candidates[..=outermost].rotate_right(1);
+        let main_loop = candidates[0].main_loop.clone();
+        let depth = candidates[0].depth;
+        let inner = candidates.extract_if(.., |other| other.depth > depth).map(|other| other.main_loop.head).collect();
+        candidates.retain(|other| 5 * other.main_loop.t_states >= 4 * main_loop.t_states);
         let is_head =
             |&(&(head, _), _): &(&(usize, usize), &Vec<Round>)| self.code.instructions[head].place == main_loop.head;
         let since = rounds.iter().filter(is_head).map(|(_, rounds)| rounds[0].step).min()?;
@@ -148,8 +171,8 @@ impl<'p> Explorer<'p> {
         let is_running = until + 2 * (until - since) / FEWEST_ROUNDS as u64 > last_seen.iter().copied().max()?;
         let code = (0..last_seen.len())
             .filter(|&index| last_seen[index] >= since && (is_running || last_seen[index] <= until));
-        let heads = candidates.into_iter().map(|candidate| candidate.1).collect();
-        Some(Found { heads, code: code.collect(), course, end })
+        let heads = candidates.into_iter().map(|candidate| candidate.main_loop).collect();
+        Some(Found { heads, inner, code: code.collect(), course, end })
     }
 }
 

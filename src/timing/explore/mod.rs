@@ -38,7 +38,7 @@ use crate::analysis::variables::Variables;
 use crate::isa::{Control, Mnemonic};
 use crate::program::contract::{Place, Setting};
 use crate::program::{Address, Symbol};
-use crate::sim::{Limit, Machine};
+use crate::sim::{Fault, Limit, Machine};
 use coverage::{Code, RAN};
 use player::Player;
 use walk::{Lead, Outcome, Snapshot, Walk};
@@ -173,10 +173,19 @@ pub fn find_main_loop(plan: &Plan, start: &Machine, options: &Options) -> Result
     let mut player = Player::new(&explorer, start)?;
     let mut progress = Progress::new(&explorer);
     explorer.play(&mut progress, &mut player, &[explorer.first_moment()], effort);
-    explorer.main_loop(&progress.archive, &player).ok_or_else(|| {
-        let cause = match start.clone().run(Limit::frame(FEWEST_FRAMES), &mut ()) {
-            Err(fault) => fault.to_string(),
-            Ok(_) => "play came to no loop that has a label; `--keys` can lead it through the menus".into(),
+    let mut unplayed = start.clone();
+    let fault = unplayed.run(Limit::frame(FEWEST_FRAMES), &mut ()).err();
+    // If no keys lead past the fault, any loop before it is only a part of the start.
+    let is_passed = |fault: &Fault| progress.archive.iter().any(|at| at.machine.now().frame > fault.at.frame);
+    let main_loop = fault.as_ref().is_none_or(is_passed).then(|| explorer.main_loop(&progress.archive, &player));
+    main_loop.flatten().ok_or_else(|| {
+        let cause = match fault {
+            Some(fault) => format!("{fault}; `takt80 run` names the calls that led there"),
+            None if unplayed.cpu().halted && !unplayed.cpu().iff1 => format!(
+                "it halts at {} with interrupts off. A source starts with them off, so add an EI, or give `--set iff=1`",
+                plan.map.describe(place_at(&unplayed, unplayed.last_instruction()))
+            ),
+            None => "play came to no loop that has a label; `--keys` can lead it through the menus".into(),
         };
         format!("no main loop was found: {cause}")
     })

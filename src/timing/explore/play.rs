@@ -120,6 +120,9 @@ impl<'p> Explorer<'p> {
         let first = walk.frame() + 1;
         walk.press(&[(first, key), (first + LEG_FRAMES, 0)]);
         walk.go(2 * LEG_FRAMES);
+        if walk.standing() == Standing::Excused && !walk.has_ended {
+            walk.report_open_lap(IncidentKind::NotJudged(DOES_NOT_RETURN));
+        }
         walk.outcome
     }
 
@@ -176,6 +179,8 @@ impl<'p> Explorer<'p> {
             walk.report_open_lap(IncidentKind::NotJudged(DOES_NOT_RETURN));
         }
         walker.at = (!walk.has_ended).then(|| walk.snapshot());
+        // Setting a walk up costs time too. A program that stops at once would otherwise get a walk for each frame.
+        walk.outcome.frames = walk.outcome.frames.max(LEG_FRAMES);
         walk.outcome
     }
 }

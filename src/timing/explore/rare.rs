@@ -9,6 +9,7 @@ use super::depth::Depth;
 use super::walk::{Incident, IncidentKind, unwatched};
 use crate::program::{Symbol, TStates};
 use crate::sim::{Interrupt, Limit, Machine, Observer, Watch};
+use crate::timing::run::UNTIMED;
 
 /// A lap that never ended is looked at for this many frames.
 const FRAMES_OF_OPEN_LAP: u64 = 12;
@@ -33,6 +34,7 @@ impl<'p> Explorer<'p> {
         let mut machine = unwatched(&incident.anchor);
         incident.course.run(&mut machine, Limit::clock(interval.from.clock), &mut ()).ok()?;
         let limit = match &incident.kind {
+            IncidentKind::Failed(_, failure) if failure.excess == UNTIMED => Limit::clock(interval.to.clock),
             IncidentKind::Failed(_, failure) => {
                 Limit::clock(TStates(interval.to.clock.0.saturating_sub(failure.excess as u64)))
             }

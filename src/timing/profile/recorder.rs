@@ -13,7 +13,7 @@ use crate::analysis::polls::Poll;
 use crate::analysis::source_map::{is_paged_in, place_at};
 use crate::program::contract::Place;
 use crate::program::{Address, Symbol, TStates};
-use crate::sim::{Interrupt, Machine, Moment, Observer, Watch};
+use crate::sim::{Interrupt, Machine, Moment, Observer, Watch, firmware_addresses};
 use crate::timing::plan::Plan;
 use crate::timing::run::Interval;
 
@@ -202,8 +202,14 @@ impl<'a, 'p> Recorder<'a, 'p> {
             let is_unpacked = map.line(place).is_some_and(|line| !line.is_code)
                 && map.instruction(place) != Some(machine.instruction_at(address));
             let is_called = |label: &&Symbol| entry.is_some_and(|entry| label.value == i32::from(entry.0));
-            let label = label.filter(|label| !is_unpacked || is_called(label)).map(|label| self.owners.of(label));
+            // The firmware's jump blocks lie above the program, and are no part of its last routine.
+            let is_firmware = map.line(place).is_none()
+                && label.is_some_and(|label| !is_called(&label))
+                && firmware_addresses(self.plan.target.family).iter().any(|range| range.contains(&address.0));
+            let label = label.filter(|label| !is_firmware && (!is_unpacked || is_called(label)));
+            let label = label.map(|label| self.owners.of(label));
             let name = match (label, entry) {
+                _ if is_firmware => "[firmware]".into(),
                 (None, None) if is_unpacked => "[unpacked code]".into(),
                 _ if machine.is_rom(address) && map.line(place).is_none() => "[ROM]".into(),
                 (Some(label), _) => label.name.clone(),

@@ -495,7 +495,7 @@ impl Observer for Monitor<'_> {
         let place = self.plan.map.describe(place_at(machine, transfer.instruction));
         let work = format!("{} work at {place}, which has no known time", transfer.medium.name());
         if self.keeps_pace() {
-            self.pacing.note_untimed(self.pace.clock.ticks(machine, transfer.at), &work);
+            self.pacing.note_untimed(transfer.at, self.pace.clock.ticks(machine, transfer.at), &work);
         }
         self.fail_untimed_calls(transfer.at, &work);
     }

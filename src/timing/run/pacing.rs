@@ -6,7 +6,7 @@ use super::clock::{Rate, Ticks};
 use super::laps::{Judging, Laps};
 use super::pace::{Pace, Passage, Stamp, Thread, Wait};
 use super::spare::Spare;
-use super::tally::{Occasion, Tally, UNTIMED};
+use super::tally::{Interval, Occasion, Tally, UNTIMED};
 use super::window::Window;
 use crate::analysis::polls::Poll;
 use crate::analysis::source_map::place_at;
@@ -49,8 +49,18 @@ pub struct Pacing {
     /// The others that have been reached since the leader last was.
     arrivals: Vec<usize>,
     last_arrival: Ticks,
-    /// The contracts whose present lap has worked with a medium: when it first did, and how.
-    untimed: Vec<(usize, Ticks, String)>,
+    untimed: Vec<Untimed>,
+}
+
+/// A contract's present lap has worked with a medium.
+#[derive(Clone)]
+struct Untimed {
+    contract: usize,
+    /// When it last did, and how.
+    at: Ticks,
+    work: String,
+    /// The lap up to its first such work. An `unless` must name a label in that part.
+    lead_in: Option<Interval>,
 }
 
 #[derive(Clone)]
@@ -127,28 +137,30 @@ impl Pacing {
     }
 
     /// The program has worked with a file, a tape or a disc. Each lap that is not excused will fail when it ends.
-    pub fn note_untimed(&mut self, at: Ticks, work: &str) {
+    pub fn note_untimed(&mut self, moment: Moment, at: Ticks, work: &str) {
         for (contract, point) in &self.points {
             let is_judged = match point {
                 Point::Window(window) => !window.is_excused(),
                 _ => point.under_way().is_some() && point.is_open(self.end),
             };
             if is_judged {
-                self.untimed.retain(|own| own.0 != *contract);
-                self.untimed.push((*contract, at, work.into()));
+                let earlier = self.untimed.extract_if(.., |own| own.contract == *contract).next();
+                let lead_in = earlier.and_then(|earlier| earlier.lead_in);
+                let lead_in = lead_in.or(point.under_way().map(|start| Interval::between(start.at, moment)));
+                self.untimed.push(Untimed { contract: *contract, at, work: work.into(), lead_in });
             }
         }
     }
 
     /// A contract's lap has ended, or has come to its `unless` label.
     fn judge_untimed(&mut self, contract: usize, scope: &mut Scope) {
-        let Some(index) = self.untimed.iter().position(|own| own.0 == contract) else { return };
-        let (_, at, work) = self.untimed.swap_remove(index);
+        let Some(index) = self.untimed.iter().position(|own| own.contract == contract) else { return };
+        let Untimed { at, work, lead_in, .. } = self.untimed.swap_remove(index);
         // A time in the frame counts only from the last wait.
         let is_window = matches!(scope.plan.contracts[contract].rule, Rule::Window { .. });
         if !is_window || scope.pace.last_passage().is_none_or(|wait| wait.passed.ticks <= at) {
             let message = || format!("a lap does {work}; excuse it with `unless LABEL`, where the label comes first");
-            scope.tallies[contract].fail(UNTIMED, scope.occasion, message);
+            scope.tallies[contract].fail(UNTIMED, Occasion { interval: lead_in, ..scope.occasion }, message);
         }
     }
 
