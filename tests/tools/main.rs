@@ -1,8 +1,9 @@
-//! What surrounds building and checking: the editor server, the disassembler, watching and help.
+//! What surrounds building and checking: the editor server, the disassembler, watching, help and the manual.
 
 mod disasm;
 mod editor;
 mod help;
+mod manual;
 mod messages;
 #[cfg(unix)]
 mod outputs;
@@ -11,3 +12,4 @@ mod play;
 mod project;
 mod replay;
 mod watch;
+mod workflow;
