@@ -106,7 +106,8 @@ fn check(arguments: &Arguments) -> Result<(), Failure> {
         let replay = |witness: &Witness| replay::command(&arguments.input, &setup, &loaded.target, &start, witness);
         sections.push(Section::of(loaded, &report, &replay));
         if arguments.html.is_some() {
-            comparisons.push(Comparison::of_check(&loaded.program, &loaded.target, &start, &report));
+            let compare = || Comparison::of_check(&loaded.program, &loaded.target, &start, &report);
+            comparisons.push(progress::show("drawing", |_| compare()));
         }
         explanations.extend(report.verdicts.iter().filter_map(|verdict| section::explain(loaded, verdict)));
     }

@@ -37,9 +37,11 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let mut own = Collection::default();
     own.search(&folder);
     let mut others = Collection::default();
-    for other in arguments.folders.iter().chain(&roms::other_folders()) {
-        others.search(other);
-    }
+    super::progress::show("searching", |_| {
+        for other in arguments.folders.iter().chain(&roms::other_folders()) {
+            others.search(other);
+        }
+    });
     let mut states = Vec::new();
     for known in KNOWN {
         let named = roms::named_in(&folder, known.files).map(|paths| paths[0].clone());

@@ -105,18 +105,9 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
         if arguments.apng.is_some() {
             // The file begins with the number of its frames.
             let mut dry_run = machine.clone();
-            dry_run
-                .run(
-                    limit,
-                    &mut RunObserver {
-                        last_frame: None,
-                        trace: None,
-                        animation: None,
-                        sound: None,
-                        crash: None,
-                        ..observer
-                    },
-                )
+            let mut unrecorded =
+                RunObserver { last_frame: None, trace: None, animation: None, sound: None, crash: None, ..observer };
+            super::progress::show("running", |_| dry_run.run(limit, &mut unrecorded))
                 .map_err(|fault| fail(&dry_run, fault))?;
             let rate = loaded.target.hz() as f64 / f64::from(loaded.target.timing().frame());
             let frames = u32::try_from(dry_run.now().frame).ok().filter(|&frames| frames > 0);
