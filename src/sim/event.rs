@@ -44,13 +44,13 @@ impl Observer for () {}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Watch {
-    Execute = 1,
+    Execute = 8,
     /// Data and operand bytes, but not opcodes.
-    Read = 2,
+    Read = 1,
     /// The CPU stops after the instruction.
-    Write = 4,
+    Write = 2,
     /// Writes that reach RAM. They are reported in batches, which is much faster.
-    Store = 8,
+    Store = 4,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

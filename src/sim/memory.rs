@@ -4,12 +4,13 @@
 //! of the sign. With an index and a bounds check instead, zexdoc ran a fifth slower.
 //!
 //! Invariant: `bytes` never moves or changes its length, and each slot's route leads to a whole block inside it. Both
-//! are private, and only `set_route`, `clone` and `reset_to` make routes.
+//! are private, and only `set_route`, `clone` and `reset_to` make routes. Each byte of [`Marks`] names its own slot.
 
 #![allow(unsafe_code, reason = "routes are host addresses, which spares each access a bounds check")]
 
 use std::ops::{Deref, DerefMut};
 use std::ptr::with_exposed_provenance_mut;
+use std::slice::SliceIndex;
 
 use super::cpu::rarely;
 
@@ -20,10 +21,50 @@ const DETOUR: u64 = 1 << 63;
 const TRAPPED: u64 = 1 << 62;
 const UNEVEN: u64 = 1 << 61;
 
+/// The bits of a mark. One with any of the `STOPS` bars a plain fetch.
+const MARK: u8 = 0x1F;
+pub const STOPS: u8 = 0x18;
+
+/// A mark for each address, below the number of its slot. So one byte chooses the route of a fetch, or refuses it.
+#[derive(Clone, Copy)]
+pub struct Marks([u8; 0x10000]);
+
+impl Marks {
+    pub const NONE: Self = {
+        let mut bytes = [0; 0x10000];
+        let mut address = 0;
+        while address < bytes.len() {
+            bytes[address] = (address / BLOCK) as u8 * (MARK + 1);
+            address += 1;
+        }
+        Self(bytes)
+    };
+
+    #[inline(always)]
+    pub fn get(&self, address: u16) -> u8 {
+        self.0[usize::from(address)] & MARK
+    }
+
+    /// From an address on, with other bits above the marks.
+    #[inline(always)]
+    pub fn onward(&self, address: u16) -> &[u8] {
+        &self.0[address.into()..]
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, addresses: impl SliceIndex<[u8], Output = [u8]>, bits: u8, on: bool) {
+        for byte in &mut self.0[addresses] {
+            *byte = if on { *byte | bits & MARK } else { *byte & !(bits & MARK) };
+        }
+    }
+}
+
 pub struct Memory {
     bytes: Vec<u8>,
     /// For reads and for writes, what to add to an address in each slot.
     routes: [[u64; 8]; 2],
+    /// By the byte in [`Marks`]: the route of a read, or a detour if the mark is a stop.
+    fetch_routes: [u64; 256],
 }
 
 #[derive(Clone, Copy)]
@@ -44,7 +85,7 @@ pub struct Detour {
 impl Memory {
     /// Of at least one block, which every slot shows.
     pub fn new(blocks: usize) -> Self {
-        let mut memory = Self { bytes: vec![0; blocks * BLOCK], routes: [[0; 8]; 2] };
+        let mut memory = Self { bytes: vec![0; blocks * BLOCK], routes: [[0; 8]; 2], fetch_routes: [DETOUR; 256] };
         for (direction, slot) in (0..8).flat_map(|slot| [(Direction::Read, slot), (Direction::Write, slot)]) {
             memory.set_route(direction, slot, 0, Detour::default());
         }
@@ -57,6 +98,15 @@ impl Memory {
         let flags = (u64::from(detour.uneven) * (DETOUR | UNEVEN)) | (u64::from(detour.trapped) * (DETOUR | TRAPPED));
         let start = (self.base() + (block * BLOCK) as u64) | flags;
         self.routes[direction as usize][slot] = start.wrapping_sub((slot * BLOCK) as u64);
+        if matches!(direction, Direction::Read) {
+            self.route_fetches(slot);
+        }
+    }
+
+    #[inline]
+    fn route_fetches(&mut self, slot: usize) {
+        let first = slot * usize::from(MARK + 1);
+        self.fetch_routes[first..=first + usize::from(MARK & !STOPS)].fill(self.routes[Direction::Read as usize][slot]);
     }
 
     /// Takes the routes and these blocks from a memory of the same size.
@@ -67,6 +117,9 @@ impl Memory {
         }
         let shift = self.base().wrapping_sub(other.bytes.as_ptr().addr() as u64);
         self.routes = other.routes.map(|routes| routes.map(|route| route.wrapping_add(shift)));
+        for slot in 0..8 {
+            self.route_fetches(slot);
+        }
     }
 
     #[inline]
@@ -96,6 +149,14 @@ impl Memory {
     pub fn read_plainly<const N: usize>(&self, address: u16) -> Option<[u8; N]> {
         // SAFETY: the bytes lie in one block of `self.bytes`, which is borrowed.
         self.plain(Direction::Read, address).map(|bytes| unsafe { *bytes })
+    }
+
+    /// The opcode at an address that has no stop and needs no detour.
+    #[inline(always)]
+    pub fn fetch_plainly(&self, marks: &Marks, address: u16) -> Option<u8> {
+        let route = self.fetch_routes[usize::from(marks.0[usize::from(address)])].wrapping_add(address.into());
+        // SAFETY: with no detour, it is the route of the address's own slot, and leads into `self.bytes`.
+        (route & DETOUR == 0).then(|| unsafe { *with_exposed_provenance_mut(route as usize) })
     }
 
     #[inline(always)]
@@ -133,7 +194,7 @@ impl Memory {
 
 impl Clone for Memory {
     fn clone(&self) -> Self {
-        let mut copy = Self { bytes: self.bytes.clone(), routes: self.routes };
+        let mut copy = Self { bytes: self.bytes.clone(), ..*self };
         copy.reset_to(self, 0..0);
         copy
     }

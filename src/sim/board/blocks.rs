@@ -14,8 +14,8 @@ pub(super) struct Blocks {
     pub all: Vec<Block>,
     rom: Range<usize>,
     slots: [Slot; 8],
-    /// For each slot, whether an idle clock with its address is contended.
-    pub idle_contended: [bool; 8],
+    /// By the high byte of an address, whether an idle clock with it is contended.
+    pub idle_contended: [bool; 256],
 }
 
 /// The blocks that reads and writes reach.
@@ -50,7 +50,7 @@ impl Blocks {
         all[ram..][..rom].fill(Block { kind: BlockKind::Missing, ..Block::default() });
         all[ram + rom..][..registers].fill(Block { kind: BlockKind::Registers, touched: true, ..Block::default() });
         let slots = std::array::from_fn(|block| Slot { read: block, write: block });
-        Self { all, rom: ram..ram + rom, slots, idle_contended: [false; 8] }
+        Self { all, rom: ram..ram + rom, slots, idle_contended: [false; 256] }
     }
 }
 
@@ -181,7 +181,8 @@ impl Board {
         let uneven = source.contended || self.waits_in(read) != self.waits;
         let trapped = self.watches.covers_reads(slot) || source.kind == BlockKind::Missing;
         self.memory.set_route(Direction::Read, slot, read, Detour { uneven, trapped });
-        self.blocks.idle_contended[slot] = source.contended && self.timing.contention.idle;
+        self.blocks.idle_contended[slot * (BLOCK >> 8)..][..BLOCK >> 8]
+            .fill(source.contended && self.timing.contention.idle);
 
         let destination = self.blocks.all[write];
         let needs_full_bus = self.picture.is_some() || destination.kind == BlockKind::Registers;

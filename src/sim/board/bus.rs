@@ -6,12 +6,12 @@
 
 use super::blocks::BlockKind;
 use super::journal::Entry;
-use super::watches::{DISPLAYED, STOPS};
-use super::{BLOCK, Board, Hardware};
+use super::watches::DISPLAYED;
+use super::{Board, Hardware};
 use crate::isa::CycleKind;
 use crate::program::Address;
 use crate::sim::cpu::{BlockCopy, Bus, Cpu, PortOpcode, rarely};
-use crate::sim::memory::Direction;
+use crate::sim::memory::{Direction, STOPS};
 use crate::sim::{AccessKind, FaultKind, Physical, Watch};
 use crate::target::Waits;
 
@@ -378,8 +378,9 @@ impl<const ALIGNMENT: u32, const READ_WAIT: u32> Bus for FastBus<'_, ALIGNMENT, 
 
     #[inline(always)]
     fn fetch_plainly(&mut self, pc: u16) -> Option<u8> {
-        if self.proceeds(pc)
-            && let Some([opcode]) = self.computer.board.memory.read_plainly(pc)
+        let board = &self.computer.board;
+        if self.clock < board.clock.cpu_limit
+            && let Some(opcode) = board.memory.fetch_plainly(&board.watches.marks, pc)
         {
             self.spend(CycleKind::Fetch);
             return Some(opcode);
@@ -400,7 +401,7 @@ impl<const ALIGNMENT: u32, const READ_WAIT: u32> Bus for FastBus<'_, ALIGNMENT, 
 
     #[inline(always)]
     fn idles_plainly(&self, address: u16) -> bool {
-        !(Self::CAN_CONTEND && self.computer.board.blocks.idle_contended[usize::from(address) / BLOCK])
+        !(Self::CAN_CONTEND && self.computer.board.blocks.idle_contended[usize::from(address >> 8)])
     }
 
     #[inline(always)]
@@ -496,7 +497,7 @@ impl<const ALIGNMENT: u32, const READ_WAIT: u32> Bus for FastBus<'_, ALIGNMENT, 
     #[inline(always)]
     fn proceeds(&self, pc: u16) -> bool {
         let board = &self.computer.board;
-        if self.clock >= board.clock.cpu_limit || board.watches.marks[usize::from(pc)] & STOPS != 0 {
+        if self.clock >= board.clock.cpu_limit || board.watches.marks.get(pc) & STOPS != 0 {
             rarely();
             return false;
         }

@@ -4,12 +4,12 @@
 //! to copy over its own code.
 
 use super::delays::CopyKind;
-use super::watches::{DISPLAYED, STOPS};
+use super::watches::DISPLAYED;
 use super::{BLOCK, Board};
 use crate::isa::CycleKind;
 use crate::sim::Watch;
 use crate::sim::cpu::BlockCopy;
-use crate::sim::memory::Direction;
+use crate::sim::memory::{Direction, STOPS};
 use crate::target::Waits;
 
 impl Board {
@@ -92,7 +92,7 @@ impl Board {
     #[inline(always)]
     fn passes_that_follow(&self, copy: &BlockCopy, code: usize) -> (usize, usize) {
         let length = BLOCK - code % BLOCK;
-        let marks = &self.watches.marks[copy.address.into()..][..length];
+        let marks = &self.watches.marks.onward(copy.address)[..length];
         let bytes = &self.memory[code..][..length];
         match copy.repeats {
             _ if length < 2 => (0, 2),

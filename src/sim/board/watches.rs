@@ -8,19 +8,19 @@ use super::{BLOCK, Board, DisplayedBlocks};
 use crate::isa::Control;
 use crate::sim::Watch;
 use crate::sim::cpu::Cpu;
+use crate::sim::memory::{Marks, STOPS};
 
 /// The mark of an address at which the hardware may want to [intercept](super::Hardware::intercept).
 const INTERCEPT: u8 = 16;
 /// The mark of a slot whose block the video may read, while the display is watched.
 pub(super) const DISPLAYED: u8 = 32;
 
-/// The marks at which the CPU's run must end.
-pub(super) const STOPS: u8 = Watch::Execute as u8 | INTERCEPT;
+const _: () = assert!(STOPS == Watch::Execute as u8 | INTERCEPT, "these are the marks at which the CPU's run must end");
 
 #[derive(Clone, Copy)]
 pub(super) struct Watches {
     /// For each address, its [`Watch`] bits and `INTERCEPT`.
-    pub marks: [u8; 0x10000],
+    pub marks: Marks,
     /// The `Watch` bits that hold for every address.
     everywhere: u8,
     /// For each slot, the marks that hold for all writes to it. `Watch::Write` stands for any need of the full bus.
@@ -39,7 +39,7 @@ pub(super) struct Watches {
 
 impl Watches {
     pub const NONE: Self = Self {
-        marks: [0; 0x10000],
+        marks: Marks::NONE,
         everywhere: 0,
         slot_marks: [0; 8],
         counts: [[0; 2]; 8],
@@ -66,18 +66,17 @@ impl Watches {
     /// The marks that hold for a write.
     #[inline(always)]
     pub fn of_write(&self, address: u16) -> u8 {
-        self.marks[usize::from(address)] | self.slot_marks[usize::from(address) / BLOCK]
+        self.marks.get(address) | self.slot_marks[usize::from(address) / BLOCK]
     }
 }
 
 impl Board {
     #[inline]
     pub fn watch(&mut self, address: u16, watch: Watch, on: bool) {
-        let mark = &mut self.watches.marks[usize::from(address)];
-        if (*mark & watch as u8 != 0) == on {
+        if (self.watches.marks.get(address) & watch as u8 != 0) == on {
             return;
         }
-        *mark ^= watch as u8;
+        self.watches.marks.set(address.into()..=address.into(), watch as u8, on);
         if watch != Watch::Execute {
             let slot = usize::from(address) / BLOCK;
             let count = &mut self.watches.counts[slot][usize::from(watch != Watch::Read)];
@@ -94,7 +93,8 @@ impl Board {
 
     /// Leaves only what the hardware intercepts.
     pub fn watch_nothing(&mut self) {
-        self.watches = Watches { marks: self.watches.marks.map(|mark| mark & INTERCEPT), ..Watches::NONE };
+        self.watches.marks.set(.., !INTERCEPT, false);
+        self.watches = Watches { marks: self.watches.marks, ..Watches::NONE };
         self.route_all();
     }
 
@@ -121,7 +121,7 @@ impl Board {
 
     #[inline(always)]
     pub fn is_watched(&self, address: u16, watch: Watch) -> bool {
-        (self.watches.marks[usize::from(address)] | self.watches.everywhere) & watch as u8 != 0
+        (self.watches.marks.get(address) | self.watches.everywhere) & watch as u8 != 0
     }
 
     #[inline(always)]
@@ -131,20 +131,16 @@ impl Board {
 
     /// Has the hardware asked before the CPU runs any of these addresses.
     pub fn intercept(&mut self, addresses: Range<u16>) {
-        for address in addresses {
-            self.watches.marks[usize::from(address)] |= INTERCEPT;
-        }
+        self.watches.marks.set(addresses.start.into()..addresses.end.into(), INTERCEPT, true);
     }
 
     /// Starts or stops that for all addresses from one on.
     pub fn intercept_from(&mut self, first: u16, on: bool) {
-        for mark in &mut self.watches.marks[usize::from(first)..] {
-            *mark = *mark & !INTERCEPT | (u8::from(on) * INTERCEPT);
-        }
+        self.watches.marks.set(usize::from(first).., INTERCEPT, on);
     }
 
     #[inline(always)]
     pub fn is_intercepted(&self, address: u16) -> bool {
-        self.watches.marks[usize::from(address)] & INTERCEPT != 0
+        self.watches.marks.get(address) & INTERCEPT != 0
     }
 }
