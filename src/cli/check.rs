@@ -7,7 +7,7 @@ mod formats;
 mod page;
 mod section;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 pub use baseline::Baseline;
 
@@ -82,15 +82,16 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
 fn check(arguments: &Arguments) -> Result<(), Failure> {
     let path = &arguments.input.path;
     let format = if arguments.json { Format::Json } else { arguments.format };
-    let programs = match arguments.input.load_all().and_then(|programs| Ok(require_contracts(path, programs)?)) {
-        Ok(programs) => programs,
-        Err(failure) => {
-            if format != Format::Text && !failure.diagnostics.is_empty() {
-                print(format.write(&[Section::of_errors(path, &failure)], false, true))?;
+    let programs =
+        match arguments.input.load_all().and_then(|programs| Ok(require_contracts(&arguments.input, programs)?)) {
+            Ok(programs) => programs,
+            Err(failure) => {
+                if format != Format::Text && !failure.diagnostics.is_empty() {
+                    print(format.write(&[Section::of_errors(path, &failure)], false, true))?;
+                }
+                return Err(failure.into());
             }
-            return Err(failure.into());
-        }
-    };
+        };
     let mut keys = None;
     let setup = arguments.setup.options();
     let mut sections = Vec::new();
@@ -154,9 +155,13 @@ pub(super) fn effort(text: &str) -> Result<u32, &'static str> {
     if text == "off" { Ok(0) } else { text.parse().map_err(|_| "expected `off` or a number of frames") }
 }
 
-/// A check of nothing must not pass.
-fn require_contracts(path: &Path, programs: Vec<Loaded>) -> Result<Vec<Loaded>, Failure> {
+/// A check of nothing must not pass, nor one of a game's laps on no machine.
+fn require_contracts(input: &Input, programs: Vec<Loaded>) -> Result<Vec<Loaded>, Failure> {
+    let path = &input.path;
     for loaded in &programs {
+        if loaded.program.contracts.iter().any(|contract| contract.rule.is_about_laps()) {
+            input.needs_machine(loaded)?;
+        }
         let judged = || loaded.program.contracts.iter().filter(|contract| section::is_judged(contract));
         if !judged().any(|contract| timing::applies(contract, &loaded.target))
             && timing::unit_test_labels(&loaded.program).is_empty()

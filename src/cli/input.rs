@@ -7,7 +7,6 @@ use clap::Args;
 use super::Failure;
 use super::replay::CommandLine;
 use super::source::SourceArgs;
-use crate::assemble;
 use crate::program::{Address, Family};
 use crate::project::{self, Equipment, Loaded, Project};
 use crate::source::{Diagnostic, Sources};
@@ -106,8 +105,7 @@ impl Input {
 
     /// A game that fell back on the bare Z80 would get a budget with no contention and no interrupts.
     pub fn needs_machine(&self, loaded: &Loaded) -> Result<(), Failure> {
-        let may_be_unnamed = loaded.target.family == Family::Bare && self.source.target.is_none();
-        if may_be_unnamed && assemble::header(&self.source.read(&self.path)?).targets.is_empty() {
+        if loaded.target.family == Family::Bare && !loaded.is_target_named {
             let path = self.path.display();
             return Err(Failure::input(format!(
                 "{path} names no machine; add one, such as `--target zx48`, `--target cpc6128` or `--target z80`"

@@ -18,6 +18,8 @@ use crate::target::Target;
 pub struct Loaded {
     pub program: Program,
     pub target: Target,
+    /// By an option or by `;@ target`, and not by the program's device or its image.
+    pub is_target_named: bool,
     /// For what its contracts name.
     pub files: SharedFiles,
     /// Their spans point into the program's sources.
@@ -33,12 +35,18 @@ impl Loaded {
     pub fn new(program: Program, target: Target, files: SharedFiles) -> Self {
         let folder = program.sources.iter().next().and_then(|(_, main)| main.path().parent()).map(PathBuf::from);
         let brought = Brought::default();
-        Self { program, target, files, warnings: Vec::new(), equipment: Equipment::default(), folder, brought }
+        let equipment = Equipment::default();
+        Self { program, target, is_target_named: true, files, warnings: Vec::new(), equipment, folder, brought }
     }
 
     /// Whether it took a run to load the program, which so has come to its entry by itself.
     pub fn was_booted(&self) -> bool {
         self.brought.machine.is_some()
+    }
+
+    /// Whether it is a tape that got a Spectrum as its target only because nothing named another.
+    pub fn has_guessed_spectrum(&self) -> bool {
+        self.brought.is_from_spectrum_tape && !self.is_target_named
     }
 
     /// The value of an expression, which may use the program's labels.

@@ -119,6 +119,7 @@ impl<'o> Project<'o> {
             None => image::read(&self.path, &self.image, self.target(0), self.options, &self.files)?,
         };
         Ok(Loaded {
+            is_target_named: !self.targets.is_empty(),
             equipment: self.options.equipment.clone(),
             folder: self.path.parent().map(PathBuf::from),
             ..loaded

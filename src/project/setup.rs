@@ -94,7 +94,7 @@ impl Setup {
 impl Loaded {
     /// The machine at the program's entry, with its ROM and its media.
     fn switch_on(&self, may_use_installed_roms: bool) -> Result<Machine, Error> {
-        let Brought { media, machine: booted, open_file, keys } = &self.brought;
+        let Brought { media, machine: booted, open_file, keys, .. } = &self.brought;
         let media = self.equip(booted.as_ref().map_or(media, |machine| machine.media()).clone())?;
         let mut machine = match booted {
             Some(machine) => (**machine).clone(),

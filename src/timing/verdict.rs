@@ -25,6 +25,8 @@ pub struct Report<'p> {
     pub phases: u32,
     /// What the stand-in for the ROM's interrupt handler was charged, if it ran.
     pub stand_in: Option<TStates>,
+    /// Some run on a 48K has tried to page a bank of the 128K.
+    pub lacks_banks: bool,
     /// The contracts that get no verdict and do not fail, each with the reason.
     pub left_out: Vec<(&'p Contract, &'static str)>,
     /// What else the reader must know of the run.
@@ -57,6 +59,7 @@ impl Report<'_> {
             frames: seen.frames,
             phases: seen.phases,
             stand_in: seen.stand_in,
+            lacks_banks: seen.facts.lacks_banks,
             left_out: Vec::new(),
             coverage: None,
             explored_frames: [0; 2],

@@ -136,3 +136,40 @@ fn a_baseline_of_version_1_stays_readable() {
     project.write("old.json", r#"{"version": 2}"#);
     assert!(project.takt80("check main.asm --baseline old.json --update-baseline").stderr.contains("version 2"));
 }
+
+#[test]
+fn a_proved_lap_shows_the_margin_of_its_longest_path() {
+    // No run takes the long way, as the byte outside the image is 0.
+    let project = Project::game(
+        "zx48",
+        "main: ei : halt ;@ every 1 frame\n ld a,($C000) : or a : jr z,main : ld b,0 : djnz $ : jr main",
+    );
+    let verdict = project.expect("every", "proved");
+    let (_, proof) = verdict["summary"].as_str().unwrap().split_once("; ").unwrap();
+    assert!(proof.starts_with("on any path") && project.takt80("check main.asm --explore off").stdout.contains(proof));
+}
+
+#[test]
+fn laps_are_not_judged_on_a_machine_that_nobody_chose() {
+    // It takes 1314 T with no contention, and more on a Spectrum.
+    let project = Project::new(" org $4000\nstart: ld b,100 : djnz $\n jr start ;@ lap <= 1400\n");
+    let unnamed = project.takt80("check main.asm");
+    assert!(unnamed.status == 1 && unnamed.stderr.contains("names no machine"), "{}", unnamed.stderr);
+    assert_eq!(
+        ["z80", "zx48"].map(|target| project.takt80(&format!("check main.asm --target {target}")).status),
+        [0, 1]
+    );
+}
+
+#[test]
+fn a_tape_that_pages_late_does_not_pass_on_a_48k_by_default() {
+    let project = Project::new(
+        " device zxspectrum48 : org $8000\nstart: ld sp,$BF00 : ei : ld b,200\n.wait: halt : djnz .wait\n ld bc,$7FFD : ld a,17 : out (c),a\nmain: halt : jr main\n",
+    );
+    project.write("budgets.con", "from main\nmain: every 1 frame\n");
+    assert_eq!(project.takt80("build main.asm -o game.tap --sym=game.sym").status, 0);
+    let check =
+        |target: &str| project.takt80(&format!("check game.tap --sym game.sym --contracts budgets.con{target}"));
+    assert!(check("").status == 1 && check("").stdout.contains("--target zx128"), "{}", check("").stderr);
+    assert_eq!([" --target zx128", " --target zx48"].map(|target| check(target).status), [0, 0]);
+}

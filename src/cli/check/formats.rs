@@ -17,10 +17,13 @@ impl Row {
         self.subject.as_ref().map_or_else(|| self.text.clone(), |subject| format!("{} [{subject}]", self.text))
     }
 
-    /// The summary's first clause, without its count of laps or calls.
-    fn headline(&self) -> &str {
-        let clause = self.summary.split("; ").next().unwrap_or_default();
-        clause.rsplit_once(" (").filter(|_| clause.ends_with(')')).map_or(clause, |parts| parts.0)
+    /// The summary without its count of laps or calls. A proof's margin stays, as it can be far smaller than a run's.
+    fn headline(&self) -> String {
+        let clauses = self
+            .summary
+            .split("; ")
+            .map(|clause| clause.rsplit_once(" (").filter(|_| clause.ends_with(')')).map_or(clause, |parts| parts.0));
+        Vec::from_iter(clauses).join("; ")
     }
 
     /// The notes that weaken a pass, such as excused laps. The verdict itself tells that there is no proof.

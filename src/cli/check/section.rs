@@ -185,6 +185,10 @@ impl Section {
                 row.show(witness, replay);
             }
         }
+        if report.lacks_banks && loaded.has_guessed_spectrum() {
+            let summary = "the tape was run on a 48K, but pages a bank of the 128K; choose with `--target zx128` or `--target zx48`";
+            rows.push(Row::at(loaded, Origin { line: 1, ..Origin::default() }, "the run", Status::Unknown, summary));
+        }
         rows.extend(report.verdicts.iter().map(|verdict| Row::of(loaded, verdict, replay)));
         rows.extend(report.unit_tests.iter().map(|test| Row::of_test(loaded, test)));
         let heading = match report.phases {

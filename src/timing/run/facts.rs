@@ -33,6 +33,8 @@ pub struct RunFacts {
     pub stray_calls: BTreeSet<usize>,
     /// The routines that have returned with another paging, or with interrupts switched.
     pub switching_calls: BTreeSet<usize>,
+    /// A 48K has been asked for one of the 128K's banks.
+    pub lacks_banks: bool,
     /// The contracts that exploring has broken.
     pub broken: BTreeSet<usize>,
     /// By contract.
@@ -90,6 +92,7 @@ impl RunFacts {
         }
         self.stray_calls.extend(&other.stray_calls);
         self.switching_calls.extend(&other.switching_calls);
+        self.lacks_banks |= other.lacks_banks;
         self.broken.extend(&other.broken);
         for (&contract, entries) in &other.lap_entries {
             let own = self.lap_entries.entry(contract).or_default();
@@ -235,6 +238,7 @@ impl Monitor<'_> {
     }
 
     pub(super) fn note_frame(&mut self, machine: &Machine) {
+        self.seen.facts.lacks_banks |= machine.lacks_banks();
         let is_in_lap =
             self.notes_laps() && machine.now().frame >= FRAMES_TO_SETTLE && self.standing(machine) == Standing::InLap;
         let raises = &mut self.seen.facts.raises;
