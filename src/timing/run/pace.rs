@@ -192,13 +192,13 @@ impl<'p> Pace<'p> {
     /// In T-states from that origin.
     #[inline]
     pub fn frame_time(&self, machine: &Machine, at: Moment) -> i64 {
-        (self.clock.ticks(machine, at) - self.origin()) / Ticks::from(machine.slowdown())
+        in_t_states(self.clock.ticks(machine, at) - self.origin(), machine)
     }
 
     /// The T-states by which the real ROM's handler may bring the running code here sooner than the stand-in does.
     #[inline]
     pub fn stand_in(&self, machine: &Machine) -> i64 {
-        self.context().stand_in / Ticks::from(machine.slowdown())
+        in_t_states(self.context().stand_in, machine)
     }
 
     /// Since when the main program has waited at a HALT, or at a poll that a contract declares.
@@ -374,6 +374,12 @@ impl Passage {
         let chance = self.frame_start;
         Self { chances: Chances::EachFrame, chance, jitter: 0, slack: None, period: rate.frame, ..self }
     }
+}
+
+/// A shift, as every write to the screen needs it and each slowdown is a power of two.
+#[inline]
+fn in_t_states(ticks: Ticks, machine: &Machine) -> i64 {
+    ticks >> machine.slowdown().trailing_zeros()
 }
 
 /// A handler may leave for good, and the program later come by its own way to the place that was interrupted.
