@@ -44,9 +44,9 @@ impl Loaded {
         self.brought.machine.is_some()
     }
 
-    /// Whether it is a tape that got a Spectrum as its target only because nothing named another.
-    pub fn has_guessed_spectrum(&self) -> bool {
-        self.brought.is_from_spectrum_tape && !self.is_target_named
+    /// Whether it is a tape, which seldom says what machine it needs, and nothing else has named one.
+    pub fn has_guessed_target(&self) -> bool {
+        self.brought.is_from_tape && !self.is_target_named
     }
 
     /// The value of an expression, which may use the program's labels.

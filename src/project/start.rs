@@ -19,7 +19,7 @@ use crate::target::{Paging, Target};
 /// What an image brings beside its program.
 #[derive(Clone, Default)]
 pub(super) struct Brought {
-    pub is_from_spectrum_tape: bool,
+    pub is_from_tape: bool,
     pub media: Media,
     /// If it took a run to load the program: the machine after that.
     pub machine: Option<Arc<Machine>>,
@@ -56,8 +56,8 @@ impl Starter<'_> {
             }
         };
         self.require_machine(&image, &target)?;
-        let is_from_spectrum_tape = matches!(image.boot, Some(Boot::SpectrumTape { .. }));
-        let mut brought = Brought { is_from_spectrum_tape, ..Brought::default() };
+        let is_from_tape = matches!(image.medium, Some(Medium::Tape(..)));
+        let mut brought = Brought { is_from_tape, ..Brought::default() };
         let mut warnings = Vec::new();
         match &image.medium {
             Some(Medium::Tape(tape, taken)) => brought.media.insert_tape(tape.clone(), *taken),

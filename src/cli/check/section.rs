@@ -185,7 +185,7 @@ impl Section {
                 row.show(witness, replay);
             }
         }
-        if report.lacks_banks && loaded.has_guessed_spectrum() {
+        if report.lacks_banks && loaded.has_guessed_target() {
             let summary = "the tape was run on a 48K, but pages a bank of the 128K; choose with `--target zx128` or `--target zx48`";
             rows.push(Row::at(loaded, Origin { line: 1, ..Origin::default() }, "the run", Status::Unknown, summary));
         }
