@@ -85,7 +85,12 @@ pub struct Detour {
 impl Memory {
     /// Of at least one block, which every slot shows.
     pub fn new(blocks: usize) -> Self {
-        let mut memory = Self { bytes: vec![0; blocks * BLOCK], routes: [[0; 8]; 2], fetch_routes: [DETOUR; 256] };
+        Self::of(vec![0; blocks * BLOCK])
+    }
+
+    /// The same, with these contents.
+    pub fn of(bytes: Vec<u8>) -> Self {
+        let mut memory = Self { bytes, routes: [[0; 8]; 2], fetch_routes: [DETOUR; 256] };
         for (direction, slot) in (0..8).flat_map(|slot| [(Direction::Read, slot), (Direction::Write, slot)]) {
             memory.set_route(direction, slot, 0, Detour::default());
         }

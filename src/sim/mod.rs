@@ -10,6 +10,7 @@ mod boot;
 pub(crate) mod chips;
 pub mod cpu;
 mod event;
+mod frozen;
 mod idle;
 mod keys;
 mod load;
@@ -30,6 +31,7 @@ pub use boot::Loading;
 pub use event::{
     Access, AccessKind, Fault, FaultKind, Interrupt, Limit, Medium, Moment, Observer, Stop, Store, Transfer, Watch,
 };
+pub use frozen::Frozen;
 pub use keys::{KeyScript, Keys, Timeline};
 pub use machine::{Machine, Physical};
 pub(crate) use machines::firmware_addresses;

@@ -205,7 +205,7 @@ impl<'a, 'p> Check<'a, 'p> {
             machine.force_halt_phase(phase);
             machine
         };
-        let machine = incident.map_or_else(|| in_phase(*phase), |incident| (*incident.anchor).clone());
+        let machine = incident.map_or_else(|| in_phase(*phase), |incident| incident.anchor.thaw());
         let tally =
             self.routines[index].map_or(&self.script.contracts[index], |routine| &self.script.routines[routine].times);
         // The usual laps are those of the script's first phase.

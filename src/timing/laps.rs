@@ -13,6 +13,8 @@ use super::units::Units;
 use super::verdict::{Status, Verdict};
 use crate::program::contract::{Place, Rule};
 
+/// How a note speaks of a path that breaks the contract, and that no run took.
+pub const LONG_PATH: &str = "a path that may be impossible";
 /// How many obstacles a verdict names.
 const MOST_NAMED: usize = 3;
 
@@ -93,7 +95,7 @@ impl LapOutcome {
                     let late = units.show(-proof.margin);
                     let parts = proof.heaviest.iter().map(|(name, share)| format!("{name} ({share}%)"));
                     let parts = Vec::from_iter(parts).join(", ");
-                    let path = format!("a path that may be impossible works for {work}, which is {late} too long");
+                    let path = format!("{LONG_PATH} works for {work}, which is {late} too long");
                     reasons.insert(0, if parts.is_empty() { path } else { format!("{path}; most in {parts}") });
                 } else if verdict.range.as_ref().is_some_and(|range| {
                     matches!(verdict.contract.rule, Rule::Every { .. }) && *range.end() > proof.work as i64

@@ -44,6 +44,7 @@ pub use check::check;
 pub use cost::RoutineTime;
 pub use culprit::Culprit;
 pub use explore::{Course, Coverage, Finder, Poke, Reach};
+pub(crate) use laps::LONG_PATH;
 pub use live::{Allowance, Live, LiveFrame, Lives, Progress};
 pub use plan::{applies, setting};
 pub use proof::{Bound, Proof, Visit};

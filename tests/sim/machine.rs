@@ -147,6 +147,21 @@ fn a_reset_machine_is_its_original_again() {
 }
 
 #[test]
+fn a_thawed_machine_runs_on_as_its_original_does() {
+    for spec in TARGETS {
+        let mut original = noisy_machine(&target(spec), 7);
+        let earlier = original.freeze(None);
+        _ = original.run(Limit::frame(2), &mut ());
+        let frozen = original.freeze(Some(&earlier));
+        assert!(!frozen.is_like(&earlier) && frozen.is_like(&original.freeze(None)), "{spec}");
+        let mut copy = frozen.thaw();
+        assert_eq!(copy.run(Limit::frame(5), &mut ()), original.run(Limit::frame(5), &mut ()), "{spec}");
+        assert!(copy.memory() == original.memory(), "{spec}");
+        assert_eq!((copy.now(), copy.cpu(), copy.paging()), (original.now(), original.cpu(), original.paging()));
+    }
+}
+
+#[test]
 fn each_halt_phase_can_be_forced() {
     for (spec, phases) in [("zx48", 4), ("next", 5)] {
         for phase in 0..phases {

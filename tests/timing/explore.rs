@@ -188,6 +188,39 @@ fn a_pause_and_a_game_over_are_listed_and_do_not_fail() {
 }
 
 #[test]
+fn a_slow_lap_is_no_pause_because_other_keys_would_end_the_game() {
+    let read = format!("read:\n{Q}\n ret");
+    for over in ["jr over", "ei : halt : call read : jr over", "ei : halt\n ld a,$7F : in a,(254) : rra : jr c,over"] {
+        let body = format!(" call read : jr nz,main\n call slow\n call read : jr z,main\nover: {over}");
+        assert_eq!(every(&game("", "every 1 frame", &body, &read))["found_by"], "play", "{over}");
+    }
+}
+
+#[test]
+fn a_pause_may_look_at_the_keys_seldom() {
+    let pause = format!("pause: call slow\n{P} : ret z\n ld b,60\n.blink: ei : halt : djnz .blink\n jr pause");
+    let project = game("", "every 1 frame", &format!("{P} : call z,pause"), &pause);
+    assert_eq!(every(&project)["verdict"], "measured");
+}
+
+#[test]
+fn a_pause_may_be_in_the_interrupt_handler() {
+    let install = " di : ld a,high vectors : ld i,a : im 2";
+    let handler =
+        format!(" align 256\nvectors: ds 257,$A1\n org $A1A1\n push af\npause:\n{P} : jr z,pause\n pop af : ei : ret");
+    let outcome = game(install, "every 1 frame", "", &handler).takt80(CHECK);
+    assert!(outcome.status == 0 && outcome.stdout.contains("as it waits for a key"), "{}", outcome.stdout);
+}
+
+#[test]
+fn a_path_that_only_the_proof_finds_too_long_shows_in_the_short_report() {
+    let body = " ld hl,(clock) : inc hl : ld (clock),hl : ld b,h : ld c,1 : srl b : srl b : srl b
+        ld hl,$C000 : ld de,$C000 : ldir";
+    let outcome = game("", "every 1 frame", body, "").takt80(CHECK);
+    assert!(outcome.status == 0 && outcome.stdout.contains(" too long"), "{}", outcome.stdout);
+}
+
+#[test]
 fn a_crash_in_play_fails() {
     let report = game("", "every 1 frame", &format!("{Q} : jp z,$F000"), "").json(CHECK);
     assert!(says(&report["contracts"][0], "crashes") && report["passed"] == false, "{report:#}");

@@ -10,7 +10,7 @@ use serde_json::json;
 use super::{Row, Section, passed};
 use crate::cli::report::workflow_command;
 use crate::source::Sources;
-use crate::timing::{Reach, Status, counted, escaped};
+use crate::timing::{LONG_PATH, Reach, Status, counted, escaped};
 
 impl Row {
     fn title(&self) -> String {
@@ -26,11 +26,11 @@ impl Row {
         Vec::from_iter(clauses).join("; ")
     }
 
-    /// The notes that weaken a pass, such as excused laps. The verdict itself tells that there is no proof.
+    /// The notes that weaken a pass, such as excused laps or a path that is too long. The verdict itself tells that
+    /// there is no proof.
     fn caveats(&self) -> impl Iterator<Item = &String> {
-        self.notes
-            .iter()
-            .filter(|note| !["no proof: ", "in the macro call "].iter().any(|start| note.starts_with(start)))
+        let is_detail = |note: &str| ["no proof: ", "in the macro call "].iter().any(|start| note.starts_with(start));
+        self.notes.iter().filter(move |note| note.contains(LONG_PATH) || !is_detail(note))
     }
 
     /// Generated code brings contracts of its own, which matter one by one only if they fail.

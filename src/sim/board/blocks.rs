@@ -169,7 +169,7 @@ impl Board {
         self.route(slot);
     }
 
-    pub(super) fn route_all(&mut self) {
+    pub fn route_all(&mut self) {
         for slot in 0..8 {
             self.route(slot);
         }

@@ -121,18 +121,23 @@ impl Board {
     pub fn reset_to(&mut self, other: &Self) {
         let is_touched = |&block: &usize| self.blocks.all[block].touched || other.blocks.all[block].touched;
         self.memory.reset_to(&other.memory, (0..self.blocks.all.len()).filter(is_touched));
-        *self = Self {
-            media: other.media.clone(),
-            memory: std::mem::replace(&mut self.memory, Memory::new(1)),
-            blocks: other.blocks.clone(),
-            timing: other.timing.clone(),
-            delays: other.delays.clone(),
-            log: other.log.clone(),
-            fault: other.fault.clone(),
-            picture: other.picture.clone(),
-            sound: other.sound.clone(),
-            ..*other
-        };
+        *self = other.with_memory(std::mem::replace(&mut self.memory, Memory::new(1)));
+    }
+
+    /// A copy of all else. The memory keeps the routes that it has.
+    pub fn with_memory(&self, memory: Memory) -> Self {
+        Self {
+            media: self.media.clone(),
+            memory,
+            blocks: self.blocks.clone(),
+            timing: self.timing.clone(),
+            delays: self.delays.clone(),
+            log: self.log.clone(),
+            fault: self.fault.clone(),
+            picture: self.picture.clone(),
+            sound: self.sound.clone(),
+            ..*self
+        }
     }
 
     /// Makes this the start of frame 0.

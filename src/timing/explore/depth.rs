@@ -20,6 +20,12 @@ impl Depth {
         self.0.frames().len()
     }
 
+    /// Of the places to which the calls since the last interrupt will return.
+    pub fn digest(&self) -> u64 {
+        let calls = self.0.frames().iter().rev().take_while(|frame| !frame.is_interrupt);
+        calls.fold(0, |digest, frame| digest.wrapping_mul(0x1_0001).wrapping_add(frame.back.0.into()))
+    }
+
     /// A handler that has run for many frames will never return: it has become the program.
     pub fn is_in_handler(&self, machine: &Machine) -> bool {
         let since = machine.now().clock.0.saturating_sub(LONGEST_HANDLER * u64::from(machine.timing().frame()));

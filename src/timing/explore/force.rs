@@ -72,7 +72,7 @@ impl<'p> Explorer<'p> {
                 *mark &= !IN_LAP;
             }
         }
-        let in_game: Vec<_> = progress.archive.iter().filter(|at| at.standing() == Standing::InLap).collect();
+        let in_game: Vec<_> = progress.archive.iter().filter(|at| at.standing == Standing::InLap).collect();
         if in_game.is_empty() || marks == progress.marks {
             return;
         }
@@ -114,11 +114,12 @@ impl<'p> Explorer<'p> {
 
     /// Gives each variable that has a `range` each of its values, at a moment of the game.
     fn try_ranges(&self, progress: &mut Progress<'p>, end: u64) {
-        let Some(snapshot) = progress.archive.iter().find(|at| at.standing() == Standing::InLap).cloned() else {
+        let Some(snapshot) = progress.archive.iter().find(|at| at.standing == Standing::InLap).cloned() else {
             return;
         };
-        let lead = Lead { index: 0, clock: snapshot.machine.now().clock, standing: Standing::InLap, snapshot };
-        let is_there = |subject: &crate::program::contract::Subject| is_paged_in(subject.place, &lead.snapshot.machine);
+        let machine = snapshot.machine.thaw();
+        let lead = Lead { index: 0, clock: machine.now().clock, standing: Standing::InLap, snapshot };
+        let is_there = |subject: &crate::program::contract::Subject| is_paged_in(subject.place, &machine);
         for contract in self.plan.contracts.iter().filter(|contract| contract.subject.as_ref().is_none_or(is_there)) {
             let Rule::Range(range) = &contract.rule else { continue };
             let Some((address, size)) = range.variable() else { continue };
@@ -128,8 +129,7 @@ impl<'p> Explorer<'p> {
             let values: Vec<_> =
                 range.values.clone().step_by(step).chain((step > 1).then_some(*range.values.end())).collect();
             let try_value = |&value: &i32| {
-                let poke =
-                    self.poke(Source { clock: lead.clock, kind }, value, &lead.snapshot.machine, "tries its range");
+                let poke = self.poke(Source { clock: lead.clock, kind }, value, &machine, "tries its range");
                 self.follow(&lead, poke, &progress.marks)
             };
             let outcomes: Vec<_> = values.par_iter().filter(|_| progress.frames < end).map(try_value).collect();

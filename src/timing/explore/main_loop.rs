@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::depth::Depth;
 use super::player::Player;
-use super::walk::{Snapshot, unwatched};
+use super::walk::Snapshot;
 use super::{Course, Explorer};
 use crate::analysis::source_map::is_paged_in;
 use crate::isa::Control;
@@ -98,7 +98,7 @@ impl<'p> Explorer<'p> {
 
     /// Many labels can be passed once in each round. The head is the one by which the program came into the loop.
     fn entered_at<'f>(&self, found: &'f Found) -> Option<&'f MainLoop> {
-        let mut machine = unwatched(self.start);
+        let mut machine = self.start.clone();
         for main_loop in &found.heads {
             machine.watch(main_loop.head.address, Watch::Execute, true);
         }
@@ -112,7 +112,7 @@ impl<'p> Explorer<'p> {
     }
 
     fn loop_at(&self, moment: &Snapshot<'p>, player: &Player) -> Option<Found> {
-        let mut machine = (*moment.machine).clone();
+        let mut machine = moment.machine.thaw();
         let frame = u64::from(machine.timing().frame());
         let first = machine.now().frame + 1;
         let end = first + (T_STATES_FOLLOWED / frame).max(FEWEST_FRAMES);

@@ -8,6 +8,7 @@ mod coverage;
 mod depth;
 mod force;
 mod main_loop;
+mod pause;
 mod play;
 mod player;
 mod rare;

@@ -51,7 +51,7 @@ impl<'p> Explorer<'p> {
         for round in 0.. {
             let spent = progress.frames - first_frames;
             // With no contracts, nothing tells the game from its menus.
-            let is_in_game = |at: &&Arc<Snapshot>| at.standing() == Standing::InLap && !self.plan.contracts.is_empty();
+            let is_in_game = |at: &&Arc<Snapshot>| at.standing == Standing::InLap && !self.plan.contracts.is_empty();
             let in_game: Vec<_> = progress.archive.iter().filter(is_in_game).cloned().collect();
             // A game that heeds no key plays one way only, and one that has shown nothing new for long is played out.
             let is_played_out = !in_game.is_empty() && spent > effort / 3 && spent > 3 * last_news;
@@ -96,10 +96,7 @@ impl<'p> Explorer<'p> {
             if let (0, [Walker { at: Some(one), .. }, Walker { at: Some(other), .. }, third, ..]) =
                 (round, &walkers[..])
             {
-                let is_alike = |other: &Snapshot| {
-                    one.machine.memory() == other.machine.memory()
-                        && one.machine.registers() == other.machine.registers()
-                };
+                let is_alike = |other: &Snapshot| one.machine.is_like(&other.machine);
                 player.is_heard &=
                     player.has_effect || !(is_alike(other) && third.at.as_ref().is_some_and(|third| is_alike(third)));
             }

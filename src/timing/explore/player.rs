@@ -94,7 +94,7 @@ impl Player {
     fn trial(from: &Snapshot, held: Keys, keys: &[Keys]) -> (u64, Vec<Effect>) {
         let first = from.machine.now().frame + 1;
         let hold = |keys: Keys| {
-            let mut run = Run { machine: (*from.machine).clone(), monitor: from.monitor.clone() };
+            let mut run = from.resume();
             run.machine.set_timeline(from.course.keys.continued(&[(first, held | keys)]));
             run
         };

@@ -7,26 +7,25 @@ use std::sync::Arc;
 
 use super::course::{Course, Poke};
 use super::coverage::IN_GOOD_LAP;
+use super::pause::waits_for_key;
 use super::scout::{Marks, Scout};
 use super::{Explorer, Finder};
-use crate::analysis::source_map::{is_paged_in, place_at};
+use crate::analysis::source_map::place_at;
 use crate::isa::Control;
 use crate::program::contract::{Budget, Place, Rule};
 use crate::program::{Address, TStates};
-use crate::sim::{Fault, FaultKind, Keys, Limit, Machine, Observer, Stop, Watch};
+use crate::sim::{Fault, FaultKind, Frozen, Keys, Limit, Machine, Stop};
 use crate::timing::plan;
 use crate::timing::run::crash::{RETURNS_TO_BASIC, Trail};
 use crate::timing::run::{Ending, Failure, Interval, Monitor, Occasion, Run, RunFacts, Standing, Tally, UNTIMED};
 
-/// How much longer than it really took a lap may take with other keys, before it is taken to wait for one.
-const FRAMES_OF_DOUBT: u64 = 25;
-
 pub struct Snapshot<'p> {
-    pub machine: Arc<Machine>,
+    pub machine: Arc<Frozen>,
     pub monitor: Monitor<'p>,
     pub course: Course,
+    pub standing: Standing,
     /// The machine at some time before the laps that are under way began.
-    anchor: Arc<Machine>,
+    anchor: Arc<Frozen>,
 }
 
 /// A moment at which a branch can be forced, or a scenario can begin.
@@ -45,7 +44,7 @@ pub struct Incident {
     pub found_by: Finder,
     pub course: Course,
     /// A machine on that course, before the interval.
-    pub anchor: Arc<Machine>,
+    pub anchor: Arc<Frozen>,
     pub occasion: Occasion,
 }
 
@@ -81,7 +80,7 @@ pub struct Walk<'a, 'p> {
     explorer: &'a Explorer<'p>,
     pub run: Run<'p>,
     pub course: Course,
-    anchor: Arc<Machine>,
+    anchor: Arc<Frozen>,
     finder: Finder,
     pub outcome: Outcome<'p>,
     /// It can go no further, or has come to a state that the program cannot have.
@@ -91,25 +90,26 @@ pub struct Walk<'a, 'p> {
 impl<'p> Snapshot<'p> {
     pub fn at_start(run: Run<'p>) -> Self {
         let course = Course { keys: run.machine.keys().clone(), pokes: Vec::new() };
-        let machine = Arc::new(run.machine);
-        Self { anchor: machine.clone(), machine, monitor: run.monitor, course }
+        let standing = run.monitor.standing(&run.machine);
+        let machine = Arc::new(run.machine.freeze(None));
+        Self { anchor: machine.clone(), machine, monitor: run.monitor, course, standing }
     }
 
-    pub fn standing(&self) -> Standing {
-        self.monitor.standing(&self.machine)
+    pub fn resume(&self) -> Run<'p> {
+        Run { machine: self.machine.thaw(), monitor: self.monitor.clone() }
     }
 }
 
 /// A copy that runs at full speed.
-pub fn unwatched(machine: &Machine) -> Machine {
-    let mut machine = machine.clone();
+pub fn unwatched(machine: &Frozen) -> Machine {
+    let mut machine = machine.thaw();
     machine.watch_nothing();
     machine
 }
 
 impl<'a, 'p> Walk<'a, 'p> {
     pub fn new(explorer: &'a Explorer<'p>, from: &Snapshot<'p>, marks: &[u8], finder: Finder) -> Self {
-        let mut run = Run { machine: (*from.machine).clone(), monitor: from.monitor.clone() };
+        let mut run = from.resume();
         let mut marks = Marks::new(marks.to_vec());
         Scout { explorer, monitor: &mut run.monitor, marks: &mut marks, last_lap: u64::MAX }.attach(&mut run.machine);
         let outcome = Outcome {
@@ -148,9 +148,9 @@ impl<'a, 'p> Walk<'a, 'p> {
     }
 
     pub fn snapshot(&self) -> Arc<Snapshot<'p>> {
-        let machine = Arc::new(self.run.machine.clone());
         Arc::new(Snapshot {
-            machine,
+            machine: Arc::new(self.run.machine.freeze(Some(&self.anchor))),
+            standing: self.standing(),
             monitor: self.run.monitor.clone(),
             course: self.course.clone(),
             anchor: self.anchor.clone(),
@@ -257,7 +257,9 @@ impl<'a, 'p> Walk<'a, 'p> {
         let lap_failures = failures.iter().filter(|failure| !states_what_can_be(failure.0));
         let pause = lap_failures
             .clone()
-            .find(|(index, failure)| self.waits_for_key(*index, failure))
+            .find(|(index, failure)| {
+                waits_for_key(&plan.map, plan.contracts[*index], failure, &self.course, &self.anchor)
+            })
             .map(|failure| failure.1.occasion);
         if let Some(occasion) = pause {
             failures.retain(|failure| states_what_can_be(failure.0));
@@ -310,51 +312,13 @@ impl<'a, 'p> Walk<'a, 'p> {
         Some(Failure { excess, message, occasion: Occasion { at: occasion.interval?.to, ..occasion } })
     }
 
-    /// Whether a late lap would not have ended at all, had the player stopped touching the keys.
-    fn waits_for_key(&self, contract: usize, failure: &Failure) -> bool {
-        let Some(Interval { from, to }) = failure.occasion.interval else { return false };
-        let frame = i64::from(self.run.machine.timing().frame());
-        let overdue = to.frame.saturating_sub((failure.excess / frame) as u64).max(from.frame + 1);
-        let mut at_start = unwatched(&self.anchor);
-        let mut at_end = at_start.clone();
-        if self.course.run(&mut at_start, Limit::clock(from.clock), &mut ()).is_err()
-            || self.course.run(&mut at_end, Limit::clock(to.clock), &mut ()).is_err()
-        {
-            return false;
-        }
-        // A call ends where it returns to, and a lap at its contract.
-        let own = self.explorer.plan.contracts[contract];
-        let goal = own.subject.as_ref().map(|subject| subject.place).filter(|_| !matches!(own.rule, Rule::Time(_)));
-        let goal = goal.unwrap_or(place_at(&at_end, at_end.pc()));
-        let never_arrives = |first: u64, keys: Keys| {
-            let mut machine = at_start.clone();
-            let mut course =
-                Course { keys: self.course.keys.continued(&[(first, keys)]), pokes: self.course.pokes.clone() };
-            // Up to that frame the run is the real one, and may pass the contract on its way.
-            if course.run(&mut machine, Limit::frame(first), &mut ()).is_err() {
-                return false;
-            }
-            // A later value was set for a branch that this run may never meet.
-            course.pokes.clear();
-            machine.watch(goal.address, Watch::Execute, true);
-            course.run(&mut machine, Limit::frame(to.frame + FRAMES_OF_DOUBT), &mut StopAt(goal)) == Ok(Stop::Limit)
-        };
-        let mut moments = vec![overdue, from.frame + 1, to.frame];
-        moments.retain(|&first| first <= to.frame);
-        moments.dedup();
-        moments.into_iter().any(|first| {
-            let held = self.course.keys.at(first.saturating_sub(1));
-            never_arrives(first, 0) || held != 0 && never_arrives(first, held)
-        })
-    }
-
     fn note_ending(&mut self) {
         let Some(ending) = &self.run.monitor.ending else { return };
         self.has_ended = true;
         let machine = &self.run.machine;
         let map = &self.explorer.plan.map;
         let trail = || {
-            Trail::to(machine.now(), &self.anchor, map, &mut |machine, limit, observer| {
+            Trail::to(machine.now(), &self.anchor.thaw(), map, &mut |machine, limit, observer| {
                 _ = self.course.run(machine, limit, observer)
             })
         };
@@ -431,15 +395,5 @@ impl<'a, 'p> Walk<'a, 'p> {
             occasion,
         };
         self.outcome.incidents.push(incident);
-    }
-}
-
-struct StopAt(Place);
-
-impl Observer for StopAt {
-    fn instruction(&mut self, machine: &mut Machine) {
-        if is_paged_in(self.0, machine) {
-            machine.stop();
-        }
     }
 }
