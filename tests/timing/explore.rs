@@ -197,6 +197,74 @@ fn a_slow_lap_is_no_pause_because_other_keys_would_end_the_game() {
 }
 
 #[test]
+fn a_pause_does_not_excuse_the_lap_after_it() {
+    // Only lap 110 waits, for longer than the next one is late.
+    let body = " ld hl,(clock) : inc hl : ld (clock),hl : ld de,-110 : add hl,de : ld a,h : or a : jr nz,main
+        or l : call z,pause
+        ld a,l : cp 1 : call z,slow";
+    let pause =
+        "pause: ld b,3\n.show: ei : halt : djnz .show\n.key: xor a : in a,(254) : cpl : and 31 : jr z,.key\n ret";
+    let failure = every(&game("", "every 1 frame", body, pause));
+    assert!(failure["found_by"] == "play" && says(&failure, "a lap took 2 frames"), "{failure:#}");
+}
+
+#[test]
+fn a_pause_does_not_excuse_a_late_write_some_laps_before_it() {
+    // Lap 105 draws too late, and lap 110 waits.
+    let body = " ld hl,(clock) : inc hl : ld (clock),hl : ld a,h : or a : jr nz,main
+        ld a,l : cp 110 : call z,pause
+        ld a,l : cp 105 : ld bc,1000 : call z,slow+3
+        call draw ;@ beam ahead";
+    let data = "draw: ld ($4000),a : ret
+pause: ld b,3\n.show: ei : halt : djnz .show\n.key: xor a : in a,(254) : cpl : and 31 : jr z,.key\n ret";
+    let report = game("", "every 1 frame", body, data).json(CHECK);
+    let finders = Vec::from_iter(report["contracts"].as_array().unwrap().iter().map(|own| own["found_by"].as_str()));
+    assert_eq!(finders, [None, Some("play")], "{report:#}");
+}
+
+#[test]
+fn a_pause_excuses_the_beam_in_its_lap_wherever_a_leg_ends() {
+    for on_the_wait in [true, false] {
+        let (first, last) = if on_the_wait { ("every 1 frame", "assert 1") } else { ("assert 1", "every 1 frame") };
+        let body = format!(
+            " ld a,(clock) : inc a : ld (clock),a : and 3 : jr nz,.go\n.still:{P} : jr z,.still\n.go: call draw ;@ beam ahead\n nop ;@ {last}"
+        );
+        let outcome = game(";@ explore keys p", first, &body, "draw: ld ($4000),a : ret").takt80(CHECK);
+        assert!(outcome.status == 0 && outcome.stdout.contains("as it waits for a key"), "{}", outcome.stdout);
+    }
+}
+
+#[test]
+fn a_late_instruction_is_no_pause_because_other_keys_would_pass_it_by() {
+    let body =
+        format!(" ld a,(clock) : inc a : ld (clock),a : and 15 : call z,slow\n{Q} : jr nz,main\n nop ;@ by 5000");
+    assert_eq!(game(";@ explore keys q", "assert 1", &body, "").json(CHECK)["passed"], false);
+    let body = format!(".still:{P} : jr z,.still\n nop ;@ by 5000");
+    assert_eq!(game("", "assert 1", &body, "").json(CHECK)["passed"], true);
+}
+
+#[test]
+fn a_loop_that_serves_several_states_tells_its_pause_from_its_game_over() {
+    let states = |other: &str, work: &str| {
+        let body = format!(
+            " ld a,(state) : or a : jr nz,other\n nop ;@ every 1 frame\n{Q} : jr nz,main\n{work}\n jr main\nother:\n{other}"
+        );
+        every(&game("", "assert 1", &body, "state: db 0"))["verdict"].clone()
+    };
+    assert_eq!(states("", &format!(" call slow\n{Q} : ld (state),a")), "failed");
+    assert_eq!(states(&format!("{P} : ld (state),a"), " inc a : ld (state),a"), "measured");
+}
+
+#[test]
+fn a_lap_that_is_late_at_its_excuse_fails_if_it_comes_back_by_itself() {
+    let verdict = |then: &str| {
+        let body = format!("{Q} : jr nz,main\n call slow\nnext_level: ld b,100\n.show: ei : halt : {then} .show");
+        every(&game("", "every 1 frame unless next_level", &body, ""))["verdict"].clone()
+    };
+    assert_eq!([verdict("djnz"), verdict("jr")], ["failed", "measured"]);
+}
+
+#[test]
 fn a_pause_may_look_at_the_keys_seldom() {
     let pause = format!("pause: call slow\n{P} : ret z\n ld b,60\n.blink: ei : halt : djnz .blink\n jr pause");
     let project = game("", "every 1 frame", &format!("{P} : call z,pause"), &pause);

@@ -1,9 +1,9 @@
 //! Tells a lap that waits for a key from one that is only slow.
 //!
-//! Invariant: a lap waits only if other keys hold it up in code that it did run. That other keys would end the game
-//! excuses nothing.
+//! Invariant: a lap waits only if other keys hold it up in code that it did run. That other keys would end the game,
+//! or take its loop round another way, excuses nothing.
 
-use std::cell::LazyCell;
+use std::cell::OnceCell;
 
 use foldhash::HashSet;
 
@@ -14,23 +14,20 @@ use crate::analysis::SourceMap;
 use crate::analysis::source_map::{is_paged_in, place_at};
 use crate::program::Address;
 use crate::program::contract::{Contract, Place, Rule};
-use crate::sim::{Frozen, Interrupt, Keys, Limit, Machine, Observer, Stop, Watch};
-use crate::timing::run::{Failure, Interval};
+use crate::sim::{Frozen, Interrupt, Keys, Limit, Machine, Moment, Observer, Stop, Watch};
+use crate::timing::plan::{Hook, Plan};
+use crate::timing::run::{Failure, Interval, UNTIMED};
 
 /// How much longer than it really took a lap may take with other keys, before it is taken to be held up.
 const FRAMES_OF_DOUBT: u64 = 25;
+/// The same for a lap whose failure does not show that it came back.
+const LONGEST_ABSENCE: u64 = 500;
 /// The longest round of a loop that waits for a key.
 const LONGEST_ROUND: u64 = 150;
 
 /// Whether a late lap would not have ended at all, had the player stopped touching the keys. `anchor` is on the course,
 /// before the lap.
-pub fn waits_for_key(
-    map: &SourceMap,
-    contract: &Contract,
-    failure: &Failure,
-    course: &Course,
-    anchor: &Frozen,
-) -> bool {
+pub fn waits_for_key(plan: &Plan, contract: &Contract, failure: &Failure, course: &Course, anchor: &Frozen) -> bool {
     let Some(Interval { from, to }) = failure.occasion.interval else { return false };
     let mut at_start = unwatched(anchor);
     if course.run(&mut at_start, Limit::clock(from.clock), &mut ()).is_err() {
@@ -41,47 +38,11 @@ pub fn waits_for_key(
         return false;
     }
     // A call ends where it returns to, and a lap at its contract.
-    let goal =
-        contract.subject.as_ref().map(|subject| subject.place).filter(|_| !matches!(contract.rule, Rule::Time(_)));
-    let goal = goal.unwrap_or(place_at(&at_end, at_end.pc()));
-    let real_steps = LazyCell::new(|| {
-        let mut steps = HashSet::default();
-        let mut follower =
-            Follower::new(map, |depth: &Depth, machine: &mut Machine| _ = steps.insert(step(depth, machine)));
-        _ = course.run(&mut stepped(&at_start), Limit::clock(to.clock), &mut follower);
-        steps
-    });
-    let is_held_up = |first: u64, keys: Keys| {
-        // Up to that frame the run is the real one, and may pass the contract on its way. A later value was set for a
-        // branch that this run may never meet.
-        let before = Course { keys: course.keys.continued(&[(first, keys)]), pokes: course.pokes.clone() };
-        let doubt = Limit::frame(to.frame + FRAMES_OF_DOUBT);
-        let mut machine = at_start.clone();
-        if before.run(&mut machine, Limit::frame(first), &mut ()).is_err() {
-            return false;
-        }
-        machine.watch(goal.address, Watch::Execute, true);
-        if machine.run(doubt, &mut StopAt(goal)) != Ok(Stop::Limit) {
-            return false;
-        }
-        // Only now is it worth following each instruction.
-        let mut is_in_real_code = false;
-        let mut follower = Follower::new(map, |depth: &Depth, machine: &mut Machine| {
-            if machine.now().frame >= doubt.frame {
-                let has_arrived = machine.pc() == goal.address && is_paged_in(goal, machine);
-                // A handler runs on whatever the game does.
-                is_in_real_code =
-                    !has_arrived && !depth.is_in_handler(machine) && real_steps.contains(&step(depth, machine));
-                if has_arrived || is_in_real_code {
-                    machine.stop();
-                }
-            }
-        });
-        let mut machine = stepped(&at_start);
-        _ = before.run(&mut machine, Limit::frame(first), &mut follower);
-        _ = machine.run(Limit::frame(doubt.frame + LONGEST_ROUND), &mut follower);
-        is_in_real_code
-    };
+    let is_call = matches!(contract.rule, Rule::Time(_));
+    let goal = contract.subject.as_ref().filter(|_| !is_call).map_or(place_at(&at_end, at_end.pc()), |own| own.place);
+    let is_excuse = |hook: &(Place, Hook)| matches!(hook.1, Hook::Excuse(_) | Hook::Leave(_) | Hook::Until);
+    let is_cut_short = failure.excess == UNTIMED || plan.hooks_at(at_end.pc()).iter().any(is_excuse);
+    let lap = Lap { map: &plan.map, course, at_start, to, goal, is_call, is_cut_short, real: OnceCell::new() };
     let frame = i64::from(at_end.timing().frame());
     let overdue = to.frame.saturating_sub((failure.excess / frame) as u64).max(from.frame + 1);
     let mut moments = vec![overdue, from.frame + 1, to.frame];
@@ -89,41 +50,112 @@ pub fn waits_for_key(
     moments.dedup();
     moments.into_iter().any(|first| {
         let held = course.keys.at(first.saturating_sub(1));
-        is_held_up(first, 0) || held != 0 && is_held_up(first, held)
+        lap.is_held_up(first, 0) || held != 0 && lap.is_held_up(first, held)
     })
 }
 
-fn stepped(machine: &Machine) -> Machine {
-    let mut machine = machine.clone();
-    machine.watch_all(Watch::Execute, true);
-    machine
+struct Lap<'a> {
+    map: &'a SourceMap<'a>,
+    course: &'a Course,
+    at_start: Machine,
+    to: Moment,
+    goal: Place,
+    is_call: bool,
+    /// It failed before its end, as at an `unless` label. What it ran after that is not known.
+    is_cut_short: bool,
+    /// Its steps, and how often it passed its start.
+    real: OnceCell<(HashSet<Step>, u32)>,
 }
 
 /// An instruction, and a digest of the calls that led to it. A menu and the game may read the keys with one routine.
-fn step(depth: &Depth, machine: &Machine) -> (Address, u64) {
-    (machine.pc(), depth.digest())
+type Step = (Address, u64);
+
+impl Lap<'_> {
+    /// With these keys from frame `first` on.
+    fn is_held_up(&self, first: u64, keys: Keys) -> bool {
+        // Up to that frame the run is the real one, and may pass the contract on its way. A later value was set for a
+        // branch that this run may never meet.
+        let before = Course { keys: self.course.keys.continued(&[(first, keys)]), pokes: self.course.pokes.clone() };
+        let doubt = self.to.frame + if self.is_cut_short { LONGEST_ABSENCE } else { FRAMES_OF_DOUBT };
+        let mut machine = self.at_start.clone();
+        if before.run(&mut machine, Limit::frame(first), &mut ()).is_err() {
+            return false;
+        }
+        machine.watch(self.goal.address, Watch::Execute, true);
+        let stays_away = machine.run(Limit::frame(doubt), &mut StopAt(self.goal)) == Ok(Stop::Limit);
+        if !stays_away || self.is_cut_short {
+            return stays_away;
+        }
+
+        // Only now is it worth following each instruction.
+        let (real_steps, real_rounds) = self.real.get_or_init(|| self.real_steps());
+        let mut is_held_up = false;
+        let (mut machine, mut follower) = self.follow(|way, machine| {
+            // A handler runs on whatever the game does.
+            let is_real =
+                |machine: &Machine| !way.depth.is_in_handler(machine) && real_steps.contains(&way.step(machine));
+            let has_gone_round = way.rounds > 1 && *real_rounds == 1 && !self.is_call;
+            let is_overdue = machine.now().frame >= doubt;
+            if has_gone_round || is_overdue && self.goal.address == machine.pc() && is_paged_in(self.goal, machine) {
+                machine.stop();
+            } else if is_overdue && is_real(machine) {
+                is_held_up = true;
+                machine.stop();
+            }
+        });
+        if before.run(&mut machine, Limit::frame(first), &mut follower) == Ok(Stop::Limit) {
+            _ = machine.run(Limit::frame(doubt + LONGEST_ROUND), &mut follower);
+        }
+        is_held_up
+    }
+
+    fn real_steps(&self) -> (HashSet<Step>, u32) {
+        let mut steps = HashSet::default();
+        let (mut machine, mut follower) = self.follow(|way, machine| _ = steps.insert(way.step(machine)));
+        _ = self.course.run(&mut machine, Limit::clock(self.to.clock), &mut follower);
+        let rounds = follower.way.rounds;
+        (steps, rounds)
+    }
+
+    fn follow<F: FnMut(&Way, &mut Machine)>(&self, visit: F) -> (Machine, Follower<'_, F>) {
+        let mut machine = self.at_start.clone();
+        machine.watch_all(Watch::Execute, true);
+        (machine, Follower { map: self.map, way: Way { depth: Depth::new(), start: None, rounds: 0 }, visit })
+    }
+}
+
+/// How far a run has come since the lap began.
+struct Way {
+    depth: Depth,
+    /// PC, SP and the top of the stack at its first instruction, and how often it has been there.
+    start: Option<[u16; 3]>,
+    rounds: u32,
+}
+
+impl Way {
+    fn step(&self, machine: &Machine) -> Step {
+        (machine.pc(), self.depth.digest())
+    }
 }
 
 struct Follower<'a, F> {
     map: &'a SourceMap<'a>,
-    depth: Depth,
+    way: Way,
     visit: F,
 }
 
-impl<'a, F: FnMut(&Depth, &mut Machine)> Follower<'a, F> {
-    fn new(map: &'a SourceMap<'a>, visit: F) -> Self {
-        Self { map, depth: Depth::new(), visit }
-    }
-}
-
-impl<F: FnMut(&Depth, &mut Machine)> Observer for Follower<'_, F> {
+impl<F: FnMut(&Way, &mut Machine)> Observer for Follower<'_, F> {
     fn instruction(&mut self, machine: &mut Machine) {
-        self.depth.instruction(self.map, machine);
-        (self.visit)(&self.depth, machine);
+        let way = &mut self.way;
+        way.depth.instruction(self.map, machine);
+        let sp = machine.cpu().sp();
+        let here = [machine.pc().0, sp, machine.peek_word(Address(sp))];
+        way.rounds += u32::from(*way.start.get_or_insert(here) == here);
+        (self.visit)(way, machine);
     }
 
     fn interrupt(&mut self, machine: &mut Machine, interrupt: &Interrupt) {
-        self.depth.interrupt(self.map, machine, interrupt);
+        self.way.depth.interrupt(self.map, machine, interrupt);
     }
 }
 

@@ -6,9 +6,9 @@ use crate::analysis::source_map::is_paged_in;
 use crate::isa::Control;
 use crate::program::contract::Rule;
 use crate::program::{Address, TStates};
-use crate::sim::{Access, DisplayWrite, Interrupt, Machine, Moment, Observer, Store};
+use crate::sim::{Access, DisplayWrite, Interrupt, Limit, Machine, Moment, Observer, Stop, Store};
 use crate::timing::run::watches::Reason;
-use crate::timing::run::{Monitor, Standing, inputs};
+use crate::timing::run::{Ending, Monitor, Standing, inputs};
 
 /// How often in a frame an address may be passed with nothing new, before it is left alone for the rest of the frame.
 const IDLE_VISITS: u8 = 3;
@@ -31,11 +31,12 @@ pub struct Marks {
 }
 
 pub struct Scout<'a, 'p> {
-    pub explorer: &'a Explorer<'p>,
-    pub monitor: &'a mut Monitor<'p>,
-    pub marks: &'a mut Marks,
-    /// The run stops when the count of laps reaches this.
-    pub last_lap: u64,
+    explorer: &'a Explorer<'p>,
+    monitor: &'a mut Monitor<'p>,
+    marks: &'a mut Marks,
+    laps: u64,
+    /// Is asked after each lap.
+    stops: &'a dyn Fn(&Monitor) -> bool,
 }
 
 impl Marks {
@@ -52,7 +53,23 @@ impl Marks {
     }
 }
 
-impl Scout<'_, '_> {
+impl<'a, 'p> Scout<'a, 'p> {
+    pub fn new(explorer: &'a Explorer<'p>, monitor: &'a mut Monitor<'p>, marks: &'a mut Marks) -> Self {
+        Self { explorer, laps: monitor.pacing.laps, monitor, marks, stops: &|_| false }
+    }
+
+    /// Runs until a frame begins, the program ends, or `stops` is true.
+    pub fn run(mut self, machine: &mut Machine, end: u64, stops: &'a dyn Fn(&Monitor) -> bool) {
+        self.stops = stops;
+        while self.monitor.ending.is_none() && !stops(self.monitor) {
+            match machine.run(Limit::frame(end), &mut self) {
+                Ok(Stop::Limit) => break,
+                Ok(Stop::Requested) => {}
+                Err(fault) => self.monitor.ending = Some(Ending::Faulted(fault)),
+            }
+        }
+    }
+
     /// Watches the instructions that still have something to tell, and no others.
     pub fn attach(&mut self, machine: &mut Machine) {
         for entry in &self.explorer.code.instructions {
@@ -66,8 +83,10 @@ impl Scout<'_, '_> {
         self.monitor.watches.set(machine, address, Reason::Guest, code.at(address).any(is_open));
     }
 
-    fn stop_at_last_lap(&self, machine: &mut Machine) {
-        if self.monitor.pacing.laps >= self.last_lap {
+    #[inline]
+    fn stop_at_last_lap(&mut self, machine: &mut Machine) {
+        let laps = self.monitor.pacing.laps;
+        if std::mem::replace(&mut self.laps, laps) != laps && (self.stops)(self.monitor) {
             machine.stop();
         }
     }

@@ -3,6 +3,7 @@
 //!
 //! Invariant: a walk depends only on its snapshot, its keys and the marks that it was given.
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use super::course::{Course, Poke};
@@ -14,10 +15,14 @@ use crate::analysis::source_map::place_at;
 use crate::isa::Control;
 use crate::program::contract::{Budget, Place, Rule};
 use crate::program::{Address, TStates};
-use crate::sim::{Fault, FaultKind, Frozen, Keys, Limit, Machine, Stop};
-use crate::timing::plan;
+use crate::sim::{Fault, FaultKind, Frozen, Keys, Limit, Machine};
+use crate::target::Timing;
 use crate::timing::run::crash::{RETURNS_TO_BASIC, Trail};
 use crate::timing::run::{Ending, Failure, Interval, Monitor, Occasion, Run, RunFacts, Standing, Tally, UNTIMED};
+use crate::timing::{budget, plan};
+
+/// How far a leg may go past its end, to see whether a failure lies in a lap that waits for a key.
+const FRAMES_TO_END_LAP: u64 = 25;
 
 pub struct Snapshot<'p> {
     pub machine: Arc<Frozen>,
@@ -107,11 +112,26 @@ pub fn unwatched(machine: &Frozen) -> Machine {
     machine
 }
 
+fn has_late_lap(monitor: &Monitor) -> bool {
+    monitor.plan.rules().any(|(index, rule)| rule.is_about_laps() && monitor.seen.contracts[index].failure.is_some())
+}
+
+fn has_failure(monitor: &Monitor, timing: &Timing) -> bool {
+    let Monitor { plan, seen, .. } = monitor;
+    let breaks = |index: usize, times: &Tally| match plan.contracts[index].rule {
+        Rule::Time(budget) => budget::is_broken_by(budget, timing, times),
+        _ => false,
+    };
+    let mut routines = plan.routines.iter().zip(&seen.routines);
+    seen.contracts.iter().any(|tally| tally.failure.is_some())
+        || routines.any(|(routine, calls)| routine.contracts.iter().any(|&index| breaks(index, &calls.times)))
+}
+
 impl<'a, 'p> Walk<'a, 'p> {
     pub fn new(explorer: &'a Explorer<'p>, from: &Snapshot<'p>, marks: &[u8], finder: Finder) -> Self {
         let mut run = from.resume();
         let mut marks = Marks::new(marks.to_vec());
-        Scout { explorer, monitor: &mut run.monitor, marks: &mut marks, last_lap: u64::MAX }.attach(&mut run.machine);
+        Scout::new(explorer, &mut run.monitor, &mut marks).attach(&mut run.machine);
         let outcome = Outcome {
             marks,
             branches: Vec::new(),
@@ -183,19 +203,36 @@ impl<'a, 'p> Walk<'a, 'p> {
 
     /// The leg also ends when the count of laps reaches `last_lap`.
     pub fn go_until(&mut self, frames: u64, last_lap: u64) {
-        let start = self.snapshot();
-        let news = self.outcome.marks.news;
         let first = self.frame();
-        let Run { machine, monitor } = &mut self.run;
-        let mut scout = Scout { explorer: self.explorer, monitor, marks: &mut self.outcome.marks, last_lap };
-        while scout.monitor.ending.is_none() && scout.monitor.pacing.laps < last_lap {
-            match machine.run(Limit::frame(first + frames), &mut scout) {
-                Ok(Stop::Limit) => break,
-                Ok(Stop::Requested) => {}
-                Err(fault) => scout.monitor.ending = Some(Ending::Faulted(fault)),
+        loop {
+            self.go_to_failure(first + frames, last_lap);
+            if self.has_ended || self.frame() >= first + frames || self.laps() >= last_lap {
+                break;
             }
         }
         self.outcome.frames += (self.frame() - first).max(1);
+    }
+
+    /// A lap that waits for a key excuses whatever fails with it. So a leg is judged in parts, each of which ends
+    /// with the lap of its first failure. Once the walk has really failed, that no longer matters.
+    fn go_to_failure(&mut self, end: u64, last_lap: u64) {
+        let start = self.snapshot();
+        let news = self.outcome.marks.news;
+        let is_sound = self.outcome.incidents.iter().all(|incident| !matches!(incident.kind, IncidentKind::Failed(..)));
+        let Run { machine, monitor } = &mut self.run;
+        let timing = machine.timing().clone();
+        let failed_in = OnceCell::new();
+        let is_over = |monitor: &Monitor| {
+            let laps = monitor.pacing.laps;
+            // A contract that is not on the wait judges a lap only in the next one.
+            let is_judged = || laps >= failed_in.get_or_init(|| laps) + 2;
+            is_sound && has_failure(monitor, &timing) && (has_late_lap(monitor) || is_judged())
+        };
+        let stops = |monitor: &Monitor| monitor.pacing.laps >= last_lap || is_over(monitor);
+        Scout::new(self.explorer, monitor, &mut self.outcome.marks).run(machine, end, &stops);
+        if self.explorer.has_laps && !is_over(monitor) && failed_in.get().is_some() {
+            Scout::new(self.explorer, monitor, &mut self.outcome.marks).run(machine, end + FRAMES_TO_END_LAP, &is_over);
+        }
         self.outcome.has_judged |= self.run.monitor.is_judging();
         let lead = |index, clock, standing| Lead { index, clock, standing, snapshot: start.clone() };
         let marks = &mut self.outcome.marks;
@@ -257,9 +294,7 @@ impl<'a, 'p> Walk<'a, 'p> {
         let lap_failures = failures.iter().filter(|failure| !states_what_can_be(failure.0));
         let pause = lap_failures
             .clone()
-            .find(|(index, failure)| {
-                waits_for_key(&plan.map, plan.contracts[*index], failure, &self.course, &self.anchor)
-            })
+            .find(|(index, failure)| waits_for_key(plan, plan.contracts[*index], failure, &self.course, &self.anchor))
             .map(|failure| failure.1.occasion);
         if let Some(occasion) = pause {
             failures.retain(|failure| states_what_can_be(failure.0));
