@@ -147,7 +147,7 @@ impl<'a> Assembler<'a> {
             may_use[pair] = true;
         }
         let location = self.pass.emitter.location();
-        let bytes = self.pad_delays.get(self.pass.pads.met.len()).cloned().unwrap_or_default();
+        let bytes = self.pad_delays.get(self.pass.pads.met.len()).cloned().unwrap_or(Pad::FIRST_BYTES.into());
         let place = Place {
             address: location.address,
             page: Some(location.page).filter(|_| !self.pass.emitter.is_displaced()),

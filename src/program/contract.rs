@@ -291,6 +291,11 @@ pub struct Pad {
     pub bytes: Vec<u8>,
 }
 
+impl Pad {
+    /// Until its delay is found. With no bytes, a loop that begins just after it would seem to come to it in each round.
+    pub const FIRST_BYTES: [u8; 1] = [0];
+}
+
 /// What a run says of a [`Pad`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum PadAdvice {

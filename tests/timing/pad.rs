@@ -31,6 +31,13 @@ fn contended_code_and_many_delays_settle() {
 }
 
 #[test]
+fn a_loop_may_begin_straight_after_a_delay() {
+    let main = "main: ei : halt : ld b,9\n padto 9000\nbar: nop ;@ at 9000..9139\n djnz bar\n jr main";
+    // Eight more rounds of 17 T, and three HALT phases more.
+    assert_eq!(range(&Project::game("zx48", main).expect("at", "measured")), (9000, 9000 + 8 * 17 + 3));
+}
+
+#[test]
 fn the_delay_is_the_shortest() {
     // From T 29, `ld b,100 : djnz $` takes 1302 T.
     let project = Project::new(&format!(";@ target zx48\n{PROLOGUE}\nmain: ei : halt\n padto 1331 using bc\n jr main"));

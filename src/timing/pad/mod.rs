@@ -38,7 +38,7 @@ struct Fit {
 pub fn advise(program: &Program, target: &Target, start: &Machine, pads: &[Pad]) -> Vec<PadAdvice> {
     let plan = Plan::new(program, target, None);
     let trial = Trial::new(&plan, start, pads);
-    if pads.iter().all(|pad| pad.bytes.is_empty()) {
+    if pads.iter().all(|pad| pad.bytes == Pad::FIRST_BYTES) {
         let seen = trial.run(Delays::FirstLook);
         let fits: Vec<_> =
             pads.iter().zip(&seen.passes).map(|(pad, passes)| fit(pad, passes, None, &seen.fault, &plan)).collect();
