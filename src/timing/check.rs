@@ -190,7 +190,7 @@ impl<'a, 'p> Check<'a, 'p> {
         let contract = self.plan.contracts[index];
         let IncidentKind::Failed(_, failure) = &incident.kind else { unreachable!("only failures have a contract") };
         Verdict {
-            margin: Some(-failure.excess).filter(|&margin| margin < 0),
+            margin: Some(-failure.excess).filter(|&margin| margin < 0 && failure.excess != run::UNTIMED),
             witness: Some(witness(incident)),
             found_by: Some(incident.found_by),
             ..Verdict::new(contract, Status::Failed, failure.message.clone())

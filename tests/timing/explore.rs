@@ -265,6 +265,15 @@ fn a_lap_that_is_late_at_its_excuse_fails_if_it_comes_back_by_itself() {
 }
 
 #[test]
+fn a_pause_may_lose_its_spare_time_before_its_loop_or_in_it() {
+    for (before, inside) in [("call slow", "nop"), ("nop", "call slow")] {
+        let pause = format!("pause: {before}\n.wait: ei : halt : {inside}\n{P} : jr z,.wait\n ret");
+        let outcome = game(";@ explore keys p", "spare >= 100", &format!("{P} : call z,pause"), &pause).takt80(CHECK);
+        assert!(outcome.status == 0 && outcome.stdout.contains("as it waits for a key"), "{}", outcome.stdout);
+    }
+}
+
+#[test]
 fn a_pause_may_look_at_the_keys_seldom() {
     let pause = format!("pause: call slow\n{P} : ret z\n ld b,60\n.blink: ei : halt : djnz .blink\n jr pause");
     let project = game("", "every 1 frame", &format!("{P} : call z,pause"), &pause);
@@ -286,6 +295,14 @@ fn a_path_that_only_the_proof_finds_too_long_shows_in_the_short_report() {
         ld hl,$C000 : ld de,$C000 : ldir";
     let outcome = game("", "every 1 frame", body, "").takt80(CHECK);
     assert!(outcome.status == 0 && outcome.stdout.contains(" too long"), "{}", outcome.stdout);
+}
+
+#[test]
+fn a_lap_that_opens_a_file_in_play_fails_with_no_margin() {
+    let open = format!("{Q} : jr nz,main\n ld a,'*' : ld hl,name : push hl : pop ix : ld b,1 : rst 8 : db $9A");
+    let main = format!(";@ files \".\"\nmain: ei : halt ;@ every 1 frame\n{open}\n jr main\nname: db \"none\",0");
+    let failure = every(&Project::game("next", &main));
+    assert!(says(&failure, "no known time") && failure["margin"].is_null(), "{failure:#}");
 }
 
 #[test]

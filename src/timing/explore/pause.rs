@@ -42,10 +42,14 @@ pub fn waits_for_key(plan: &Plan, contract: &Contract, failure: &Failure, course
     let goal = contract.subject.as_ref().filter(|_| !is_call).map_or(place_at(&at_end, at_end.pc()), |own| own.place);
     let is_excuse = |hook: &(Place, Hook)| matches!(hook.1, Hook::Excuse(_) | Hook::Leave(_) | Hook::Until);
     let is_cut_short = failure.excess == UNTIMED || plan.hooks_at(at_end.pc()).iter().any(is_excuse);
-    let lap = Lap { map: &plan.map, course, at_start, to, goal, is_call, is_cut_short, real: OnceCell::new() };
+    // The interval of a `spare` is only the part of its lap from one wait to the next.
+    let is_part = matches!(contract.rule, Rule::Spare { .. });
+    let begins_loop = !is_call && !is_part;
+    let lap = Lap { map: &plan.map, course, at_start, to, goal, begins_loop, is_cut_short, real: OnceCell::new() };
     let frame = i64::from(at_end.timing().frame());
     let overdue = to.frame.saturating_sub((failure.excess / frame) as u64).max(from.frame + 1);
     let mut moments = vec![overdue, from.frame + 1, to.frame];
+    moments.extend(is_part.then_some(from.frame));
     moments.retain(|&first| first <= to.frame);
     moments.dedup();
     moments.into_iter().any(|first| {
@@ -60,7 +64,8 @@ struct Lap<'a> {
     at_start: Machine,
     to: Moment,
     goal: Place,
-    is_call: bool,
+    /// Whatever passes its start again has gone round the game's loop.
+    begins_loop: bool,
     /// It failed before its end, as at an `unless` label. What it ran after that is not known.
     is_cut_short: bool,
     /// Its steps, and how often it passed its start.
@@ -94,9 +99,9 @@ impl Lap<'_> {
             // A handler runs on whatever the game does.
             let is_real =
                 |machine: &Machine| !way.depth.is_in_handler(machine) && real_steps.contains(&way.step(machine));
-            let has_gone_round = way.rounds > 1 && *real_rounds == 1 && !self.is_call;
+            let has_gone_round = way.rounds > 1 && *real_rounds == 1 && self.begins_loop;
             let is_overdue = machine.now().frame >= doubt;
-            if has_gone_round || is_overdue && self.goal.address == machine.pc() && is_paged_in(self.goal, machine) {
+            if has_gone_round || is_overdue && self.is_at_goal(machine) {
                 machine.stop();
             } else if is_overdue && is_real(machine) {
                 is_held_up = true;
@@ -111,10 +116,22 @@ impl Lap<'_> {
 
     fn real_steps(&self) -> (HashSet<Step>, u32) {
         let mut steps = HashSet::default();
-        let (mut machine, mut follower) = self.follow(|way, machine| _ = steps.insert(way.step(machine)));
+        let (mut machine, mut follower) = self.follow(|way, machine| {
+            steps.insert(way.step(machine));
+            if machine.now().clock >= self.to.clock && self.is_at_goal(machine) {
+                machine.stop();
+            }
+        });
         _ = self.course.run(&mut machine, Limit::clock(self.to.clock), &mut follower);
         let rounds = follower.way.rounds;
+        if !self.begins_loop {
+            _ = self.course.run(&mut machine, Limit::frame(self.to.frame + FRAMES_OF_DOUBT), &mut follower);
+        }
         (steps, rounds)
+    }
+
+    fn is_at_goal(&self, machine: &Machine) -> bool {
+        machine.pc() == self.goal.address && is_paged_in(self.goal, machine)
     }
 
     fn follow<F: FnMut(&Way, &mut Machine)>(&self, visit: F) -> (Machine, Follower<'_, F>) {
