@@ -86,38 +86,3 @@ pub fn gif(frames: &[&Art], palette: &[Rgb]) -> Vec<u8> {
     }
     encoder.into_inner().unwrap()
 }
-
-/// A layer of an Aseprite file, with its one cel.
-pub struct Layer<'a> {
-    pub art: &'a Art,
-    pub corner: [i16; 2],
-    pub is_visible: bool,
-    pub opacity: u8,
-}
-
-/// One frame in full colour, in which black is transparent. The first layer gives the size.
-pub fn aseprite(layers: &[Layer]) -> Vec<u8> {
-    let words = |words: &[usize]| words.iter().flat_map(|&word| (word as u16).to_le_bytes()).collect::<Vec<_>>();
-    let sized = |body: Vec<u8>| [&(body.len() as u32 + 4).to_le_bytes()[..], &body].concat();
-    let mut chunks = Vec::new();
-    for layer in layers {
-        let flags = usize::from(layer.is_visible);
-        chunks
-            .extend(sized([words(&[0x2004, flags, 0, 0, 0, 0, 0]), vec![layer.opacity, 0, 0, 0, 1, 0, b'L']].concat()));
-    }
-    for (number, &Layer { art, corner: [x, y], .. }) in layers.iter().enumerate() {
-        let mut cel = [words(&[0x2005, number, x as usize, y as usize]), vec![255], words(&[2]), vec![0; 7]].concat();
-        cel.extend(words(&[art.width, art.height]));
-        let mut packer = flate2::write::ZlibEncoder::new(cel, flate2::Compression::fast());
-        for &[red, green, blue] in &art.pixels {
-            std::io::Write::write_all(&mut packer, &[red, green, blue, 255 * u8::from(red | green | blue > 0)])
-                .unwrap();
-        }
-        chunks.extend(sized(packer.finish().unwrap()));
-    }
-    let count = 2 * layers.len();
-    let frame = sized([words(&[0xF1FA, count, 100, 0, count, 0]), chunks].concat());
-    let mut header = words(&[0xA5E0, 1, layers[0].art.width, layers[0].art.height, 32, 1, 0, 100]);
-    header.resize(124, 0);
-    sized([header, frame].concat())
-}

@@ -1,6 +1,7 @@
 //! The generators, driven through the words that users type.
 
 mod art;
+mod aseprite;
 #[cfg(feature = "audio")]
 mod audio;
 mod command;

@@ -4,7 +4,8 @@ use takt80::picture::Rgb;
 use takt80::picture::palette::cpc;
 use takt80::source::MemoryFiles;
 
-use super::art::{Art, Layer, aseprite, gif};
+use super::art::{Art, gif};
+use super::aseprite::{self, Layer};
 use super::{assert_refused, attempt_with, generate, side_file, survives_damage};
 
 const BLACK: Rgb = [0; 3];
@@ -121,9 +122,11 @@ fn a_gif_gives_a_chosen_frame_or_a_flashing_screen() {
 fn an_aseprite_file_shows_its_visible_layers() {
     let ground = Art::new(16, 8, |_, _| BLUE);
     let dots = Art::new(4, 4, |x, _| if x % 2 == 0 { RED } else { BLACK });
-    let layer = |art, corner, is_visible, opacity| Layer { art, corner, is_visible, opacity };
+    fn layer(art: &Art, corner: [i16; 2], is_visible: bool, opacity: u8) -> Layer<'_> {
+        Layer { width: art.width, pixels: &art.pixels, corner, is_visible, opacity }
+    }
     let layers = |opacity| {
-        aseprite(&[
+        aseprite::file(&[
             layer(&ground, [0, 0], true, 255),
             layer(&dots, [-1, 6], true, opacity),
             layer(&dots, [8, 0], false, 255),

@@ -1,9 +1,9 @@
-//! What the generators read: Tiled's maps, music and palettes.
+//! What the generators read: pictures, Tiled's maps, music and palettes.
 
 use takt80::generate::{Context, Request, run};
 use takt80::source::MemoryFiles;
 
-use super::{Outcome, Seeds, text, tunes};
+use super::{Outcome, Seeds, aseprite, text, tunes};
 
 const PICTURE: &[u8] = include_bytes!("../../../examples/tower/tiles.png");
 const SET: &str =
@@ -12,6 +12,39 @@ const SET: &str =
 fn generate(command: &str, files: &MemoryFiles) -> Outcome {
     let words: Vec<_> = command.split(' ').map(str::to_owned).collect();
     run(&Request::parse_words(&words).unwrap(), &Context::new(files)).map(drop).map_err(text)
+}
+
+/// The kind is the command.
+pub fn read_picture(command: &str, file: &[u8]) -> Outcome {
+    generate(command, &MemoryFiles::default().with("a", file))
+}
+
+pub fn pictures() -> Seeds {
+    let layer = |corner| aseprite::Layer { width: 8, pixels: &[[255; 3]; 64], corner, is_visible: true, opacity: 255 };
+    let mut animation = gif::Encoder::new(Vec::new(), 8, 8, &[0, 0, 0, 255, 255, 255]).unwrap();
+    for (side, transparent) in [(8, None), (2, Some(0))] {
+        let pixels = [0, 1].repeat(usize::from(side * side / 2));
+        animation.write_frame(&gif::Frame::from_indexed_pixels(side, side, pixels, transparent)).unwrap();
+    }
+    // 8 by 8 pixels, after a palette of black and white.
+    let bmp = |depth: u32| {
+        let fields = [62 + 32 * depth.div_ceil(4), 0, 62, 40, 8, 8, 1 | depth << 16, 0, 0, 0, 0, 2, 0, 0, 0xFF_FFFF];
+        let mut file = [&b"BM"[..], fields.map(u32::to_le_bytes).as_flattened()].concat();
+        file.resize(fields[0] as usize, if depth == 24 { 255 } else { 1 });
+        file
+    };
+    let files = [
+        aseprite::file(&[layer([0, 0]), layer([-1, 2])]),
+        animation.into_inner().unwrap(),
+        bmp(1),
+        bmp(8),
+        bmp(24),
+        PICTURE.to_vec(),
+        vec![0; 6912],
+        vec![0; 0x4000],
+    ];
+    let commands = ["screen a --lossy", "screen a --target cpc464", "sprite a --data", "tiles a --target next"];
+    commands.into_iter().flat_map(|command| files.clone().map(|file| (command, file))).collect()
 }
 
 pub fn read_map(name: &str, file: &[u8]) -> Outcome {

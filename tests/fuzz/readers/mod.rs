@@ -2,6 +2,8 @@
 //!
 //! Invariant: a reader sees only files in memory, and neither writes a file nor starts a program.
 
+#[path = "../../generate/aseprite.rs"]
+mod aseprite;
 mod assets;
 mod images;
 #[allow(dead_code, reason = "shared with the simulator's tests")]
@@ -38,6 +40,7 @@ pub const READERS: &[Reader] = &[
     reader("contracts", sources::read_contracts, sources::contracts),
     reader("checks", sources::read_and_check, sources::games),
     reader("included", sources::read_included, sources::included),
+    reader("built", sources::read_with_host, sources::built),
     reader("tapes", images::read_tape, images::tapes),
     reader("snapshots", images::read, images::snapshots),
     reader("discs", images::read_disc, images::discs),
@@ -45,6 +48,7 @@ pub const READERS: &[Reader] = &[
     reader("recordings", images::read, images::recordings),
     reader("code", images::read_code, images::code),
     reader("zx0", images::read_zx0, images::zx0),
+    reader("pictures", assets::read_picture, assets::pictures),
     reader("maps", assets::read_map, assets::maps),
     reader("music", assets::read_music, assets::music),
     reader("palettes", assets::read_palette, assets::palettes),

@@ -11,7 +11,7 @@ use takt80::source::{Diagnostic, MemoryFiles, Sources};
 use takt80::syntax::{Dialect, Syntax};
 use takt80::{project, timing};
 
-use super::{Outcome, Seeds, files_in, images, target, text};
+use super::{Outcome, Seeds, aseprite, files_in, images, target, text};
 
 /// With every side file, or with and without the assembler's shortcuts.
 const KINDS: [&str; 2] = ["recorded.asm", "compared.asm"];
@@ -133,10 +133,54 @@ pub fn read_contracts(kind: &str, file: &[u8]) -> Outcome {
         ..project::Options::default()
     };
     let files = MemoryFiles::default().with("a.bin", CODE).with("a.sym", SYMBOLS).with(kind, file);
-    match project::load("a.bin", &options, Arc::new(files)) {
+    load("a.bin", &options, files)
+}
+
+fn load(name: &str, options: &project::Options, files: MemoryFiles) -> Outcome {
+    match project::load(name, options, Arc::new(files)) {
         Err(project::Error::Assembly { diagnostics, sources }) => first_error(&diagnostics, &sources),
         other => other.map(drop).map_err(text),
     }
+}
+
+/// GENERATE and PADTO. The kind is the target.
+pub fn read_with_host(kind: &str, file: &[u8]) -> Outcome {
+    // These may rightly ask for hours of work.
+    if ["effort", "frames"]
+        .iter()
+        .any(|word| memchr::memmem::find(&file.to_ascii_lowercase(), word.as_bytes()).is_some())
+    {
+        return Ok(());
+    }
+    let pixels = Vec::from_iter((0..256).map(|at| [if at % 3 == 0 { 0 } else { 255 }; 3]));
+    let layer = aseprite::Layer { width: 16, pixels: &pixels, corner: [0, 0], is_visible: true, opacity: 255 };
+    let source = [b";@ frames 4\n org $8000\nstart: ", file, b"\n"].concat();
+    let files = MemoryFiles::default().with("a", aseprite::file(&[layer])).with("a.asm", source);
+    load("a.asm", &project::Options { target: Some(kind.into()), ..project::Options::default() }, files)
+}
+
+pub fn built() -> Seeds {
+    let lines = [
+        ("z80", "generate beatmap --bpm 125 --pattern x...x.x. --bars 2 --pulse 5,4,0 --name b"),
+        ("zx48", "generate ldpush a --at 8,(4+4) --max-bytes 200 --max-time 900 --keep none"),
+        ("zx48", "generate ldpush --buffer --lines 32 --show 16 --width 6 --split 8 --sprites a --cell 8x8 --slots 2"),
+        ("zx48", "generate multicolour --cell 8x2 --width 8 --show 16 --lines 32 --enter 99"),
+        ("zx48", "generate sprite a --data --cell 8x16 --shifts 2"),
+        ("zx48", "generate tiles a --cell 8x8 --metatile 16x16 --order columns"),
+        ("cpc464", "generate sprite a --mode 0 --erase --background $4000 --cell 4x4"),
+        ("cpc464", "generate screen a --at 0,0 --mode 1"),
+        ("cpcplus", "generate sprite a --rotate 2 --zoom 2x1 --uploads forward"),
+        ("next", "generate rotate a --steps 4 --fold --clip --angles 8 --first-pattern 1 --palette-offset 2"),
+        ("cpc464", "di : padto 9000 : jr $"),
+        ("ondra", "di : padto 300 using af bc : jr $"),
+        (
+            "zx128",
+            "ld a,$81 : ld i,a : im 2
+main: ei : halt : padto 15000..15020 using af : jr main
+ org $81FF : dw $+2 : ret",
+        ),
+    ];
+    lines.map(|(target, line)| (target, line.into())).into()
 }
 
 /// Each that the manual shows.
