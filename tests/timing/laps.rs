@@ -170,6 +170,48 @@ fn spare_sees_a_chance_that_is_lost_before_another_wait_or_an_excuse() {
     project("every 1 frame unless load", &format!("{long}\nload:")).expect("every", "failed");
 }
 
+/// Bits of a plan's byte, which say what its lap does.
+const SLOW: u8 = 1;
+const IDLES: u8 = 2;
+const EXCUSED: u8 = 4;
+
+/// The contract stands before the wait, on it or after it. The plan begins with the fifth lap.
+fn planned(contract: &str, position: usize, own_wait: &str, plan: [u8; 3]) -> Project {
+    let [before, on, after] =
+        [0, 1, 2].map(|own| if own == position { format!(";@ {contract} unless over") } else { String::new() });
+    let main = format!(
+        " ld hl,plan-1\nmain: inc hl {before}\n {own_wait} {on}\n nop {after}
+        bit 0,(hl) : call nz,slow
+        bit 1,(hl) : jr z,.next : halt
+.next:  bit 2,(hl) : jr z,main
+over:   halt : halt : jr main
+poll:   xor a : ld (ticks),a
+.wait:  ld a,(ticks) : or a : jr z,.wait
+        ret
+slow:\n{}\n ret\nplan: db 0,0,0,0,{},{},{} : ds 99",
+        wait(2800),
+        plan[0],
+        plan[1],
+        plan[2]
+    );
+    Project::new(&counting("", &main))
+}
+
+#[test]
+fn the_laps_beside_an_excuse_are_judged_in_full() {
+    for (position, own_wait) in (0..3).flat_map(|position| [(position, "halt"), (position, "call poll")]) {
+        for contract in ["every 1 frame", "lap <= 1 frame"] {
+            let word = contract.split(' ').next().unwrap();
+            planned(contract, position, own_wait, [EXCUSED, EXCUSED, 0]).expect(word, "held");
+            for fault in [SLOW, IDLES, SLOW | EXCUSED, IDLES | EXCUSED] {
+                planned(contract, position, own_wait, [EXCUSED, fault, 0]).expect(word, "failed");
+            }
+        }
+    }
+    planned("spare >= 0", 1, "call poll", [0, EXCUSED, 0]).expect("spare", "held");
+    planned("spare >= 0", 1, "call poll", [0, SLOW | EXCUSED, 0]).expect("spare", "failed");
+}
+
 #[test]
 fn an_excuse_covers_each_wait_of_its_lap_but_not_another_loop() {
     let two_waits = format!(

@@ -26,6 +26,8 @@ pub struct Laps {
     passages: Vec<Passage>,
     /// That wait came before the first arrival, or in excused time. So it may belong to other code.
     is_opening: bool,
+    /// The wait that last ended a lap, and the time from it to the instruction.
+    usual_start: Option<(Wait, Ticks)>,
     /// The lap before had no wait.
     runs_free: bool,
     excused_since: Option<Stamp>,
@@ -120,34 +122,42 @@ impl Laps {
         let Some(previous) = previous.filter(|_| excused.is_none()) else {
             let is_fresh = |passage: &Passage| excused.is_none_or(|since| passage.passed.ticks >= since.ticks);
             self.start = wait.filter(is_fresh);
-            self.is_opening = true;
+            self.is_opening = !self.start.is_some_and(|start| self.is_usual(&start, now, judging));
             return self.passages.clear();
         };
         let Some(end) = self.end_of_lap(previous, arrival) else {
+            if let Some(start) = self.start.filter(|_| !self.is_opening) {
+                judging.judge_part(start.passed, previous.stamp);
+            }
             self.judge_without_wait(previous.stamp, now, judging);
             self.runs_free = true;
             self.start = None;
             return self.passages.clear();
         };
         let last = self.passages[end];
-        // The way from the wait to the instruction is as short as it is now, so no set-up code lay on it.
-        let is_alike = |start: &Passage| {
-            let (before, since) = (previous.stamp.ticks - start.passed.ticks, now.ticks - last.passed.ticks);
-            start.wait == last.wait && before <= since + judging.rate().line
-        };
-        match self.start.filter(|start| !self.is_opening || is_alike(start)) {
+        self.usual_start = Some((last.wait, now.ticks - last.passed.ticks));
+        match self.start.filter(|start| !self.is_opening || self.is_usual(start, previous.stamp, judging)) {
             Some(start) => judge_between_waits(&start, &self.passages[..=end], judging),
             // A rare wait in a loop that otherwise has none is part of its lap.
             None if self.runs_free && matches!(judging.rule, Rule::Lap { .. }) => {
                 self.judge_without_wait(previous.stamp, now, judging);
                 return self.passages.clear();
             }
-            None => judging.judge_part(previous.stamp, last.arrival),
+            None => {
+                judging.judge_part(previous.stamp, last.arrival);
+                judge_end_of_lap(&self.passages[..=end], judging);
+            }
         }
         self.passages.drain(..=end);
         self.start = Some(last);
         self.is_opening = false;
         self.runs_free = false;
+    }
+
+    /// Whether the way from a wait to the instruction is as short as usual, so that no set-up code lay on it.
+    fn is_usual(&self, start: &Passage, arrival: Stamp, judging: &Judging) -> bool {
+        let way = arrival.ticks - start.passed.ticks;
+        self.usual_start.is_some_and(|(wait, usual)| start.wait == wait && way <= usual + judging.rate().line)
     }
 
     /// Which wait ends the lap: the one that began it if that came again, or else the last.
@@ -186,7 +196,14 @@ impl Laps {
         let Some(last) = self.last.filter(|_| self.excused_since.is_none()) else { return false };
         let now = judging.now();
         let most = judging.allowance().most;
-        let mut start = self.start.filter(|_| !self.is_opening);
+        let mut start = self.start.filter(|start| !self.is_opening && start.slack.is_some());
+        if start.is_none() {
+            // The lap's start is not known. What follows its next wait must fit by itself.
+            let next = self.passages.first().copied();
+            judging.judge_part(last.stamp, next.filter(|_| !self.runs_free).map_or(now, |next| next.arrival));
+            start = next.filter(|next| next.thread == judging.pace.thread());
+            self.passages.drain(..usize::from(next.is_some()));
+        }
         // Where the instruction comes before the wait, a whole lap may have ended since it was last reached.
         if let Some(first) = start {
             let rate = judging.rate();
@@ -199,14 +216,13 @@ impl Laps {
                 start = Some(self.passages[end]);
             }
         }
-        match start.filter(|start| start.slack.is_some()) {
+        match start {
+            Some(start) if start.slack.is_none() => judging.judge_part(start.passed, now),
             Some(start) if now.ticks - start.chance > most + start.jitter => {
                 let interval = Interval::between(start.passed.at, now.at);
                 judging.fail_late(now.ticks - start.chance - most, now.ticks - start.chance, interval);
             }
-            Some(_) => {}
-            None if self.runs_free || self.passages.is_empty() => judging.judge_part(last.stamp, now),
-            None => judging.judge_part(last.stamp, self.passages[0].arrival),
+            _ => {}
         }
         self.excused_since = Some(now);
         self.passages.clear();
@@ -263,6 +279,25 @@ fn judge_between_waits(start: &Passage, passages: &[Passage], judging: &mut Judg
         judging.fail_early(frames, length, interval);
     } else if let Some(margin) = promise(start, passages, most - length) {
         judging.tally.narrow(None, Some(rate.t_states(margin.min(most - work).max(0))));
+    }
+}
+
+/// For a lap whose start is not known. It began before the first of these waits, and the last of them ends it.
+fn judge_end_of_lap(passages: &[Passage], judging: &mut Judging) {
+    let Some((end, earlier)) = passages.split_last() else { return };
+    let has_waited = |own: &&Passage| own.depth == end.depth && own.slack.is_some_and(|slack| slack > 0);
+    let Some(first) = earlier.iter().find(has_waited) else { return };
+    let rate = judging.rate();
+    let distance = match end.chance - first.chance {
+        distance if first.wait == end.wait && end.chances == Chances::EachFrame => {
+            rate.nearest_frames(distance) * rate.frame
+        }
+        distance => distance - first.jitter - end.jitter,
+    };
+    let most = judging.allowance().most;
+    if distance >= most {
+        let length = distance + first.period;
+        judging.fail_late(length - most, length, Interval::between(first.arrival.at, end.arrival.at));
     }
 }
 

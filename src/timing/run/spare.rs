@@ -17,6 +17,8 @@ pub struct Spare {
     previous: Option<Passage>,
     /// The chance that `of K frames` counts from.
     base: Ticks,
+    /// The most time that it has seen between two chances of its own wait.
+    longest_lap: Option<Ticks>,
     /// The worst miss so far in this lap.
     miss: Option<(Ticks, Interval)>,
     excuse: Option<Excuse>,
@@ -46,7 +48,7 @@ impl Spare {
             return;
         }
         if self.excuse.is_none() {
-            self.note_work(passage.arrival, passage.first_raise, judging);
+            self.note_work(passage.arrival, self.own.and_then(|own| self.deadline(&own, passage.first_raise, judging)));
         }
         self.excuse.take_if(|excuse| excuse.is_ending);
         self.previous = Some(*passage);
@@ -56,9 +58,9 @@ impl Spare {
     }
 
     /// Work that began at the last wait has gone on until `end`.
-    fn note_work(&mut self, end: Stamp, first_raise: Option<Ticks>, judging: &Judging) {
-        let (Some(own), Some(previous)) = (self.own, self.previous) else { return };
-        let overrun = self.deadline(&own, first_raise, judging).map_or(0, |deadline| end.ticks - deadline);
+    fn note_work(&mut self, end: Stamp, deadline: Option<Ticks>) {
+        let Some(previous) = self.previous else { return };
+        let overrun = deadline.map_or(0, |deadline| end.ticks - deadline);
         if overrun > self.miss.map_or(0, |miss| miss.0) {
             self.miss = Some((overrun, Interval::between(previous.passed.at, end.at)));
         }
@@ -103,6 +105,8 @@ impl Spare {
                 judging.tally.narrow(None, Some((room - judging.rate().t_states(own.doubt(&previous))).max(0)));
             }
         }
+        self.longest_lap =
+            self.longest_lap.max(self.own.filter(|_| excuse.is_none()).map(|last| own.chance - last.chance));
         self.own = Some(*own);
         self.previous = Some(*own);
         self.base = own.chance;
@@ -115,8 +119,10 @@ impl Spare {
             return false;
         }
         let now = judging.now();
-        if self.own.is_some_and(|own| own.thread == judging.pace.thread()) {
-            self.note_work(now, judging.pace.first_raise(), judging);
+        if let Some(own) = self.own.filter(|own| own.thread == judging.pace.thread()) {
+            // The wait will not be there to tell when its counter would have come to its goal.
+            let usual = self.longest_lap.filter(|_| own.chances == Chances::Count).map(|lap| self.base + lap);
+            self.note_work(now, self.deadline(&own, judging.pace.first_raise(), judging).or(usual));
         }
         if let Some((overrun, interval)) = self.miss.take() {
             judging.judge_spare(-overrun, interval, ", before the `unless` label");
