@@ -133,6 +133,17 @@ fn a_poll_for_a_change_has_a_chance_at_each_interrupt() {
 }
 
 #[test]
+fn a_counter_that_is_read_after_a_halt_can_be_missed() {
+    for (frames, fitting, late) in [(1, 2000, 3000), (3, 7500, 8500)] {
+        let poll =
+            format!(".wait: halt : ld a,(ticks) : cp {frames} : jr c,.wait ;@ spare >= 0\n xor a : ld (ticks),a");
+        let project = |rounds| Project::new(&counting("", &format!("main:\n{poll}\n{}\n jr main", wait(rounds))));
+        project(fitting).expect("spare", "held");
+        project(late).expect("spare", "failed");
+    }
+}
+
+#[test]
 fn a_handler_counts_from_its_own_interrupt() {
     let main = format!("main: halt\n{}\n jr main", wait(4000));
     Project::new(&counting(" nop ;@ by 200", &main)).expect("by", "measured");

@@ -5,16 +5,19 @@
 use smallvec::SmallVec;
 
 use super::{Chances, Pace, Passage, Stamp, Wait};
+use crate::analysis::polls::Poll;
 use crate::analysis::source_map::is_paged_in;
-use crate::program::Address;
-use crate::program::contract::Place;
-use crate::sim::{Machine, Physical};
+use crate::program::contract::{Place, Rule};
+use crate::program::{Address, Register, TStates};
+use crate::sim::{Limit, Machine, Physical};
 use crate::timing::run::clock::{Rate, Ticks};
 use crate::timing::run::inputs::address_read;
 use crate::timing::run::watches::{Reason, Watches};
 
 /// A poll for a count that takes longer than this has missed it, and waits for the counter to wrap.
 const LONGEST_COUNT_IN_FRAMES: i64 = 200;
+/// More instructions than two rounds of any poll have.
+const MOST_STEPS: usize = 100;
 /// The way out of a loop can take this many T-states more than a round.
 const EXIT: i64 = 8;
 
@@ -48,6 +51,26 @@ pub struct Polling {
     interrupted: Option<Ticks>,
     /// The program has reset a variable since a handler last changed it.
     was_reset: bool,
+    /// The interrupt by which its counter had come to its goal, if the program came later and must still halt once.
+    missed: Option<Ticks>,
+}
+
+/// Whether a poll that begins here would end with no further interrupt, if its HALT did not hold it.
+fn has_reached_goal(poll: &Poll, return_address: Option<Address>, machine: &Machine) -> bool {
+    let mut machine = machine.clone();
+    machine.set_register(Register::Iff, 0);
+    let mut has_halted = false;
+    for _ in 0..MOST_STEPS {
+        if poll.exits.contains(&machine.pc()) || return_address == Some(machine.pc()) {
+            return true;
+        }
+        let next = Limit::clock(TStates(machine.now().clock.0 + 1));
+        if machine.run(next, &mut ()).is_err() || machine.cpu().halted && std::mem::replace(&mut has_halted, true) {
+            break;
+        }
+        machine.set_register(Register::Pc, machine.pc().0);
+    }
+    false
 }
 
 impl Pace<'_> {
@@ -70,10 +93,16 @@ impl Pace<'_> {
         }
         let poll = &self.plan.polls[index];
         let is_changed = |&(place, value): &(Physical, u8)| machine.memory()[place.0 as usize] != value;
+        let return_address = poll.can_return.then(|| Address(machine.peek_word(Address(machine.cpu().sp()))));
+        let may_be_late = poll.halt.is_some()
+            && self.first_raise().is_some()
+            && self.polls[index].source == Some(Source::Variable)
+            && self.plan.rules().any(|(_, rule)| matches!(rule, Rule::Spare { .. }));
         let polling = Polling {
             poll: index,
             arrival: self.stamp(machine, machine.now()),
-            return_address: poll.can_return.then(|| Address(machine.peek_word(Address(machine.cpu().sp())))),
+            return_address,
+            missed: (may_be_late && has_reached_goal(poll, return_address, machine)).then_some(self.raises[0]),
             visited: SmallVec::new(),
             round: None,
             interrupted: None,
@@ -231,7 +260,10 @@ impl Pace<'_> {
                 // The interrupt can meet any instruction of a round, so more work can move the exit by a round.
                 let round = polling.round.filter(|_| poll.halt.is_none()).unwrap_or(0);
                 let slack = slack(plain.chance, interrupted).map(|slack| (slack - round).max(slack.min(0)));
-                Passage { chances, slack, stays_open: counts && has_ticked, ..plain }
+                match polling.missed.filter(|_| counts) {
+                    Some(missed) => Passage { slack, first_raise: Some(missed), ..plain },
+                    None => Passage { chances, slack, stays_open: counts && has_ticked, ..plain },
+                }
             }
             // No interrupt ends it. That is a wait only if one did before, or if a contract says so.
             (Source::Variable, None) if !has_waited && (state.chance.is_some() || is_declared && plain.chance > 0) => {
