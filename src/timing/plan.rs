@@ -13,8 +13,9 @@ use crate::analysis::code::CodeGraph;
 use crate::analysis::polls::Poll;
 use crate::analysis::source_map::SourceMap;
 use crate::analysis::waits::{Relation, Waits};
+use crate::isa::Control;
 use crate::program::contract::{Amount, Contract, FrameTime, Given, Place, Rule, Setting, Subject, Unit};
-use crate::program::{Address, Program};
+use crate::program::{Address, Family, Program};
 use crate::sim::Machine;
 use crate::source::MemoryFiles;
 use crate::target::{Target, Timing};
@@ -140,7 +141,7 @@ impl<'p> Plan<'p> {
     }
 
     /// The places of the contracts whose rule fits.
-    fn places(&self, fits: fn(&Rule) -> bool) -> Vec<Place> {
+    fn places(&self, fits: impl Fn(&Rule) -> bool) -> Vec<Place> {
         let contracts = self.contracts.iter().filter(|contract| fits(&contract.rule));
         contracts.filter_map(|contract| Some(contract.subject.as_ref()?.place)).collect()
     }
@@ -148,10 +149,20 @@ impl<'p> Plan<'p> {
     fn find_polls(&mut self) {
         let on_waits = self.places(|rule| matches!(rule, Rule::Sync | Rule::Spare { .. }));
         let on_laps = self.places(|rule| matches!(rule, Rule::Every { .. } | Rule::Lap { .. } | Rule::Window { .. }));
-        // A loop around a HALT is one wait, unless a contract in it shows that each round is a lap.
+        let on_long_laps = self.places(
+            |rule| matches!(*rule, Rule::Every { frames, .. } if frames > 1 || self.target.family == Family::Cpc),
+        );
+        // A loop around a HALT is one wait, unless a contract in it shows that each round is a lap. A round with one
+        // HALT is too short for an `every` that spans several interrupts.
         let is_main_loop = |poll: &Poll| {
             let Some(halt) = poll.halt.map(|address| Place { address, page: poll.page }) else { return false };
-            on_waits.contains(&halt) || on_laps.iter().any(|place| poll.contains(*place) && !on_waits.contains(place))
+            let members = poll.members.iter().filter_map(|&address| self.map.instruction(Place { address, ..halt }));
+            let stops = members.filter(|own| matches!(own.form.control(), Control::Halt | Control::Call));
+            let is_wait = stops.count() == 1
+                && poll.contains(halt)
+                && on_long_laps.iter().any(|&place| poll.contains(place) && place != halt);
+            on_waits.contains(&halt)
+                || !is_wait && on_laps.iter().any(|place| poll.contains(*place) && !on_waits.contains(place))
         };
         self.polls = Poll::all(&self.map);
         self.polls.retain(|poll| !is_main_loop(poll));

@@ -134,12 +134,15 @@ fn a_poll_for_a_change_has_a_chance_at_each_interrupt() {
 
 #[test]
 fn a_counter_that_is_read_after_a_halt_can_be_missed() {
-    for (frames, fitting, late) in [(1, 2000, 3000), (3, 7500, 8500)] {
+    for (frames, contract, fitting, late) in
+        [(1, "spare >= 0", 2000, 3000), (3, "spare >= 0", 7500, 8500), (3, "every 3 frames", 2000, 8500)]
+    {
+        let word = contract.split(' ').next().unwrap();
         let poll =
-            format!(".wait: halt : ld a,(ticks) : cp {frames} : jr c,.wait ;@ spare >= 0\n xor a : ld (ticks),a");
+            format!(".wait: halt : ld a,(ticks) : cp {frames} : jr c,.wait ;@ {contract}\n xor a : ld (ticks),a");
         let project = |rounds| Project::new(&counting("", &format!("main:\n{poll}\n{}\n jr main", wait(rounds))));
-        project(fitting).expect("spare", "held");
-        project(late).expect("spare", "failed");
+        project(fitting).expect(word, "held");
+        project(late).expect(word, "failed");
     }
 }
 
@@ -151,6 +154,19 @@ fn a_handler_counts_from_its_own_interrupt() {
     // With interrupts off for more than a frame, the handler misses one.
     let deaf = format!("main: halt : halt : di\n{}\n ei : jr main", wait(3000));
     Project::new(&counting(" nop ;@ every 1 frame", &deaf)).expect("every", "failed");
+}
+
+#[test]
+fn a_handler_that_is_entered_again_has_not_fitted() {
+    // The length of the long run decides which instruction the next interrupt meets.
+    for (nops, rounds) in (0..6).flat_map(|nops| [(nops, 2000), (nops, 3000)]) {
+        let handler = format!(
+            " ds 9 : ei\n nop ;@ every 1 frame\n ld a,(hl) : cp 9 : jr nz,.end\n ds {nops}\n{}\n.end:",
+            wait(rounds)
+        );
+        Project::new(&counting(&handler, "main: jr main"))
+            .expect("every", if rounds < 2600 { "held" } else { "failed" });
+    }
 }
 
 #[test]

@@ -272,9 +272,13 @@ fn judge_between_waits(start: &Passage, passages: &[Passage], judging: &mut Judg
     let interval = judging.observe(shown, start.passed, end.arrival);
     // What comes before a mere `sync` may be a poll that was not recognised, with jitter of its own.
     let leeway = if matches!(end.wait, Wait::Marker(_)) { rate.line } else { 0 };
-    if length > most || work > most + leeway {
+    let is_reentry = end.wait == Wait::Interrupt && passages.iter().all(|passage| passage.depth > start.depth);
+    if length > most || work > most + leeway && !is_reentry {
         let overrun = (end.arrival.ticks - start.chance - most).max(work - most);
         judging.fail_late(if overrun > 0 { overrun } else { length - most }, length.max(work), interval);
+    } else if length == most && is_reentry {
+        let occasion = Occasion { at: interval.to, interval: Some(interval), ..judging.occasion };
+        judging.tally.fail(0, occasion, || "a lap's handler was still at work when the next lap began".into());
     } else if let Some(frames) = frames.filter(|_| length < most) {
         judging.fail_early(frames, length, interval);
     } else if let Some(margin) = promise(start, passages, most - length) {
