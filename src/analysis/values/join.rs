@@ -147,16 +147,28 @@ impl<P> State<P> {
 
     /// Whether little would be lost by joining them.
     pub fn knows_the_same(&self, other: &Self, pool: &mut Pool) -> bool {
-        let mut is_alike = |own: Byte, others: Byte, flag: Option<u8>| match flag {
+        let is_alike = |own: Byte, others: Byte, flag: Option<u8>, pool: &mut Pool| match flag {
             Some(flag) => pool.has_bit(own, flag, &self.domains) == pool.has_bit(others, flag, &other.domains),
             None if own.source == 0 && others.source == 0 => own == others,
             None => pool.values(own, &self.domains) == pool.values(others, &other.domains),
         };
-        let mut registers = self.registers.iter().zip(other.registers).enumerate();
-        let mut cells = self.cells.iter().zip(other.cells.iter());
-        self.cells.len() == other.cells.len()
-            && registers.all(|(index, (&own, others))| is_alike(own, others, is_flag(index)))
-            && cells.all(|(own, others)| own.place == others.place && is_alike(own.byte, others.byte, None))
+        let differs = |at: usize, pool: &mut Pool| {
+            let (own, others) = (self.cells[at], other.cells[at]);
+            own.place != others.place || !is_alike(own.byte, others.byte, None, pool)
+        };
+        let count = self.cells.len();
+        let suspects = pool.telling_cells;
+        let mut registers = self.registers.iter().zip(&other.registers).enumerate();
+        if count != other.cells.len()
+            || suspects.into_iter().any(|at| at < count && differs(at, pool))
+            || !registers.all(|(index, (&own, &others))| is_alike(own, others, is_flag(index), pool))
+        {
+            return false;
+        }
+        let Some(at) = (0..count).find(|&at| differs(at, pool)) else { return true };
+        pool.telling_cells.rotate_right(1);
+        pool.telling_cells[0] = at;
+        false
     }
 }
 

@@ -56,6 +56,8 @@ pub struct Pool {
     mixed: HashMap<(Operation, [SetId; 3]), Mixture>,
     gathered: HashMap<(u32, [u32; 2], [SetId; 2]), Gathered>,
     pub(super) joins: HashMap<super::join::Key, super::join::Joined>,
+    /// The cells that last told two states apart. States hold hundreds, and the same few mostly differ.
+    pub(super) telling_cells: [usize; 4],
 }
 
 /// What comes of bytes from several sources: a new source.
@@ -155,6 +157,7 @@ impl Pool {
             mixed: HashMap::default(),
             gathered: HashMap::default(),
             joins: HashMap::default(),
+            telling_cells: [0; 4],
         }
     }
 
