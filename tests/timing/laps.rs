@@ -147,6 +147,17 @@ fn a_counter_that_is_read_after_a_halt_can_be_missed() {
 }
 
 #[test]
+fn a_counter_that_an_excused_lap_has_missed_still_gives_the_next_lap_all_its_frames() {
+    let main = format!(
+        "main: halt : ld a,(ticks) : cp 3 : jr c,main ;@ spare >= 0 unless load
+        xor a : ld (ticks),a\n{}\n inc e : bit 1,e : jr z,main\nload:\n{}\n jr main",
+        wait(6000),
+        wait(6000)
+    );
+    Project::new(&counting("", &format!(" ld e,$FF\n{main}"))).expect("spare", "held");
+}
+
+#[test]
 fn a_handler_counts_from_its_own_interrupt() {
     let main = format!("main: halt\n{}\n jr main", wait(4000));
     Project::new(&counting(" nop ;@ by 200", &main)).expect("by", "measured");

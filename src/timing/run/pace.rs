@@ -80,6 +80,8 @@ pub struct Passage {
     pub stays_open: bool,
     /// The first interrupt since the thread's last wait.
     pub first_raise: Option<Ticks>,
+    /// The interrupt by which a counter had come to its goal, if the program came later and still had to halt.
+    pub missed: Option<Ticks>,
     /// It is a HALT or has a `sync` or `spare`, so `of K frames` counts from it.
     pub is_declared: bool,
     pub frame_start: Ticks,
@@ -338,6 +340,7 @@ impl<'p> Pace<'p> {
             period: if is_regular { last - before } else { Rate::of(machine).frame },
             stays_open: false,
             first_raise: self.first_raise(),
+            missed: None,
             is_declared: true,
             frame_start: self.clock.frame_start,
         }

@@ -98,7 +98,7 @@ impl Spare {
         if let Some((overrun, interval)) = self.miss.take() {
             judging.judge_spare(-overrun, interval, ", before another wait of the lap");
         } else if let Some(previous) = self.previous.filter(|_| excuse.is_none()) {
-            let deadline = self.deadline(own, own.first_raise, judging).unwrap_or(own.chance);
+            let deadline = self.deadline(own, own.first_raise, judging).or(own.missed).unwrap_or(own.chance);
             let spare = spare_time(own, deadline, judging.pace.load.per_frame, &judging.rate());
             judging.judge_spare(spare, Interval::between(previous.passed.at, own.arrival.at), "");
             if let Some(room) = judging.room(spare).filter(|&room| room > 0) {

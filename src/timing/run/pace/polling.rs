@@ -51,7 +51,6 @@ pub struct Polling {
     interrupted: Option<Ticks>,
     /// The program has reset a variable since a handler last changed it.
     was_reset: bool,
-    /// The interrupt by which its counter had come to its goal, if the program came later and must still halt once.
     missed: Option<Ticks>,
 }
 
@@ -260,10 +259,7 @@ impl Pace<'_> {
                 // The interrupt can meet any instruction of a round, so more work can move the exit by a round.
                 let round = polling.round.filter(|_| poll.halt.is_none()).unwrap_or(0);
                 let slack = slack(plain.chance, interrupted).map(|slack| (slack - round).max(slack.min(0)));
-                match polling.missed.filter(|_| counts) {
-                    Some(missed) => Passage { slack, first_raise: Some(missed), ..plain },
-                    None => Passage { chances, slack, stays_open: counts && has_ticked, ..plain },
-                }
+                Passage { chances, slack, stays_open: counts && has_ticked, missed: polling.missed, ..plain }
             }
             // No interrupt ends it. That is a wait only if one did before, or if a contract says so.
             (Source::Variable, None) if !has_waited && (state.chance.is_some() || is_declared && plain.chance > 0) => {
